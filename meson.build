@@ -1,0 +1,19 @@
+project(
+  'kprof',
+  'cpp',
+  version: '1.0.0',
+  license: 'MIT',
+  meson_version: '>= 1.0.0',
+  default_options: ['cpp_std=c++20', 'debug=false', 'optimization=2', 'warning_level=2'],
+)
+
+cpp = meson.get_compiler('cpp')
+add_project_arguments(
+  '-DKPROF_VERSION="@0@"'.format(meson.project_version()),
+  '-D_GLIBCXX_ASSERTIONS',
+  cpp.get_supported_arguments('-Wconversion', '-Wshadow=local', '-Wnon-virtual-dtor', '-Wno-missing-field-initializers'),
+  language: 'cpp',
+)
+
+subdir('src')
+subdir('tests')

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "analysis/selection.hpp"
+
+namespace kprof::analysis {
+
+enum class SortKey { comm, pid, tid, cpu, space, image, symbol, srcline, address, application };
+
+/// Throws, with the nearest names, for an unknown key.
+std::vector<SortKey> parse_sort_keys(std::string_view list);
+std::string_view name_of(SortKey key);
+
+struct Row {
+    /// Any one of the things that the row sums; they agree in every sort key.
+    ThreadId thread = 0;
+    u32 cpu = no_cpu;
+    FrameId frame = 0;
+
+    Amount self;
+    /// Samples with this row anywhere in their stack, each counted once. Only if asked for.
+    Amount total;
+    std::optional<double> calls;
+    std::vector<const Sample*> samples;
+};
+
+/// A selection summed by sort keys, heaviest first.
+class Table {
+public:
+    Table(const Selection& selection, std::vector<SortKey> keys, bool inclusive = false);
+
+    [[nodiscard]] const Selection& selection() const { return selection_; }
+    [[nodiscard]] const std::vector<SortKey>& keys() const { return keys_; }
+    [[nodiscard]] const std::vector<Row>& rows() const { return rows_; }
+    [[nodiscard]] bool inclusive() const { return inclusive_; }
+
+    /// Symbols have their full names unless `brief`. A number that isn't known is -1.
+    [[nodiscard]] std::string cell(const Row& row, SortKey key, bool brief = false) const;
+    /// How many of the first rows have at least that share.
+    [[nodiscard]] size_t count_above(double percent) const;
+
+private:
+    const Selection& selection_;
+    std::vector<SortKey> keys_;
+    bool inclusive_;
+    std::vector<Row> rows_;
+};
+
+/// "FILE:LINE", or "??:0".
+std::string source_line(const Profile& profile, const Frame& frame);
+
+/// The selection's weight by the kind of code that it was in, for the kinds that have any.
+std::vector<std::pair<std::string, double>> split_by_kind(const Selection& selection);
+
+}  // namespace kprof::analysis

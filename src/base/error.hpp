@@ -1,0 +1,31 @@
+#pragma once
+
+#include <fmt/core.h>
+
+#include <cerrno>
+#include <stdexcept>
+#include <string>
+#include <system_error>
+
+namespace kprof {
+
+/// Why a command can't go on, worded as "what happened; what to do".
+class Error : public std::runtime_error {
+public:
+    enum class Kind { failure, wrong_build };
+
+    explicit Error(const std::string& message, Kind kind = Kind::failure) : std::runtime_error(message), kind_(kind) {}
+    [[nodiscard]] Kind kind() const { return kind_; }
+
+private:
+    Kind kind_;
+};
+
+template <typename... Args>
+[[noreturn]] void fail(fmt::format_string<Args...> format, Args&&... args) {
+    throw Error(fmt::format(format, std::forward<Args>(args)...));
+}
+
+inline std::string describe_errno(int code = errno) { return std::generic_category().message(code); }
+
+}  // namespace kprof

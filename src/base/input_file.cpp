@@ -1,0 +1,48 @@
+#include "base/input_file.hpp"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <cstdlib>
+
+namespace kprof {
+namespace {
+
+/// A stream can be larger than memory, so it goes to a nameless file where one can be had.
+Descriptor spool(const Descriptor& stream, const std::string& name) {
+    const char* folder = std::getenv("TMPDIR");
+    Descriptor copy(open(folder != nullptr ? folder : "/tmp", O_TMPFILE | O_RDWR | O_CLOEXEC, 0600));
+    if (!copy) copy = Descriptor(memfd_create("kprof-input", MFD_CLOEXEC));
+    std::string buffer(1 << 18, '\0');
+    while (true) {
+        const ssize_t got = read(stream.get(), buffer.data(), buffer.size());
+        if (got == 0) return copy;
+        if (got < 0 && errno == EINTR) continue;
+        if (got < 0) fail("cannot read {}: {}", name, describe_errno());
+        write_all(copy, Bytes(buffer.data(), static_cast<size_t>(got)), "a temporary copy of " + name);
+    }
+}
+
+}  // namespace
+
+InputFile::InputFile(const std::string& path) {
+    Descriptor file(path == "-" ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0) : open(path.c_str(), O_RDONLY | O_CLOEXEC));
+    if (!file) fail("cannot read {}: {}", path, describe_errno());
+    const struct stat status = file.status();
+    if (S_ISDIR(status.st_mode)) fail("{} is a folder; name a file in it", path);
+    if (S_ISCHR(status.st_mode) || S_ISBLK(status.st_mode)) fail("{} is a device; name a file or a pipe", path);
+    // Files of procfs claim to be empty.
+    if (!S_ISREG(status.st_mode) || status.st_size == 0) file = spool(file, path);
+    const auto size = static_cast<size_t>(file.status().st_size);
+    if (size == 0) return;
+    mapping_ = Mapping::create(file, size, PROT_READ, MAP_PRIVATE);
+    if (!mapping_) fail("cannot read {}: {}", path, describe_errno());
+}
+
+void InputFile::release_before(size_t offset) const {
+    const auto page = static_cast<size_t>(sysconf(_SC_PAGESIZE));
+    madvise(mapping_.data(), std::min(offset, bytes().size()) / page * page, MADV_DONTNEED);
+}
+
+}  // namespace kprof

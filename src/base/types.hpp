@@ -1,0 +1,35 @@
+#pragma once
+
+#include <compare>
+#include <cstddef>
+#include <cstdint>
+
+namespace kprof {
+
+using u8 = std::uint8_t;
+using u16 = std::uint16_t;
+using u32 = std::uint32_t;
+using u64 = std::uint64_t;
+using i16 = std::int16_t;
+using i32 = std::int32_t;
+using i64 = std::int64_t;
+
+/// The tag keeps addresses of different kinds from being mixed.
+template <typename Tag>
+struct Address {
+    u64 value = 0;
+
+    auto operator<=>(const Address&) const = default;
+    Address operator+(u64 distance) const { return {value + distance}; }
+    Address operator-(u64 distance) const { return {value - distance}; }
+    u64 operator-(Address other) const { return value - other.value; }
+};
+
+/// Where code was in a running process or kernel.
+using RuntimeAddress = Address<struct RuntimeTag>;
+/// Where its bytes are in the file.
+using FileOffset = Address<struct FileTag>;
+/// What the symbol table, DWARF and `objdump -d` call it.
+using LinkAddress = Address<struct LinkTag>;
+
+}  // namespace kprof

@@ -1,0 +1,134 @@
+#include "binary/demangle.hpp"
+
+#include <cxxabi.h>
+#define HAVE_DECL_BASENAME 1
+#include <libiberty/demangle.h>
+
+#include <algorithm>
+#include <array>
+#include <cstdlib>
+#include <memory>
+
+#include "base/text.hpp"
+
+namespace kprof::binary {
+namespace {
+
+using Text = std::unique_ptr<char, decltype(&std::free)>;
+
+bool is_digit(char c) { return c >= '0' && c <= '9'; }
+bool is_word(char c) { return is_digit(c) || c == '_' || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z'); }
+
+/// Just past the bracket that closes the one at `open`, or npos.
+size_t past_group(std::string_view name, size_t open) {
+    std::string expected;
+    for (size_t i = open; i < name.size(); ++i) {
+        const char c = name[i];
+        // Inside parentheses, < and > may be operators.
+        const bool angles_count = expected.empty() || expected.back() != ')';
+        const size_t kind = std::string_view("([{<").find(c);
+        if (kind != std::string_view::npos && (c != '<' || angles_count)) {
+            expected += ")]}>"[kind];
+        } else if (!expected.empty() && c == expected.back() && (c != '>' || name[i - 1] != '-')) {
+            expected.pop_back();
+            if (expected.empty()) return i + 1;
+        }
+    }
+    return std::string_view::npos;
+}
+
+/// The length of "operator<<" or the like at the start of `rest`, or 0.
+size_t operator_length(std::string_view rest) {
+    constexpr std::string_view keyword = "operator";
+    if (!rest.starts_with(keyword) || rest.size() == keyword.size() || is_word(rest[keyword.size()])) return 0;
+    const std::string_view after = rest.substr(keyword.size());
+    if (after.starts_with("()") || after.starts_with("[]")) return keyword.size() + 2;
+    if (after.starts_with(' ')) return std::min(rest.find('('), rest.size());
+    return std::min(rest.find_first_not_of("+-*/%^&|~!=<>,", keyword.size()), rest.size());
+}
+
+std::string_view without_rust_hash(std::string_view name) {
+    constexpr size_t length = 19;
+    const bool hashed = name.size() > length && name.substr(name.size() - length, 3) == "::h" && parse_unsigned(name.substr(name.size() - 16), 16);
+    return hashed ? name.substr(0, name.size() - length) : name;
+}
+
+}  // namespace
+
+std::string demangle(const std::string& name) {
+    constexpr size_t longest = 16'384;
+    if ((!name.starts_with("_Z") && !name.starts_with("_R")) || name.size() > longest) return name;
+    const size_t at = std::min(name.find('@'), name.size());
+    const std::string mangled = name.substr(0, at);
+    // Rust first, because its older names also parse as C++.
+    Text plain(rust_demangle(mangled.c_str(), 0), std::free);
+    if (!plain && name.starts_with("_Z")) plain.reset(abi::__cxa_demangle(mangled.c_str(), nullptr, nullptr, nullptr));
+    return plain ? plain.get() + name.substr(at) : name;
+}
+
+std::string shorten(std::string_view name) {
+    constexpr std::string_view anonymous = "(anonymous namespace)";
+    const bool is_cpp = name.ends_with(')') || contains(name, ") const") || contains(name, ") &") || contains(name, ") [clone") || name.ends_with(")@plt");
+    // Go's "(*T).f" and the labels of JIT compilers are not C++.
+    if (!is_cpp && !contains(name, "::")) return std::string(name);
+    name = without_rust_hash(name);
+    std::string brief;
+    bool past_parameters = false;
+    bool after_template = false;
+    for (size_t i = 0; i < name.size();) {
+        const char c = name[i];
+        const std::string_view rest = name.substr(i);
+        if (const size_t length = i == 0 || !is_word(name[i - 1]) ? operator_length(rest) : 0; length != 0) {
+            brief += rest.substr(0, length);
+            i += length + (rest.substr(length).starts_with(" <") ? 1 : 0);
+        } else if (rest.starts_with(anonymous)) {
+            brief += "(anon)";
+            i += anonymous.size();
+        } else if (std::string_view("([{<").find(c) != std::string_view::npos) {
+            const size_t end = past_group(name, i);
+            if (end == std::string_view::npos) return std::string(name);
+            const std::string_view group = name.substr(i, end - i);
+            if (c == '(' && brief.ends_with("decltype ")) {
+                brief.clear();
+            } else if (c == '(') {
+                // Only templates have their return type spelled, and it ends at the last space before the name.
+                const size_t space = brief.rfind(' ', brief.find("operator"));
+                if (!past_parameters && after_template && space != std::string::npos) brief.erase(0, space + 1);
+                past_parameters = true;
+            } else if (group.starts_with("{lambda")) {
+                brief += "{lambda" + std::string(group.substr(group.rfind(')') + 1));
+            } else if (group.starts_with("[clone ")) {
+                brief += group.substr(7, group.size() - 8);
+            } else if (c == '<' && i == 0) {
+                // Rust's "<Type as Trait>::method".
+                brief += "<" + shorten(group.substr(1, std::min<size_t>(group.size() - 2, 1024))) + ">";
+            } else if (c == '<') {
+                if (brief.ends_with("::")) brief.resize(brief.size() - 2);
+            } else if (!group.starts_with("[abi:")) {
+                brief += group;
+            }
+            after_template = c == '<';
+            i = end;
+        } else if (c == ' ' && past_parameters) {
+            // Qualifiers, such as const.
+            for (++i; i < name.size() && (is_word(name[i]) || name[i] == '&');) ++i;
+        } else {
+            brief += c;
+            ++i;
+        }
+    }
+    return trim(brief).empty() ? std::string(name) : std::string(trim(brief));
+}
+
+std::string without_clone_suffix(std::string_view name) {
+    constexpr std::array<std::string_view, 10> kinds{"isra", "constprop", "part", "cold", "lto_priv", "llvm", "clone", "localalias", "specialized", "__uniq"};
+    for (size_t dot = name.find('.', 1); dot != std::string_view::npos; dot = name.find('.', dot + 1)) {
+        const auto parts = split(name.substr(dot), '.');
+        const auto is_kind = [&](std::string_view part) { return std::find(kinds.begin(), kinds.end(), part) != kinds.end(); };
+        const auto fits = [&](std::string_view part) { return is_kind(part) || std::all_of(part.begin(), part.end(), is_digit); };
+        if (!parts.empty() && is_kind(parts.front()) && std::all_of(parts.begin(), parts.end(), fits)) return std::string(name.substr(0, dot));
+    }
+    return std::string(name);
+}
+
+}  // namespace kprof::binary

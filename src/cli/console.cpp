@@ -1,0 +1,115 @@
+#include "cli/console.hpp"
+
+#include <sys/ioctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <cstdio>
+#include <cstdlib>
+
+#include "base/clock.hpp"
+#include "base/output_file.hpp"
+#include "base/text.hpp"
+#include "base/unicode.hpp"
+
+namespace kprof::cli {
+namespace {
+
+std::string environment(const char* name, const char* otherwise = "") {
+    const char* value = std::getenv(name);
+    return value != nullptr ? value : otherwise;
+}
+
+size_t terminal_width(int descriptor) {
+    winsize size{};
+    if (ioctl(descriptor, TIOCGWINSZ, &size) == 0 && size.ws_col != 0) return size.ws_col;
+    return parse_unsigned(environment("COLUMNS")).value_or(80);
+}
+
+/// Returns the errno of a failure.
+int put(FILE* stream, std::string_view text) {
+    return std::fwrite(text.data(), 1, text.size(), stream) == text.size() && std::fflush(stream) == 0 ? 0 : errno;
+}
+
+/// Returns false if there is no pager to be had.
+bool page(const std::string& text) {
+    const std::string pager = environment("PAGER", "less 2>/dev/null");
+    if (pager.empty()) return false;
+    // Quit at once if it fits, pass colours through, and leave the text on the screen.
+    setenv("LESS", "FRX", 0);
+    FILE* pipe = popen(pager.c_str(), "w");  // NOLINT(cert-env33-c): PAGER is a shell command by convention
+    if (pipe == nullptr) return false;
+    const auto previous = std::signal(SIGINT, SIG_IGN);
+    put(pipe, text);
+    const int status = pclose(pipe);
+    std::signal(SIGINT, previous);
+    return !WIFEXITED(status) || WEXITSTATUS(status) != 127;
+}
+
+}  // namespace
+
+Console::Console() : errors_on_terminal_(isatty(STDERR_FILENO) != 0 && environment("TERM") != "dumb"), next_progress_(monotonic_time() + second) {}
+
+render::Style Console::style() const {
+    const bool terminal = isatty(STDOUT_FILENO) != 0;
+    const bool suits_colour = terminal && environment("NO_COLOR").empty() && environment("TERM") != "dumb";
+    return {colour == Colour::always || (colour == Colour::automatic && suits_colour), terminal ? terminal_width(STDOUT_FILENO) : 0};
+}
+
+void Console::print(const std::string& result, Paging paging) {
+    end_progress();
+    std::signal(SIGPIPE, SIG_IGN);
+    if (paging == Paging::allowed && use_pager && isatty(STDOUT_FILENO) != 0 && page(result)) return;
+    const int error = put(stdout, result);
+    if (error != 0 && error != EPIPE) fail("cannot write to standard output: {}", describe_errno(error));
+}
+
+void Console::deliver(const std::string& result, const std::string& path, Paging paging) {
+    if (path.empty() || path == "-") return print(result, paging);
+    std::signal(SIGXFSZ, SIG_IGN);
+    OutputFile file(path);
+    file.write(result);
+    file.publish();
+}
+
+void Console::say(const std::string& message) {
+    end_progress();
+    std::string text = "kprof: ";
+    for (const std::string_view line : split(message, '\n')) text += printable(line) + '\n';
+    put(stderr, text);
+}
+
+void Console::warn(const std::string& message) {
+    if (warned_.insert(message).second) say("warning: " + printable(message));
+}
+
+void Console::detail(const std::string& message) {
+    if (verbose) say(printable(message));
+}
+
+bool Console::progress_is_due() {
+    if (!errors_on_terminal_ || monotonic_time() < next_progress_) return false;
+    next_progress_ = monotonic_time() + 100 * millisecond;
+    return true;
+}
+
+void Console::progress(const std::string& activity, double fraction) {
+    if (!progress_is_due()) return;
+    constexpr size_t bar = 20;
+    const auto done = static_cast<size_t>(std::clamp(fraction, 0.0, 1.0) * bar);
+    const std::string meter = fraction < 0 ? "" : fmt::format("[{}{}] {:3.0f}% ", std::string(done, '#'), std::string(bar - done, '.'), 100 * fraction);
+    put(stderr, '\r' + clip(meter + printable(activity), terminal_width(STDERR_FILENO) - 1) + "\x1b[K");
+    line_shown_ = true;
+}
+
+void Console::progress_in_title(const std::string& activity) {
+    if (progress_is_due()) put(stderr, fmt::format("{}\x1b]2;kprof: {}\a", std::exchange(title_shown_, true) ? "" : "\x1b[22;2t", printable(activity)));
+}
+
+void Console::end_progress() {
+    if (std::exchange(line_shown_, false)) put(stderr, "\r\x1b[K");
+    if (std::exchange(title_shown_, false)) put(stderr, "\x1b]2;\a\x1b[23;2t");
+}
+
+}  // namespace kprof::cli

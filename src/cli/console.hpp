@@ -1,0 +1,55 @@
+#pragma once
+
+#include <set>
+#include <string>
+
+#include "base/reporter.hpp"
+#include "base/types.hpp"
+#include "render/style.hpp"
+
+namespace kprof::cli {
+
+/// The standard streams. Colour, paging and progress appear only on a terminal.
+class Console : public Reporter {
+public:
+    enum class Colour { automatic, always, never };
+    enum class Paging { allowed, never };
+
+    Colour colour = Colour::automatic;
+    bool use_pager = true;
+    bool verbose = false;
+
+    Console();
+    Console(const Console&) = delete;
+    Console& operator=(const Console&) = delete;
+    ~Console() override { end_progress(); }
+
+    /// For standard output.
+    [[nodiscard]] render::Style style() const;
+    /// A reader that has gone away is no error.
+    void print(const std::string& result, Paging paging = Paging::allowed);
+    /// To a file if `path` names one, else as `print`.
+    void deliver(const std::string& result, const std::string& path, Paging paging = Paging::allowed);
+
+    /// A line on standard error.
+    void say(const std::string& message);
+    /// Says each distinct warning once.
+    void warn(const std::string& message) override;
+    void detail(const std::string& message) override;
+    /// Shows nothing in the first second.
+    void progress(const std::string& activity, double fraction) override;
+    /// For while another program owns the screen.
+    void progress_in_title(const std::string& activity);
+    void end_progress();
+
+private:
+    [[nodiscard]] bool progress_is_due();
+
+    bool errors_on_terminal_;
+    u64 next_progress_;
+    bool line_shown_ = false;
+    bool title_shown_ = false;
+    std::set<std::string> warned_;
+};
+
+}  // namespace kprof::cli

@@ -1,0 +1,79 @@
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "cli/verb.hpp"
+
+namespace kprof::cli {
+namespace {
+
+using Verbs = std::vector<std::unique_ptr<Verb>>;
+
+Verbs make_verbs(Console& console) {
+    Verbs verbs;
+    for (const auto make : {make_record, make_report, make_export, make_info, make_doctor}) {
+        verbs.push_back(make(console));
+        verbs.back()->add_common_options();
+    }
+    return verbs;
+}
+
+std::string overview(const Verbs& verbs) {
+    std::string text = "kprof shows where the time goes: your program, a library, a driver or the kernel.\n\nUsage:\n  kprof VERB [OPTIONS]\n\nVerbs:\n";
+    for (const auto& verb : verbs) text += fmt::format("  {:<10}{}\n", verb->description().name, verb->description().summary);
+    return text + R"(
+Examples:
+  kprof record -- ./app
+  kprof report -g
+  kprof annotate hot_function
+  kprof diff --run ./app-old ./app-new
+
+`kprof VERB --help` describes a verb, and `kprof --version` prints the version.
+)";
+}
+
+/// A closed standard stream would hand its number to the next file opened, and that file would get the stream's text.
+void occupy_standard_streams() {
+    for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; ++stream) {
+        if (fcntl(stream, F_GETFD) < 0) open("/dev/null", O_RDONLY | O_CLOEXEC);
+    }
+}
+
+int run(std::vector<std::string> words) {
+    Console console;
+    const Verbs verbs = make_verbs(console);
+    Verb* verb = nullptr;
+    try {
+        if (words.size() == 2 && words.front() == "help") words = {words.back(), "--help"};
+        // These may also come before the verb.
+        const auto first = std::find_if(words.begin(), words.end(), [](const std::string& word) { return word != "--no-pager" && !word.starts_with("--color="); });
+        if (first == words.end()) fail("a verb is needed, such as `kprof record -- ./app`; see `kprof --help`");
+        const std::string name = *first;
+        words.erase(first);
+        if (name == "--help" || name == "-h" || name == "help" || name == "--version") {
+            console.print(name == "--version" ? "kprof " KPROF_VERSION "\n" : overview(verbs), Console::Paging::never);
+            return exit_code::done;
+        }
+        std::vector<std::string> known;
+        for (const auto& candidate : verbs) {
+            known.push_back(candidate->description().name);
+            if (known.back() == name) verb = candidate.get();
+        }
+        if (verb != nullptr) return verb->execute(words);
+        const std::string nearest = suggest(name, known);
+        fail("there is no verb '{}'{}", name, nearest.empty() ? "; see `kprof --help`" : nearest);
+    } catch (const Error& error) {
+        console.say(error.what());
+        return verb != nullptr ? verb->exit_code_for(error) : exit_code::failure;
+    } catch (const std::exception& error) {
+        console.say(dynamic_cast<const std::bad_alloc*>(&error) != nullptr ? "out of memory" : error.what());
+        return verb != nullptr ? verb->exit_code_for(Error(error.what())) : exit_code::failure;
+    }
+}
+
+}  // namespace
+}  // namespace kprof::cli
+
+int main(int count, char** arguments) {
+    kprof::cli::occupy_standard_streams();
+    return kprof::cli::run({arguments + 1, arguments + count});
+}

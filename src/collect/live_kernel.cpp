@@ -1,0 +1,106 @@
+#include "collect/live_kernel.hpp"
+
+#include "base/clock.hpp"
+#include "kernel/bpf.hpp"
+
+namespace kprof::collect {
+
+LiveKernel::LiveKernel(Profile& profile, Interner& interner, const SystemRoots& roots, std::optional<SuppliedKernelNames> supplied)
+    : KernelNamer(interner), profile_(profile), roots_(roots), watcher_(roots), core_(std::move(supplied)) {
+    const auto identity = kernel::Identity::running(roots);
+    kernel_ = {.name = std::string(kernel_image_name), .kind = ImageKind::kernel, .space = Space::kernel, .naming = Naming::full,
+               .build_id = identity.build_id, .release = identity.release, .version = identity.version};
+    if (core_) kernel_.addressing = core_->addressing;
+}
+
+void LiveKernel::refresh() { watcher_.update(modules_); }
+
+void LiveKernel::load_kallsyms() {
+    const bool first = !std::exchange(loaded_, true);
+    if (first && !kernel::kallsyms_is_visible(roots_.proc)) return;
+    kallsyms_read_at_ = monotonic_time();
+    auto parsed = kernel::Kallsyms::parse(read_file(roots_.proc + "/kallsyms").value_or(""));
+    kallsyms_ = parsed ? std::make_shared<const kernel::Kallsyms>(std::move(*parsed)) : nullptr;
+    refresh();
+    if (!kallsyms_) return;
+    if (first) {
+        kernel_.addressing = kallsyms_->has_text() ? Addressing::text : Addressing::stext;
+        core_ = {kallsyms_, &kallsyms_->core(), kallsyms_->base().value, kallsyms_->base(), kernel_.addressing};
+        add_bpf_snapshot();
+    }
+    // Taken at once, while it is certain that this listing is of these very modules.
+    for (size_t index = 0; index < modules_.size(); ++index) {
+        if (modules_[index].gone || modules_[index].first_seen > kallsyms_read_at_ || module_names_.contains(index)) continue;
+        module_names_[index] = {kallsyms_, kallsyms_->module(modules_[index].module.name), {}};
+    }
+}
+
+void LiveKernel::add_bpf_snapshot() {
+    const binary::SymbolTable programs = kallsyms_->module("bpf");
+    const auto sizes = programs.all().empty() ? std::map<u64, u64>() : kernel::bpf_function_sizes();
+    for (const binary::Extent& program : programs.all()) {
+        const auto exact = sizes.find(program.start);
+        const u64 size = exact != sizes.end() ? exact->second : std::min<u64>(program.size, 4096);
+        if (!has_generated({program.start}, 1)) note_symbol({{program.start}, size, false, std::string(program.name)});
+    }
+}
+
+std::optional<size_t> LiveKernel::module_at(RuntimeAddress address, u64 time) const {
+    // A module's size counts memory that lies elsewhere, so the nearest start below the address decides.
+    std::optional<size_t> nearest;
+    u64 least_distance = ~u64{0};
+    for (size_t index = 0; index < modules_.size(); ++index) {
+        const kernel::ModuleLifetime& lifetime = modules_[index];
+        const auto consider = [&](RuntimeAddress start, u64 last_seen) {
+            const u64 distance = address - start;
+            const bool present = time >= lifetime.first_seen && time <= last_seen;
+            if (distance >= lifetime.module.size || distance >= least_distance || !present) return;
+            least_distance = distance;
+            nearest = index;
+        };
+        consider(lifetime.module.base, lifetime.last_seen);
+        if (time > lifetime.last_seen_loading) continue;
+        if (const auto init = lifetime.module.sections.find(".init.text"); init != lifetime.module.sections.end()) consider(init->second, lifetime.last_seen_loading);
+    }
+    return nearest;
+}
+
+LiveKernel::ModuleNames& LiveKernel::names_of(size_t index) {
+    if (!module_names_.contains(index) && !modules_[index].gone) load_kallsyms();
+    return module_names_[index];
+}
+
+FrameId LiveKernel::module_frame(size_t index, RuntimeAddress address) {
+    ModuleNames& names = names_of(index);
+    if (const auto known = names.frames.find(address.value); known != names.frames.end()) return known->second;
+    const kernel::LoadedModule& module = modules_[index].module;
+    const binary::Extent* symbol = names.symbols.find(address.value);
+    // Past the last symbol is the module's data, or another's code in the part of its size that lies elsewhere.
+    if (symbol == nullptr && names.source && address - module.base < module.size) return names.frames[address.value] = nameless_frame(kernel_);
+
+    Image image{.name = kernel::module_image_name(module.name), .kind = ImageKind::module, .space = Space::module, .addressing = Addressing::start,
+                .naming = symbol != nullptr ? Naming::full : Naming::none, .build_id = module.build_id, .release = kernel_.release, .version = kernel_.version};
+    for (const auto& [name, start] : module.sections) {
+        if (!name.starts_with(".init") || modules_[index].last_seen_loading != 0) image.sections[name] = start - module.base;
+    }
+    if (symbol == nullptr) return names.frames[address.value] = nameless_frame(image, address - module.base);
+    const FunctionId function = interner_.function(interner_.image(image), symbol->name, symbol->start - module.base.value);
+    return names.frames[address.value] = interner_.frame({.function = function, .address = address - module.base});
+}
+
+FrameId LiveKernel::frame(RuntimeAddress address, u64 time) {
+    if (const auto known = core_frames_.find(address.value); known != core_frames_.end()) return known->second;
+    if (!loaded_) load_kallsyms();
+    if (const binary::Extent* symbol = core_ ? core_->symbols->find(address - core_->base + core_->table_base) : nullptr) {
+        const FunctionId function = interner_.function(interner_.image(kernel_), symbol->name, symbol->start - core_->table_base);
+        return core_frames_[address.value] = interner_.frame({.function = function, .address = address - core_->base});
+    }
+    if (const auto generated = generated_frame(address)) return *generated;
+    if (!core_) return anchored_frame(kernel_, address);
+    if (const auto module = module_at(address, time)) return module_frame(*module, address);
+    profile_.warn(kallsyms_ ? "some kernel code has no name and is shown as [unknown]: generated code, or a module in the moment of its loading or unloading"
+                            : "the addresses of modules were hidden, so their time is under vmlinux as [unknown]; record after `sudo sysctl kernel.kptr_restrict=0`");
+    return nameless_frame(kernel_);
+}
+
+}  // namespace kprof::collect

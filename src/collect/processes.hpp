@@ -1,0 +1,61 @@
+#pragma once
+
+#include <deque>
+#include <memory>
+#include <unordered_map>
+
+#include "collect/jit_process.hpp"
+#include "events/records.hpp"
+#include "unwind/unwinder.hpp"
+
+namespace kprof::collect {
+
+struct Process {
+    i32 parent = -1;
+    std::string name;
+    /// Shared with waiting samples and forked children, and copied before it is changed.
+    std::shared_ptr<unwind::CodeMap> code = std::make_shared<unwind::CodeMap>();
+    std::shared_ptr<JitProcess> jit;
+    /// When it was forked or last called exec; 0 if that was before the recording.
+    u64 started = 0;
+    size_t threads = 0;
+};
+
+/// The live processes and threads, followed through their records in time order.
+class Processes {
+public:
+    Processes(Profile& profile, Interner& interner) : profile_(profile), interner_(interner) {}
+
+    void fork(const events::ForkRecord& record, u64 time);
+    void rename(const events::CommRecord& record, u64 time);
+    void exit(const events::ExitRecord& record, u64 time);
+    void map(const events::Task& task, const unwind::CodeRange& range);
+    void clear();
+
+    /// These create what they don't know.
+    Process& process(const events::Task& task);
+    ThreadId thread(const events::Task& task);
+
+    [[nodiscard]] bool knows(const events::Task& task) const;
+    [[nodiscard]] std::vector<i32> ancestors(i32 pid) const;
+
+private:
+    struct Task {
+        i32 pid = -1;
+        std::optional<std::string> name;
+        std::optional<ThreadId> id;
+        u64 exited = 0;
+    };
+
+    Task& task_of(const events::Task& task);
+    void remove(i32 tid);
+
+    Profile& profile_;
+    Interner& interner_;
+    std::unordered_map<i32, Process> processes_;
+    std::unordered_map<i32, Task> tasks_;
+    /// A task is still sampled for a moment after its exit record.
+    std::deque<std::pair<u64, i32>> exiting_;
+};
+
+}  // namespace kprof::collect

@@ -1,0 +1,72 @@
+#pragma once
+
+#include <array>
+#include <vector>
+
+#include "collect/kernel_namer.hpp"
+#include "collect/user_images.hpp"
+
+namespace kprof::collect {
+
+/// A sample on its way from the ring to the profile.
+struct PendingSample {
+    events::SampleRecord record;
+    u64 time = 0;
+    ThreadId thread = unknown_thread;
+    /// The process as it was when the sample was taken.
+    std::shared_ptr<const unwind::CodeMap> code;
+    std::shared_ptr<JitProcess> jit;
+
+    /// The result of unwinding, innermost first.
+    std::vector<unwind::Location> user_frames;
+    bool unwound = false;
+    bool whole = false;
+};
+
+/// Joins a sample's user and kernel frames into one interned stack.
+class StackBuilder {
+public:
+    struct Options {
+        std::endian byte_order = std::endian::native;
+        /// The depth at which the kernel cuts a callchain.
+        size_t longest_chain = 127;
+    };
+    struct Result {
+        StackId stack = empty_stack;
+        bool cut = false;
+    };
+
+    StackBuilder(Profile& profile, Interner& interner, UserImages& images, KernelNamer& kernel, const Options& options)
+        : profile_(profile), interner_(interner), images_(images), kernel_(kernel), options_(options) {}
+
+    /// `expects_user_frames` is false where the event was told to leave them out.
+    Result build(PendingSample& sample, bool expects_user_frames);
+
+private:
+    /// One frame of the last stack on a CPU. The next usually shares its outer frames, which then need no look-up.
+    struct Step {
+        u32 image = 0;
+        u64 address = 0;
+        StackId stack = empty_stack;
+    };
+
+    /// Returns how many entries it held.
+    size_t split_callchain(const events::SampleRecord& record);
+    void locate_user_chain(PendingSample& sample);
+    [[nodiscard]] bool ends_at_root(const PendingSample& sample);
+    FrameId user_frame(const PendingSample& sample, const unwind::Location& place, bool is_leaf);
+    StackId add_user_frames(const PendingSample& sample, StackId stack);
+    StackId add_kernel_frames(u64 time, StackId stack);
+
+    Profile& profile_;
+    Interner& interner_;
+    UserImages& images_;
+    KernelNamer& kernel_;
+    Options options_;
+    std::vector<RuntimeAddress> kernel_chain_;
+    std::vector<RuntimeAddress> user_chain_;
+    std::vector<FrameId> kernel_frames_;
+    std::array<std::vector<Step>, 64> last_stacks_;
+};
+
+}  // namespace kprof::collect

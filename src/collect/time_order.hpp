@@ -1,0 +1,36 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "base/bytes.hpp"
+
+namespace kprof::collect {
+
+struct TimedRecord {
+    u64 time = 0;
+    Bytes bytes;
+    /// Keeps the bytes alive, where something has to.
+    std::shared_ptr<const void> owner;
+};
+
+/// Puts the records of several rings in order. Records with the same time keep the order in which they came.
+class TimeOrder {
+public:
+    void add(TimedRecord record) { waiting_.push_back(std::move(record)); }
+    [[nodiscard]] size_t size() const { return waiting_.size(); }
+
+    /// Removes the records up to `horizon`, before which the caller knows that no more can come.
+    std::vector<TimedRecord> release(u64 horizon) {
+        std::stable_sort(waiting_.begin(), waiting_.end(), [](const TimedRecord& a, const TimedRecord& b) { return a.time < b.time; });
+        const auto end = std::partition_point(waiting_.begin(), waiting_.end(), [horizon](const TimedRecord& record) { return record.time <= horizon; });
+        std::vector<TimedRecord> released(std::make_move_iterator(waiting_.begin()), std::make_move_iterator(end));
+        waiting_.erase(waiting_.begin(), end);
+        return released;
+    }
+
+private:
+    std::vector<TimedRecord> waiting_;
+};
+
+}  // namespace kprof::collect

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+
+#include "collect/image_opener.hpp"
+#include "collect/jit_process.hpp"
+#include "unwind/unwinder.hpp"
+
+namespace kprof::collect {
+
+/// A file that processes have mapped. It enters the profile with its first frame.
+struct MappedImage {
+    /// Never reused.
+    u32 serial = 0;
+    Image description;
+    OpenedImage files;
+    std::unique_ptr<unwind::Module> module;
+    std::optional<ImageId> id;
+    WordMap<FrameId> frames;
+    u64 last_mapped = 0;
+};
+
+/// The programs and libraries of all processes, each opened, and each address in it named, only once.
+class UserImages {
+public:
+    UserImages(Interner& interner, ImageOpener& opener) : interner_(interner), opener_(opener) {}
+
+    static bool is_anonymous(const events::MapRecord& mapping);
+
+    /// The range's image is a MappedImage, or null for generated code.
+    unwind::CodeRange range_for(const events::MapRecord& mapping, u64 time, const std::vector<i32>& relatives);
+    /// `address` is in the image.
+    FrameId frame(MappedImage& image, u64 address);
+    /// Closes the images that no process has had since before `time`.
+    void forget_unused(u64 time);
+
+private:
+    std::shared_ptr<MappedImage> image_for(const events::MapRecord& mapping, u64 time, const std::vector<i32>& relatives);
+
+    Interner& interner_;
+    ImageOpener& opener_;
+    std::map<std::string, std::shared_ptr<MappedImage>> images_;
+    u32 last_serial_ = 0;
+};
+
+}  // namespace kprof::collect

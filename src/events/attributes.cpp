@@ -1,0 +1,56 @@
+#include "events/attributes.hpp"
+
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <ctime>
+
+namespace kprof::events {
+
+perf_event_attr attributes_for(const Plan& plan, const EventSpec& spec, const Encoding& encoding) {
+    constexpr u64 format_lost = 1U << 4;
+    perf_event_attr attributes{};
+    attributes.size = sizeof attributes;
+    attributes.type = encoding.type;
+    attributes.config = encoding.config;
+    attributes.config1 = encoding.config1;
+    attributes.config2 = encoding.config2;
+    attributes.disabled = 1;
+    attributes.exclude_user = spec.user ? 0 : 1;
+    attributes.exclude_kernel = spec.kernel ? 0 : 1;
+    attributes.exclude_hv = spec.user && spec.kernel ? 0 : 1;
+    attributes.precise_ip = spec.precision & 3;
+    attributes.use_clockid = 1;
+    attributes.clockid = CLOCK_MONOTONIC;
+    attributes.sample_id_all = 1;
+    attributes.read_format = plan.counts_losses ? format_lost : 0;
+    attributes.sample_type = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CPU;
+    attributes.freq = spec.frequency != 0 ? 1 : 0;
+    attributes.sample_period = spec.frequency != 0 ? spec.frequency : spec.period;
+    // With a fixed period, asking for it would make the kernel sample every single software event.
+    if (spec.frequency != 0) attributes.sample_type |= PERF_SAMPLE_PERIOD;
+
+    if (spec.role == Role::tracking) {
+        attributes.mmap = attributes.mmap2 = attributes.comm = attributes.comm_exec = attributes.task = 1;
+        attributes.build_id = plan.reports_build_ids ? 1 : 0;
+        attributes.ksymbol = plan.reports_kernel_symbols && plan.samples_kernel() ? 1 : 0;
+    } else if (spec.role == Role::calls) {
+        attributes.sample_type |= PERF_SAMPLE_RAW;
+    } else if (plan.call_graph != CallGraph::none) {
+        attributes.sample_type |= PERF_SAMPLE_CALLCHAIN;
+        if (plan.call_graph == CallGraph::dwarf) {
+            attributes.sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+            attributes.exclude_callchain_user = 1;
+            attributes.sample_regs_user = plan.user_registers;
+            attributes.sample_stack_user = plan.stack_bytes;
+        }
+    }
+    if (spec.role == Role::off_cpu) attributes.context_switch = 1;
+    return attributes;
+}
+
+Descriptor open_event(perf_event_attr attributes, int pid, int cpu, unsigned long flags) {
+    return Descriptor(static_cast<int>(syscall(SYS_perf_event_open, &attributes, pid, cpu, -1, flags | PERF_FLAG_FD_CLOEXEC)));
+}
+
+}  // namespace kprof::events

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "base/types.hpp"
+
+namespace kprof::events {
+
+/// How one PMU counts an event.
+struct Encoding {
+    u32 type = 0;
+    u64 config = 0;
+    u64 config1 = 0;
+    u64 config2 = 0;
+    /// Empty for every CPU.
+    std::vector<u32> cpus;
+
+    bool operator==(const Encoding&) const = default;
+};
+
+enum class Role : u8 {
+    /// Ordinary samples.
+    sampling,
+    /// A stack at each switch out, and a record of the switch back in.
+    off_cpu,
+    /// Each call of the kernel functions that pass the filter.
+    calls,
+    /// No samples; records of processes and mappings.
+    tracking,
+};
+
+/// One logical event.
+struct EventSpec {
+    std::string name;
+    /// One for each kind of core on a hybrid processor.
+    std::vector<Encoding> encodings;
+    Role role = Role::sampling;
+    bool user = true;
+    bool kernel = true;
+    /// The spelling said which of the two it wants.
+    bool explicit_modes = false;
+    u32 precision = 0;
+    u64 period = 0;
+    u64 frequency = 0;
+    /// cpu-clock can stand in for it.
+    bool is_cycles = false;
+    std::string filter;
+};
+
+/// "nanoseconds", "cycles" or "count".
+std::string unit_of(u32 type, u64 config);
+
+}  // namespace kprof::events

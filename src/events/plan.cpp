@@ -1,0 +1,188 @@
+#include "events/plan.hpp"
+
+#include <set>
+
+#include "base/clock.hpp"
+#include "base/text.hpp"
+#include "events/attributes.hpp"
+#include "events/event_parser.hpp"
+#include "events/permissions.hpp"
+#include "events/sysfs_events.hpp"
+#include "events/traced_calls.hpp"
+
+namespace kprof::events {
+namespace {
+
+/// 0, or the errno of the first encoding that doesn't open.
+int try_event(const Plan& plan, const EventSpec& spec) {
+    for (const Encoding& encoding : spec.encodings) {
+        const int cpu = encoding.cpus.empty() ? -1 : static_cast<int>(encoding.cpus.front());
+        if (!open_event(attributes_for(plan, spec, encoding), 0, cpu)) return errno;
+    }
+    return 0;
+}
+
+EventSpec software_event(std::string name, u64 config, Role role) {
+    return {.name = std::move(name), .encodings = {{PERF_TYPE_SOFTWARE, config}}, .role = role, .period = 1};
+}
+
+bool is_refusal(int error) { return error == EACCES || error == EPERM || error == ENOSYS; }
+
+bool happens_only_in_kernel(const Encoding& encoding) {
+    return encoding.type == PERF_TYPE_SOFTWARE && (encoding.config == PERF_COUNT_SW_CONTEXT_SWITCHES || encoding.config == PERF_COUNT_SW_CPU_MIGRATIONS);
+}
+
+class Negotiator {
+public:
+    Negotiator(const Request& request, const SystemRoots& roots) : request_(request), roots_(roots) {
+        plan_.call_graph = request.call_graph == CallGraph::dwarf && request.user_registers == 0 ? CallGraph::frame_pointers : request.call_graph;
+        plan_.stack_bytes = request.stack_bytes;
+        plan_.user_registers = request.user_registers;
+        plan_.ring_pages = request.ring_pages;
+        plan_.longest_chain = static_cast<u32>(setting("perf_event_max_stack", 127));
+    }
+
+    Plan run() {
+        std::vector<EventSpec> specs = request_.events.empty() ? parse_events("cycles", roots_) : parse_events(join(request_.events, ","), roots_);
+        check_access();
+        const EventSpec tracking = settle_features();
+        std::set<std::string> names;
+        for (EventSpec& spec : specs) {
+            settle(spec);
+            if (names.insert(spec.name).second) plan_.events.push_back(spec);
+        }
+        if (request_.off_cpu) {
+            need_kernel("--off-cpu");
+            plan_.events.push_back(software_event("off-cpu", PERF_COUNT_SW_CONTEXT_SWITCHES, Role::off_cpu));
+        }
+        if (!request_.count_calls.empty()) {
+            need_kernel("--count-calls");
+            plan_.events.push_back(call_counting_event(request_.count_calls, roots_));
+        }
+        plan_.events.push_back(tracking);
+        return plan_;
+    }
+
+private:
+    [[nodiscard]] u64 setting(const std::string& name, u64 usual) const {
+        return parse_unsigned(read_line(roots_.proc + "/sys/kernel/" + name)).value_or(usual);
+    }
+    [[nodiscard]] std::string explain(Access access, int error) const { return Permissions::read(roots_).explain(access, error); }
+
+    void check_access() {
+        if (const int error = request_.whole_system ? try_access(Access::whole_system) : 0) {
+            fail("cannot record the whole system: {}", explain(Access::whole_system, error));
+        }
+        kernel_refusal_ = try_access(Access::kernel);
+        if (const int error = kernel_refusal_ != 0 ? try_access(Access::user_space) : 0) fail("cannot record: {}", explain(Access::user_space, error));
+    }
+
+    void need_kernel(const std::string& what) const {
+        if (!request_.kernel) fail("{} samples in the kernel; leave out --no-kernel", what);
+        if (kernel_refusal_ != 0) fail("{} needs permission to sample the kernel: {}", what, explain(Access::kernel, kernel_refusal_));
+    }
+
+    EventSpec settle_features() {
+        EventSpec tracking = software_event("tracking", PERF_COUNT_SW_DUMMY, Role::tracking);
+        tracking.kernel = false;
+        // Newest first.
+        for (bool* feature : {&plan_.counts_losses, &plan_.reports_build_ids}) {
+            if (try_event(plan_, tracking) != EINVAL) break;
+            *feature = false;
+        }
+        plan_.reports_kernel_symbols = plan_.reports_build_ids;
+        return tracking;
+    }
+
+    void settle_modes(EventSpec& spec) {
+        const Encoding& encoding = spec.encodings.front();
+        if (!spec.user || happens_only_in_kernel(encoding) || encoding.type == PERF_TYPE_TRACEPOINT) need_kernel("the event " + spec.name);
+        if (spec.kernel && request_.kernel && kernel_refusal_ != 0 && !std::exchange(said_user_only_, true)) {
+            plan_.warnings.push_back("kernel time is left out, because " + explain(Access::kernel, kernel_refusal_));
+        }
+        spec.kernel = spec.kernel && request_.kernel && kernel_refusal_ == 0;
+    }
+
+    void settle_rate(EventSpec& spec) {
+        if (spec.period == 0 && spec.frequency == 0) {
+            spec.period = request_.period;
+            spec.frequency = request_.frequency;
+        }
+        if (spec.period == 0 && spec.frequency == 0) {
+            const bool each_one = spec.encodings.front().type == PERF_TYPE_TRACEPOINT || happens_only_in_kernel(spec.encodings.front());
+            (each_one ? spec.period : spec.frequency) = each_one ? 1 : default_frequency;
+        }
+        const u64 highest = setting("perf_event_max_sample_rate", 100'000);
+        if (spec.frequency > highest) {
+            plan_.remarks.push_back(fmt::format("sampling {} at {} Hz, which is kernel.perf_event_max_sample_rate", spec.name, highest));
+            spec.frequency = highest;
+        }
+        // The kernel's timer never fires sooner than this, yet its samples would claim the shorter period.
+        constexpr u64 shortest_timer = 10 * microsecond;
+        if (unit_of(spec.encodings.front().type, spec.encodings.front().config) == "nanoseconds" && spec.period != 0 && spec.period < shortest_timer) {
+            plan_.remarks.push_back(fmt::format("sampling {} every {} ns, the shortest period there is", spec.name, shortest_timer));
+            spec.period = shortest_timer;
+        }
+    }
+
+    void settle(EventSpec& spec) {
+        settle_modes(spec);
+        settle_rate(spec);
+        const u32 wanted_precision = spec.precision;
+        int error = try_event(plan_, spec);
+        for (; error != 0 && spec.precision > 0; error = try_event(plan_, spec)) --spec.precision;
+        if (error == 0 && spec.precision < wanted_precision) plan_.remarks.push_back(fmt::format("{} is sampled with precision {}, the most there is", spec.name, spec.precision));
+        if (error != 0 && spec.is_cycles) error = fall_back_to_timer(spec);
+        if (is_refusal(error)) fail("cannot sample {}: {}", spec.name, explain(Access::kernel, error));
+        if (error != 0) {
+            const bool has_counters = can_sample(parse_events("cycles", roots_).front());
+            fail("cannot sample {}: {}; `kprof list` shows what can be, such as cpu-clock", spec.name,
+                 has_counters || spec.encodings.front().type >= PERF_TYPE_MAX ? fmt::format("this processor or kernel doesn't offer it ({})", describe_errno(error))
+                              : "this machine has no hardware counters, as is usual for virtual ones");
+        }
+    }
+
+    int fall_back_to_timer(EventSpec& spec) {
+        if (!request_.events.empty() || spec.period != 0) {
+            plan_.remarks.push_back(fmt::format("there are no hardware counters for {}, so cpu-clock is sampled instead{}", spec.name,
+                                                spec.period != 0 ? fmt::format(", at {} Hz; `-e cpu-clock -c N` sets a period in nanoseconds", default_frequency) : ""));
+        }
+        spec.name = !spec.explicit_modes || (spec.user && spec.kernel) ? "cpu-clock" : spec.user ? "cpu-clock:u" : "cpu-clock:k";
+        spec.encodings = {{PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_CLOCK}};
+        if (std::exchange(spec.period, 0) != 0) spec.frequency = default_frequency;
+        return try_event(plan_, spec);
+    }
+
+    const Request& request_;
+    const SystemRoots& roots_;
+    Plan plan_;
+    int kernel_refusal_ = 0;
+    bool said_user_only_ = false;
+};
+
+}  // namespace
+
+bool Plan::samples_kernel() const {
+    return std::any_of(events.begin(), events.end(), [](const EventSpec& spec) { return spec.kernel; });
+}
+
+Decoder Plan::decoder() const {
+    Decoder decoder;
+    for (const EventSpec& spec : events) {
+        const perf_event_attr attributes = attributes_for(*this, spec, spec.encodings.front());
+        decoder.add_event({.sample_type = attributes.sample_type, .user_registers = attributes.sample_regs_user, .period = spec.period});
+    }
+    return decoder;
+}
+
+Plan negotiate(const Request& request, const SystemRoots& roots) { return Negotiator(request, roots).run(); }
+
+bool can_sample(EventSpec spec) {
+    const Plan plan{.call_graph = CallGraph::none, .counts_losses = false};
+    spec.period = 1'000'000;
+    if (try_event(plan, spec) == 0) return true;
+    spec.kernel = false;
+    return !happens_only_in_kernel(spec.encodings.front()) && try_event(plan, spec) == 0;
+}
+
+}  // namespace kprof::events

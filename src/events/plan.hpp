@@ -1,0 +1,64 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "base/system_roots.hpp"
+#include "events/decoder.hpp"
+#include "events/event_spec.hpp"
+
+namespace kprof::events {
+
+enum class CallGraph { none, frame_pointers, dwarf };
+
+/// What the user asked to sample.
+struct Request {
+    /// Empty for the default.
+    std::vector<std::string> events;
+    u64 frequency = 0;
+    u64 period = 0;
+    CallGraph call_graph = CallGraph::dwarf;
+    u32 stack_bytes = 32768;
+    bool kernel = true;
+    bool off_cpu = false;
+    /// Globs of kernel functions.
+    std::vector<std::string> count_calls;
+    /// 0 to suit the rate.
+    u64 ring_pages = 0;
+    bool whole_system = false;
+    u64 user_registers = 0;
+};
+
+/// What this kernel will grant of a request. The tracking event comes last.
+struct Plan {
+    std::vector<EventSpec> events;
+    CallGraph call_graph = CallGraph::dwarf;
+    u32 stack_bytes = 0;
+    u64 user_registers = 0;
+    u64 ring_pages = 0;
+    /// The depth at which the kernel cuts its own callchains.
+    u32 longest_chain = 127;
+    /// Features of newer kernels.
+    bool counts_losses = true;
+    bool reports_build_ids = true;
+    bool reports_kernel_symbols = true;
+
+    /// Differences from the request that change how a profile reads.
+    std::vector<std::string> warnings;
+    /// Those that only the person recording needs to hear of.
+    std::vector<std::string> remarks;
+
+    [[nodiscard]] bool samples_kernel() const;
+    /// It has the plan's events in order, but no ids yet.
+    [[nodiscard]] Decoder decoder() const;
+};
+
+constexpr u64 default_frequency = 999;
+
+/// Tries each event and settles for less where that is sound. Throws, with the remedy, where it isn't.
+Plan negotiate(const Request& request, const SystemRoots& roots = {});
+
+/// Whether the kernel lets this process sample the event.
+bool can_sample(EventSpec spec);
+
+}  // namespace kprof::events

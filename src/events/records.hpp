@@ -1,0 +1,99 @@
+#pragma once
+
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "base/bytes.hpp"
+
+/// The kernel's records, decoded. Their views point into the raw record.
+namespace kprof::events {
+
+enum class Mode : u8 { unknown, kernel, user, other };
+
+struct Task {
+    i32 pid = -1;
+    i32 tid = -1;
+};
+
+/// A counter that was read along with a sample.
+struct CounterValue {
+    u64 id = 0;
+    u64 value = 0;
+};
+
+struct SampleRecord {
+    size_t event = 0;
+    Task task;
+    u32 cpu = ~u32{0};
+    Mode mode = Mode::unknown;
+    RuntimeAddress ip;
+    u64 period = 1;
+    std::vector<CounterValue> counters;
+    /// 64-bit words, with the kernel's context markers.
+    Bytes callchain;
+    Bytes raw;
+    /// A PERF_SAMPLE_REGS_ABI value.
+    u64 register_abi = 0;
+    Bytes registers;
+    /// The valid part of the copy.
+    Bytes stack;
+    /// The stack went on beyond the copy, or may have.
+    bool stack_filled = false;
+};
+
+struct MapRecord {
+    Task task;
+    Mode mode = Mode::user;
+    RuntimeAddress start;
+    u64 size = 0;
+    FileOffset offset;
+    bool executable = true;
+    /// At most one of these is known.
+    u64 inode = 0;
+    std::string build_id;
+    std::string path;
+};
+
+struct CommRecord {
+    Task task;
+    std::string name;
+    bool exec = false;
+};
+
+struct ForkRecord {
+    Task task;
+    Task parent;
+    /// Describes a process that was there already, whose mappings are listed separately.
+    bool synthetic = false;
+};
+
+struct ExitRecord {
+    Task task;
+};
+
+struct LostRecord {
+    u64 count = 0;
+    /// perf's closing sum, which repeats what earlier records said.
+    bool is_total = false;
+};
+
+struct ThrottleRecord {};
+
+struct SwitchRecord {
+    Task task;
+    bool out = false;
+    bool preempted = false;
+};
+
+/// Generated kernel code, such as a BPF program, has come or gone.
+struct KernelSymbolRecord {
+    RuntimeAddress start;
+    u64 size = 0;
+    bool removed = false;
+    std::string name;
+};
+
+using Record = std::variant<std::monostate, SampleRecord, MapRecord, CommRecord, ForkRecord, ExitRecord, LostRecord, ThrottleRecord, SwitchRecord, KernelSymbolRecord>;
+
+}  // namespace kprof::events

@@ -1,0 +1,44 @@
+#include "formats/load.hpp"
+
+#include "base/input_file.hpp"
+#include "base/text.hpp"
+#include "trace/reader.hpp"
+
+namespace kprof::formats {
+namespace {
+
+Profile parse_by_content(const Source& source) {
+    const Bytes bytes = source.bytes;
+    if (bytes.empty()) fail("it is empty");
+    if (trace::is_trace(bytes)) return trace::read(bytes, source.name, {source.options.detail, source.options.live, source.advanced});
+    if (bytes.starts_with("\177ELF")) fail("it is an executable, not a profile; to see only its samples, use -d {}", base_name(source.name));
+    fail("it is not a profile");
+}
+
+}  // namespace
+
+Profile parse(const Source& source) {
+    try {
+        Profile profile = parse_by_content(source);
+        for (Origin& origin : profile.origins) origin.source = source.name;
+        if (source.options.detail.window && !profile.has_times) fail("its samples have no times, so --time can't select from it");
+        return profile;
+    } catch (const Error& error) {
+        throw Error(fmt::format("cannot read {}: {}", source.name, error.what()), error.kind());
+    } catch (const std::bad_alloc&) {
+        fail("cannot read {}: it needs more memory than there is", source.name);
+    }
+}
+
+Profile load(const std::string& path, const LoadOptions& options, Reporter& reporter) {
+    constexpr size_t step = size_t{8} << 20;
+    const InputFile file(path);
+    const std::string name = path == "-" ? "standard input" : path;
+    size_t released = 0;
+    return parse({file.bytes(), name, options, [&](size_t done) {
+                      reporter.progress("reading " + name, static_cast<double>(done) / static_cast<double>(file.bytes().size()));
+                      if (done >= released + step) file.release_before(released = done);
+                  }});
+}
+
+}  // namespace kprof::formats

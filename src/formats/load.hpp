@@ -1,0 +1,34 @@
+#pragma once
+
+#include <string>
+
+#include "base/bytes.hpp"
+#include "base/reporter.hpp"
+#include "profile/tally.hpp"
+#include "symbolize/options.hpp"
+
+namespace kprof::formats {
+
+struct LoadOptions {
+    Detail detail;
+    symbolize::Options files;
+    /// The program or listing that a gmon.out belongs to.
+    std::string binary;
+    /// A recorder is still appending.
+    bool live = false;
+};
+
+/// The bytes of a file, and what its reader needs around them.
+struct Source {
+    Bytes bytes;
+    std::string name;
+    const LoadOptions& options;
+    /// Told how many bytes are done with.
+    std::function<void(size_t)> advanced = [](size_t) {};
+};
+
+/// Reads a profile in any format, told by its content. An error names the file and the cause.
+Profile load(const std::string& path, const LoadOptions& options, Reporter& reporter);
+Profile parse(const Source& source);
+
+}  // namespace kprof::formats

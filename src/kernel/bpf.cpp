@@ -1,0 +1,49 @@
+#include "kernel/bpf.hpp"
+
+#include <linux/bpf.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "base/file.hpp"
+
+namespace kprof::kernel {
+namespace {
+
+int call_bpf(int command, bpf_attr& attributes) { return static_cast<int>(syscall(SYS_bpf, command, &attributes, sizeof attributes)); }
+
+/// The kernel insists that every byte of the union that a command doesn't use is zero.
+bpf_attr blank_attributes() {
+    bpf_attr attributes;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+    std::memset(&attributes, 0, sizeof attributes);
+    return attributes;
+}
+
+void add_functions(u32 program, std::map<u64, u64>& sizes) {
+    constexpr u32 most_functions = 256;
+    bpf_attr by_id = blank_attributes();
+    by_id.prog_id = program;
+    const Descriptor descriptor(call_bpf(BPF_PROG_GET_FD_BY_ID, by_id));
+    std::array<u64, most_functions> starts{};
+    std::array<u32, most_functions> lengths{};
+    bpf_prog_info info{};
+    info.nr_jited_ksyms = info.nr_jited_func_lens = most_functions;
+    info.jited_ksyms = reinterpret_cast<uintptr_t>(starts.data());
+    info.jited_func_lens = reinterpret_cast<uintptr_t>(lengths.data());
+    bpf_attr query = blank_attributes();
+    query.info = {static_cast<u32>(descriptor.get()), sizeof info, reinterpret_cast<uintptr_t>(&info)};
+    if (!descriptor || call_bpf(BPF_OBJ_GET_INFO_BY_FD, query) != 0) return;
+    for (size_t i = 0; i < most_functions && starts[i] != 0; ++i) sizes[starts[i]] = lengths[i];
+}
+
+}  // namespace
+
+std::map<u64, u64> bpf_function_sizes() {
+    std::map<u64, u64> sizes;
+    for (bpf_attr cursor = blank_attributes(); call_bpf(BPF_PROG_GET_NEXT_ID, cursor) == 0;) {
+        add_functions(cursor.next_id, sizes);
+        cursor.start_id = std::exchange(cursor.next_id, 0);
+    }
+    return sizes;
+}
+
+}  // namespace kprof::kernel

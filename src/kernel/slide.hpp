@@ -1,0 +1,21 @@
+#pragma once
+
+#include <optional>
+#include <span>
+
+#include "binary/symbol_table.hpp"
+
+/// Working out where a kernel was loaded when it wouldn't say.
+namespace kprof::kernel {
+
+/// KASLR moves the kernel by a multiple of this.
+constexpr u64 slide_step = u64{2} << 20;
+
+/// Whether a stack of kernel frames can begin in a function of this name.
+bool is_entry_point(std::string_view name);
+
+/// Finds what to add to addresses to make them those of `symbols`. `outermost` are the outermost frames of kernel
+/// stacks: the right amount puts them in the few functions through which the kernel is entered, and no other does.
+std::optional<u64> fit_to_entry_points(const binary::SymbolTable& symbols, std::span<const u64> outermost);
+
+}  // namespace kprof::kernel

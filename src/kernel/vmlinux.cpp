@@ -1,0 +1,88 @@
+#include "kernel/vmlinux.hpp"
+
+#include <elf.h>
+
+#include "base/compression.hpp"
+#include "base/input_file.hpp"
+#include "base/text.hpp"
+
+namespace kprof::kernel {
+namespace {
+
+// Offsets in the header of x86's boot protocol.
+constexpr size_t setup_sectors = 0x1f1;
+constexpr size_t header_magic = 0x202;
+constexpr size_t version_pointer = 0x20e;
+constexpr size_t payload_offset = 0x248;
+
+bool is_boot_image(Bytes file) { return file.size() > payload_offset + 8 && file.substr(header_magic, 4) == "HdrS"; }
+
+KernelFile open_boot_image(const std::string& path, Bytes file) {
+    KernelFile kernel{.path = path, .compressed = true};
+    std::string_view banner = ByteReader(file.substr(std::min(file.size(), size_t{0x200} + ByteReader(file.substr(version_pointer)).read<u16>()))).c_string();
+    if (const size_t hash = banner.find('#'); hash != std::string_view::npos) kernel.identity.version = banner.substr(hash);
+    kernel.identity.release = next_word(banner);
+    try {
+        ByteReader fields(file.substr(payload_offset));
+        ByteReader whole(file);
+        whole.skip((static_cast<u8>(file[setup_sectors]) + u64{1}) * 512 + fields.read<u32>());
+        const Bytes payload = whole.take(fields.read<u32>());
+        if (const auto compression = detect_compression(payload)) kernel.elf = binary::ElfFile::from_bytes(decompress(payload, *compression), path);
+    } catch (const Error&) {
+        // The version string in the header still tells which kernel it is.
+    }
+    if (kernel.elf) kernel.identity.build_id = kernel.elf->build_id();
+    return kernel;
+}
+
+}  // namespace
+
+KernelFile KernelFile::open(const std::string& path) {
+    const InputFile file(path);
+    if (is_boot_image(file.bytes())) return open_boot_image(path, file.bytes());
+    KernelFile kernel{.path = path, .elf = binary::ElfFile::open(path)};
+    if (!kernel.elf) fail("{} is not a kernel: -k takes the ELF file vmlinux, and --kallsyms a list of symbols", path);
+    if (kernel.elf->sections().empty()) fail("{} is damaged or cut short: its sections can't be read", path);
+    kernel.identity = Identity::of(*kernel.elf);
+    return kernel;
+}
+
+std::string KernelFile::verify(const Identity& expected, const std::string& role) const {
+    const Identity::Match match = expected.compare(identity);
+    const bool foreign = match == Identity::Match::unknown && !expected.build_id.empty();
+    if (match == Identity::Match::different || foreign) {
+        throw Error(fmt::format("{} is not the kernel that {}\n  {:<9} {}\n  {:<9} {}\n{}Install {} (no reboot is needed), or leave out -k.", path,
+                                role == "running" ? "is running" : "was recorded", role, expected.describe(), "file", identity.describe(),
+                                compressed ? "It is also a compressed boot image (vmlinuz), which has no symbols. " : "", expected.debug_package()),
+                    Error::Kind::wrong_build);
+    }
+    if (match == Identity::Match::same) return "";
+    if (match == Identity::Match::unknown) return fmt::format("kernel names from {} are unverified: the recording doesn't say which kernel it is of", path);
+    return fmt::format("{} was matched by its version string, which is weaker than by build-id: a rebuild may have the same one", path);
+}
+
+void KernelFile::require_symbols(const Identity& expected) const {
+    if (!compressed && elf->section_of_type(SHT_SYMTAB) != nullptr) return;
+    fail("{} is the right kernel, but {}, which has no symbols; install {} and name its vmlinux, or leave out -k", path,
+         compressed ? "a compressed boot image (vmlinuz)" : "a stripped copy", expected.debug_package());
+}
+
+binary::Wanted wanted_vmlinux(const Identity& identity, const std::string& debug_root) {
+    const std::string& release = identity.release;
+    return {.name = "vmlinux",
+            .build_id = identity.build_id,
+            .paths = {debug_root + "/boot/vmlinux-" + release, debug_root + "/lib/modules/" + release + "/vmlinux", "/boot/vmlinux-" + release,
+                      "/lib/modules/" + release + "/build/vmlinux", "/lib/modules/" + release + "/vmlinux", "/usr/lib/modules/" + release + "/vmlinux"},
+            .file_names = {"vmlinux", "vmlinux-" + release}};
+}
+
+std::optional<LinkAddress> find_base_symbol(const binary::ElfFile& vmlinux, std::string_view name) {
+    const binary::Section* table = vmlinux.section_of_type(SHT_SYMTAB);
+    if (table == nullptr) return std::nullopt;
+    for (const binary::Symbol& symbol : vmlinux.symbols(*table)) {
+        if (symbol.name == name) return symbol.address;
+    }
+    return std::nullopt;
+}
+
+}  // namespace kprof::kernel

@@ -1,0 +1,83 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <string_view>
+
+#include "base/types.hpp"
+
+namespace kprof {
+
+using ImageId = u32;
+using FunctionId = u32;
+using FrameId = u32;
+using SourceFileId = u32;
+
+constexpr u64 no_address = ~u64{0};
+constexpr std::string_view unknown_name = "[unknown]";
+constexpr std::string_view kernel_image_name = "vmlinux";
+
+// Traces store the values of these enumerations.
+enum class Space : u8 { user, kernel, module };
+enum class ImageKind : u8 { other, file, vdso, anonymous, kernel, module, bpf };
+
+/// What the addresses of an image's frames count from.
+enum class Addressing : u8 {
+    link,         ///< They are link addresses.
+    file_offset,  ///< The start of a file that could not be read.
+    text,         ///< The kernel's `_text`.
+    stext,        ///< The kernel's `_stext`.
+    anchor,       ///< An undisclosed multiple of 2 MiB, because the kernel's base was hidden.
+    start,        ///< The start of the module or BPF program.
+    runtime,      ///< Zero, in the process.
+};
+
+/// How good the symbol table was that named an image's frames.
+enum class Naming : u8 { none, exported, full };
+
+/// A body of code: a program, a library, the kernel, a module, or a process's generated code.
+struct Image {
+    std::string name{unknown_name};
+    std::string path;
+    ImageKind kind = ImageKind::other;
+    Space space = Space::user;
+    Addressing addressing = Addressing::link;
+    Naming naming = Naming::none;
+    /// In hexadecimal. The hash stands in where there is no build-id.
+    std::string build_id;
+    std::string content_hash;
+    /// `uname -r` and `uname -v`, for the kernel and its modules.
+    std::string release;
+    std::string version;
+    /// A module's code sections, as distances from its start.
+    std::map<std::string, u64> sections;
+
+    bool operator==(const Image&) const = default;
+};
+
+struct Function {
+    ImageId image = 0;
+    /// As the linker spelled it; empty if unknown.
+    std::string name;
+    u64 start = no_address;
+
+    bool operator==(const Function&) const = default;
+};
+
+/// A place in the code. A caller's address is that of the last byte of its call instruction.
+struct Frame {
+    FunctionId function = 0;
+    /// The function was inlined into that of the frame above.
+    bool inlined = false;
+    u64 address = no_address;
+    SourceFileId file = 0;
+    u32 line = 0;
+
+    bool operator==(const Frame&) const = default;
+};
+
+constexpr std::string_view space_name(Space space) {
+    return space == Space::user ? "user" : space == Space::kernel ? "kernel" : "module";
+}
+
+}  // namespace kprof

@@ -1,0 +1,92 @@
+#include "profile/interner.hpp"
+
+#include <bit>
+
+#include "base/error.hpp"
+#include "base/limits.hpp"
+
+namespace kprof {
+namespace {
+
+u64 hash_of(const std::string& text) { return std::hash<std::string>()(text); }
+u64 hash_of(const Image& image) {
+    return hash_of(image.name) + mix(hash_of(image.path) + mix(hash_of(image.build_id + image.content_hash)));
+}
+u64 hash_of(const Function& function) { return hash_of(function.name) + mix(mix(function.start) + function.image); }
+u64 hash_of(const Frame& frame) { return mix(mix(frame.address) + frame.function) + pack(frame.file, frame.line); }
+u64 hash_of(const Thread& thread) {
+    return hash_of(thread.comm) + mix(pack(static_cast<u32>(thread.pid), static_cast<u32>(thread.tid)));
+}
+
+template <typename Entry>
+u32 append(std::vector<Entry>& table, const Entry& entry, u64 limit, const char* noun) {
+    if (table.size() >= limit) fail("there are more {} than the limit of {}", noun, limit);
+    table.push_back(entry);
+    return static_cast<u32>(table.size() - 1);
+}
+
+}  // namespace
+
+template <typename Entry>
+u32 Interner::Index<Entry>::intern(std::vector<Entry>& table, const Entry& entry, u64 limit, const char* noun) {
+    // Unequal entries with one hash move on to the next key.
+    const auto find_or_claim = [&](const Entry& wanted, size_t id) {
+        for (u64 key = hash_of(wanted);; ++key) {
+            const auto [slot, claimed] = ids_.try_emplace(key, static_cast<u32>(id));
+            if (claimed || table[slot->second] == wanted) return slot->second;
+        }
+    };
+    for (; indexed_ < table.size(); ++indexed_) find_or_claim(table[indexed_], indexed_);
+    const u32 id = find_or_claim(entry, table.size());
+    if (id == table.size()) indexed_ = append(table, entry, limit, noun) + size_t{1};
+    return id;
+}
+
+ImageId Interner::image(const Image& image) { return images_.intern(profile_.images, image, limits::images, "images"); }
+
+FunctionId Interner::function(ImageId image, std::string_view name, u64 start) {
+    const Function function{image, std::string(name.substr(0, limits::name_bytes)), start};
+    return functions_.intern(profile_.functions, function, limits::functions, "functions");
+}
+
+SourceFileId Interner::source_file(const std::string& path) {
+    return source_files_.intern(profile_.source_files, path, limits::functions, "source files");
+}
+
+FrameId Interner::frame(const Frame& frame) { return frames_.intern(profile_.frames, frame, limits::frames, "frames"); }
+
+FrameId Interner::new_frame(const Frame& frame) { return append(profile_.frames, frame, limits::frames, "frames"); }
+
+ThreadId Interner::thread(const Thread& thread) {
+    return threads_.intern(profile_.threads, thread, limits::threads, "threads");
+}
+
+StackId Interner::stack(StackId caller, FrameId frame) {
+    std::vector<StackNode>& stacks = profile_.stacks;
+    if (stacks.size() * 2 > stack_slots_.size()) {
+        stack_slots_.assign(std::bit_ceil(stacks.size() * 2 + 1024), empty_stack);
+        stacks_indexed_ = 1;
+    }
+    const auto slot_for = [&](const StackNode& node) -> StackId& {
+        for (u64 probe = mix(pack(node.caller, node.frame));; ++probe) {
+            StackId& slot = stack_slots_[probe & (stack_slots_.size() - 1)];
+            if (slot == empty_stack || stacks[slot] == node) return slot;
+        }
+    };
+    for (; stacks_indexed_ < stacks.size(); ++stacks_indexed_) slot_for(stacks[stacks_indexed_]) = static_cast<StackId>(stacks_indexed_);
+    StackId& slot = slot_for({caller, frame});
+    if (slot == empty_stack) {
+        slot = append(stacks, {caller, frame}, limits::stack_nodes, "distinct stack frames");
+        ++stacks_indexed_;
+    }
+    return slot;
+}
+
+StackId Interner::stack(std::span<const FrameId> frames) {
+    if (frames.size() > limits::stack_depth) fail("a stack is deeper than the limit of {} frames", limits::stack_depth);
+    StackId id = empty_stack;
+    for (const FrameId frame : frames) id = stack(id, frame);
+    return id;
+}
+
+}  // namespace kprof

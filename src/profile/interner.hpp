@@ -1,0 +1,52 @@
+#pragma once
+
+#include <map>
+#include <span>
+#include <string>
+#include <unordered_map>
+
+#include "base/hash_map.hpp"
+#include "profile/profile.hpp"
+
+namespace kprof {
+
+/// Adds to a profile's tables, giving equal entries one id. Throws when a table passes its limit.
+class Interner {
+public:
+    explicit Interner(Profile& profile) : profile_(profile) {}
+
+    ImageId image(const Image& image);
+    FunctionId function(ImageId image, std::string_view name, u64 start = no_address);
+    SourceFileId source_file(const std::string& path);
+    FrameId frame(const Frame& frame);
+    /// A frame that is distinct from every other, for one that may be renamed later.
+    FrameId new_frame(const Frame& frame);
+    StackId stack(StackId caller, FrameId frame);
+    /// `frames` is outermost first.
+    StackId stack(std::span<const FrameId> frames);
+    ThreadId thread(const Thread& thread);
+
+private:
+    /// Finds entries by hash. It catches up with its table on use, so that unused indexes cost nothing.
+    template <typename Entry>
+    class Index {
+    public:
+        u32 intern(std::vector<Entry>& table, const Entry& entry, u64 limit, const char* noun);
+
+    private:
+        WordMap<u32> ids_;
+        size_t indexed_ = 0;
+    };
+
+    Profile& profile_;
+    Index<Image> images_;
+    Index<Function> functions_;
+    Index<std::string> source_files_;
+    Index<Frame> frames_;
+    Index<Thread> threads_;
+    /// Open addressing over ids alone: the stack table is by far the largest.
+    std::vector<StackId> stack_slots_;
+    size_t stacks_indexed_ = 1;
+};
+
+}  // namespace kprof

@@ -1,0 +1,111 @@
+#include "profile/merge.hpp"
+
+#include <algorithm>
+
+#include "profile/interner.hpp"
+
+namespace kprof {
+namespace {
+
+constexpr u32 unmapped = ~u32{0};
+
+/// Copies entries from one profile to another when they are first asked for.
+class Importer {
+public:
+    Importer(Profile& into, const Profile& from)
+        : interner_(into), from_(from), images_(from.images.size(), unmapped), functions_(from.functions.size(), unmapped),
+          frames_(from.frames.size(), unmapped), stacks_(from.stacks.size(), unmapped), threads_(from.threads.size(), unmapped) {
+        stacks_[empty_stack] = empty_stack;
+    }
+
+    StackId stack(StackId id) {
+        for (StackId outer = id; stacks_[outer] == unmapped; outer = from_.stacks[outer].caller) missing_.push_back(outer);
+        for (; !missing_.empty(); missing_.pop_back()) {
+            const StackNode& node = from_.stacks[missing_.back()];
+            stacks_[missing_.back()] = interner_.stack(stacks_[node.caller], frame(node.frame));
+        }
+        return stacks_[id];
+    }
+
+    ThreadId thread(ThreadId id) {
+        if (threads_[id] == unmapped) threads_[id] = interner_.thread(from_.threads[id]);
+        return threads_[id];
+    }
+
+private:
+    FrameId frame(FrameId id) {
+        if (frames_[id] != unmapped) return frames_[id];
+        Frame copy = from_.frames[id];
+        copy.function = function(copy.function);
+        if (copy.file != 0) copy.file = interner_.source_file(from_.source_files[copy.file]);
+        return frames_[id] = interner_.frame(copy);
+    }
+
+    FunctionId function(FunctionId id) {
+        if (functions_[id] != unmapped) return functions_[id];
+        const Function& original = from_.functions[id];
+        if (images_[original.image] == unmapped) images_[original.image] = interner_.image(from_.images[original.image]);
+        return functions_[id] = interner_.function(images_[original.image], original.name, original.start);
+    }
+
+    Interner interner_;
+    const Profile& from_;
+    std::vector<u32> images_, functions_, frames_, stacks_, threads_;
+    std::vector<StackId> missing_;
+};
+
+EventId merge_event(Profile& into, const Event& event, size_t candidates) {
+    const auto end = into.events.begin() + static_cast<ptrdiff_t>(candidates);
+    const auto same = std::find_if(into.events.begin(), end, [&](const Event& known) { return known.name == event.name && known.unit == event.unit; });
+    if (same == end) {
+        into.events.push_back(event);
+        return static_cast<EventId>(into.events.size() - 1);
+    }
+    if (same->kernel != event.kernel) into.warn("kernel time was recorded in only some of the merged traces");
+    if (same->frequency != event.frequency || same->period != event.period) same->frequency = same->period = 0;
+    same->kernel |= event.kernel;
+    same->user |= event.user;
+    same->samples += event.samples;
+    same->weight += event.weight;
+    return static_cast<EventId>(same - into.events.begin());
+}
+
+}  // namespace
+
+void merge(Profile& into, const Profile& other) {
+    std::vector<EventId> events;
+    const size_t known_events = into.events.size();
+    for (const Event& event : other.events) events.push_back(merge_event(into, event, known_events));
+    const auto first_run = static_cast<RunId>(into.runs.size());
+    into.runs.insert(into.runs.end(), other.runs.begin(), other.runs.end());
+
+    Importer importer(into, other);
+    const auto import = [&](Sample sample) {
+        if (sample.event != call_event) sample.event = events[sample.event];
+        sample.run += first_run;
+        sample.thread = importer.thread(sample.thread);
+        sample.stack = importer.stack(sample.stack);
+        return sample;
+    };
+    for (const Sample& sample : other.samples) into.samples.push_back(import(sample));
+    for (const Sample& call : other.calls) into.calls.push_back(import(call));
+
+    into.origins.insert(into.origins.end(), other.origins.begin(), other.origins.end());
+    for (const auto counter : {&Losses::in_kernel, &Losses::dropped, &Losses::shortened, &Losses::throttles, &Losses::process_records, &Losses::calls}) {
+        into.losses.*counter += other.losses.*counter;
+    }
+    for (const std::string& warning : other.warnings) into.warn(warning);
+    into.complete &= other.complete;
+    into.has_times &= other.has_times;
+    into.counts_calls |= other.counts_calls;
+}
+
+void absorb(Profile& into, Profile&& other) {
+    if (into.origins.empty()) {
+        into = std::move(other);
+    } else {
+        merge(into, other);
+    }
+}
+
+}  // namespace kprof

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "base/hash_map.hpp"
+#include "profile/profile.hpp"
+
+namespace kprof {
+
+/// Receives samples one by one, so that nobody has to hold them all. Their ids refer to a profile that both sides know.
+class SampleSink {
+public:
+    virtual ~SampleSink() = default;
+
+    virtual void add(const Sample& sample) = 0;
+    /// A frame that is already in use has been given another function.
+    virtual void renamed(FrameId /*frame*/) {}
+};
+
+/// What a command needs to know of each sample, beyond its thread and stack.
+struct Detail {
+    bool runs = false;
+    bool cpus = false;
+    /// Keeps every sample by itself.
+    bool times = false;
+    /// In microseconds. Samples outside count only towards their event's total.
+    std::optional<std::pair<u64, u64>> window;
+};
+
+/// Sums alike samples into the profile, so that memory follows the distinct stacks.
+class Tally : public SampleSink {
+public:
+    Tally(Profile& profile, const Detail& detail) : profile_(profile), detail_(detail) {}
+
+    void add(const Sample& sample) override;
+
+private:
+    /// Most stacks occur in one thread only, and are found without hashing.
+    u32& place_of(const Sample& sample);
+
+    Profile& profile_;
+    Detail detail_;
+    /// Positions in the profile's samples, plus one: the first with each stack, and then the others.
+    std::vector<u32> first_with_stack_;
+    WordPairMap<u32> others_;
+    WordPairMap<u32> contexts_;
+};
+
+}  // namespace kprof

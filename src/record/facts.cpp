@@ -1,0 +1,65 @@
+#include "record/facts.hpp"
+
+#include <fmt/format.h>
+#include <sys/utsname.h>
+
+#include "base/text.hpp"
+#include "events/sysfs_events.hpp"
+#include "kernel/identity.hpp"
+
+namespace kprof::record {
+namespace {
+
+std::string processor_name(const SystemRoots& roots) {
+    // Each further processor in this file costs the kernel time.
+    const Descriptor file = open_regular(roots.proc + "/cpuinfo");
+    const std::string start = file ? read_at(file, 0, 512) : "";
+    for (const std::string_view line : split(start, '\n')) {
+        if (line.starts_with("model name")) return std::string(trim(line.substr(line.find(':') + 1)));
+    }
+    return "";
+}
+
+std::string describe_scope(const Scope& scope) {
+    std::vector<std::string> parts;
+    if (scope.is_command()) parts.emplace_back("the command and its descendants");
+    if (scope.is_per_cpu()) parts.push_back(scope.cgroup.empty() ? "the whole system" : "cgroup " + scope.cgroup);
+    if (!scope.pids.empty()) parts.push_back(fmt::format("pid {}", fmt::join(scope.pids, ",")));
+    if (!scope.tids.empty()) parts.push_back(fmt::format("tid {}", fmt::join(scope.tids, ",")));
+    if (!scope.cpus.empty()) parts.push_back(fmt::format("on CPU {}", fmt::join(scope.cpus, ",")));
+    return join(parts, ", ");
+}
+
+}  // namespace
+
+Profile describe_recording(const Options& options, const events::Plan& plan) {
+    utsname machine{};
+    uname(&machine);
+    const auto identity = kernel::Identity::running(options.roots);
+    Origin origin{.facts = {
+        {"recorder", "kprof " KPROF_VERSION},
+        {"command", join(options.command, " ")},
+        {"target", describe_scope(options.scope)},
+        {"call_graph", plan.call_graph == events::CallGraph::dwarf ? fmt::format("dwarf,{}", plan.stack_bytes) : plan.call_graph == events::CallGraph::none ? "none" : "fp"},
+        {"count_calls", join(options.request.count_calls, ",")},
+        {"host", machine.nodename},
+        {"architecture", machine.machine},
+        {"processor", processor_name(options.roots)},
+        {"cpus", std::to_string(events::online_cpus(options.roots).size())},
+        {"kernel_release", identity.release},
+        {"kernel_version", identity.version},
+        {"kernel_build_id", identity.build_id},
+    }};
+    std::erase_if(origin.facts, [](const auto& fact) { return fact.second.empty(); });
+
+    Profile profile{.origins = {origin}, .warnings = plan.warnings, .counts_calls = !options.request.count_calls.empty()};
+    for (const events::EventSpec& spec : plan.events) {
+        const events::Encoding& encoding = spec.encodings.front();
+        if (spec.role == events::Role::off_cpu) profile.events.push_back({.name = spec.name, .unit = "nanoseconds"});
+        if (spec.role != events::Role::sampling) continue;
+        profile.events.push_back({spec.name, events::unit_of(encoding.type, encoding.config), spec.frequency, spec.period, spec.user, spec.kernel});
+    }
+    return profile;
+}
+
+}  // namespace kprof::record

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "profile/profile.hpp"
+#include "record/options.hpp"
+
+namespace kprof::record {
+
+/// A profile with no samples yet: its events, and what is being recorded where and how.
+Profile describe_recording(const Options& options, const events::Plan& plan);
+
+}  // namespace kprof::record

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "base/system_roots.hpp"
+#include "events/plan.hpp"
+
+namespace kprof::record {
+
+/// What to sample, if not the command and its descendants.
+struct Scope {
+    bool whole_system = false;
+    std::vector<i32> pids;
+    std::vector<i32> tids;
+    std::vector<u32> cpus;
+    std::string cgroup;
+
+    [[nodiscard]] bool attaches() const { return !pids.empty() || !tids.empty(); }
+    [[nodiscard]] bool is_per_cpu() const { return !attaches() && (whole_system || !cpus.empty() || !cgroup.empty()); }
+    [[nodiscard]] bool is_command() const { return !attaches() && !is_per_cpu(); }
+};
+
+struct Options {
+    events::Request request;
+    Scope scope;
+    std::vector<std::string> command;
+    /// In nanoseconds; 0 for no limit.
+    u64 duration = 0;
+    u64 repeat = 1;
+    std::string vmlinux;
+    std::string kallsyms;
+    SystemRoots roots;
+};
+
+}  // namespace kprof::record

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <sys/resource.h>
+
+#include <array>
+#include <csignal>
+#include <optional>
+
+#include "base/file.hpp"
+
+namespace kprof::record {
+
+/// Sets this process up for recording, and remembers how it was so that a command can start from there. Signals arrive
+/// through a descriptor. Create it before any thread.
+class ProcessState {
+public:
+    struct Signal {
+        int number = 0;
+        /// The terminal sends its signals to the command as well.
+        bool from_terminal = false;
+    };
+
+    ProcessState();
+    ProcessState(const ProcessState&) = delete;
+    ProcessState& operator=(const ProcessState&) = delete;
+    ~ProcessState() { restore(); }
+
+    /// Safe to call between fork and exec.
+    void restore() const;
+
+    /// Puts the calling thread ahead of what it records, if that is allowed.
+    void raise_priority() const;
+
+    [[nodiscard]] int signal_descriptor() const { return signals_.get(); }
+    [[nodiscard]] std::optional<Signal> next_signal() const;
+
+private:
+    static constexpr std::array<int, 3> adjusted{SIGPIPE, SIGXFSZ, SIGCHLD};
+
+    sigset_t mask_{};
+    std::array<struct sigaction, adjusted.size()> actions_{};
+    rlimit open_files_{};
+    int priority_ = 0;
+    Descriptor signals_;
+};
+
+}  // namespace kprof::record

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "collect/time_order.hpp"
+#include "events/decoder.hpp"
+#include "events/event_spec.hpp"
+#include "profile/profile.hpp"
+
+namespace kprof::record {
+
+/// Holds records between the rings and the collector, in bounded memory. Under pressure it first shortens stack copies
+/// and then drops samples, but never a record about processes or mappings, and it counts both.
+/// One thread adds; any thread may let go of the records.
+class RecordBuffer {
+public:
+    static constexpr size_t default_capacity = size_t{256} << 20;
+
+    explicit RecordBuffer(size_t capacity = default_capacity);
+
+    void add(Bytes record, events::Role ring, const events::Decoder& decoder);
+    /// The records added since the last call.
+    std::vector<collect::TimedRecord> take() { return std::exchange(added_, {}); }
+
+    /// Includes what the kernel's own records say that it lost.
+    [[nodiscard]] Losses& losses() { return losses_; }
+    [[nodiscard]] size_t bytes_in_use() const;
+
+private:
+    struct Pool;
+
+    char* allocate(size_t size, u64 time);
+    void add_sample(Bytes record, events::Role ring, const events::Decoder& decoder);
+
+    size_t capacity_;
+    std::shared_ptr<Pool> pool_;
+    std::shared_ptr<char> block_;
+    size_t used_ = 0;
+    std::vector<collect::TimedRecord> added_;
+    Losses losses_;
+};
+
+}  // namespace kprof::record

@@ -1,0 +1,178 @@
+#include "record/recording.hpp"
+
+#include "base/clock.hpp"
+#include "record/facts.hpp"
+#include "record/kernel_names.hpp"
+#include "record/process_scan.hpp"
+
+namespace kprof::record {
+namespace {
+
+using events::Role;
+
+/// With the time that a record spends in the ring, this stays under the second that a crash may cost.
+constexpr u64 flush_interval = 700 * millisecond;
+/// A record is stamped a moment before it appears in its ring.
+constexpr u64 ordering_margin = 2 * millisecond;
+constexpr u64 end_of_time = ~u64{0};
+
+collect::CollectorOptions collector_options(const Setup& setup) {
+    return {.stacks = {.longest_chain = setup.plan.longest_chain}, .proc = setup.options.roots.proc, .calls_of_known_tasks_only = !setup.options.scope.is_per_cpu()};
+}
+
+}  // namespace
+
+Setup Setup::prepare(Options options) {
+    options.request.user_registers = unwind::sampled_registers();
+    options.request.whole_system = options.scope.is_per_cpu() || !options.request.count_calls.empty();
+    if (!options.request.count_calls.empty() && !options.scope.tids.empty()) fail("--count-calls counts for whole processes; use -p instead of -t");
+    Setup setup{options, events::negotiate(options.request, options.roots)};
+    setup.kernel_names = supply_kernel_names(options, setup.plan);
+    return setup;
+}
+
+Recording::Recording(const Setup& setup, trace::Writer::Output output)
+    : setup_(setup), epoch_(monotonic_time()), profile_(describe_recording(setup.options, setup.plan)), writer_(profile_, std::move(output)),
+      opener_(setup.options.roots.proc), kernel_(std::make_unique<collect::LiveKernel>(profile_, interner_, setup.options.roots, setup.kernel_names)),
+      collector_(profile_, interner_, *this, opener_, *kernel_, collector_options(setup)) {
+    flush();
+    thread_ = std::thread(&Recording::work, this);
+}
+
+Recording::~Recording() {
+    {
+        const std::lock_guard lock(mutex_);
+        stopping_ = true;
+    }
+    changed_.notify_all();
+    thread_.join();
+}
+
+void Recording::begin_run(const events::EventSet& events, const Run& run, std::function<std::vector<i32>()> existing) {
+    losses_before_run_ = buffer_.losses();
+    post({.action = [this, decoder = events.decoder(), run, existing = std::move(existing)] {
+        // The profile has the plan's events in order, and those that it lacks come last.
+        std::vector<collect::EventUse> uses;
+        for (const events::EventSpec& spec : setup_.plan.events) uses.push_back({spec.role, static_cast<EventId>(uses.size())});
+        profile_.runs.push_back(run);
+        collector_.begin_run(static_cast<RunId>(profile_.runs.size() - 1), decoder, uses, epoch_);
+        for (const i32 pid : existing()) {
+            if (describe_process(setup_.options.roots.proc, pid, [this](events::Record record) { collector_.apply(std::move(record), monotonic_time()); })) continue;
+            profile_.warn("the mappings of other users' processes can't be read, so their code is [unknown]; run kprof with sudo");
+        }
+    }});
+}
+
+void Recording::drain(events::EventSet& events) {
+    const u64 horizon = monotonic_time() - ordering_margin;
+    events.drain([&](Bytes record, Role ring) { buffer_.add(record, ring, events.decoder()); });
+    post_pass(horizon);
+}
+
+void Recording::end_run(events::EventSet& events, const Run& run) {
+    const u64 end = monotonic_time();
+    drain(events);
+    // The kernel tells of a loss with its next record, so the last ones show only in the counters.
+    const auto totals = events.totals();
+    Losses counted = losses_before_run_;
+    for (size_t i = 0; i < totals.size(); ++i) {
+        const Role role = setup_.plan.events[i].role;
+        (role == Role::tracking ? counted.process_records : role == Role::calls ? counted.calls : counted.in_kernel) += totals[i].lost;
+    }
+    for (const auto counter : {&Losses::process_records, &Losses::calls, &Losses::in_kernel}) buffer_.losses().*counter = std::max(buffer_.losses().*counter, counted.*counter);
+    post_pass(end_of_time);
+    post({.action = [this, run, end, count = totals.front().count] {
+        collector_.end_run(end);
+        profile_.runs.back() = run;
+        coverage_.add(run, collector_.counts().weights.front(), static_cast<double>(count));
+    }});
+}
+
+void Recording::sync() {
+    post_pass(end_of_time);
+    post({.action = [this] { flush(); }});
+    std::unique_lock lock(mutex_);
+    changed_.wait(lock, [this] { return failure_ || (jobs_.empty() && !busy_); });
+    if (failure_) std::rethrow_exception(failure_);
+}
+
+Summary Recording::close() {
+    Summary summary;
+    post({.action = [this, &summary] {
+        collector_.finish();
+        for (const std::string& warning : coverage_.warnings(profile_.events)) profile_.warn(warning);
+        writer_.close();
+        summary = {profile_.events, collector_.counts(), calls_, profile_.losses.samples(), profile_.caveats()};
+    }});
+    sync();
+    return summary;
+}
+
+void Recording::add(const Sample& sample) {
+    if (sample.event == call_event) {
+        calls_ += sample.count;
+    } else {
+        profile_.events[sample.event].samples += sample.count;
+    }
+    writer_.add(sample);
+}
+
+void Recording::post_pass(u64 horizon) { post({buffer_.take(), horizon, buffer_.losses()}); }
+
+void Recording::post(Job job) {
+    {
+        const std::lock_guard lock(mutex_);
+        if (!failure_) jobs_.push_back(std::move(job));
+    }
+    changed_.notify_all();
+}
+
+std::optional<Recording::Job> Recording::next_job(u64 deadline) {
+    std::unique_lock lock(mutex_);
+    busy_ = false;
+    changed_.notify_all();
+    const u64 now = monotonic_time();
+    changed_.wait_for(lock, std::chrono::nanoseconds(deadline > now ? deadline - now : 0), [this] { return stopping_ || !jobs_.empty(); });
+    if (stopping_) return std::nullopt;
+    busy_ = true;
+    // Passes that have piled up go together, which lets the collector spread them over threads.
+    constexpr size_t largest_batch = 16'384;
+    Job job{.action = [] {}};
+    for (bool first = true; !jobs_.empty() && (first || (!job.action && !jobs_.front().action && order_.size() < largest_batch)); first = false) {
+        job = std::move(jobs_.front());
+        jobs_.pop_front();
+        for (collect::TimedRecord& record : job.records) order_.add(std::move(record));
+    }
+    return job;
+}
+
+void Recording::perform(Job& job) {
+    if (job.action) return job.action();
+    collector_.process(order_.release(job.horizon));
+    job.losses.throttles = profile_.losses.throttles;
+    profile_.losses = job.losses;
+    samples_ = collector_.counts().samples;
+}
+
+void Recording::flush() {
+    next_flush_ = monotonic_time() + flush_interval;
+    collector_.settle();
+    writer_.flush();
+}
+
+void Recording::work() {
+    try {
+        while (std::optional<Job> job = next_job(next_flush_)) {
+            perform(*job);
+            if (monotonic_time() >= next_flush_) flush();
+        }
+    } catch (...) {
+        const std::lock_guard lock(mutex_);
+        failure_ = std::current_exception();
+        failed_ = true;
+        jobs_.clear();
+        changed_.notify_all();
+    }
+}
+
+}  // namespace kprof::record

@@ -1,0 +1,112 @@
+#pragma once
+
+#include <atomic>
+#include <condition_variable>
+#include <deque>
+#include <functional>
+#include <mutex>
+#include <thread>
+
+#include "collect/collector.hpp"
+#include "collect/live_kernel.hpp"
+#include "events/event_set.hpp"
+#include "record/coverage.hpp"
+#include "record/options.hpp"
+#include "record/record_buffer.hpp"
+#include "trace/writer.hpp"
+
+namespace kprof::record {
+
+/// What has been settled before the first sample, and can serve several recordings.
+struct Setup {
+    Options options;
+    events::Plan plan;
+    std::optional<collect::SuppliedKernelNames> kernel_names;
+
+    /// Throws, with the remedy, if the options can't be met here.
+    static Setup prepare(Options options);
+};
+
+struct Summary {
+    std::vector<Event> events;
+    collect::CollectedCounts counts;
+    double calls = 0;
+    u64 lost = 0;
+    std::vector<std::string> caveats;
+};
+
+/// One trace in the making. The calling thread only copies records out of the rings; a thread of this object's own
+/// does everything that can be slow: ordering, unwinding, naming and writing.
+class Recording : private SampleSink {
+public:
+    /// Writes the start of the trace before it returns.
+    Recording(const Setup& setup, trace::Writer::Output output);
+    Recording(const Recording&) = delete;
+    Recording& operator=(const Recording&) = delete;
+    ~Recording() override;
+
+    [[nodiscard]] const Setup& setup() const { return setup_; }
+
+    /// `existing` are the processes to describe from procfs, since no record will.
+    void begin_run(const events::EventSet& events, const Run& run, std::function<std::vector<i32>()> existing);
+    void drain(events::EventSet& events);
+    /// The events must be disabled.
+    void end_run(events::EventSet& events, const Run& run);
+
+    /// Returns once all that has been drained is in the trace. Throws what stopped the other thread, if anything did.
+    void sync();
+    Summary close();
+
+    [[nodiscard]] bool has_failed() const { return failed_; }
+    [[nodiscard]] u64 samples_so_far() const { return samples_; }
+
+private:
+    /// Either one pass over the rings, or something to do once everything before it is done.
+    struct Job {
+        std::vector<collect::TimedRecord> records;
+        u64 horizon = 0;
+        Losses losses;
+        std::function<void()> action;
+    };
+
+    void add(const Sample& sample) override;
+    void renamed(FrameId frame) override { writer_.renamed(frame); }
+
+    void post(Job job);
+    void post_pass(u64 horizon);
+    void work();
+    std::optional<Job> next_job(u64 deadline);
+    void perform(Job& job);
+    void flush();
+
+    const Setup& setup_;
+    u64 epoch_;
+
+    // The draining thread's.
+    RecordBuffer buffer_;
+    Losses losses_before_run_;
+
+    // The other thread's.
+    Profile profile_;
+    Interner interner_{profile_};
+    trace::Writer writer_;
+    collect::LiveImageOpener opener_;
+    std::unique_ptr<collect::KernelNamer> kernel_;
+    collect::Collector collector_;
+    collect::TimeOrder order_;
+    Coverage coverage_;
+    double calls_ = 0;
+    u64 next_flush_ = 0;
+
+    std::mutex mutex_;
+    std::condition_variable changed_;
+    std::deque<Job> jobs_;
+    bool busy_ = false;
+    bool stopping_ = false;
+    std::exception_ptr failure_;
+    std::atomic<bool> failed_ = false;
+    std::atomic<u64> samples_ = 0;
+    std::thread thread_;
+};
+
+}  // namespace kprof::record

@@ -1,0 +1,78 @@
+#include "record/runner.hpp"
+
+#include "base/clock.hpp"
+#include "record/capture.hpp"
+
+namespace kprof::record {
+namespace {
+
+constexpr u64 time_to_exit = 2 * second;
+
+bool is_past(u64 deadline) { return deadline != 0 && monotonic_time() >= deadline; }
+
+RunResult follow_command(Recording& recording, const ProcessState& state, const RunSettings& settings) {
+    const Options& options = recording.setup().options;
+    Workload workload(options.command, state, settings.streams);
+    Capture capture(recording, workload.pid(), settings.run);
+    try {
+        workload.release();
+    } catch (const LaunchError& error) {
+        capture.run().status = static_cast<u32>(error.status);
+        capture.run().failed = true;
+        capture.finish();
+        throw;
+    }
+    settings.started();
+
+    RunResult result{.cramped = capture.events().rings_are_cramped()};
+    std::optional<Workload::Outcome> outcome;
+    while (!(outcome = workload.poll())) {
+        capture.pump({state.signal_descriptor()});
+        settings.tick();
+        while (const auto signal = state.next_signal()) {
+            result.signal = signal->number;
+            if (!signal->from_terminal) workload.send(signal->number);
+        }
+        // The command's work may be worth more than its profile, so it goes on when the trace can't.
+        if (recording.has_failed()) capture.stop();
+        if (is_past(settings.deadline) && !workload.poll() && !std::exchange(result.timed_out, true)) {
+            capture.stop();
+            workload.send(SIGTERM);
+        }
+        if (result.timed_out && is_past(settings.deadline + time_to_exit)) workload.send(SIGKILL);
+    }
+    // Ctrl-C may have ended the command before its signal was read here.
+    while (const auto signal = state.next_signal()) result.signal = signal->number;
+    Run& run = capture.run();
+    run.status = result.status = result.timed_out ? 0 : outcome->status;
+    run.failed = run.status != 0;
+    if (options.scope.is_command() && !result.timed_out) {
+        run.user_time = outcome->user_time;
+        run.system_time = outcome->system_time;
+    }
+    capture.finish();
+    return result;
+}
+
+RunResult follow_target(Recording& recording, const ProcessState& state, const RunSettings& settings) {
+    Capture capture(recording, 0, settings.run);
+    settings.started();
+    RunResult result{.cramped = capture.events().rings_are_cramped()};
+    while (result.signal == 0 && !result.timed_out && capture.events().target_is_alive() && !recording.has_failed()) {
+        capture.pump({state.signal_descriptor()});
+        settings.tick();
+        while (const auto signal = state.next_signal()) result.signal = signal->number;
+        result.timed_out = is_past(settings.deadline);
+    }
+    capture.finish();
+    return result;
+}
+
+}  // namespace
+
+RunResult record_run(Recording& recording, const ProcessState& state, const RunSettings& settings) {
+    state.raise_priority();
+    return recording.setup().options.command.empty() ? follow_target(recording, state, settings) : follow_command(recording, state, settings);
+}
+
+}  // namespace kprof::record

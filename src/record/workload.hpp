@@ -1,0 +1,54 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "record/process_state.hpp"
+
+namespace kprof::record {
+
+/// The command could not be started. `status` is 126 or 127, as in a shell.
+class LaunchError : public Error {
+public:
+    LaunchError(const std::string& message, int exit_status) : Error(message), status(exit_status) {}
+    int status;
+};
+
+/// A child that waits before its exec until its events are open.
+class Workload {
+public:
+    struct Outcome {
+        /// 128 + N for signal N.
+        u32 status = 0;
+        u64 user_time = 0;
+        u64 system_time = 0;
+    };
+    /// Descriptors that replace the child's standard ones, or -1.
+    struct Streams {
+        int input = -1;
+        int output = -1;
+        int errors = -1;
+    };
+
+    Workload(const std::vector<std::string>& command, const ProcessState& state, const Streams& streams);
+    Workload(const Workload&) = delete;
+    Workload& operator=(const Workload&) = delete;
+    /// Kills a child that is still there.
+    ~Workload();
+
+    [[nodiscard]] i32 pid() const { return pid_; }
+    /// Returns once the exec has succeeded; throws LaunchError if it hasn't.
+    void release();
+    void send(int signal) const;
+    /// Nothing while it runs.
+    std::optional<Outcome> poll();
+
+private:
+    std::string program_;
+    i32 pid_ = -1;
+    Descriptor channel_;
+    std::optional<Outcome> outcome_;
+};
+
+}  // namespace kprof::record

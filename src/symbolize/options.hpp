@@ -1,0 +1,21 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "base/system_roots.hpp"
+#include "binary/finder.hpp"
+
+namespace kprof::symbolize {
+
+struct Options {
+    binary::SearchOptions search;
+    /// Files that the user named, and that therefore must be what was recorded.
+    std::vector<std::string> kernels;
+    std::vector<std::string> binaries;
+    std::string kallsyms;
+    bool kernel_symbols = true;
+    SystemRoots roots;
+};
+
+}  // namespace kprof::symbolize

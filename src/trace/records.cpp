@@ -1,0 +1,153 @@
+#include "trace/records.hpp"
+
+#include <zlib.h>
+
+#include "base/limits.hpp"
+#include "base/text.hpp"
+#include "trace/format.hpp"
+
+namespace kprof::trace {
+namespace {
+
+u64 flags(bool first, bool second = false, bool third = false) {
+    return (first ? 1U : 0U) | (second ? 2U : 0U) | (third ? 4U : 0U);
+}
+
+template <typename Enum>
+Enum decode_enum(ByteReader& in, Enum last) {
+    const u64 value = in.varint();
+    if (value > static_cast<u64>(last)) fail("an image has an unknown property");
+    return static_cast<Enum>(value);
+}
+
+/// Shifted by one, so that "none" is zero.
+void encode_optional(ByteWriter& out, std::optional<u64> value) { out.varint(value ? *value + 1 : 0); }
+
+std::optional<u64> decode_optional(ByteReader& in) {
+    const u64 code = in.varint();
+    return code == 0 ? std::nullopt : std::optional(code - 1);
+}
+
+}  // namespace
+
+std::string make_header(u16 major, u16 minor) {
+    ByteWriter out;
+    out.append(header_start);
+    out.write(major);
+    out.write(minor);
+    out.write(static_cast<u32>(crc32_z(0, reinterpret_cast<const Bytef*>(out.bytes().data()), out.bytes().size())));
+    return out.bytes();
+}
+
+void encode(ByteWriter& out, const std::string& text) { out.sized(Bytes(text).substr(0, limits::name_bytes)); }
+
+void decode(ByteReader& in, std::string& text) {
+    const Bytes bytes = in.sized();
+    if (bytes.size() > limits::name_bytes) fail("a name is longer than the limit of {} bytes", limits::name_bytes);
+    text = bytes;
+}
+
+void encode(ByteWriter& out, const Event& event) {
+    encode(out, event.name);
+    encode(out, event.unit);
+    out.varint(event.frequency);
+    out.varint(event.period);
+    out.varint(flags(event.user, event.kernel, event.preferred));
+}
+
+void decode(ByteReader& in, Event& event) {
+    decode(in, event.name);
+    decode(in, event.unit);
+    event.frequency = in.varint();
+    event.period = in.varint();
+    const u64 bits = in.varint();
+    event.user = (bits & 1) != 0;
+    event.kernel = (bits & 2) != 0;
+    event.preferred = (bits & 4) != 0;
+}
+
+void encode(ByteWriter& out, const Run& run) {
+    out.varint(run.unix_start);
+    out.varint(run.duration);
+    out.varint(run.status);
+    out.varint(flags(run.failed));
+    encode_optional(out, run.user_time);
+    encode_optional(out, run.system_time);
+    out.varint(run.series);
+    out.varint(run.round);
+}
+
+void decode(ByteReader& in, Run& run) {
+    run.unix_start = in.varint();
+    run.duration = in.varint();
+    run.status = static_cast<u32>(in.varint());
+    run.failed = (in.varint() & 1) != 0;
+    run.user_time = decode_optional(in);
+    run.system_time = decode_optional(in);
+    run.series = in.varint();
+    run.round = in.varint();
+}
+
+void encode(ByteWriter& out, const Image& image) {
+    encode(out, image.name);
+    encode(out, image.path);
+    out.varint(static_cast<u64>(image.kind));
+    out.varint(static_cast<u64>(image.space));
+    out.varint(static_cast<u64>(image.addressing));
+    out.varint(static_cast<u64>(image.naming));
+    out.sized(from_hex(image.build_id));
+    out.sized(from_hex(image.content_hash));
+    encode(out, image.release);
+    encode(out, image.version);
+    out.varint(image.sections.size());
+    for (const auto& [name, distance] : image.sections) {
+        encode(out, name);
+        out.varint(zigzag(distance));
+    }
+}
+
+void decode(ByteReader& in, Image& image) {
+    decode(in, image.name);
+    decode(in, image.path);
+    image.kind = decode_enum(in, ImageKind::bpf);
+    image.space = decode_enum(in, Space::module);
+    image.addressing = decode_enum(in, Addressing::runtime);
+    image.naming = decode_enum(in, Naming::full);
+    image.build_id = to_hex(in.sized());
+    image.content_hash = to_hex(in.sized());
+    decode(in, image.release);
+    decode(in, image.version);
+    for (u64 left = in.varint(); left > 0; --left) {
+        std::string name;
+        decode(in, name);
+        image.sections[name] = unzigzag(in.varint());
+    }
+}
+
+void encode(ByteWriter& out, const Thread& thread) {
+    out.varint(static_cast<u32>(thread.pid) + 1);
+    out.varint(static_cast<u32>(thread.tid) + 1);
+    encode(out, thread.comm);
+    encode(out, thread.application);
+}
+
+void decode(ByteReader& in, Thread& thread) {
+    thread.pid = static_cast<i32>(in.varint() - 1);
+    thread.tid = static_cast<i32>(in.varint() - 1);
+    decode(in, thread.comm);
+    decode(in, thread.application);
+}
+
+void encode(ByteWriter& out, const Losses& losses) {
+    for (const u64 count : {losses.in_kernel, losses.dropped, losses.shortened, losses.throttles, losses.process_records, losses.calls}) {
+        out.varint(count);
+    }
+}
+
+void decode(ByteReader& in, Losses& losses) {
+    for (u64* count : {&losses.in_kernel, &losses.dropped, &losses.shortened, &losses.throttles, &losses.process_records, &losses.calls}) {
+        *count = in.varint();
+    }
+}
+
+}  // namespace kprof::trace

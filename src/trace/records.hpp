@@ -1,0 +1,24 @@
+#pragma once
+
+#include "base/bytes.hpp"
+#include "profile/profile.hpp"
+
+/// The encodings of the small tables. A reader ignores what follows the fields that it knows.
+namespace kprof::trace {
+
+void encode(ByteWriter& out, const Event& event);
+void encode(ByteWriter& out, const Run& run);
+void encode(ByteWriter& out, const Image& image);
+void encode(ByteWriter& out, const Thread& thread);
+void encode(ByteWriter& out, const Losses& losses);
+void encode(ByteWriter& out, const std::string& text);
+
+/// Leaves the event's totals alone.
+void decode(ByteReader& in, Event& event);
+void decode(ByteReader& in, Run& run);
+void decode(ByteReader& in, Image& image);
+void decode(ByteReader& in, Thread& thread);
+void decode(ByteReader& in, Losses& losses);
+void decode(ByteReader& in, std::string& text);
+
+}  // namespace kprof::trace

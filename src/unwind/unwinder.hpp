@@ -1,0 +1,87 @@
+#pragma once
+
+#include <array>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <vector>
+
+#include "binary/binary.hpp"
+#include "binary/call_frames.hpp"
+
+namespace kprof::unwind {
+
+/// What unwinding needs of one build, shared by every process that maps it and every thread that unwinds.
+struct Module {
+    Module(u32 number, binary::Binary files) : id(number), binary(std::move(files)) {}
+
+    /// Distinct for each module that an unwinder ever sees.
+    const u32 id;
+    std::mutex mutex;
+    binary::Binary binary;
+    std::optional<binary::CallFrames> call_frames;
+};
+
+/// An executable mapping.
+struct CodeRange {
+    RuntimeAddress start;
+    RuntimeAddress end;
+    /// A runtime address minus this is an address in the image.
+    u64 bias = 0;
+    /// Null for generated code and for files that couldn't be read.
+    Module* module = nullptr;
+    /// The caller's own record of the image, which keeps the module alive.
+    std::shared_ptr<void> image;
+
+    [[nodiscard]] bool holds(RuntimeAddress address) const { return address - start < end - start; }
+};
+
+/// The executable mappings of a process.
+class CodeMap {
+public:
+    /// Whatever the new range overlaps is cut away.
+    void insert(const CodeRange& range);
+    [[nodiscard]] const CodeRange* find(RuntimeAddress address) const;
+
+private:
+    std::vector<CodeRange> ranges_;
+};
+
+/// A thread's user-space state, as perf_event copies it.
+struct Snapshot {
+    u64 register_mask = 0;
+    Bytes registers;
+    bool is_32_bit = false;
+    /// From the stack pointer upwards.
+    Bytes stack;
+};
+
+struct Location {
+    /// For a caller, within its call instruction.
+    RuntimeAddress address;
+    /// Null outside every mapping, which only the innermost frame can be.
+    const CodeRange* range = nullptr;
+};
+
+/// The registers to ask perf_event for. It is 0 on processors where only frame pointers are followed.
+u64 sampled_registers();
+
+/// Turns registers and stack bytes into callers. Each thread needs its own, since it caches a rule for each address.
+class Unwinder {
+public:
+    /// The slow way is what tests compare the cached rules with.
+    enum class Method { cached_rules, libunwind_only };
+
+    explicit Unwinder(Method method = Method::cached_rules);
+    Unwinder(Unwinder&&) noexcept;
+    ~Unwinder();
+
+    /// Appends the frames, innermost first, and tells whether they reach the root.
+    bool unwind(const Snapshot& snapshot, const CodeMap& code, std::vector<Location>& frames);
+
+private:
+    struct State;
+    std::unique_ptr<State> state_;
+};
+
+}  // namespace kprof::unwind

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <optional>
+
+#include "binary/elf_file.hpp"
+#include "unwind/x86_64/machine.hpp"
+
+namespace kprof::unwind {
+
+/// For code without call frame information: follows the instructions from `next` to a return, keeping track of the
+/// stack pointer. Nothing if no path gets there in a way that can be followed.
+std::optional<Rule> infer_rule(const binary::ElfFile& file, LinkAddress next);
+
+/// Whether the instruction that ends just before `address` can be a call.
+bool follows_call(const binary::ElfFile& file, LinkAddress address);
+
+}  // namespace kprof::unwind

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <array>
+#include <cstring>
+#include <optional>
+
+#include "base/bytes.hpp"
+
+namespace kprof::unwind {
+
+/// In DWARF's numbering.
+enum Register : u8 { rax, rdx, rcx, rbx, rsi, rdi, rbp, rsp, r8, r9, r10, r11, r12, r13, r14, r15, rip };
+using Registers = std::array<u64, rip + 1>;
+
+constexpr std::array<int, 6> callee_saved{rbp, rbx, r12, r13, r14, r15};
+
+/// The part of a stack that was copied.
+struct StackCopy {
+    u64 start = 0;
+    Bytes bytes;
+
+    /// Leaves `value` alone where the copy doesn't reach.
+    template <typename Word>
+    bool read(u64 address, Word& value) const {
+        if (bytes.size() < sizeof value || address - start > bytes.size() - sizeof value) return false;
+        std::memcpy(&value, bytes.data() + (address - start), sizeof value);
+        return true;
+    }
+};
+
+/// How to get from a frame to its caller's.
+struct Rule {
+    enum class Kind : u8 {
+        /// CFA = `base` + `offset`, with the return address just below it.
+        offset,
+        /// The same, but worked out from instructions, so that the result needs checking.
+        inferred,
+        frame_pointer,
+        signal,
+        /// Only libunwind can follow it.
+        complex,
+        root,
+    };
+
+    Kind kind = Kind::frame_pointer;
+    u8 base = rsp;
+    i32 offset = 0;
+    /// Where each callee-saved register is, from the CFA; 0 if it is unchanged.
+    std::array<i16, callee_saved.size()> saved{};
+};
+
+}  // namespace kprof::unwind

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "unwind/unwinder.hpp"
+#include "unwind/x86_64/machine.hpp"
+
+namespace kprof::unwind {
+
+/// From call frame information, else from the instructions. The caller holds the module's mutex.
+Rule derive_rule(Module& module, LinkAddress address, bool is_caller);
+
+}  // namespace kprof::unwind

@@ -1,0 +1,19 @@
+catch2 = dependency('catch2', required: get_option('tests'), include_type: 'system', allow_fallback: get_option('tests').enabled())
+
+unit_sources = files(
+  'analysis/views_test.cpp',
+  'base/base_test.cpp',
+  'binary/names_test.cpp',
+  'events/event_parser_test.cpp',
+  'kernel/kallsyms_test.cpp',
+  'record/record_buffer_test.cpp',
+  'support/helpers.cpp',
+  'support/main.cpp',
+  'trace/trace_test.cpp',
+  'unwind/unwinder_test.cpp',
+)
+
+if catch2.found()
+  unit_tests = executable('unit-tests', unit_sources, dependencies: [kprof_library, catch2], cpp_pch: 'support/precompiled.hpp')
+  test('unit', unit_tests, env: {'KPROF_TESTS': meson.current_source_dir()}, timeout: 600)
+endif

@@ -1,0 +1,74 @@
+"""What the end-to-end tests share: running kprof, building workloads, and reading results."""
+import collections
+import json
+import os
+import pathlib
+import subprocess
+
+import pytest
+
+ROOT = pathlib.Path(__file__).resolve().parents[2]
+PROGRAMS = ROOT / "tests/programs"
+KPROF = os.environ.get("KPROF", str(ROOT / "build/src/kprof"))
+SQLITE = ["/usr/bin/sqlite3", ":memory:", f".read {PROGRAMS}/join.sql"]
+PYTHON = ["/usr/bin/python3", PROGRAMS / "parse.py", "15"]
+
+needs_kernel = pytest.mark.skipif(
+    os.geteuid() != 0 and int(pathlib.Path("/proc/sys/kernel/perf_event_paranoid").read_text()) > 1,
+    reason="this user may not sample the kernel")
+needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="it has to act as another user")
+
+
+def run(*command, status=0, text=True, timeout=300, **options):
+    result = subprocess.run([str(word) for word in command], capture_output=True, text=text, timeout=timeout, **options)
+    assert status is None or result.returncode == status, f"{command} exited {result.returncode}: {result.stderr}"
+    return result
+
+
+def kprof(*arguments, **options):
+    return run(KPROF, *arguments, **options)
+
+
+def record(*command, flags=(), **options):
+    return kprof("record", "-e", "cpu-clock", *flags, "--", *command, **options)
+
+
+def report(*arguments):
+    return json.loads(kprof("report", "--format", "json", *arguments).stdout)
+
+
+def build(source, output, *flags, compiler="gcc"):
+    run(compiler, "-O2", "-g", "-pthread", f"-I{PROGRAMS}", PROGRAMS / source, "-o", output, *flags)
+    return pathlib.Path(output).resolve()
+
+
+def sums(result, key="symbol", value="percent"):
+    totals = collections.Counter()
+    for row in result["rows"]:
+        totals[row[key]] += row.get(value, 0)
+    return totals
+
+
+def stacks(*arguments, count="samples"):
+    """Each folded stack, as a tuple of the command and the frames, with its count."""
+    lines = kprof("export", "--count", count, *arguments).stdout.splitlines()
+    return {tuple(line.rpartition(" ")[0].split(";")): float(line.rpartition(" ")[2]) for line in lines}
+
+
+def share(counts, test):
+    return 100 * sum(count for stack, count in counts.items() if test(stack)) / sum(counts.values())
+
+
+def passes_through(stack, *names):
+    """Whether the stack is whole and has these frames in this order."""
+    remaining = iter(stack)
+    return "[cut]" not in stack and all(name in remaining for name in names)
+
+
+def assert_split(shares, names=("sixty", "thirty", "ten")):
+    assert [shares[name] for name in names] == pytest.approx([60, 30, 10], abs=4)
+
+
+def spin_counts(counts):
+    """Leaves out the clock readings with which a workload measures its own time."""
+    return {stack: count for stack, count in counts.items() if not any("clock_gettime" in name for name in stack)}
