@@ -22,6 +22,6 @@ with_permission() {
         "$@"
     else
         echo "kernel.perf_event_paranoid keeps this user from sampling the kernel, so this runs with sudo: $*" >&2
-        sudo "$@"
+        sudo env "PATH=$PATH" "$@"
     fi
 }

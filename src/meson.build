@@ -1,8 +1,13 @@
 sources = files(
+  'analysis/attribution.cpp',
   'analysis/call_estimate.cpp',
   'analysis/call_graph.cpp',
+  'analysis/comparison.cpp',
+  'analysis/gate.cpp',
+  'analysis/matching.cpp',
   'analysis/names.cpp',
   'analysis/selection.cpp',
+  'analysis/statistics.cpp',
   'analysis/table.cpp',
   'analysis/tree.cpp',
   'base/compression.cpp',
@@ -58,6 +63,7 @@ sources = files(
   'record/coverage.cpp',
   'record/diagnosis.cpp',
   'record/facts.cpp',
+  'record/interleave.cpp',
   'record/kernel_names.cpp',
   'record/process_scan.cpp',
   'record/process_state.cpp',
@@ -66,6 +72,12 @@ sources = files(
   'record/runner.cpp',
   'record/workload.cpp',
   'render/call_graph_text.cpp',
+  'render/diff_json.cpp',
+  'render/diff_junit.cpp',
+  'render/diff_markdown.cpp',
+  'render/diff_summary.cpp',
+  'render/diff_text.cpp',
+  'render/escape.cpp',
   'render/folded.cpp',
   'render/info.cpp',
   'render/report_csv.cpp',
@@ -92,6 +104,7 @@ generic_sources = files(
 )
 cli_sources = files(
   'cli/console.cpp',
+  'cli/diff.cpp',
   'cli/doctor.cpp',
   'cli/export.cpp',
   'cli/info.cpp',
@@ -118,7 +131,7 @@ dependencies = [
   cpp.find_library('iberty', has_headers: 'libiberty/demangle.h'),
   cpp.find_library('pfm', has_headers: 'perfmon/pfmlib.h'),
 ]
-foreach header : ['tsl/robin_map.h', 'protozero/pbf_reader.hpp', 'elfutils/debuginfod.h']
+foreach header : ['tsl/robin_map.h', 'boost/math/distributions/students_t.hpp', 'protozero/pbf_reader.hpp', 'elfutils/debuginfod.h']
   cpp.has_header(header, required: true)
 endforeach
 

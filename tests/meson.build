@@ -1,6 +1,7 @@
 catch2 = dependency('catch2', required: get_option('tests'), include_type: 'system', allow_fallback: get_option('tests').enabled())
 
 unit_sources = files(
+  'analysis/gate_test.cpp',
   'analysis/views_test.cpp',
   'base/base_test.cpp',
   'binary/names_test.cpp',

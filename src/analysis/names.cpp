@@ -56,10 +56,13 @@ const std::string& Names::full(FunctionId function) const {
 }
 
 const std::string& Names::brief(FunctionId function) const {
-    // What a JIT compiler calls its code is no C++, whatever it looks like.
-    if (always_full_ || image(function).kind == ImageKind::anonymous) return full(function);
     std::string& name = brief_[function];
-    return name.empty() ? name = binary::shorten(full(function)) : name;
+    return name.empty() ? name = shorten(full(function), image(function)) : name;
+}
+
+std::string Names::shorten(const std::string& name, const Image& image) const {
+    // What a JIT compiler calls its code is no C++, whatever it looks like.
+    return always_full_ || image.kind == ImageKind::anonymous ? name : binary::shorten(name);
 }
 
 std::string Names::label(FunctionId function) const {

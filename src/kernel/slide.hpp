@@ -11,7 +11,8 @@ namespace kprof::kernel {
 /// KASLR moves the kernel by a multiple of this.
 constexpr u64 slide_step = u64{2} << 20;
 
-/// Whether a stack of kernel frames can begin in a function of this name.
+/// Whether a task's kernel frames can begin in a function of this name. The idle task's start is left out: it lies as
+/// far into its 2 MiB as the system-call entry does into its own.
 bool is_entry_point(std::string_view name);
 
 /// Finds what to add to addresses to make them those of `symbols`. `outermost` are the outermost frames of kernel

@@ -8,10 +8,10 @@ namespace kprof::render {
 namespace {
 
 std::string csv_field(const std::string& name) {
-    std::string text = printable(name);
+    const std::string plain = printable(name);
     // A spreadsheet would run these as formulas, even after spaces; the apostrophe is its own mark for text.
-    const std::string_view start = trim(text).substr(0, 1);
-    if (!start.empty() && contains("=+-@", start) && text != "-1") text.insert(0, "'");
+    const bool is_formula = trim(plain).find_first_of("=+-@") == 0 && plain != "-1";
+    std::string text = fmt::format("{}{}", is_formula ? "'" : "", plain);
     if (text.find_first_of("\",;") == std::string::npos) return text;
     std::string quoted = "\"";
     for (const char c : text) quoted.append(c == '"' ? 2 : 1, c);

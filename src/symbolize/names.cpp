@@ -104,6 +104,7 @@ private:
         constexpr size_t enough = 2000;
         std::vector<u64> addresses;
         for (const Sample& sample : profile_.samples) {
+            if (profile_.threads[sample.thread].tid == 0) continue;
             StackId outermost = sample.stack;
             while (profile_.image_of(profile_.leaf(profile_.stacks[outermost].caller)).space != Space::user) outermost = profile_.stacks[outermost].caller;
             const FrameId frame = profile_.leaf(outermost);

@@ -25,4 +25,4 @@ def test_includes_go_one_way():
 def test_only_the_command_line_touches_the_standard_streams():
     for path in SOURCES:
         if path.parent.name != "cli":
-            assert not re.search(r"\b(stdout|stderr|cout|cerr)\b[,) ]|fmt::print|\bexit\(\d", path.read_text()), path
+            assert not re.search(r"\b(stdout|stderr)[,)]|std::c(out|err)|fmt::print|\bexit\(\d", path.read_text()), path

@@ -57,8 +57,8 @@ def test_stacks_of_real_programs_are_whole_with_no_flags(command, least):
 def test_top_kernel_functions_are_those_that_perf_finds():
     command = ["dd", "if=/dev/zero", "of=/dev/null", "bs=16k", "count=700000"]
     record(*command, flags=["-F", 4000])
-    run("perf", "record", "-N", "--no-bpf-event", "-e", "cpu-clock", "-F", 4000, "--", *command)
-    theirs = re.findall(r"\[k\] (\S+)", run("perf", "report", "--stdio", "--sort", "sym").stdout)
+    run("perf", "record", "-o", "perf.data", "-N", "--no-bpf-event", "-e", "cpu-clock", "-F", 4000, "--", *command)
+    theirs = re.findall(r"\[k\] (\S+)", run("perf", "report", "-i", "perf.data", "--stdio", "--sort", "sym").stdout)
     ours = [row["symbol"] for row in report("-d", "[kernel.kallsyms]")["rows"]]
     assert set(ours[:2]) <= set(theirs[:4]) and set(theirs[:2]) <= set(ours[:4])
     assert share(stacks("-d", "vmlinux"), lambda stack: passes_through(stack, "read", "vfs_read_[k]")) > 20

@@ -1,0 +1,37 @@
+#include "render/diff.hpp"
+#include "render/json.hpp"
+
+namespace kprof::render {
+namespace {
+
+void add_change(Json& object, const analysis::Change& change) {
+    object["old"] = json_number(change.before);
+    object["new"] = json_number(change.after);
+    object["change_percent"] = json_number(change.percent);
+    object["interval"] = change.interval ? Json{json_number(change.interval->first), json_number(change.interval->second)} : Json();
+    object["detectable_percent"] = json_number(change.detectable);
+}
+
+}  // namespace
+
+std::string diff_json(const analysis::Comparison& comparison, const std::vector<std::string>& warnings) {
+    const analysis::Limits& limits = comparison.limits;
+    Json result{{"schema", schema_version}, {"verdict", name_of(comparison.verdict)}, {"interleaved", comparison.interleaved}, {"runs", comparison.runs},
+                {"event", comparison.event}, {"unit", comparison.unit}, {"total", {{"unit", comparison.total_unit}}},
+                {"limits", {{"threshold", limits.threshold}, {"min_share", limits.min_share}, {"total_threshold", limits.total_threshold}}},
+                {"warnings", comparison.notes}, {"rows", Json::array()}};
+    add_change(result["total"], comparison.total);
+    result["total"]["verdict"] = name_of(comparison.total_verdict);
+    for (const std::string& warning : warnings) result["warnings"].push_back(warning);
+    for (const analysis::Comparison::Row& row : comparison.rows) {
+        Json object{{"image", comparison.function_of(row).image}, {"symbol", comparison.function_of(row).symbol}};
+        add_change(object, row.change);
+        object["verdict"] = name_of(row.verdict);
+        if (row.ignored) object["ignored"] = true;
+        for (const u32 step : row.path) object["path"].push_back(comparison.matching.functions[step].symbol);
+        result["rows"].push_back(std::move(object));
+    }
+    return dump(result);
+}
+
+}  // namespace kprof::render

@@ -1,0 +1,2 @@
+#define PREFIX first
+#include "burner.h"

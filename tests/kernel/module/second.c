@@ -1,0 +1,2 @@
+#define PREFIX second
+#include "burner.h"

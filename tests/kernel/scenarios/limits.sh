@@ -1,0 +1,50 @@
+# shellcheck shell=bash source=tests/kernel/scenarios/common.sh
+source "$(dirname "$0")/common.sh"
+
+step kallsyms cat /proc/kallsyms
+load=(dd if=/dev/zero of=/dev/null bs=64k count=5000)
+
+# attempt NAME [OPTION...]: what the doctor predicts for a user, and what then happens.
+attempt() {
+    local name=$1
+    shift
+    step "$name-doctor" as_user kprof doctor
+    step "$name" as_user kprof record -o "$name.kprof" "$@" -- "${load[@]}"
+}
+
+# follow_advice NAME: runs the sysctl command that the step recommended.
+follow_advice() {
+    local settings
+    read -ra settings < <(sed -n 's/.*sudo sysctl \([^`]*\)`.*/\1/p' "$1.err")
+    sysctl -q "${settings[@]}"
+}
+
+for paranoid in 3 2; do
+    sysctl -q kernel.perf_event_paranoid=$paranoid kernel.kptr_restrict=0
+    attempt "paranoid$paranoid"
+    step "off_cpu$paranoid" as_user kprof record --off-cpu -- true
+    follow_advice "paranoid$paranoid"
+    attempt "paranoid$paranoid-lifted"
+done
+
+attempt system -a
+follow_advice system
+attempt system-lifted -a
+
+for restrict in 1 2; do
+    sysctl -q kernel.perf_event_paranoid=1 kernel.kptr_restrict=$restrict
+    attempt "restrict$restrict"
+    follow_advice "restrict$restrict"
+    attempt "restrict$restrict-lifted"
+done
+
+sysctl -q kernel.kptr_restrict=2
+step with_vmlinux kprof record -o with_vmlinux.kprof -k "$VMLINUX" -- "${load[@]}"
+step with_kallsyms kprof record -o with_kallsyms.kprof --kallsyms kallsyms.out -- "${load[@]}"
+sed 's/^ffffffff./ffffffff7/' kallsyms.out >other-boot
+step other_boot kprof record --kallsyms other-boot -- true
+
+sysctl -q kernel.perf_event_mlock_kb=4
+step no_memory as_user prlimit --memlock=0 kprof record -- true
+follow_advice no_memory
+step memory_lifted as_user prlimit --memlock=0 kprof record -- true

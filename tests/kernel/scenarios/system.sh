@@ -1,0 +1,27 @@
+# shellcheck shell=bash source=tests/kernel/scenarios/common.sh
+source "$(dirname "$0")/common.sh"
+
+truncate -s 512M /tmp/disk
+mkfs.xfs -q /tmp/disk
+mount -o loop /tmp/disk /mnt
+step xfs kprof record -a -o xfs.kprof -- sh -c 'dd if=/dev/zero of=/mnt/file bs=1024 count=20000 conv=fsync; sleep 0.3'
+step kallsyms cat /proc/kallsyms
+
+step modules kprof record -a -o modules.kprof -- sh -ec '
+    for name in first second; do
+        insmod built/$name.ko
+        cat /sys/module/$name/sections/.text
+        echo as_$name >/proc/$$/comm
+        echo 700 >/sys/module/$name/parameters/hot
+        echo 700 >/sys/module/$name/parameters/unlikely
+        rmmod $name
+    done'
+
+step bpf_during kprof record -o bpf_during.kprof -- ./bpf_load 1
+mkfifo loaded
+./bpf_load 100 >loaded &
+head -c 1 loaded >/dev/null
+step bpf_before kprof record -o bpf_before.kprof -p $! --duration 1
+kill $!
+
+step doctor_same kprof doctor -k "$VMLINUX"

@@ -1,0 +1,70 @@
+import re
+
+import pytest
+
+from harness import kprof, passes_through, report, share, stacks, sums
+
+
+def predictions(guest, name):
+    return {subject: answer == "yes" for answer, subject in
+            re.findall(r"^(yes|no) +(.*)$", guest.step(f"{name}-doctor").out, re.MULTILINE)}
+
+
+def assert_kernel_is_named(*arguments):
+    assert share(stacks(*arguments), lambda stack: passes_through(stack, "vfs_read_[k]", "read_zero_[k]")) > 30
+
+
+def test_paranoid_3_refuses_and_names_the_setting(limits):
+    step = limits.step("paranoid3")
+    assert step.status == 125 and "perf_event_paranoid is 3" in step.err
+    assert not predictions(limits, "paranoid3")["Your own programs"]
+
+
+def test_paranoid_2_gives_user_space_and_says_so(limits):
+    result = report(limits / "paranoid2.kprof")
+    assert set(sums(result, "space")) == {"user"} and "kernel time is left out" in result["warnings"][0]
+    predicted = predictions(limits, "paranoid2")
+    assert predicted["Your own programs"] and not predicted["Kernel time and --off-cpu"]
+    assert limits.step("off_cpu2").status == 125 and "perf_event_paranoid=1" in limits.step("off_cpu2").err
+
+
+def test_whole_system_is_refused_at_paranoid_1(limits):
+    assert limits.step("system").status == 125 and not predictions(limits, "system")["The whole system (-a)"]
+    assert predictions(limits, "system-lifted")["The whole system (-a)"]
+
+
+@pytest.mark.parametrize("name", ["paranoid3", "paranoid2", "system", "restrict1", "restrict2"])
+def test_the_remedy_works_and_the_doctor_predicts_it(limits, name):
+    predicted = predictions(limits, f"{name}-lifted")
+    assert predicted["Kernel time and --off-cpu"] and predicted["Kernel names"]
+    assert_kernel_is_named(limits / f"{name}-lifted.kprof", "-c", "dd")
+
+
+@pytest.mark.parametrize("name", ["restrict1", "restrict2"])
+def test_hidden_kernel_is_one_row_until_it_is_fitted(limits, name):
+    trace = limits / f"{name}.kprof"
+    assert not predictions(limits, name)["Kernel names"]
+    result = report(trace)
+    assert [(row["image"], row["symbol"]) for row in result["rows"] if row["space"] != "user"] == [
+        ("vmlinux", "[unknown]")]
+    assert sum("kptr_restrict" in warning for warning in result["warnings"]) == 1
+    addresses = sums(report(trace, "-d", "vmlinux", "-s", "address"), "address")
+    assert all(int(address, 16) < 2**30 for address in addresses if address != "[unknown]")
+    for source in [["-k", limits.files["VMLINUX"]], ["--kallsyms", limits / "kallsyms.out"]]:
+        assert_kernel_is_named(trace, *source)
+        assert "unverified" in kprof("report", trace, *source).stderr
+
+
+@pytest.mark.parametrize("name", ["with_vmlinux", "with_kallsyms"])
+def test_recording_takes_names_from_a_checked_file(limits, name):
+    assert limits.step(name).status == 0
+    assert_kernel_is_named(limits / f"{name}.kprof")
+
+
+def test_list_from_another_boot_is_refused(limits):
+    assert limits.step("other_boot").status == 125 and "since its last boot" in limits.step("other_boot").err
+
+
+def test_locked_memory_limit_is_named_with_a_remedy_that_works(limits):
+    assert limits.step("no_memory").status == 125 and "locked-memory" in limits.step("no_memory").err
+    assert limits.step("memory_lifted").status == 0
