@@ -1,4 +1,5 @@
 sources = files(
+  'analysis/annotation.cpp',
   'analysis/attribution.cpp',
   'analysis/call_estimate.cpp',
   'analysis/call_graph.cpp',
@@ -18,11 +19,14 @@ sources = files(
   'base/unicode.cpp',
   'binary/binary.cpp',
   'binary/call_frames.cpp',
+  'binary/debug_info.cpp',
+  'binary/debug_sections.cpp',
   'binary/debuginfod.cpp',
   'binary/demangle.cpp',
   'binary/elf_file.cpp',
   'binary/finder.cpp',
   'binary/go_symbols.cpp',
+  'binary/listing.cpp',
   'binary/plt.cpp',
   'binary/symbol_table.cpp',
   'binary/unwind_entries.cpp',
@@ -71,6 +75,8 @@ sources = files(
   'record/recording.cpp',
   'record/runner.cpp',
   'record/workload.cpp',
+  'render/annotation_json.cpp',
+  'render/annotation_text.cpp',
   'render/call_graph_text.cpp',
   'render/diff_json.cpp',
   'render/diff_junit.cpp',
@@ -85,7 +91,9 @@ sources = files(
   'render/report_text.cpp',
   'render/style.cpp',
   'symbolize/image_files.cpp',
+  'symbolize/lines.cpp',
   'symbolize/names.cpp',
+  'symbolize/sources.cpp',
   'trace/chunk.cpp',
   'trace/chunk_decoder.cpp',
   'trace/reader.cpp',
@@ -94,15 +102,18 @@ sources = files(
   'unwind/code_map.cpp',
 )
 x86_64_sources = files(
+  'binary/x86_64/disassembler.cpp',
   'unwind/x86_64/inference.cpp',
   'unwind/x86_64/libunwind_step.cpp',
   'unwind/x86_64/rules.cpp',
   'unwind/x86_64/unwinder.cpp',
 )
 generic_sources = files(
+  'binary/disassembler_generic.cpp',
   'unwind/unwinder_generic.cpp',
 )
 cli_sources = files(
+  'cli/annotate.cpp',
   'cli/console.cpp',
   'cli/diff.cpp',
   'cli/doctor.cpp',

@@ -3,6 +3,7 @@
 #include <elfutils/libdwelf.h>
 #include <gelf.h>
 #include <sha1.h>
+#include <sys/mman.h>
 #include <zlib.h>
 
 #include "base/clock.hpp"
@@ -53,6 +54,7 @@ std::shared_ptr<ElfFile> ElfFile::open(Descriptor file, const std::string& path,
         elf->path_ = path;
         elf->elf_ = {elf_begin(file.get(), access == Access::copy ? ELF_C_READ : ELF_C_READ_MMAP_PRIVATE, nullptr), elf_end};
         elf->file_ = std::move(file);
+        elf->mapped_ = access == Access::map;
         if (!elf->load_headers()) return nullptr;
     }
     if (elf) elf->status_ = status;
@@ -146,6 +148,14 @@ bool ElfFile::changed() const {
     if (!file_) return false;
     const struct stat now = file_.status();
     return now.st_size != status_.st_size || nanoseconds(now.st_mtim) != nanoseconds(status_.st_mtim);
+}
+
+void ElfFile::release_pages() const {
+    // Relocating and unpacking write to the private mapping, and what they wrote would be lost.
+    const bool written = relocatable_ || std::any_of(sections_.begin(), sections_.end(), [](const Section& each) { return (each.flags & SHF_COMPRESSED) != 0 || each.name.starts_with(".zdebug"); });
+    size_t size = 0;
+    char* start = mapped_ && !written ? elf_rawfile(handle(), &size) : nullptr;
+    if (start != nullptr) madvise(start, size, MADV_DONTNEED);
 }
 
 const Section* ElfFile::section(std::string_view name) const {

@@ -96,6 +96,9 @@ public:
     [[nodiscard]] std::string read(LinkAddress address, size_t size) const;
     [[nodiscard]] std::optional<LinkAddress> to_link(FileOffset offset) const;
 
+    /// Lets the mapped pages that have been looked at leave memory.
+    void release_pages() const;
+
     /// For the libdw calls in this folder.
     [[nodiscard]] Elf* handle() const { return elf_.get(); }
 
@@ -117,6 +120,7 @@ private:
     size_t word_size_ = 8;
     std::endian byte_order_ = std::endian::little;
     bool relocatable_ = false;
+    bool mapped_ = false;
     LinkAddress entry_;
     std::vector<Segment> segments_;
     std::vector<Section> sections_;

@@ -18,6 +18,7 @@ std::string lack_of(const ElfFile& file, Need need) {
         case Need::code: return file.has_code() ? "" : "it has no code";
         case Need::symbols: return file.section_of_type(SHT_SYMTAB) != nullptr ? "" : "it has no symbol table";
         case Need::dwarf: return file.has_dwarf() ? "" : "it has no debug information";
+        case Need::anything: break;
     }
     return "";
 }

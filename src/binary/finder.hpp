@@ -36,7 +36,7 @@ struct Wanted {
     [[nodiscard]] bool matches(const ElfFile& file) const;
 };
 
-enum class Need { code, symbols, dwarf };
+enum class Need { code, symbols, dwarf, anything };
 
 /// A file that was looked at.
 struct Attempt {

@@ -48,7 +48,7 @@ SymbolTable::SymbolTable(std::vector<Candidate> candidates, Rules rules) {
             sized_until = std::max(sized_until, best->start + best->size);
         } else if (best->start >= sized_until && best->start < best->bound) {
             const u64 end = next < candidates.size() ? std::min(candidates[next].start, best->bound) : best->bound;
-            extents_.push_back({name, best->start, end - best->start, true});
+            extents_.push_back({name, best->start, end - best->start, true, best->size});
         }
     }
 }

@@ -15,6 +15,8 @@ struct Extent {
     u64 size = 0;
     /// The symbol gave no size, so it was taken to reach the next one.
     bool guessed = false;
+    /// In the kernel, where every size is guessed: what the symbol says, which leaves out the padding.
+    u64 declared_size = 0;
 };
 
 /// Code symbols, sorted once, with one name for each address.

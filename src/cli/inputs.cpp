@@ -4,6 +4,7 @@
 
 #include "profile/merge.hpp"
 #include "render/info.hpp"
+#include "symbolize/lines.hpp"
 #include "symbolize/names.hpp"
 
 namespace kprof::cli {
@@ -74,7 +75,7 @@ void Inputs::add_file_options(Verb& verb) {
 
 void Inputs::add_name_options(Verb& verb) {
     verb.add_flag(0, "inline", "Show inlined functions as frames of their own", inline_frames);
-    verb.add_flag(0, "full-names", "Don't shorten C++ and Rust names", full_names_);
+    verb.add_flag(0, "full-names", "Don't shorten C++ and Rust names", full_names);
 }
 
 std::vector<std::string> Inputs::traces(const std::vector<std::string>& arguments) const {
@@ -99,13 +100,24 @@ std::unique_ptr<Loaded> Inputs::prepare(Profile profile) {
     loaded->profile = std::move(profile);
     symbolize::ImageFiles& files = loaded->files.emplace(loaded->profile, options.files);
     symbolize::add_names(loaded->profile, files);
-    loaded->names.emplace(loaded->profile, full_names_);
-
-    for (const binary::Attempt& attempt : files.attempts()) console_.detail(render::describe_attempt(attempt));
-    loaded->warnings = loaded->profile.caveats();
-    for (std::string& note : analysis::unmatched_patterns(*loaded->names, filter)) loaded->warnings.push_back(std::move(note));
-    for (const std::string& warning : loaded->warnings) console_.warn(warning);
+    if (inline_frames) {
+        symbolize::expand_inlines(loaded->profile, files);
+    } else if (source_lines) {
+        symbolize::add_lines(loaded->profile, files, callers_too);
+    }
+    if (link_addresses) symbolize::use_link_addresses(loaded->profile, files);
+    loaded->names.emplace(loaded->profile, full_names);
+    attempts_announced_ = 0;
+    announce(*loaded);
     return loaded;
+}
+
+void Inputs::announce(Loaded& loaded) {
+    const std::vector<binary::Attempt>& attempts = loaded.files->attempts();
+    while (attempts_announced_ < attempts.size()) console_.detail(render::describe_attempt(attempts[attempts_announced_++]));
+    loaded.warnings = loaded.profile.caveats();
+    for (std::string& note : analysis::unmatched_patterns(*loaded.names, filter)) loaded.warnings.push_back(std::move(note));
+    for (const std::string& warning : loaded.warnings) console_.warn(warning);
 }
 
 std::unique_ptr<Loaded> Inputs::load(const std::vector<std::string>& names) { return prepare(read(names)); }

@@ -36,6 +36,9 @@ public:
     Profile read(const std::vector<std::string>& names);
     std::unique_ptr<Loaded> prepare(Profile profile);
 
+    /// Says what has turned up about the profile and its files since the last time.
+    void announce(Loaded& loaded);
+
     /// The event that -e names, or else the default.
     [[nodiscard]] analysis::Selection select(const Loaded& loaded) const;
 
@@ -47,11 +50,12 @@ public:
     /// Source lines are wanted for every frame, not only the innermost.
     bool callers_too = false;
     bool inline_frames = false;
+    bool full_names = false;
 
 private:
     Console& console_;
     std::vector<std::string> traces_;
-    bool full_names_ = false;
+    size_t attempts_announced_ = 0;
 };
 
 }  // namespace kprof::cli

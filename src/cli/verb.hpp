@@ -96,6 +96,7 @@ std::vector<u32> number_list(const std::string& word);
 
 std::unique_ptr<Verb> make_record(Console& console);
 std::unique_ptr<Verb> make_report(Console& console);
+std::unique_ptr<Verb> make_annotate(Console& console);
 std::unique_ptr<Verb> make_diff(Console& console);
 std::unique_ptr<Verb> make_export(Console& console);
 std::unique_ptr<Verb> make_info(Console& console);

@@ -156,6 +156,12 @@ std::optional<LinkAddress> ImageFiles::link_address(ImageId image, u64 address) 
     return *base ? std::optional(**base + address) : std::nullopt;
 }
 
+bool ImageFiles::was_rebuilt(ImageId image) {
+    return !file(image, Need::code) && std::any_of(attempts().begin(), attempts().end(), [&](const binary::Attempt& attempt) {
+        return attempt.image == profile_.images[image].name && attempt.outcome == binary::Attempt::Outcome::other_build;
+    });
+}
+
 std::string ImageFiles::advice(ImageId image, Need need) const {
     const Image& description = profile_.images[image];
     const std::string package = kernel::Identity{"", description.release, description.version}.debug_package();

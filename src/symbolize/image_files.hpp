@@ -26,6 +26,9 @@ public:
     /// The files that were looked at so far.
     [[nodiscard]] const std::vector<binary::Attempt>& attempts() const { return finder_.attempts(); }
     [[nodiscard]] const Options& options() const { return options_; }
+    [[nodiscard]] binary::Finder& finder() { return finder_; }
+    /// Whether the search has met other builds of the image, and not the recorded one's code.
+    [[nodiscard]] bool was_rebuilt(ImageId image);
     /// What to do to get that kind of file.
     [[nodiscard]] std::string advice(ImageId image, binary::Need need) const;
 

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "binary/elf_file.hpp"
+
+namespace kprof::binary {
+
+struct Instruction {
+    LinkAddress address;
+    u64 size = 0;
+    std::string text;
+    /// Where it jumps or calls to.
+    std::optional<LinkAddress> target;
+    /// The slot that it jumps or calls through.
+    std::optional<LinkAddress> slot;
+};
+
+/// Covers every byte: what doesn't decode becomes one "(bad)" for each. The text counts addresses from `origin`.
+/// Empty for a processor that kprof can't disassemble.
+std::vector<Instruction> disassemble(const ElfFile& file, LinkAddress start, u64 size, LinkAddress origin);
+
+}  // namespace kprof::binary

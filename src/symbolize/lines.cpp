@@ -1,0 +1,101 @@
+#include "symbolize/lines.hpp"
+
+#include "base/text.hpp"
+#include "profile/interner.hpp"
+
+namespace kprof::symbolize {
+
+binary::DebugInfo* Lines::debug_info(ImageId image) {
+    const auto [entry, is_new] = images_.try_emplace(image);
+    if (!is_new) return entry->second.info.get();
+    const auto file = files_.file(image, binary::Need::dwarf);
+    try {
+        if (file) entry->second.info = std::make_unique<binary::DebugInfo>(file, files_.finder());
+    } catch (const Error& error) {
+        entry->second.problem = fmt::format("{} can't be used: {}", file->path(), error.what());
+    }
+    if (!file) entry->second.problem = files_.was_rebuilt(image) ? "the file here is another build; " + files_.advice(image, binary::Need::code) : files_.advice(image, binary::Need::dwarf);
+    return entry->second.info.get();
+}
+
+const std::vector<binary::SourcePlace>& Lines::at(ImageId image, std::optional<LinkAddress> address) {
+    const auto [entry, is_new] = places_.try_emplace({image, address ? address->value : no_address});
+    binary::DebugInfo* info = is_new && address ? debug_info(image) : nullptr;
+    if (info != nullptr) entry.value() = info->at(*address, inlines_);
+    return entry->second;
+}
+
+const std::vector<binary::SourcePlace>& Lines::of_frame(FrameId frame) {
+    const ImageId image = profile_.function_of(frame).image;
+    const ImageKind kind = profile_.images[image].kind;
+    // A frame that came with its line, as pprof's do, has had its inlined calls seen to.
+    const bool has_file = (kind == ImageKind::file || kind == ImageKind::kernel || kind == ImageKind::module) && profile_.frames[frame].file == 0;
+    return at(image, has_file && debug_info(image) != nullptr ? files_.link_address(image, profile_.frames[frame].address) : std::nullopt);
+}
+
+void Lines::warn_of_gaps() {
+    std::map<std::string, std::vector<std::string>> by_problem;
+    for (const auto& [image, entry] : images_) {
+        const std::string& name = profile_.images[image].name;
+        if (!entry.info) by_problem[entry.problem].push_back(name);
+        if (entry.info && entry.info->lacks_split_units()) profile_.warn(fmt::format("inlined calls in {} are not shown: its .dwo files were not found", name));
+    }
+    for (const auto& [problem, names] : by_problem) profile_.warn(fmt::format("no source lines for {}: {}", join(names, ", "), problem));
+}
+
+void add_lines(Profile& profile, ImageFiles& files, bool callers_too) {
+    std::vector<bool> wanted(profile.frames.size(), callers_too);
+    for (const Sample& sample : profile.samples) wanted[profile.leaf(sample.stack)] = true;
+    Lines lines(profile, files, false);
+    Interner interner(profile);
+    for (FrameId id = 0; id < wanted.size(); ++id) {
+        if (!wanted[id] || lines.of_frame(id).empty()) continue;
+        const binary::SourcePlace& place = lines.of_frame(id).front();
+        profile.frames[id].file = interner.source_file(place.file);
+        profile.frames[id].line = place.line;
+    }
+    lines.warn_of_gaps();
+}
+
+void expand_inlines(Profile& profile, ImageFiles& files) {
+    Lines lines(profile, files, true);
+    Interner interner(profile);
+    // For each frame, those that replace it, outermost first.
+    std::vector<std::vector<FrameId>> expansions(profile.frames.size());
+    for (FrameId id = 0; id < expansions.size(); ++id) {
+        const std::vector<binary::SourcePlace>& places = lines.of_frame(id);
+        for (auto place = places.rbegin(); place != places.rend(); ++place) {
+            Frame frame = profile.frames[id];
+            frame.inlined = place != places.rbegin();
+            if (frame.inlined) frame.function = interner.function(profile.function_of(id).image, place->function);
+            frame.file = interner.source_file(place->file);
+            frame.line = place->line;
+            expansions[id].push_back(interner.frame(frame));
+        }
+        if (expansions[id].empty()) expansions[id].push_back(id);
+    }
+    const std::vector<StackNode> before = std::exchange(profile.stacks, {StackNode{}});
+    std::vector<StackId> moved(before.size());
+    for (StackId id = 1; id < before.size(); ++id) {
+        moved[id] = moved[before[id].caller];
+        for (const FrameId frame : expansions[before[id].frame]) moved[id] = interner.stack(moved[id], frame);
+    }
+    for (Sample& sample : profile.samples) sample.stack = moved[sample.stack];
+    // A call is of the function itself, whatever its first instructions were inlined from.
+    for (Sample& call : profile.calls) {
+        const StackNode& callee = before[call.stack];
+        const StackId caller = callee.caller == empty_stack ? empty_stack : interner.stack(empty_stack, expansions[before[callee.caller].frame].back());
+        call.stack = interner.stack(caller, expansions[callee.frame].front());
+    }
+    lines.warn_of_gaps();
+}
+
+void use_link_addresses(Profile& profile, ImageFiles& files) {
+    for (FrameId id = 0; id < profile.frames.size(); ++id) {
+        const ImageId image = profile.function_of(id).image;
+        if (profile.images[image].kind != ImageKind::kernel) continue;
+        if (const auto link = files.link_address(image, profile.frames[id].address)) profile.frames[id].address = link->value;
+    }
+}
+
+}  // namespace kprof::symbolize

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "symbolize/lines.hpp"
+
+namespace kprof::symbolize {
+
+/// Source files, checked against the binary that was built from them.
+class Sources {
+public:
+    /// Old and new beginnings of paths.
+    using Map = std::vector<std::pair<std::string, std::string>>;
+
+    Sources(Profile& profile, ImageFiles& files, Lines& lines, Map map) : profile_(profile), files_(files), lines_(lines), map_(std::move(map)) {}
+
+    /// Reads a file that the image's DWARF names. One that is missing or may have changed gets a warning.
+    void load(ImageId image, const std::string& path);
+    /// The lines of a file that was loaded; none if it is missing.
+    [[nodiscard]] const std::vector<std::string>& text(const std::string& path) const;
+    void warn_of_gaps();
+
+private:
+    [[nodiscard]] Descriptor open(const std::string& path) const;
+
+    Profile& profile_;
+    ImageFiles& files_;
+    Lines& lines_;
+    Map map_;
+    std::map<std::string, std::vector<std::string>> texts_{{"", {}}};
+    std::vector<std::string> missing_;
+};
+
+}  // namespace kprof::symbolize

@@ -1,0 +1,126 @@
+import os
+import pathlib
+import re
+import shutil
+
+import pytest
+
+from harness import PROGRAMS, build, kprof, passes_through, record, report, run, share, stacks, sums
+from oracles import annotate, assert_agrees_with_binutils
+
+SOURCE = (PROGRAMS / "lines.c").read_text().splitlines()
+HOTTEST, INLINED = (next(n for n, text in enumerate(SOURCE, 1) if text.endswith(mark)) for mark in ["hottest", "inlined"])
+
+
+def recorded(*flags, compiler="gcc", source="lines.c"):
+    program = build(source, "app", *flags, compiler=compiler)
+    record(program, flags=["-F", 3000])
+    return program
+
+
+def assert_hot_line_is_found(*arguments):
+    function, = annotate("hot", *arguments)["functions"]
+    line = max(function["lines"], key=lambda each: each["samples"])
+    assert (os.path.basename(line["file"]), line["line"]) == ("lines.c", HOTTEST)
+    assert sum(each["samples"] for each in function["instructions"]) == function["samples"]
+    hottest = max((each for each in function["instructions"] if each["line"] == HOTTEST), key=lambda i: i["samples"])
+    assert hottest["inlined_at"][0]["line"] == INLINED
+    return function
+
+
+@pytest.mark.parametrize("compiler, flags", [
+    ("gcc", []), ("g++", ["-gdwarf-4"]), ("clang", ["-gdwarf-4"]), ("clang++", ["-xc++"]), ("gcc", ["-gz", "-no-pie"]),
+])
+def test_hot_line_and_agreement_with_binutils(compiler, flags):
+    source = shutil.copy(PROGRAMS / "lines.c", "lines.c")
+    run(compiler, "-O2", "-g", f"-I{PROGRAMS}", *flags, source, "-o", "app")
+    record("./app", flags=["-F", 3000])
+    assert_agrees_with_binutils(assert_hot_line_is_found(), "app")
+
+
+@pytest.mark.parametrize("compiler, version", [("gcc", 4), ("gcc", 5), ("clang", 5)])
+def test_split_dwarf(compiler, version):
+    run(compiler, "-O2", "-g", f"-gdwarf-{version}", "-gsplit-dwarf", "-c", PROGRAMS / "lines.c")
+    run(compiler, "lines.o", "-o", "app")
+    record("./app")
+    assert_hot_line_is_found()
+    os.remove("lines.dwo")
+    os.mkfifo("lines.dwo")
+    assert ".dwo" in kprof("annotate", "hot", timeout=30).stderr
+
+
+def test_separate_debug_file_with_dwz():
+    build("lines.c", "app", "-gdwarf-4")
+    build("lines.c", "twin", "-gdwarf-4", "-O1")
+    run("dwz", "-m", "shared.debug", "-r", "app", "twin")
+    run("objcopy", "--only-keep-debug", "app", "kept.dbg")
+    run("objcopy", "--strip-all", "--add-gnu-debuglink=kept.dbg", "app")
+    record("./app")
+    assert_hot_line_is_found()
+    shutil.copy("twin", "shared.debug")
+    assert "dwz" in kprof("annotate", "hot").stderr
+
+
+def test_libc_with_its_debug_package():
+    recorded()
+    function = annotate("-d", "libc.so.6")["functions"][0]
+    libc = re.search(r"libc.so.6 => (\S+)", run("ldd", "app").stdout)[1]
+    assert_agrees_with_binutils(function, libc)
+
+
+def test_text_shows_source_the_cold_part_and_named_calls():
+    recorded()
+    text = kprof("annotate", "hot", "--no-fold").stdout
+    assert "// hottest" in text and "hot.cold:" in text and "<rare>" in text and "→" in text
+    assert "// hottest" not in kprof("annotate", "hot", "--asm").stdout
+    assert "imul" not in kprof("annotate", "hot", "--source").stdout
+    counts = sums(report(), value="samples")
+    assert annotate("hot")["functions"][0]["samples"] == counts["hot"] + counts["hot.cold"]
+    assert "did you mean hot" in kprof("annotate", "hto", status=2).stderr
+    assert {each["symbol"] for each in annotate("[hm]*", "-d", "app")["functions"]} >= {"hot"}
+
+
+def test_srcline_address_and_inline_in_reports():
+    recorded()
+    assert report("-s", "srcline")["rows"][0]["srcline"] == f"{PROGRAMS}/lines.c:{HOTTEST}"
+    address = report("-s", "address", "-S", "hot")["rows"][0]["address"]
+    assert "lines.c" in run("addr2line", "-e", "app", address).stdout
+    assert report("--inline")["rows"][0]["symbol"] == "scramble"
+    assert share(stacks("--inline", "-S", "scramble"), lambda stack: passes_through(stack, "main", "hot")) == 100
+
+
+def test_whole_files_stay_inside_the_output_folder():
+    recorded(f"-fdebug-prefix-map={PROGRAMS}=../../moved")
+    assert "--source-map" in kprof("annotate", "--source").stderr
+    moved = annotate("hot")["functions"][0]["lines"][0]["file"]
+    kprof("annotate", "--source", "--output-dir", "out/tree", "--source-map", f"{os.path.dirname(moved)}={PROGRAMS}")
+    written, = pathlib.Path().rglob("lines.c")
+    assert written.parts[:2] == ("out", "tree") and "Total for" in written.read_text()
+    assert all(line.strip() in written.read_text() for line in SOURCE)
+
+
+@pytest.mark.parametrize("compiler, complaint", [("gcc", "is newer than"), ("clang", "checksum")])
+def test_nothing_stale_is_shown_as_true(compiler, complaint):
+    source = pathlib.Path(shutil.copy(PROGRAMS / "lines.c", ".")).resolve()
+    recorded(compiler=compiler, source=source)
+    assert complaint not in kprof("annotate", "hot").stderr
+    source.write_text("\n" + source.read_text())
+    assert complaint in kprof("annotate", "hot").stderr
+    build(source, "app", "-O1")
+    assert "not the build that was recorded" in kprof("annotate", "hot", status=3).stderr
+    os.remove("app")
+    kprof("annotate", "hot", status=2)
+
+
+def test_without_debug_information_there_are_still_instructions():
+    recorded("-g0")
+    result = kprof("annotate", "hot")
+    assert "imul" in result.stdout and "-g" in result.stderr
+
+
+def test_bytes_that_do_not_decode_keep_their_samples():
+    run("gcc", "-O2", PROGRAMS / "no_cfi.c", PROGRAMS / "no_cfi.S", "-o", "app")
+    record("./app")
+    function, = annotate("with_data")["functions"]
+    assert any(each["text"].startswith("(bad)") for each in function["instructions"])
+    assert sum(each["samples"] for each in function["instructions"]) == function["samples"] > 0

@@ -1,0 +1,31 @@
+import pathlib
+
+from harness import kprof, report
+from oracles import annotate, assert_agrees_with_binutils
+
+
+def test_kernel_function(system):
+    vmlinux = system.files["VMLINUX"]
+    function, = annotate("-i", system / "xfs.kprof", "-k", vmlinux, "vfs_write")["functions"]
+    assert_agrees_with_binutils(function, vmlinux)
+    assert "-dbg" in kprof("annotate", "-i", system / "xfs.kprof", "vfs_write", status=2).stderr
+
+
+def test_source_lines_of_a_kernel_trace(system):
+    rows = report(system / "xfs.kprof", "-k", system.files["VMLINUX"], "-d", "vmlinux", "-s", "srcline")["rows"]
+    assert sum(row["percent"] for row in rows if row["srcline"] != "??:0") > 95
+
+
+def test_distribution_module(system):
+    folder = pathlib.Path(system.files["DEBUG_MODULES"], "kernel/fs/xfs")
+    function, = annotate("-i", system / "xfs.kprof", "-p", folder, "xfs_file_buffered_write")["functions"]
+    assert_agrees_with_binutils(function, folder / "xfs.ko", section=".text")
+    assert any("<iomap_file_buffered_write>" in each["text"] for each in function["instructions"])
+
+
+def test_module_function_outside_text(system):
+    arguments = ["-i", system / "modules.kprof", "second_unlikely"]
+    function, = annotate(*arguments, "-p", system / "built")["functions"]
+    assert_agrees_with_binutils(function, system / "built/second.ko", section=".text.unlikely")
+    assert max(function["lines"], key=lambda line: line["samples"])["file"].endswith("burner.h")
+    kprof("annotate", *arguments, "-p", system / "rebuilt", status=3)
