@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "profile/merge.hpp"
+#include "record/session_store.hpp"
 #include "render/info.hpp"
 #include "symbolize/lines.hpp"
 #include "symbolize/names.hpp"
@@ -12,6 +13,7 @@ namespace {
 
 using Word = const std::string&;
 constexpr const char* default_trace = "kprof.data";
+constexpr std::string_view session_prefix = "session:";
 
 std::function<void(Word)> append_globs(std::vector<std::string>& globs) {
     return [&globs](Word word) {
@@ -91,14 +93,33 @@ std::vector<std::string> Inputs::traces(const std::vector<std::string>& argument
 Profile Inputs::read(const std::vector<std::string>& names) {
     options.detail.cpus |= !filter.cpus.empty();
     Profile profile;
-    for (const std::string& name : names) absorb(profile, formats::load(name, options, console_));
+    for (const std::string& name : names) {
+        if (name.starts_with(session_prefix)) {
+            read_session(name, profile);
+        } else {
+            absorb(profile, formats::load(name, name == "-" ? "standard input" : name, options, console_));
+        }
+    }
     return profile;
+}
+
+void Inputs::read_session(const std::string& name, Profile& profile) {
+    const record::SessionStore store(record::SessionStore::Missing::refuse);
+    formats::LoadOptions own = options;
+    for (const record::SessionStore::Segment& segment : store.segments(name.substr(session_prefix.size()))) {
+        own.live = segment.live;
+        absorb(profile, formats::load(segment.path, name, own, console_));
+    }
 }
 
 std::unique_ptr<Loaded> Inputs::prepare(Profile profile) {
     auto loaded = std::make_unique<Loaded>();
     loaded->profile = std::move(profile);
-    symbolize::ImageFiles& files = loaded->files.emplace(loaded->profile, options.files);
+    // gmon.out's reader has checked --binary in its own way. For any other format it is a file that must match.
+    symbolize::Options named = options.files;
+    const auto is_gmon = [](const Origin& origin) { return origin.format.starts_with("gmon"); };
+    if (!options.binary.empty() && std::none_of(loaded->profile.origins.begin(), loaded->profile.origins.end(), is_gmon)) named.binaries.push_back(options.binary);
+    symbolize::ImageFiles& files = loaded->files.emplace(loaded->profile, named);
     symbolize::add_names(loaded->profile, files);
     if (inline_frames) {
         symbolize::expand_inlines(loaded->profile, files);
@@ -124,6 +145,14 @@ std::unique_ptr<Loaded> Inputs::load(const std::vector<std::string>& names) { re
 
 analysis::Selection Inputs::select(const Loaded& loaded) const {
     return analysis::select(*loaded.names, analysis::choose_event(loaded.profile, event), filter);
+}
+
+std::vector<analysis::Selection> Inputs::select_each(const Loaded& loaded) const {
+    std::vector<analysis::Selection> selections{select(loaded)};
+    for (EventId id = 0; id < loaded.profile.events.size() && event.empty(); ++id) {
+        if (id != selections.front().event_id && loaded.profile.events[id].samples > 0) selections.push_back(analysis::select(*loaded.names, id, filter));
+    }
+    return selections;
 }
 
 }  // namespace kprof::cli

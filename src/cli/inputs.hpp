@@ -42,6 +42,9 @@ public:
     /// The event that -e names, or else the default.
     [[nodiscard]] analysis::Selection select(const Loaded& loaded) const;
 
+    /// That one first and, unless -e named it, every other that has samples.
+    [[nodiscard]] std::vector<analysis::Selection> select_each(const Loaded& loaded) const;
+
     formats::LoadOptions options;
     analysis::Filter filter;
     std::string event;
@@ -53,6 +56,8 @@ public:
     bool full_names = false;
 
 private:
+    void read_session(const std::string& name, Profile& profile);
+
     Console& console_;
     std::vector<std::string> traces_;
     size_t attempts_announced_ = 0;

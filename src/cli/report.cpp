@@ -60,27 +60,23 @@ private:
         inputs_.link_addresses = sorts_by(analysis::SortKey::address);
         inputs_.callers_too = options_.children;
         const auto loaded = inputs_.load(inputs_.traces(arguments));
+        if (format_ == Format::text) {
+            std::vector<std::string> texts;
+            for (const analysis::Selection& each : inputs_.select_each(*loaded)) texts.push_back(render::report_text(each, options_, console_.style()));
+            console_.print(join(texts, "\n"));
+            return exit_code::done;
+        }
         const analysis::Selection selection = inputs_.select(*loaded);
         if (format_ == Format::json) {
             console_.print(render::report_json(selection, options_, loaded->warnings), Console::Paging::never);
-        } else if (format_ == Format::csv) {
+        } else {
             const std::string hidden = options_.limit ? render::describe_hidden(render::table_for(selection, options_), *options_.limit) : "";
             if (!hidden.empty()) console_.say(hidden);
             console_.print(render::report_csv(selection, options_), Console::Paging::never);
-        } else {
-            console_.print(text_of_every_event(*loaded, selection));
         }
         return exit_code::done;
     }
 
-    [[nodiscard]] std::string text_of_every_event(const Loaded& loaded, const analysis::Selection& first) const {
-        std::string text = render::report_text(first, options_, console_.style());
-        for (EventId id = 0; id < loaded.profile.events.size() && inputs_.event.empty(); ++id) {
-            if (id == first.event_id || loaded.profile.events[id].samples == 0) continue;
-            text += '\n' + render::report_text(analysis::select(*loaded.names, id, inputs_.filter), options_, console_.style());
-        }
-        return text;
-    }
 
     Inputs inputs_;
     render::ReportOptions options_;

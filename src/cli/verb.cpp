@@ -47,6 +47,15 @@ size_t Verb::position_among(const std::string& word, const std::vector<std::stri
     return static_cast<size_t>(found - names.begin());
 }
 
+void Verb::observe_options(const std::function<void(const std::string&)>& observer) {
+    for (Option& option : options_) {
+        option.apply = [observer, spelling = option.spelling(), apply = option.apply](const std::string& word) {
+            apply(word);
+            observer(word.empty() ? spelling : spelling + " " + word);
+        };
+    }
+}
+
 void Verb::add_common_options() {
     using Colour = Console::Colour;
     add_choice<Colour>("color", "When to use colour (default: on a terminal, unless NO_COLOR is set)",

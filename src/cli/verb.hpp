@@ -76,6 +76,9 @@ public:
 protected:
     virtual int run(const std::vector<std::string>& arguments) = 0;
 
+    /// Has `observer` told of each use of the options that have been added so far.
+    void observe_options(const std::function<void(const std::string&)>& observer);
+
     Console& console_;
 
 private:
@@ -99,6 +102,8 @@ std::unique_ptr<Verb> make_report(Console& console);
 std::unique_ptr<Verb> make_annotate(Console& console);
 std::unique_ptr<Verb> make_diff(Console& console);
 std::unique_ptr<Verb> make_export(Console& console);
+std::unique_ptr<Verb> make_session(Console& console);
+std::unique_ptr<Verb> make_list(Console& console);
 std::unique_ptr<Verb> make_info(Console& console);
 std::unique_ptr<Verb> make_doctor(Console& console);
 

@@ -30,8 +30,13 @@ void LiveKernel::load_kallsyms() {
     }
     // Taken at once, while it is certain that this listing is of these very modules.
     for (size_t index = 0; index < modules_.size(); ++index) {
-        if (modules_[index].gone || modules_[index].first_seen > kallsyms_read_at_ || module_names_.contains(index)) continue;
-        module_names_[index] = {kallsyms_, kallsyms_->module(modules_[index].module.name), {}};
+        const kernel::ModuleLifetime& lifetime = modules_[index];
+        if (lifetime.first_seen > kallsyms_read_at_ || module_names_.contains(index)) continue;
+        // One that has gone since the reading began may be in it, unless a namesake has followed.
+        const auto is_namesake = [&](const kernel::ModuleLifetime& other) { return other.module.name == lifetime.module.name; };
+        if (lifetime.gone && std::any_of(modules_.begin() + static_cast<ptrdiff_t>(index) + 1, modules_.end(), is_namesake)) continue;
+        binary::SymbolTable symbols = kallsyms_->module(lifetime.module.name);
+        if (!lifetime.gone || !symbols.all().empty()) module_names_[index] = {kallsyms_, std::move(symbols), {}};
     }
 }
 
@@ -76,7 +81,7 @@ FrameId LiveKernel::module_frame(size_t index, RuntimeAddress address) {
     const kernel::LoadedModule& module = modules_[index].module;
     const binary::Extent* symbol = names.symbols.find(address.value);
     // Past the last symbol is the module's data, or another's code in the part of its size that lies elsewhere.
-    if (symbol == nullptr && names.source && address - module.base < module.size) return names.frames[address.value] = nameless_frame(kernel_);
+    if (symbol == nullptr && !names.symbols.all().empty() && address - module.base < module.size) return names.frames[address.value] = nameless_frame(kernel_);
 
     Image image{.name = kernel::module_image_name(module.name), .kind = ImageKind::module, .space = Space::module, .addressing = Addressing::start,
                 .naming = symbol != nullptr ? Naming::full : Naming::none, .build_id = module.build_id, .release = kernel_.release, .version = kernel_.version};

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 
 #include "base/bytes.hpp"
@@ -27,8 +28,8 @@ struct Source {
     std::function<void(size_t)> advanced = [](size_t) {};
 };
 
-/// Reads a profile in any format, told by its content. An error names the file and the cause.
-Profile load(const std::string& path, const LoadOptions& options, Reporter& reporter);
+/// Reads a profile in any format, told by its content. An error gives `name` and the cause.
+Profile load(const std::string& path, const std::string& name, const LoadOptions& options, Reporter& reporter);
 Profile parse(const Source& source);
 
 }  // namespace kprof::formats

@@ -73,6 +73,16 @@ EventId merge_event(Profile& into, const Event& event, size_t candidates) {
 }  // namespace
 
 void merge(Profile& into, const Profile& other) {
+    const auto pointers_to = [](const std::vector<Sample>& samples) {
+        std::vector<const Sample*> pointers;
+        pointers.reserve(samples.size());
+        for (const Sample& sample : samples) pointers.push_back(&sample);
+        return pointers;
+    };
+    merge(into, other, pointers_to(other.samples), pointers_to(other.calls));
+}
+
+void merge(Profile& into, const Profile& other, std::span<const Sample* const> samples, std::span<const Sample* const> calls) {
     std::vector<EventId> events;
     const size_t known_events = into.events.size();
     for (const Event& event : other.events) events.push_back(merge_event(into, event, known_events));
@@ -87,8 +97,8 @@ void merge(Profile& into, const Profile& other) {
         sample.stack = importer.stack(sample.stack);
         return sample;
     };
-    for (const Sample& sample : other.samples) into.samples.push_back(import(sample));
-    for (const Sample& call : other.calls) into.calls.push_back(import(call));
+    for (const Sample* sample : samples) into.samples.push_back(import(*sample));
+    for (const Sample* call : calls) into.calls.push_back(import(*call));
 
     into.origins.insert(into.origins.end(), other.origins.begin(), other.origins.end());
     for (const auto counter : {&Losses::in_kernel, &Losses::dropped, &Losses::shortened, &Losses::throttles, &Losses::process_records, &Losses::calls}) {

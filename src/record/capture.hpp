@@ -19,7 +19,7 @@ public:
     void finish();
 
     [[nodiscard]] Run& run() { return run_; }
-    [[nodiscard]] const events::EventSet& events() const { return events_; }
+    [[nodiscard]] events::EventSet& events() { return events_; }
 
 private:
     Recording& recording_;

@@ -11,7 +11,8 @@ def predictions(guest, name):
 
 
 def assert_kernel_is_named(*arguments):
-    assert share(stacks(*arguments), lambda stack: passes_through(stack, "vfs_read_[k]", "read_zero_[k]")) > 30
+    reading = {stack: count for stack, count in stacks(*arguments, "-d", "vmlinux").items() if "read" in stack}
+    assert share(reading, lambda stack: passes_through(stack, "vfs_read_[k]", "read_zero_[k]")) > 50
 
 
 def test_paranoid_3_refuses_and_names_the_setting(limits):

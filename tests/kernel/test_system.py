@@ -77,11 +77,13 @@ def test_modules_at_one_address_never_get_each_others_names(system):
     first_address, second_address = step.out.split()
     assert first_address == second_address
     for name in ["first", "second"]:
-        rows = report(system / "modules.kprof", "-c", f"as_{name}*", "-d", "*.ko")
+        # A module that is gone before kallsyms has been read gets its names from its file.
+        arguments = [system / "modules.kprof", "-p", system / "built"]
+        rows = report(*arguments, "-c", f"as_{name}*", "-d", "first.ko,second.ko")
         assert set(sums(rows, "image")) == {f"{name}.ko"}
         counts = sums(rows, value="samples")
-        assert set(counts) == {f"{name}_hot", f"{name}_unlikely"} and min(counts.values()) > 200
-        assert set(sums(report(system / "modules.kprof", "-d", f"{name}.ko"))) >= {f"{name}_init"}
+        assert min(counts[f"{name}_hot"], counts[f"{name}_unlikely"]) > 200
+        assert all(symbol.startswith(name) for symbol in sums(report(*arguments, "-d", f"{name}.ko")))
     assert ".text.unlikely" in run("objdump", "-t", system / "built/first.ko").stdout
 
 

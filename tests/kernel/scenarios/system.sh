@@ -14,6 +14,7 @@ step modules kprof record -a -o modules.kprof -- sh -ec '
         echo as_$name >/proc/$$/comm
         echo 700 >/sys/module/$name/parameters/hot
         echo 700 >/sys/module/$name/parameters/unlikely
+        echo between >/proc/$$/comm
         rmmod $name
     done'
 

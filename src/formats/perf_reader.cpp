@@ -1,0 +1,258 @@
+#include <linux/perf_event.h>
+#include <zstd.h>
+
+#include "base/limits.hpp"
+#include "base/text.hpp"
+#include "collect/collector.hpp"
+#include "formats/perf_machine.hpp"
+#include "formats/readers.hpp"
+
+namespace kprof::formats {
+namespace {
+
+using events::RecordHeader;
+
+/// The records that perf itself adds to the kernel's.
+enum PerfRecord : u32 { attributes = 64, event_type, tracing_data, build_id, finished_round, hardware_trace = 71, event_update = 78, feature = 80, compressed, compressed_2 = 83 };
+
+constexpr size_t pipe_header_size = 16;
+constexpr size_t batch_size = 4096;
+/// A file without rounds can't be ordered piece by piece, but what is unpacked for it has to be let go of sometime.
+constexpr size_t most_held_bytes = size_t{512} << 20;
+
+class PerfReader {
+public:
+    explicit PerfReader(const Source& source)
+        : source_(source), tally_(profile_, source.options.detail), images_(header_, source.options.files), kernel_(profile_, interner_, header_, source.options.files.roots) {
+        header_.order = source.bytes.starts_with("PERFILE2") ? std::endian::little : std::endian::big;
+        decoder_ = events::Decoder(header_.order);
+    }
+
+    Profile read() {
+        const Bytes records = read_header();
+        try {
+            const Bytes rest = read_records(records, nullptr);
+            // With 2>&1, perf's closing words follow the records.
+            if ((!rest.empty() && !contains(rest.substr(0, 16), "[ perf ")) || !partial_.empty()) fault_ = "is cut short";
+        } catch (const Error& error) {
+            fault_ = fmt::format("is damaged ({})", error.what());
+        }
+        if (header_.events.empty()) fail("it is a perf.data that {}", fault_.empty() ? "describes no events" : fault_);
+        try {
+            release(~u64{0});
+        } catch (const Error& error) {
+            fault_ = fmt::format("is damaged ({})", error.what());
+        }
+        collector_->end_run(newest_);
+        collector_->finish();
+        return finish();
+    }
+
+private:
+    [[nodiscard]] ByteReader reader(Bytes bytes) const { return ByteReader(bytes, header_.order); }
+
+    /// From an offset and a size.
+    [[nodiscard]] Bytes section(ByteReader& in) const {
+        ByteReader file(source_.bytes);
+        file.skip(in.read<u64>());
+        return file.take(in.read<u64>());
+    }
+
+    /// Returns the records.
+    Bytes read_header() {
+        if (source_.bytes.starts_with("PERFFILE")) fail("it is a perf.data of version 1 (PERFFILE), which kprof doesn't read");
+        ByteReader in = reader(source_.bytes.substr(8));
+        u64 start = 0;
+        u64 size = 0;
+        std::array<u64, 4> features{};
+        try {
+            if (in.read<u64>() == pipe_header_size) return in.rest();
+            const u64 entry_size = in.read<u64>();
+            for (ByteReader entries = reader(section(in)); !entries.empty();) {
+                const Bytes own = entries.take(entry_size - 16);
+                header_.add_event(own, section(entries));
+            }
+            start = in.read<u64>();
+            size = in.read<u64>();
+            in.skip(16);
+            for (u64& word : features) word = in.read<u64>();
+            ByteReader(source_.bytes).skip(start);
+        } catch (const Error& error) {
+            fail("it is a perf.data whose header is damaged or cut short: {}", error.what());
+        }
+        const Bytes rest = source_.bytes.substr(start);
+        // perf fills in the size last.
+        if (size == 0 || size > rest.size()) {
+            fault_ = size == 0 ? "was never finished by perf" : "is cut short";
+            return rest;
+        }
+        read_features(features, reader(rest.substr(size)));
+        return rest.substr(0, size);
+    }
+
+    void read_features(const std::array<u64, 4>& present, ByteReader table) {
+        for (u64 number = 0; number < 64; ++number) {
+            if ((present.front() >> number & 1) == 0) continue;
+            Bytes content;
+            try {
+                content = section(table);
+            } catch (const Error&) {
+                fault_ = "is cut short after its samples";
+                return;
+            }
+            header_.add_feature(number, content);
+        }
+    }
+
+    /// Returns what is left after the last whole record. `owner` is null for the bytes of the file itself.
+    Bytes read_records(Bytes bytes, const std::shared_ptr<const void>& owner) {
+        while (bytes.size() >= RecordHeader::bytes) {
+            const RecordHeader head = decoder_.header(bytes);
+            if (head.size > bytes.size() || bytes.starts_with("[ perf ")) break;
+            if (head.size < RecordHeader::bytes) fail("a record has no size");
+            const Bytes record = bytes.substr(0, head.size);
+            ByteReader body = reader(record.substr(RecordHeader::bytes));
+            // These two are followed by data that their size leaves out.
+            const u64 extra = head.type == tracing_data ? body.read<u32>() : head.type == hardware_trace ? body.read<u64>() : 0;
+            if (extra > bytes.size() - head.size) break;
+            bytes.remove_prefix(head.size + extra);
+            if (head.type < attributes) {
+                const u64 time = decoder_.time(record);
+                if (time != ~u64{0}) newest_ = std::max(newest_, time);
+                order_.add({time != ~u64{0} ? time : 0, record, owner});
+            } else if (head.type == compressed || head.type == compressed_2) {
+                if (owner) fail("compressed records are nested");
+                unpack(head.type == compressed ? body.rest() : body.take(body.read<u64>()));
+            } else {
+                read_own_record(head.type, record, body);
+            }
+            if (!owner) position_ = static_cast<size_t>(bytes.data() - source_.bytes.data());
+        }
+        return bytes;
+    }
+
+    void read_own_record(u32 type, Bytes record, ByteReader body) {
+        constexpr u64 update_of_name = 2;
+        if (type == finished_round) {
+            // No later record is older than the newest of the round before.
+            const u64 horizon = std::exchange(newest_of_last_round_, newest_);
+            if (order_.size() >= batch_size) release(horizon);
+        } else if (type == attributes) {
+            if (collector_) fail("an event is described after the samples have begun");
+            ByteReader size = body;
+            size.skip(4);
+            const Bytes own = body.take(size.read<u32>());
+            header_.add_event(own, body.rest());
+        } else if (type == feature) {
+            const u64 number = body.read<u64>();
+            header_.add_feature(number, body.rest());
+        } else if (type == build_id) {
+            header_.add_build_id(record);
+        } else if (type == event_update && body.read<u64>() == update_of_name) {
+            const u64 id = body.read<u64>();
+            header_.rename_event(id, body.c_string());
+        } else if (type == event_type) {
+            const u64 config = body.read<u64>();
+            for (PerfHeader::Attributes& known : header_.events) {
+                if (known.type == PERF_TYPE_TRACEPOINT && known.config == config) known.event.name = ByteReader(body.rest()).c_string();
+            }
+        } else if (type == hardware_trace) {
+            profile_.warn("its hardware trace (Intel PT, CoreSight or SPE) is left out: only ordinary samples are read");
+        }
+        teach_decoder();
+    }
+
+    void teach_decoder() {
+        for (; taught_ < header_.events.size(); ++taught_) {
+            decoder_.add_event(header_.events[taught_].layout);
+            for (const u64 id : header_.events[taught_].ids) decoder_.add_id(id, taught_);
+        }
+    }
+
+    /// All the compressed records are one stream, and the records inside it may span them.
+    void unpack(Bytes packed) {
+        constexpr size_t piece = size_t{1} << 20;
+        ZSTD_inBuffer in{packed.data(), packed.size(), 0};
+        for (bool full = true; full || in.pos < in.size;) {
+            const size_t kept = partial_.size();
+            scratch_.resize(2 * piece);
+            ZSTD_outBuffer out{scratch_.data(), scratch_.size(), 0};
+            if (ZSTD_isError(ZSTD_decompressStream(zstd_.get(), &out, &in)) != 0) fail("its compressed data is not zstd's");
+            full = out.pos == out.size;
+            unpacked_ += out.pos;
+            held_ += out.pos;
+            if (!limits::plausible_inflation(position_, unpacked_) || kept > limits::chunk_bytes) fail("it unpacks to far more than any real recording");
+            const auto block = std::make_shared<const std::string>(std::move(partial_.append(scratch_.data(), out.pos)));
+            partial_ = read_records(*block, block);
+            if (held_ > most_held_bytes || order_.size() > most_held_bytes / 64) release(~u64{0});
+        }
+    }
+
+    void start_collector() {
+        const std::string architecture = header_.fact("architecture");
+        collect::CollectorOptions options{.stacks = {.byte_order = header_.order}, .can_unwind = architecture.empty() || architecture == "x86_64" || architecture == "i686"};
+        if (is_this_machine(header_, source_.options.files.roots)) options.perf_map_folder = "/tmp";
+        if (!source_.options.files.search.symfs.empty()) options.perf_map_folder = source_.options.files.search.symfs + "/tmp";
+        std::vector<collect::EventUse> uses;
+        for (const PerfHeader::Attributes& known : header_.events) {
+            const bool has_copies = (known.layout.sample_type & PERF_SAMPLE_STACK_USER) != 0;
+            if (known.longest_chain != 0) options.stacks.longest_chain = known.longest_chain;
+            if (has_copies && !options.can_unwind) profile_.warn(fmt::format("stack copies from {} can't be unwound, so those stacks are cut", architecture));
+            if ((known.layout.branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK) != 0) profile_.warn("LBR call stacks are not read, so user stacks have only their innermost frame");
+            uses.push_back({events::Role::sampling, static_cast<EventId>(uses.size()), known.has_user_chain || has_copies});
+            profile_.events.push_back(known.event);
+        }
+        collector_.emplace(profile_, interner_, tally_, images_, kernel_, options).begin_run(0, decoder_, uses, 0);
+    }
+
+    void release(u64 horizon) {
+        if (header_.events.empty()) fail("its records come before any event is described");
+        if (!collector_) start_collector();
+        // Kept until the next time, since samples may still be waiting in the collector if it throws.
+        previous_batch_ = std::exchange(batch_, order_.release(horizon));
+        collector_->process(batch_);
+        previous_batch_.clear();
+        batch_.clear();
+        held_ = 0;
+        source_.advanced(position_);
+    }
+
+    Profile finish() {
+        if (!fault_.empty() && collector_->counts().samples == 0) fail("it is a perf.data that {}, and has no sample that can be read", fault_);
+        if (!fault_.empty()) profile_.warn(fmt::format("{} {}; only what could be read is shown", source_.name, fault_));
+        profile_.complete = fault_.empty();
+        profile_.has_times = newest_ != 0;
+        for (size_t i = 0; i < profile_.events.size(); ++i) profile_.events[i].name = header_.events[i].event.name;
+        profile_.origins.front().facts = header_.facts;
+        if (!header_.kernel_build_id.empty()) profile_.origins.front().facts["kernel_build_id"] = header_.kernel_build_id;
+        images_.warn_of_unverified(profile_);
+        return std::move(profile_);
+    }
+
+    const Source& source_;
+    Profile profile_ = blank_profile("perf.data");
+    Interner interner_{profile_};
+    Tally tally_;
+    PerfHeader header_;
+    RecordedImages images_;
+    RecordedKernel kernel_;
+    std::optional<collect::Collector> collector_;
+    events::Decoder decoder_;
+    size_t taught_ = 0;
+    collect::TimeOrder order_;
+    std::vector<collect::TimedRecord> batch_, previous_batch_;
+    u64 newest_ = 0, newest_of_last_round_ = 0;
+    size_t position_ = 0;
+    std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> zstd_{ZSTD_createDCtx(), ZSTD_freeDCtx};
+    std::string scratch_, partial_;
+    u64 unpacked_ = 0, held_ = 0;
+    std::string fault_;
+};
+
+}  // namespace
+
+bool is_perf_data(Bytes bytes) { return bytes.starts_with("PERFILE2") || bytes.starts_with("2ELIFREP") || bytes.starts_with("PERFFILE"); }
+
+Profile read_perf_data(const Source& source) { return PerfReader(source).read(); }
+
+}  // namespace kprof::formats

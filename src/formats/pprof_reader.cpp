@@ -1,0 +1,229 @@
+#include <protozero/exception.hpp>
+#include <protozero/pbf_reader.hpp>
+
+#include "base/limits.hpp"
+#include "base/text.hpp"
+#include "formats/pprof_schema.hpp"
+#include "formats/readers.hpp"
+#include "kernel/modules.hpp"
+#include "profile/interner.hpp"
+
+namespace kprof::formats {
+namespace {
+
+using namespace pprof;  // NOLINT(google-build-using-namespace)
+using protozero::pbf_wire_type;
+
+/// A protobuf message, whose fields are looked up on demand. They may come in any order, packed or not.
+template <typename Field>
+class Message {
+public:
+    explicit Message(Bytes bytes) : bytes_(bytes) {}
+
+    void each(Field field, const std::function<void(Bytes)>& visit) const {
+        for (protozero::pbf_reader in(bytes_.data(), bytes_.size()); in.next(static_cast<u32>(field), pbf_wire_type::length_delimited);) {
+            const protozero::data_view view = in.get_view();
+            visit({view.data(), view.size()});
+        }
+    }
+    [[nodiscard]] std::vector<u64> numbers(Field field) const {
+        std::vector<u64> values;
+        for (protozero::pbf_reader in(bytes_.data(), bytes_.size()); in.next(static_cast<u32>(field));) {
+            if (in.wire_type() == pbf_wire_type::varint) {
+                values.push_back(in.get_uint64());
+            } else if (in.wire_type() == pbf_wire_type::length_delimited) {
+                for (const u64 value : in.get_packed_uint64()) {
+                    if (values.size() > limits::stack_depth) fail("a list is longer than the limit of {}", limits::stack_depth);
+                    values.push_back(value);
+                }
+            } else {
+                in.skip();
+            }
+        }
+        return values;
+    }
+    [[nodiscard]] u64 number(Field field) const {
+        u64 value = 0;
+        for (protozero::pbf_reader in(bytes_.data(), bytes_.size()); in.next(static_cast<u32>(field), pbf_wire_type::varint);) value = in.get_uint64();
+        return value;
+    }
+
+private:
+    Bytes bytes_;
+};
+
+class PprofReader {
+public:
+    explicit PprofReader(const Source& source) : top_(source.bytes), tally_(profile_, source.options.detail) {}
+
+    Profile read() {
+        top_.each(ProfileField::string_table, [this](Bytes text) {
+            if (strings_.size() == limits::frames) fail("it has more strings than the limit of {}", limits::frames);
+            strings_.push_back(text);
+        });
+        for (const u64 comment : top_.numbers(ProfileField::comment)) has_link_addresses_ |= text(comment) == link_address_comment;
+        profile_.runs.front() = {top_.number(ProfileField::time_nanos), top_.number(ProfileField::duration_nanos)};
+        read_events();
+        top_.each(ProfileField::mapping, [this](Bytes bytes) { read_mapping(Message<MappingField>(bytes)); });
+        top_.each(ProfileField::function, [this](Bytes bytes) { functions_[Message<FunctionField>(bytes).number(FunctionField::id)] = bytes; });
+        top_.each(ProfileField::location, [this](Bytes bytes) { locations_[Message<LocationField>(bytes).number(LocationField::id)].bytes = bytes; });
+        top_.each(ProfileField::sample, [this](Bytes bytes) { read_sample(Message<SampleField>(bytes)); });
+        return std::move(profile_);
+    }
+
+private:
+    struct MappedRange {
+        Image image;
+        /// What to subtract from an address; nothing if addresses here can't be kept.
+        std::optional<u64> bias;
+        std::optional<ImageId> id;
+    };
+    struct Location {
+        Bytes bytes;
+        /// Innermost first, once it has been used.
+        std::vector<FrameId> frames;
+    };
+
+    [[nodiscard]] std::string text(u64 index) const {
+        if (index >= strings_.size()) fail("string {} is used but not defined", index);
+        return std::string(strings_[index].substr(0, limits::name_bytes));
+    }
+
+    void read_events() {
+        top_.each(ProfileField::sample_type, [this](Bytes bytes) {
+            const Message<ValueTypeField> type(bytes);
+            if (profile_.events.size() == limits::events) fail("it has more sample types than the limit of {}", limits::events);
+            profile_.events.push_back({text(type.number(ValueTypeField::type)), text(type.number(ValueTypeField::unit))});
+        });
+        if (profile_.events.empty()) fail("it has no sample types");
+        const std::string wanted = text(top_.number(ProfileField::default_sample_type));
+        const auto chosen = std::find_if(profile_.events.begin(), profile_.events.end(), [&](const Event& event) { return !wanted.empty() && event.name == wanted; });
+        (chosen != profile_.events.end() ? *chosen : profile_.events.back()).preferred = true;
+        period_ = top_.number(ProfileField::period);
+    }
+
+    void read_mapping(const Message<MappingField>& mapping) {
+        const std::string path = text(mapping.number(MappingField::filename));
+        const std::string build_id = lower_case(text(mapping.number(MappingField::build_id)));
+        MappedRange range{{.build_id = to_hex(from_hex(build_id)) == build_id ? build_id : ""}};
+        Image& image = range.image;
+        if (path.starts_with("[kernel.") || base_name(path).starts_with("vmlinux")) {
+            image.name = kernel_image_name;
+            image.space = Space::kernel;
+        } else if (path.ends_with(".ko") || contains(path, ".ko.")) {
+            image.name = kernel::module_image_name(path);
+            image.space = Space::module;
+        } else if (!path.empty()) {
+            image.name = base_name(path);
+            image.path = path;
+            image.kind = path.starts_with("[JIT]") ? ImageKind::anonymous : path.starts_with('[') ? ImageKind::other : ImageKind::file;
+            image.addressing = has_link_addresses_ ? Addressing::link : Addressing::file_offset;
+            range.bias = mapping.number(MappingField::start) - mapping.number(MappingField::file_offset);
+        }
+        mappings_[mapping.number(MappingField::id)] = std::move(range);
+    }
+
+    const std::vector<FrameId>& frames_at(u64 id, bool is_leaf) {
+        const auto found = locations_.find(id);
+        if (found == locations_.end()) fail("location {} is used but not defined", id);
+        std::vector<FrameId>& frames = found->second.frames;
+        if (!frames.empty()) return frames;
+        const Message<LocationField> location(found->second.bytes);
+        MappedRange& range = mappings_[location.number(LocationField::mapping_id)];
+        if (!range.id) range.id = interner_.image(range.image);
+        const u64 runtime = location.number(LocationField::address);
+        const u64 address = range.bias && runtime != 0 && (is_leaf || runtime != *range.bias || !has_link_addresses_) ? runtime - *range.bias : no_address;
+        location.each(LocationField::line, [&](Bytes bytes) {
+            const Message<LineField> line(bytes);
+            const auto known = functions_.find(line.number(LineField::function_id));
+            if (known == functions_.end() && line.number(LineField::function_id) != 0) fail("a function is used but not defined");
+            if (frames.size() == limits::stack_depth) fail("a location has more lines than the limit of {}", limits::stack_depth);
+            const Message<FunctionField> function(known != functions_.end() ? known->second : Bytes());
+            // pprof shortens the readable names of C++, so the linker's tell more.
+            const std::string linkers = text(function.number(FunctionField::system_name));
+            const std::string readable = text(function.number(FunctionField::name));
+            const std::string name = readable.empty() || linkers.starts_with("_Z") || linkers.starts_with("_R") ? linkers : readable;
+            frames.push_back(name == "[cut]" ? cut_frame : interner_.frame({interner_.function(*range.id, name == unknown_name ? "" : name), false, address,
+                                                                             interner_.source_file(text(function.number(FunctionField::filename))), static_cast<u32>(line.number(LineField::line))}));
+            if (*range.id != unknown_image && !name.empty()) profile_.images[*range.id].naming = Naming::exported;
+        });
+        for (size_t i = 0; i + 1 < frames.size(); ++i) {
+            Frame inlined = profile_.frames[frames[i]];
+            inlined.inlined = true;
+            frames[i] = interner_.frame(inlined);
+        }
+        if (frames.empty()) frames.push_back(interner_.frame({.function = interner_.function(*range.id, ""), .address = address}));
+        return frames;
+    }
+
+    ThreadId thread_of(const Message<SampleField>& sample) {
+        Thread thread;
+        sample.each(SampleField::label, [&](Bytes bytes) {
+            const Message<LabelField> label(bytes);
+            const std::string key = text(label.number(LabelField::key));
+            if (key == "comm" || key == "thread_name") thread.application = thread.comm = text(label.number(LabelField::text));
+            if (key == "pid" || key == "tid") (key == "pid" ? thread.pid : thread.tid) = static_cast<i32>(label.number(LabelField::number));
+        });
+        return interner_.thread(thread);
+    }
+
+    void read_sample(const Message<SampleField>& sample) {
+        const std::vector<u64> values = sample.numbers(SampleField::value);
+        if (values.size() != profile_.events.size()) fail("a sample has {} values for {} sample types", values.size(), profile_.events.size());
+        std::vector<FrameId> frames;
+        for (const u64 location : sample.numbers(SampleField::location_id)) {
+            const std::vector<FrameId>& more = frames_at(location, frames.empty());
+            if (frames.size() <= limits::stack_depth) frames.insert(frames.end(), more.begin(), more.end());
+        }
+        std::reverse(frames.begin(), frames.end());
+        const StackId stack = interner_.stack(frames);
+        const ThreadId thread = thread_of(sample);
+        // A value in another unit follows the count that it belongs to, if there is one.
+        std::optional<double> count;
+        for (EventId event = 0; event < values.size(); ++event) {
+            if (static_cast<i64>(values[event]) < 0) fail("it has negative values, as a difference of two profiles does; give `kprof diff` the two originals");
+            const auto value = static_cast<double>(values[event]);
+            const std::string& unit = profile_.events[event].unit;
+            if ((unit == "count" && !(count && has_link_addresses_)) || unit.empty()) count = value;
+            const double by_period = unit == "nanoseconds" && period_ > 1 && values[event] % period_ == 0 ? value / static_cast<double>(period_) : 1;
+            if (value > 0) tally_.add({.event = event, .thread = thread, .stack = stack, .count = count.value_or(by_period), .weight = value});
+        }
+    }
+
+    Message<ProfileField> top_;
+    Profile profile_ = blank_profile("pprof");
+    Interner interner_{profile_};
+    Tally tally_;
+    std::vector<Bytes> strings_;
+    std::unordered_map<u64, MappedRange> mappings_;
+    std::unordered_map<u64, Bytes> functions_;
+    std::unordered_map<u64, Location> locations_;
+    u64 period_ = 0;
+    bool has_link_addresses_ = false;
+};
+
+}  // namespace
+
+bool is_pprof(Bytes bytes) {
+    // Its table of strings starts with an empty one, which takes a NUL that text never has.
+    bool has_table = false;
+    try {
+        for (protozero::pbf_reader in(bytes.data(), bytes.size()); !has_table && in.next(static_cast<u32>(ProfileField::string_table), pbf_wire_type::length_delimited);) {
+            if (!in.get_view().empty()) return false;
+            has_table = true;
+        }
+    } catch (const protozero::exception&) {
+        return false;
+    }
+    return has_table && !bytes.starts_with("\xff\xfe") && !bytes.starts_with("\xfe\xff") && (bytes.size() < 4 || bytes[1] != 0 || bytes[3] != 0);
+}
+
+Profile read_pprof(const Source& source) {
+    try {
+        return PprofReader(source).read();
+    } catch (const protozero::exception&) {
+        fail("it is a pprof profile that is damaged or cut short");
+    }
+}
+
+}  // namespace kprof::formats

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <string_view>
+
+#include "base/types.hpp"
+
+/// The field numbers of pprof's profile.proto.
+namespace kprof::formats::pprof {
+
+enum class ProfileField : u32 { sample_type = 1, sample, mapping, location, function, string_table, time_nanos = 9, duration_nanos, period_type, period, comment, default_sample_type };
+enum class ValueTypeField : u32 { type = 1, unit };
+enum class SampleField : u32 { location_id = 1, value, label };
+enum class LabelField : u32 { key = 1, text, number };
+enum class MappingField : u32 { id = 1, start, limit, file_offset, filename, build_id, has_functions };
+enum class LocationField : u32 { id = 1, mapping_id, address, line };
+enum class LineField : u32 { function_id = 1, line };
+enum class FunctionField : u32 { id = 1, name, system_name, filename };
+
+/// A comment by which kprof knows its own files, since a trace has link addresses and not file offsets.
+constexpr std::string_view link_address_comment = "kprof: an address minus its mapping's start is a link address";
+
+}  // namespace kprof::formats::pprof
