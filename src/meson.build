@@ -72,14 +72,18 @@ sources = files(
   'record/runner.cpp',
   'record/workload.cpp',
   'render/call_graph_text.cpp',
+  'render/diff_html.cpp',
   'render/diff_json.cpp',
   'render/diff_junit.cpp',
   'render/diff_markdown.cpp',
   'render/diff_summary.cpp',
   'render/diff_text.cpp',
   'render/escape.cpp',
+  'render/flame_html.cpp',
+  'render/flame_svg.cpp',
   'render/folded.cpp',
   'render/info.cpp',
+  'render/page.cpp',
   'render/report_csv.cpp',
   'render/report_json.cpp',
   'render/report_text.cpp',
@@ -142,6 +146,21 @@ if host_machine.cpu_family() == 'x86_64'
 else
   sources += generic_sources
 endif
+
+sources += custom_target(
+  input: files(
+    'render/page/page.html',
+    'render/page/page.css',
+    'render/page/format.js',
+    'render/page/stacks.js',
+    'render/page/frames.js',
+    'render/page/graph.js',
+    'render/page/table.js',
+    'render/page/main.js',
+  ),
+  output: 'page_template.cpp',
+  command: [find_program('render/page/embed.py'), '@OUTPUT@', '@INPUT@'],
+)
 
 precompiled = 'base/precompiled.hpp'
 library = static_library('kprof', sources, dependencies: dependencies, cpp_pch: precompiled)

@@ -5,6 +5,7 @@
 #include "cli/record_options.hpp"
 #include "profile/merge.hpp"
 #include "record/interleave.hpp"
+#include "render/flame.hpp"
 
 namespace kprof::cli {
 namespace {
@@ -128,7 +129,7 @@ private:
             case Format::json: return render::diff_json(comparison, warnings);
             case Format::markdown: return render::diff_markdown(comparison, warnings);
             case Format::junit: return render::diff_junit(comparison, warnings, strict_);
-            case Format::html: (void)sides; break;
+            case Format::html: return render::diff_html(comparison, sides, warnings);
             case Format::text: break;
         }
         return render::diff_text(comparison, path_.empty() ? console_.style() : render::Style());

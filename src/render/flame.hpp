@@ -1,0 +1,20 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "analysis/comparison.hpp"
+
+namespace kprof::render {
+
+/// A page that needs nothing beside it. There is one selection for each event, and the first is shown first.
+std::string flame_html(const std::vector<analysis::Selection>& events, const std::vector<std::string>& warnings);
+
+/// A picture without script, for a README or a ticket.
+std::string flame_svg(const analysis::Selection& selection, const std::vector<std::string>& warnings);
+
+/// The verdict, and a flame graph of the mean cost of a run, coloured by how it changed.
+std::string diff_html(const analysis::Comparison& comparison, const analysis::Sides<const analysis::Selection*>& sides,
+                      const std::vector<std::string>& warnings);
+
+}  // namespace kprof::render
