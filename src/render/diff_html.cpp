@@ -38,8 +38,8 @@ Json page_data(const Comparison& comparison, const Sides<const Selection*>& side
     PageStacks stacks;
     for (const analysis::Matching::Function& function : comparison.matching.functions) {
         const bool says_enough = function.symbol != unknown_name || function.image == unknown_name;
-        stacks.add_function(says_enough ? function.brief : fmt::format("{} in {}", function.brief, function.image),
-                            function.symbol, function.image, function.space);
+        stacks.add_function(says_enough ? function.brief : "unnamed code in " + function.image, function.symbol,
+                            function.image, function.space);
     }
     std::map<u32, Sides<double>> weights;
     for (size_t side = 0; side < 2; ++side) {

@@ -22,8 +22,10 @@ constexpr double graph_width = picture_width - 2 * margin;
 constexpr double row_height = 17;
 constexpr double line_height = 18;
 constexpr double column_width = 7.25;
-constexpr double narrowest = 0.5;
+constexpr double narrowest = 1;
+constexpr double narrowest_with_label = 28;
 
+constexpr u32 usual_rows = 32;
 constexpr u32 most_rows = 200;
 constexpr u32 shades = 3;
 
@@ -55,15 +57,25 @@ struct Layout {
     double too_deep = 0;
 };
 
+/// Thin spires would make most of the picture blank, so it ends soon after the last frame that can be read.
+u32 row_limit(const analysis::Tree& tree, double whole) {
+    u32 rows = usual_rows;
+    for (const TreeNode& node : tree) {
+        if (graph_width * node.total.weight / whole >= narrowest_with_label) rows = std::max(rows, node.depth + 3);
+    }
+    return std::min(rows, most_rows);
+}
+
 Layout lay_out(const analysis::Tree& tree, double whole) {
     Layout layout;
     if (whole <= 0) return layout;
-    std::vector<double> next_left(most_rows + 1, margin);
+    const u32 limit = row_limit(tree, whole);
+    std::vector<double> next_left(limit + 1, margin);
     for (const TreeNode& node : tree) {
         const double width = graph_width * node.total.weight / whole;
         if (width < narrowest) {
             layout.too_narrow += node.self.weight;
-        } else if (node.depth >= most_rows) {
+        } else if (node.depth >= limit) {
             layout.too_deep += node.self.weight;
         } else {
             layout.boxes.push_back({&node, next_left[node.depth], width});
@@ -141,9 +153,10 @@ private:
         body_ += fmt::format(R"(<rect class="{} shade{}" x="{:.1f}" y="{}" width="{:.1f}" height="{}" rx="1.5"/>)",
                              frame_kind(image.name, image.space), shade_of(label), box.left, top,
                              box.width - std::min(1.0, box.width / 4), row_height - 1);
-        if (const double columns = (box.width - 2 * padding) / column_width; columns >= 3) {
+        if (box.width >= narrowest_with_label) {
+            const auto columns = static_cast<size_t>((box.width - 2 * padding) / column_width);
             body_ += fmt::format(R"(<text x="{:.1f}" y="{}">{}</text>)", box.left + padding, top + row_height - 5,
-                                 escape_markup(clip(label, static_cast<size_t>(columns))));
+                                 escape_markup(clip(label, columns)));
         }
         body_ += "</g>\n";
     }
@@ -170,7 +183,7 @@ std::string flame_svg(const Selection& selection, const std::vector<std::string>
                                                      format_percent(selection.percent(weight)), reason));
     };
     admit(layout.too_narrow, "too narrow to draw");
-    admit(layout.too_deep, fmt::format("more than {} calls deep, which are not drawn", most_rows));
+    admit(layout.too_deep, fmt::format("more than {} calls deep, which are not drawn", layout.rows));
     return picture.finish();
 }
 

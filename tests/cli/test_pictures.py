@@ -178,8 +178,15 @@ def test_threads_and_events_can_be_chosen(page: Page, split: pathlib.Path) -> No
     assert page.text(".event:not([hidden])").startswith("page-faults")
 
 
+def test_an_empty_selection_still_gives_pictures(page: Page, trace: pathlib.Path) -> None:
+    page.open("export", "--pid", 1, trace)
+    page.press("/", "main", Keys.ENTER, Keys.DOWN, Keys.ENTER, "i")
+    assert "0 samples" in page.text(".facts") and page.all("td") == []
+    ElementTree.fromstring(kprof("export", "--pid", 1, "--format", "svg", trace).stdout)
+
+
 def test_names_stay_text_in_the_page(page: Page, markup_trace: pathlib.Path) -> None:
-    page.open("export", "--full-names", markup_trace)
+    page.open("export", markup_trace)
     page.find("#invert").click()
     page.point_at(0.1, row=1).perform()
     assert page.text("#tooltip div") == page.text("td.name") == MARKUP_NAME

@@ -190,6 +190,7 @@ class Page {
         }
         this.graph.zoom(this.graph.tree.root);
         this.graph.moveToNextMatch();
+        byId("graph").scrollIntoView({block: "nearest"});
     }
 
     highlight() {
