@@ -7,13 +7,14 @@ namespace kprof::analysis {
 namespace {
 
 // The chances of a false alarm that the tests may take. They sum to less than 5%.
-constexpr double function_level = 0.025;
+constexpr double function_level = 0.03;
 constexpr double second_opinion_level = 0.004;
 constexpr double total_level = 0.004;
 /// Evidence that is too weak for a verdict but too strong to pass over.
 constexpr double leaning_level = 0.02;
 
 constexpr double least_samples_for_speed = 10;
+constexpr double most_samples_for_speed = 150;
 constexpr size_t least_functions_for_speed = 5;
 /// Variance over mean, in samples: the least that is believed, and what is assumed of a single run.
 constexpr double least_dispersion = 0.5;
@@ -60,6 +61,7 @@ Gate::Gate(const Observations& observations, const Limits& limits) : observation
 
 void Gate::estimate_speeds() {
     std::vector<Series> deviations;
+    std::vector<double> weights;
     for (size_t function = 0; function < functions_.size(); ++function) {
         const Series& costs = observations_.functions[function];
         const auto is_hot = [&](size_t side) { return *std::min_element(costs[side].begin(), costs[side].end()) >= least_samples_for_speed * observations_.period[side]; };
@@ -67,13 +69,15 @@ void Gate::estimate_speeds() {
         const Series logs = transformed(costs, [](double cost, size_t, size_t) { return std::log(cost); });
         const double centre = (mean(logs[0]) + mean(logs[1])) / 2;
         deviations.push_back(transformed(logs, [centre](double log, size_t, size_t) { return log - centre; }));
+        // More samples are better evidence, up to where other noise takes over and no one function may dominate.
+        weights.push_back(std::min(std::exp(centre) / observations_.period[0], most_samples_for_speed));
     }
     if (deviations.size() < least_functions_for_speed) return;
     speeds_ = transformed(deviations.front(), [&](double, size_t side, size_t run) {
-        std::vector<double> values;
+        std::vector<std::pair<double, double>> values;
         values.reserve(deviations.size());
-        for (const Series& function : deviations) values.push_back(function[side][run]);
-        return std::exp(median(values));
+        for (size_t i = 0; i < deviations.size(); ++i) values.emplace_back(deviations[i][side][run], weights[i]);
+        return std::exp(interquartile_mean(values));
     });
     speed_shift_ = log_difference(speeds_);
 }
@@ -138,12 +142,13 @@ Verdict Gate::judge(size_t function, double explained) const {
     if (!functions_[function]) return Verdict::unchanged;
     const auto& [raw, adjusted] = *functions_[function];
     const double sign = raw.difference.value - explained > 0 ? 1 : -1;
-    // Where most functions moved the other way, one that stood still would seem to have changed.
+    // Where most functions moved the other way, one that stood still would seem to have changed, so then at least half
+    // of the change must be its own.
     const bool others_moved_away = speed_shift_ && (sign > 0 ? speed_shift_->p_shrinkage() : speed_shift_->p_growth()) < leaning_level;
-    const bool can_adjust = adjusted && !others_moved_away;
+    const bool can_adjust = adjusted && (!others_moved_away || sign * raw.difference.value >= sign * adjusted->difference.value / 2);
     const double least_raw = raw.base * std::max(limits_.threshold / 2, limits_.threshold - 10) / 100;
     const bool shows_unadjusted = sign * (raw.difference.value - explained) >= std::min(least_raw, sign > 0 ? least_raw : raw.base / 2);
-    const bool changed = passes(raw, can_adjust ? second_opinion_level : function_level, sign, explained) ||
+    const bool changed = passes(raw, adjusted ? second_opinion_level : function_level, sign, explained) ||
                          (can_adjust && shows_unadjusted && passes(*adjusted, function_level, sign, explained));
     return !changed ? Verdict::unchanged : sign > 0 ? Verdict::regression : Verdict::improvement;
 }
@@ -174,7 +179,7 @@ Verdict Gate::judge_total() const {
     const Difference single{std::log(std::max(after, 1e-9) / std::max(before, 1e-9)), whole_ > 0 ? counting_error : 0, assumed_freedom};
     const double p = p_of(log_difference(total).value_or(single));
     if (p < total_level) return verdict;
-    // The median function is steadier than the sum, which one noisy function can dominate.
+    // The typical function is steadier than the sum, which one noisy function can dominate.
     if (speed_shift_ && p_of(*speed_shift_) < total_level && std::abs(speed_shift_->value) > std::log(least)) return verdict;
     // Two or three runs can't reach any level, however far apart the sides are.
     const auto& [slower, faster] = grew ? std::tie(total[1], total[0]) : std::tie(total[0], total[1]);

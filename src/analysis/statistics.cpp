@@ -20,6 +20,19 @@ double median(std::vector<double> values) {
     return values.empty() ? 0 : (values[(values.size() - 1) / 2] + values[values.size() / 2]) / 2;
 }
 
+double interquartile_mean(std::vector<std::pair<double, double>> weighted) {
+    std::sort(weighted.begin(), weighted.end());
+    double total = 0;
+    for (const auto& [value, weight] : weighted) total += weight;
+    double below = 0;
+    double sum = 0;
+    for (const auto& [value, weight] : weighted) {
+        sum += value * (std::clamp(below + weight, total / 4, 3 * total / 4) - std::clamp(below, total / 4, 3 * total / 4));
+        below += weight;
+    }
+    return sum / (total / 2);
+}
+
 double Difference::p_growth() const {
     if (!std::isfinite(value / error)) return value > 0 ? 0 : 1;
     return cdf(complement(boost::math::students_t(freedom), value / error));

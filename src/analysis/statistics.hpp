@@ -10,6 +10,8 @@ double mean(std::span<const double> values);
 /// 0 for fewer than two values.
 double variance(std::span<const double> values);
 double median(std::vector<double> values);
+/// Of values with weights: the mean of the middle half, which resists outliers as a median does but is less noisy.
+double interquartile_mean(std::vector<std::pair<double, double>> weighted);
 
 /// New minus old, with an uncertainty that follows Student's t.
 struct Difference {

@@ -69,8 +69,10 @@ std::string demangle(const std::string& name) {
 std::string shorten(std::string_view name) {
     constexpr std::string_view anonymous = "(anonymous namespace)";
     const bool is_cpp = name.ends_with(')') || contains(name, ") const") || contains(name, ") &") || contains(name, ") [clone") || name.ends_with(")@plt");
-    // Go's "(*T).f" and the labels of JIT compilers are not C++.
-    if (!is_cpp && !contains(name, "::")) return std::string(name);
+    // Go's "(*T).f", Python's "f (file.py:3)" and the labels of JIT compilers are not C++.
+    const std::string_view head = name.substr(0, std::min(name.find('('), name.find("operator")));
+    const bool is_foreign = head.find_first_of("`|/\"=.") != std::string_view::npos || (head.ends_with(' ') && name.substr(head.size()).starts_with('(') && !contains(name, "::") && !head.ends_with("decltype "));
+    if (is_foreign || (!is_cpp && !contains(name, "::"))) return std::string(name);
     name = without_rust_hash(name);
     std::string brief;
     bool past_parameters = false;

@@ -16,6 +16,7 @@ using events::RecordHeader;
 enum PerfRecord : u32 { attributes = 64, event_type, tracing_data, build_id, finished_round, hardware_trace = 71, event_update = 78, feature = 80, compressed, compressed_2 = 83 };
 
 constexpr size_t pipe_header_size = 16;
+constexpr size_t size_without_features = 72;
 constexpr size_t batch_size = 4096;
 /// A file without rounds can't be ordered piece by piece, but what is unpacked for it has to be let go of sometime.
 constexpr size_t most_held_bytes = size_t{512} << 20;
@@ -24,12 +25,15 @@ class PerfReader {
 public:
     explicit PerfReader(const Source& source)
         : source_(source), tally_(profile_, source.options.detail), images_(header_, source.options.files), kernel_(profile_, interner_, header_, source.options.files.roots) {
-        header_.order = source.bytes.starts_with("PERFILE2") ? std::endian::little : std::endian::big;
+        // The first version's magic reads alike in both orders, but the header's size after it doesn't.
+        const bool big = source.bytes.starts_with("PERFFILE") ? source.bytes.substr(8, 1) == Bytes("\0", 1) : source.bytes.starts_with("2ELIFREP");
+        header_.order = big ? std::endian::big : std::endian::little;
         decoder_ = events::Decoder(header_.order);
     }
 
     Profile read() {
         const Bytes records = read_header();
+        teach_decoder();
         try {
             const Bytes rest = read_records(records, nullptr);
             // With 2>&1, perf's closing words follow the records.
@@ -60,13 +64,13 @@ private:
 
     /// Returns the records.
     Bytes read_header() {
-        if (source_.bytes.starts_with("PERFFILE")) fail("it is a perf.data of version 1 (PERFFILE), which kprof doesn't read");
         ByteReader in = reader(source_.bytes.substr(8));
         u64 start = 0;
         u64 size = 0;
         std::array<u64, 4> features{};
         try {
-            if (in.read<u64>() == pipe_header_size) return in.rest();
+            const u64 header_size = in.read<u64>();
+            if (header_size == pipe_header_size) return in.rest();
             const u64 entry_size = in.read<u64>();
             for (ByteReader entries = reader(section(in)); !entries.empty();) {
                 const Bytes own = entries.take(entry_size - 16);
@@ -75,7 +79,7 @@ private:
             start = in.read<u64>();
             size = in.read<u64>();
             in.skip(16);
-            for (u64& word : features) word = in.read<u64>();
+            for (u64& word : features) word = header_size > size_without_features ? in.read<u64>() : 0;
             ByteReader(source_.bytes).skip(start);
         } catch (const Error& error) {
             fail("it is a perf.data whose header is damaged or cut short: {}", error.what());
