@@ -21,7 +21,8 @@ constexpr double least_dispersion = 0.5;
 constexpr double assumed_dispersion = 2;
 constexpr double assumed_freedom = 20;
 /// How many degrees of freedom the other functions' dispersion is worth.
-constexpr double prior_freedom = 4;
+constexpr double prior_freedom = 6;
+constexpr double outlying_dispersion = 2.5;
 
 double runs_of(const std::vector<double>& side) { return static_cast<double>(side.size()); }
 
@@ -124,8 +125,10 @@ void Gate::test_adjusted(const std::vector<size_t>& kept) {
     const double freedom = runs_of(speeds_[0]) + runs_of(speeds_[1]) - 2;
     std::vector<Test*> tests;
     for (size_t i = 0; i < kept.size(); ++i) {
-        const double dispersion = std::max(least_dispersion, (prior_freedom * typical + freedom * dispersions[i]) / (prior_freedom + freedom));
-        const Difference difference{mean(adjusted[i][1]) - mean(adjusted[i][0]), std::sqrt(dispersion * counting_variance(adjusted[i])), freedom + prior_freedom};
+        // A function that is far noisier than the others, as memory-bound ones are, can borrow nothing from them.
+        const double borrowed = dispersions[i] > outlying_dispersion * typical ? 0 : prior_freedom;
+        const double dispersion = std::max(least_dispersion, (borrowed * typical + freedom * dispersions[i]) / (borrowed + freedom));
+        const Difference difference{mean(adjusted[i][1]) - mean(adjusted[i][0]), std::sqrt(dispersion * counting_variance(adjusted[i])), freedom + borrowed};
         tests.push_back(&functions_[kept[i]]->adjusted.emplace(Test{difference, mean(adjusted[i][0])}));
     }
     correct_for_multiplicity(tests);
