@@ -5,16 +5,23 @@ unit_sources = files(
   'analysis/views_test.cpp',
   'base/base_test.cpp',
   'binary/names_test.cpp',
+  'collect/jit_symbols_test.cpp',
   'events/event_parser_test.cpp',
+  'fuzz/findings_test.cpp',
   'kernel/kallsyms_test.cpp',
   'record/record_buffer_test.cpp',
   'support/helpers.cpp',
   'support/main.cpp',
+  'trace/fixture_test.cpp',
   'trace/trace_test.cpp',
   'unwind/unwinder_test.cpp',
 )
 
 if catch2.found()
-  unit_tests = executable('unit-tests', unit_sources, dependencies: [kprof_library, catch2], cpp_pch: 'support/precompiled.hpp')
+  unit_tests = executable('unit-tests', unit_sources, 'fuzz/targets.cpp', dependencies: [kprof_library, catch2], cpp_pch: 'support/precompiled.hpp')
   test('unit', unit_tests, env: {'KPROF_TESTS': meson.current_source_dir()}, timeout: 600)
+endif
+
+if get_option('fuzz')
+  executable('fuzzer', 'fuzz/entry.cpp', 'fuzz/targets.cpp', dependencies: kprof_library, link_args: '-fsanitize=fuzzer')
 endif

@@ -23,7 +23,9 @@ struct AnnotatedInstruction {
     /// Set on the first instruction of a part after the first, such as "f.cold".
     std::string part;
 
-    [[nodiscard]] SourceLine line() const { return places.empty() ? SourceLine() : SourceLine(places.front().file, places.front().line); }
+    [[nodiscard]] SourceLine line() const {
+        return places.empty() ? SourceLine() : SourceLine(places.front().file, places.front().line);
+    }
 };
 
 struct Annotation {
@@ -52,6 +54,7 @@ struct AnnotationFiles {
 };
 
 /// Hottest first. Throws if nothing can be shown, with the kind `wrong_build` if a binary has been rebuilt.
-std::vector<Annotation> annotate(const Selection& selection, const AnnotationRequest& request, const AnnotationFiles& files);
+std::vector<Annotation> annotate(const Selection& selection, const AnnotationRequest& request,
+                                 const AnnotationFiles& files);
 
 }  // namespace kprof::analysis

@@ -4,12 +4,15 @@
 
 namespace kprof::analysis {
 
-Attribution::Attribution(const Sides<const Selection*>& sides, const Matching& matching, const Observations& observations)
+Attribution::Attribution(const Sides<const Selection*>& sides, const Matching& matching,
+                         const Observations& observations)
     : sides_(sides), matching_(matching), observations_(observations) {
     // In folded input the outermost frame may be only the command.
     const auto is_deep = [](const Selection* side) {
         const std::vector<StackNode>& stacks = side->profile().stacks;
-        return std::any_of(side->samples.begin(), side->samples.end(), [&](const Sample* sample) { return stacks[stacks[sample->stack].caller].caller != empty_stack; });
+        return std::any_of(side->samples.begin(), side->samples.end(), [&](const Sample* sample) {
+            return stacks[stacks[sample->stack].caller].caller != empty_stack;
+        });
     };
     has_stacks_ = is_deep(sides[0]) && is_deep(sides[1]);
 }
@@ -17,10 +20,13 @@ Attribution::Attribution(const Sides<const Selection*>& sides, const Matching& m
 std::map<u32, double> Attribution::beneath(u32 function, size_t side) const {
     const Profile& profile = sides_[side]->profile();
     std::vector<bool> inside(profile.stacks.size());
-    for (StackId id = 1; id < inside.size(); ++id) inside[id] = inside[profile.stacks[id].caller] || matching_.position_of(side, profile, id) == function;
+    for (StackId id = 1; id < inside.size(); ++id)
+        inside[id] = inside[profile.stacks[id].caller] || matching_.position_of(side, profile, id) == function;
     std::map<u32, double> costs;
     for (const Sample* sample : sides_[side]->samples) {
-        if (inside[sample->stack]) costs[matching_.position_of(side, profile, sample->stack)] += sample->weight / static_cast<double>(profile.runs.size());
+        if (inside[sample->stack])
+            costs[matching_.position_of(side, profile, sample->stack)] +=
+                sample->weight / static_cast<double>(profile.runs.size());
     }
     return costs;
 }
@@ -30,7 +36,8 @@ std::map<u32, double> Attribution::by_caller(u32 function, size_t side) const {
     std::map<u32, double> costs;
     for (const Sample* sample : sides_[side]->samples) {
         if (matching_.position_of(side, profile, sample->stack) != function) continue;
-        costs[matching_.position_of(side, profile, profile.stacks[sample->stack].caller)] += sample->weight / static_cast<double>(profile.runs.size());
+        costs[matching_.position_of(side, profile, profile.stacks[sample->stack].caller)] +=
+            sample->weight / static_cast<double>(profile.runs.size());
     }
     return costs;
 }
@@ -53,7 +60,9 @@ std::map<u32, double> Attribution::donors(u32 function, const std::vector<bool>&
     }
     // Renamed, or there are no stacks to tell more: a function of the same image has gone.
     for (u32 other = 0; other < matching_.functions.size() && (is_absent(function, 0) || !has_stacks_); ++other) {
-        if (shrank[other] && is_absent(other, 1) && matching_.functions[other].image == matching_.functions[function].image) offer(other, cost(other, 0));
+        if (shrank[other] && is_absent(other, 1) &&
+            matching_.functions[other].image == matching_.functions[function].image)
+            offer(other, cost(other, 0));
     }
     return found;
 }
@@ -64,22 +73,29 @@ std::vector<u32> Attribution::growth_path(u32 function) const {
         StackId stack = empty_stack;
         double growth = 0;
     };
-    const auto position = [this](const Cursor& cursor) { return matching_.position_of(cursor.side, sides_[cursor.side]->profile(), cursor.stack); };
+    const auto position = [this](const Cursor& cursor) {
+        return matching_.position_of(cursor.side, sides_[cursor.side]->profile(), cursor.stack);
+    };
     std::vector<Cursor> cursors;
     for (size_t side = 0; side < 2; ++side) {
         const double scale = (side == 0 ? -1.0 : 1.0) / static_cast<double>(sides_[side]->profile().runs.size());
-        for (const Sample* sample : sides_[side]->samples) cursors.push_back({side, sample->stack, sample->weight * scale});
+        for (const Sample* sample : sides_[side]->samples)
+            cursors.push_back({side, sample->stack, sample->weight * scale});
     }
     std::vector<u32> path{function};
     const double least = (cost(function, 1) - cost(function, 0)) / 3;
     while (true) {
-        std::erase_if(cursors, [&](const Cursor& cursor) { return cursor.stack == empty_stack || position(cursor) != path.back(); });
+        std::erase_if(cursors, [&](const Cursor& cursor) {
+            return cursor.stack == empty_stack || position(cursor) != path.back();
+        });
         std::map<u32, double> growth;
         for (Cursor& cursor : cursors) {
-            while (cursor.stack != empty_stack && position(cursor) == path.back()) cursor.stack = sides_[cursor.side]->profile().stacks[cursor.stack].caller;
+            while (cursor.stack != empty_stack && position(cursor) == path.back())
+                cursor.stack = sides_[cursor.side]->profile().stacks[cursor.stack].caller;
             if (cursor.stack != empty_stack) growth[position(cursor)] += cursor.growth;
         }
-        const auto most = std::max_element(growth.begin(), growth.end(), [](const auto& a, const auto& b) { return a.second < b.second; });
+        const auto most = std::max_element(growth.begin(), growth.end(),
+                                           [](const auto& a, const auto& b) { return a.second < b.second; });
         if (most == growth.end() || most->second < least) return {path.rbegin(), path.rend()};
         path.push_back(most->first);
     }

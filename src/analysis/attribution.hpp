@@ -20,7 +20,9 @@ public:
 
 private:
     [[nodiscard]] double cost(u32 function, size_t side) const { return mean(observations_.functions[function][side]); }
-    [[nodiscard]] bool is_absent(u32 function, size_t side) const { return cost(function, side) <= 0.05 * cost(function, 1 - side); }
+    [[nodiscard]] bool is_absent(u32 function, size_t side) const {
+        return cost(function, side) <= 0.05 * cost(function, 1 - side);
+    }
     /// The own cost of each function that ran somewhere beneath `function`, for a run.
     [[nodiscard]] std::map<u32, double> beneath(u32 function, size_t side) const;
     /// The own cost of `function` under each of its direct callers.

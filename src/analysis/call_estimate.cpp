@@ -6,7 +6,8 @@ namespace kprof::analysis {
 namespace {
 
 /// Appends the nodes not yet visited that `start` leads to, each after all that it leads to.
-void visit(const CallGraph& graph, size_t start, bool towards_callers, std::vector<bool>& visited, std::vector<size_t>& finished) {
+void visit(const CallGraph& graph, size_t start, bool towards_callers, std::vector<bool>& visited,
+           std::vector<size_t>& finished) {
     if (visited[start]) return;
     visited[start] = true;
     for (std::vector<std::pair<size_t, size_t>> path{{start, 0}}; !path.empty();) {

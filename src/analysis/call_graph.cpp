@@ -61,7 +61,8 @@ private:
     }
 
     CallGraph::Arc& arc(size_t caller, size_t callee) {
-        const auto [entry, is_new] = arcs_.try_emplace(pack(static_cast<u32>(caller), static_cast<u32>(callee)), graph.arcs.size());
+        const auto [entry, is_new] =
+            arcs_.try_emplace(pack(static_cast<u32>(caller), static_cast<u32>(callee)), graph.arcs.size());
         if (is_new) {
             graph.arcs.push_back({caller, callee});
             graph.nodes[caller].callees.push_back(entry->second);
@@ -94,11 +95,15 @@ std::vector<size_t> all_positions(size_t count) {
 }  // namespace
 
 std::vector<size_t> CallGraph::by_self() const {
-    return largest_first(all_positions(nodes.size()), [this](size_t i) { return std::tuple(nodes[i].self.weight, nodes[i].calls, nodes[i].total.weight); });
+    return largest_first(all_positions(nodes.size()), [this](size_t i) {
+        return std::tuple(nodes[i].self.weight, nodes[i].calls, nodes[i].total.weight);
+    });
 }
 
 std::vector<size_t> CallGraph::by_total() const {
-    return largest_first(all_positions(nodes.size()), [this](size_t i) { return std::tuple(nodes[i].total.weight, -nodes[i].self.weight, nodes[i].calls); });
+    return largest_first(all_positions(nodes.size()), [this](size_t i) {
+        return std::tuple(nodes[i].total.weight, -nodes[i].self.weight, nodes[i].calls);
+    });
 }
 
 CallGraph call_graph(const Selection& selection) {
@@ -109,8 +114,12 @@ CallGraph call_graph(const Selection& selection) {
     for (const Sample* calls : selection.calls) builder.add_calls(*calls);
     if (graph.estimated) estimate_from_calls(graph);
     for (CallGraph::Node& node : graph.nodes) {
-        node.callers = largest_first(node.callers, [&](size_t i) { return std::pair(graph.arcs[i].of_callee.total.weight, graph.arcs[i].calls); });
-        node.callees = largest_first(node.callees, [&](size_t i) { return std::pair(graph.arcs[i].of_caller.total.weight, graph.arcs[i].calls); });
+        node.callers = largest_first(node.callers, [&](size_t i) {
+            return std::pair(graph.arcs[i].of_callee.total.weight, graph.arcs[i].calls);
+        });
+        node.callees = largest_first(node.callees, [&](size_t i) {
+            return std::pair(graph.arcs[i].of_caller.total.weight, graph.arcs[i].calls);
+        });
     }
     return std::move(graph);
 }

@@ -46,7 +46,9 @@ struct Comparison {
     /// What the verdict rests on, or can't vouch for.
     std::vector<std::string> notes;
 
-    [[nodiscard]] const Matching::Function& function_of(const Row& row) const { return matching.functions[row.function]; }
+    [[nodiscard]] const Matching::Function& function_of(const Row& row) const {
+        return matching.functions[row.function];
+    }
 };
 
 /// Throws unless the profile, called `name`, can stand for whole and successful runs of `event`.

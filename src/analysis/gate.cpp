@@ -28,7 +28,8 @@ double runs_of(const std::vector<double>& side) { return static_cast<double>(sid
 
 Series transformed(Series series, const auto& function) {
     for (size_t side = 0; side < 2; ++side) {
-        for (size_t run = 0; run < series[side].size(); ++run) series[side][run] = function(series[side][run], side, run);
+        for (size_t run = 0; run < series[side].size(); ++run)
+            series[side][run] = function(series[side][run], side, run);
     }
     return series;
 }
@@ -36,7 +37,8 @@ Series transformed(Series series, const auto& function) {
 void correct_for_multiplicity(const auto& tests) {
     std::vector<double> p_values;
     p_values.reserve(tests.size());
-    for (const auto* test : tests) p_values.push_back(std::min(test->difference.p_growth(), test->difference.p_shrinkage()));
+    for (const auto* test : tests)
+        p_values.push_back(std::min(test->difference.p_growth(), test->difference.p_shrinkage()));
     const std::vector<double> corrected = holm(p_values);
     for (size_t i = 0; i < tests.size(); ++i) tests[i]->correction = p_values[i] > 0 ? corrected[i] / p_values[i] : 1;
 }
@@ -54,7 +56,8 @@ std::string_view name_of(Verdict verdict) {
     return names[static_cast<size_t>(verdict)];
 }
 
-Gate::Gate(const Observations& observations, const Limits& limits) : observations_(observations), limits_(limits), functions_(observations.functions.size()) {
+Gate::Gate(const Observations& observations, const Limits& limits)
+    : observations_(observations), limits_(limits), functions_(observations.functions.size()) {
     for (const Series& costs : observations.functions) whole_ += mean(costs[0]);
     estimate_speeds();
     test_functions();
@@ -65,7 +68,10 @@ void Gate::estimate_speeds() {
     std::vector<double> weights;
     for (size_t function = 0; function < functions_.size(); ++function) {
         const Series& costs = observations_.functions[function];
-        const auto is_hot = [&](size_t side) { return *std::min_element(costs[side].begin(), costs[side].end()) >= least_samples_for_speed * observations_.period[side]; };
+        const auto is_hot = [&](size_t side) {
+            return *std::min_element(costs[side].begin(), costs[side].end()) >=
+                   least_samples_for_speed * observations_.period[side];
+        };
         if (observations_.ignored[function] || !is_hot(0) || !is_hot(1)) continue;
         const Series logs = transformed(costs, [](double cost, size_t, size_t) { return std::log(cost); });
         const double centre = (mean(logs[0]) + mean(logs[1])) / 2;
@@ -86,7 +92,8 @@ void Gate::estimate_speeds() {
 std::optional<Difference> Gate::log_difference(const Series& costs) const {
     const double floor = std::max(mean(costs[0]), mean(costs[1])) * 1e-6;
     if (floor <= 0) return std::nullopt;
-    const Series logs = transformed(costs, [floor](double cost, size_t, size_t) { return std::log(std::max(cost, floor)); });
+    const Series logs =
+        transformed(costs, [floor](double cost, size_t, size_t) { return std::log(std::max(cost, floor)); });
     return compare_means(logs[0], logs[1], observations_.paired);
 }
 
@@ -103,7 +110,8 @@ void Gate::test_functions() {
         const Series& costs = observations_.functions[function];
         const double larger = std::max(mean(costs[0]), mean(costs[1]));
         if (larger <= 0 || larger < whole_ * std::min(limits_.min_share, Limits().min_share) / 100) continue;
-        const Difference single{mean(costs[1]) - mean(costs[0]), std::sqrt(assumed_dispersion * counting_variance(costs)), assumed_freedom};
+        const Difference single{mean(costs[1]) - mean(costs[0]),
+                                std::sqrt(assumed_dispersion * counting_variance(costs)), assumed_freedom};
         Difference raw = compare_means(costs[0], costs[1], observations_.paired).value_or(single);
         const double least_error = std::sqrt(least_dispersion * counting_variance(costs));
         if (raw.error < least_error) raw = {raw.value, least_error, raw.freedom + prior_freedom};
@@ -118,8 +126,11 @@ void Gate::test_adjusted(const std::vector<size_t>& kept) {
     std::vector<Series> adjusted;
     std::vector<double> dispersions;
     for (const size_t function : kept) {
-        const Series& costs = adjusted.emplace_back(transformed(observations_.functions[function], [this](double cost, size_t side, size_t run) { return cost / speeds_[side][run]; }));
-        dispersions.push_back((variance(costs[0]) + variance(costs[1])) / (mean(costs[0]) * observations_.period[0] + mean(costs[1]) * observations_.period[1]));
+        const Series& costs = adjusted.emplace_back(
+            transformed(observations_.functions[function],
+                        [this](double cost, size_t side, size_t run) { return cost / speeds_[side][run]; }));
+        dispersions.push_back((variance(costs[0]) + variance(costs[1])) /
+                              (mean(costs[0]) * observations_.period[0] + mean(costs[1]) * observations_.period[1]));
     }
     const double typical = std::max(1.0, median(dispersions));
     const double freedom = runs_of(speeds_[0]) + runs_of(speeds_[1]) - 2;
@@ -127,8 +138,10 @@ void Gate::test_adjusted(const std::vector<size_t>& kept) {
     for (size_t i = 0; i < kept.size(); ++i) {
         // A function that is far noisier than the others, as memory-bound ones are, can borrow nothing from them.
         const double borrowed = dispersions[i] > outlying_dispersion * typical ? 0 : prior_freedom;
-        const double dispersion = std::max(least_dispersion, (borrowed * typical + freedom * dispersions[i]) / (borrowed + freedom));
-        const Difference difference{mean(adjusted[i][1]) - mean(adjusted[i][0]), std::sqrt(dispersion * counting_variance(adjusted[i])), freedom + borrowed};
+        const double dispersion =
+            std::max(least_dispersion, (borrowed * typical + freedom * dispersions[i]) / (borrowed + freedom));
+        const Difference difference{mean(adjusted[i][1]) - mean(adjusted[i][0]),
+                                    std::sqrt(dispersion * counting_variance(adjusted[i])), freedom + borrowed};
         tests.push_back(&functions_[kept[i]]->adjusted.emplace(Test{difference, mean(adjusted[i][0])}));
     }
     correct_for_multiplicity(tests);
@@ -138,7 +151,8 @@ bool Gate::passes(const Test& test, double level, double sign, double explained)
     const Difference rest{sign * (test.difference.value - explained), test.difference.error, test.difference.freedom};
     // Measured from the smaller cost, so that swapping the sides swaps the verdicts.
     const double base = sign > 0 ? test.base + explained : test.base + test.difference.value;
-    return rest.value >= base * limits_.threshold / 100 && rest.value >= whole_ * limits_.min_share / 100 && rest.p_growth() * test.correction < level;
+    return rest.value >= base * limits_.threshold / 100 && rest.value >= whole_ * limits_.min_share / 100 &&
+           rest.p_growth() * test.correction < level;
 }
 
 Verdict Gate::judge(size_t function, double explained) const {
@@ -147,10 +161,13 @@ Verdict Gate::judge(size_t function, double explained) const {
     const double sign = raw.difference.value - explained > 0 ? 1 : -1;
     // Where most functions moved the other way, one that stood still would seem to have changed, so then at least half
     // of the change must be its own.
-    const bool others_moved_away = speed_shift_ && (sign > 0 ? speed_shift_->p_shrinkage() : speed_shift_->p_growth()) < leaning_level;
-    const bool can_adjust = adjusted && (!others_moved_away || sign * raw.difference.value >= sign * adjusted->difference.value / 2);
+    const bool others_moved_away =
+        speed_shift_ && (sign > 0 ? speed_shift_->p_shrinkage() : speed_shift_->p_growth()) < leaning_level;
+    const bool can_adjust =
+        adjusted && (!others_moved_away || sign * raw.difference.value >= sign * adjusted->difference.value / 2);
     const double least_raw = raw.base * std::max(limits_.threshold / 2, limits_.threshold - 10) / 100;
-    const bool shows_unadjusted = sign * (raw.difference.value - explained) >= std::min(least_raw, sign > 0 ? least_raw : raw.base / 2);
+    const bool shows_unadjusted =
+        sign * (raw.difference.value - explained) >= std::min(least_raw, sign > 0 ? least_raw : raw.base / 2);
     const bool changed = passes(raw, adjusted ? second_opinion_level : function_level, sign, explained) ||
                          (can_adjust && shows_unadjusted && passes(*adjusted, function_level, sign, explained));
     return !changed ? Verdict::unchanged : sign > 0 ? Verdict::regression : Verdict::improvement;
@@ -177,17 +194,26 @@ Verdict Gate::judge_total() const {
     if (!grew && before <= after * least) return Verdict::unchanged;
 
     const Verdict verdict = grew ? Verdict::regression : Verdict::improvement;
-    const auto p_of = [grew](const Difference& difference) { return grew ? difference.p_growth() : difference.p_shrinkage(); };
-    const double counting_error = std::sqrt(assumed_dispersion * counting_variance({std::vector(total[0].size(), whole_), std::vector(total[1].size(), whole_)})) / whole_;
-    const Difference single{std::log(std::max(after, 1e-9) / std::max(before, 1e-9)), whole_ > 0 ? counting_error : 0, assumed_freedom};
+    const auto p_of = [grew](const Difference& difference) {
+        return grew ? difference.p_growth() : difference.p_shrinkage();
+    };
+    const double counting_error =
+        std::sqrt(assumed_dispersion *
+                  counting_variance({std::vector(total[0].size(), whole_), std::vector(total[1].size(), whole_)})) /
+        whole_;
+    const Difference single{std::log(std::max(after, 1e-9) / std::max(before, 1e-9)), whole_ > 0 ? counting_error : 0,
+                            assumed_freedom};
     const double p = p_of(log_difference(total).value_or(single));
     if (p < total_level) return verdict;
     // The typical function is steadier than the sum, which one noisy function can dominate.
-    if (speed_shift_ && p_of(*speed_shift_) < total_level && std::abs(speed_shift_->value) > std::log(least)) return verdict;
+    if (speed_shift_ && p_of(*speed_shift_) < total_level && std::abs(speed_shift_->value) > std::log(least))
+        return verdict;
     // Two or three runs can't reach any level, however far apart the sides are.
     const auto& [slower, faster] = grew ? std::tie(total[1], total[0]) : std::tie(total[0], total[1]);
     const double gap = 1 + std::max(limits_.total_threshold, wide_limits.total_threshold) / 100;
-    if (p_of(single) < total_level && *std::min_element(slower.begin(), slower.end()) > *std::max_element(faster.begin(), faster.end()) * gap) return verdict;
+    if (p_of(single) < total_level &&
+        *std::min_element(slower.begin(), slower.end()) > *std::max_element(faster.begin(), faster.end()) * gap)
+        return verdict;
     return grew && p < leaning_level ? Verdict::inconclusive : Verdict::unchanged;
 }
 
@@ -196,13 +222,17 @@ Change Gate::change(size_t function) const {
     Change change = plain_change(costs);
     if (!change.percent || !functions_[function] || costs[0].size() < 2 || costs[1].size() < 2) return change;
     const auto& [raw, adjusted] = *functions_[function];
-    const bool machine_was_steady = speed_shift_ && std::min(speed_shift_->p_growth(), speed_shift_->p_shrinkage()) >= leaning_level;
+    const bool machine_was_steady =
+        speed_shift_ && std::min(speed_shift_->p_growth(), speed_shift_->p_shrinkage()) >= leaning_level;
     const Test& test = adjusted && machine_was_steady ? *adjusted : raw;
     const auto percent = [&test](double cost) { return 100 * cost / test.base; };
     const double margin = test.difference.margin(0.025);
-    change.interval = {std::max(-100.0, std::min(*change.percent, percent(test.difference.value - margin))), std::max(*change.percent, percent(test.difference.value + margin))};
-    const auto tested = std::count_if(functions_.begin(), functions_.end(), [](const auto& entry) { return entry.has_value(); });
-    change.detectable = std::max({limits_.threshold, percent(whole_ * limits_.min_share / 100), percent(test.difference.margin(function_level / static_cast<double>(tested)))});
+    change.interval = {std::max(-100.0, std::min(*change.percent, percent(test.difference.value - margin))),
+                       std::max(*change.percent, percent(test.difference.value + margin))};
+    const auto tested =
+        std::count_if(functions_.begin(), functions_.end(), [](const auto& entry) { return entry.has_value(); });
+    change.detectable = std::max({limits_.threshold, percent(whole_ * limits_.min_share / 100),
+                                  percent(test.difference.margin(function_level / static_cast<double>(tested)))});
     return change;
 }
 

@@ -44,16 +44,21 @@ std::map<std::string, std::string> pair_renamed(const Sides<Images>& images) {
             if (facts.is_file && !images[1 - side].contains(name)) unpaired[side].push_back(name);
         }
     }
-    const auto programs = [&](size_t side) { return std::count_if(unpaired[side].begin(), unpaired[side].end(), std::not_fn(is_library)); };
+    const auto programs = [&](size_t side) {
+        return std::count_if(unpaired[side].begin(), unpaired[side].end(), std::not_fn(is_library));
+    };
     std::multimap<double, std::pair<std::string, std::string>, std::greater<>> candidates;
     for (const std::string& before : unpaired[0]) {
         for (const std::string& after : unpaired[1]) {
             if (is_library(before) != is_library(after)) continue;
             const auto& ours = images[0].at(before).functions;
             const auto& theirs = images[1].at(after).functions;
-            const auto shared = std::count_if(ours.begin(), ours.end(), [&](std::string_view name) { return theirs.contains(name); });
-            const double likeness = static_cast<double>(shared) / static_cast<double>(std::max<size_t>(std::min(ours.size(), theirs.size()), 1));
-            const bool obvious = is_library(before) ? stem(before) == stem(after) : programs(0) == 1 && programs(1) == 1;
+            const auto shared =
+                std::count_if(ours.begin(), ours.end(), [&](std::string_view name) { return theirs.contains(name); });
+            const double likeness = static_cast<double>(shared) /
+                                    static_cast<double>(std::max<size_t>(std::min(ours.size(), theirs.size()), 1));
+            const bool obvious =
+                is_library(before) ? stem(before) == stem(after) : programs(0) == 1 && programs(1) == 1;
             if (obvious || likeness >= 0.5) candidates.emplace(likeness + (obvious ? 1 : 0), std::pair(before, after));
         }
     }
@@ -70,7 +75,9 @@ std::map<std::string, std::string> pair_renamed(const Sides<Images>& images) {
 Matching match_functions(const Sides<const Names*>& names) {
     const Sides<Images> images{images_of(names[0]->profile()), images_of(names[1]->profile())};
     const auto renamed = pair_renamed(images);
-    const auto new_name = [&renamed](const std::string& name) { return renamed.contains(name) ? renamed.at(name) : name; };
+    const auto new_name = [&renamed](const std::string& name) {
+        return renamed.contains(name) ? renamed.at(name) : name;
+    };
     Matching matching;
     // Otherwise every function that only one side could name would seem to be new.
     std::set<std::string> pooled;
@@ -78,7 +85,8 @@ Matching match_functions(const Sides<const Names*>& names) {
         const auto other = images[1].find(new_name(name));
         if (other == images[1].end() || other->second.naming == facts.naming) continue;
         pooled.insert(other->first);
-        matching.notes.push_back(fmt::format("one side has fewer names for {}, so it is compared as a whole", other->first));
+        matching.notes.push_back(
+            fmt::format("one side has fewer names for {}, so it is compared as a whole", other->first));
     }
 
     std::map<std::pair<std::string, std::string>, u32> known;
@@ -88,9 +96,11 @@ Matching match_functions(const Sides<const Names*>& names) {
             const Image& image = profile.images[function.image];
             const std::string image_name = side == 0 ? new_name(stable_name(image)) : stable_name(image);
             const bool nameless = function.name.empty() || pooled.contains(image_name);
-            const std::string symbol = nameless ? std::string(unknown_name) : binary::demangle(binary::without_clone_suffix(function.name));
+            const std::string symbol =
+                nameless ? std::string(unknown_name) : binary::demangle(binary::without_clone_suffix(function.name));
             const auto [entry, is_new] = known.try_emplace({image_name, symbol}, static_cast<u32>(known.size()));
-            if (is_new) matching.functions.push_back({image_name, image.space, symbol, names[side]->shorten(symbol, image)});
+            if (is_new)
+                matching.functions.push_back({image_name, image.space, symbol, names[side]->shorten(symbol, image)});
             matching.positions[side].push_back(entry->second);
         }
     }

@@ -23,7 +23,9 @@ struct Matching {
     Sides<std::vector<u32>> positions;
     std::vector<std::string> notes;
 
-    [[nodiscard]] u32 position_of(size_t side, const Profile& profile, StackId stack) const { return positions[side][profile.frames[profile.leaf(stack)].function]; }
+    [[nodiscard]] u32 position_of(size_t side, const Profile& profile, StackId stack) const {
+        return positions[side][profile.frames[profile.leaf(stack)].function];
+    }
 };
 
 Matching match_functions(const Sides<const Names*>& names);

@@ -12,11 +12,20 @@
 namespace kprof::analysis {
 
 Names::Names(const Profile& profile, bool always_full)
-    : profile_(profile), always_full_(always_full), identities_(profile.functions.size()), symbols_(profile.functions.size()),
-      full_(profile.functions.size()), brief_(profile.functions.size()) {
+    : profile_(profile),
+      always_full_(always_full),
+      identities_(profile.functions.size()),
+      symbols_(profile.functions.size()),
+      full_(profile.functions.size()),
+      brief_(profile.functions.size()) {
     const std::vector<Function>& functions = profile.functions;
-    const auto label = [&](FunctionId id) { return std::pair<std::string_view, u64>(functions[id].name, functions[id].name.empty() ? functions[id].start : 0); };
-    const auto build = [&](FunctionId id) { return std::tie(image(id).name, image(id).build_id, image(id).content_hash); };
+    const auto label = [&](FunctionId id) {
+        return std::pair<std::string_view, u64>(functions[id].name,
+                                                functions[id].name.empty() ? functions[id].start : 0);
+    };
+    const auto build = [&](FunctionId id) {
+        return std::tie(image(id).name, image(id).build_id, image(id).content_hash);
+    };
     // Adding one puts an inlined instance, which has no start, beside the first real one.
     std::vector<FunctionId> order(functions.size());
     std::iota(order.begin(), order.end(), 0);
@@ -73,7 +82,8 @@ std::string Names::label(FunctionId function) const {
 bool Names::matches(const std::string& glob, FunctionId function) const {
     const std::string& linkers = profile_.functions[function].name;
     if (!linkers.empty() && glob_match(glob, linkers)) return true;
-    return glob_match(glob, full(function)) || glob_match(glob, always_full_ ? binary::shorten(full(function)) : brief(function));
+    return glob_match(glob, full(function)) ||
+           glob_match(glob, always_full_ ? binary::shorten(full(function)) : brief(function));
 }
 
 std::string Names::suggest_for(const std::string& wrong) const {

@@ -23,11 +23,15 @@ public:
     [[nodiscard]] std::string shorten(const std::string& name, const Image& image) const;
     /// For where no image stands beside it: code without a name says which image it is in.
     [[nodiscard]] std::string label(FunctionId function) const;
-    [[nodiscard]] const Image& image(FunctionId function) const { return profile_.images[profile_.functions[function].image]; }
+    [[nodiscard]] const Image& image(FunctionId function) const {
+        return profile_.images[profile_.functions[function].image];
+    }
 
     /// One id for a function in all the builds of its image. Functions that only share a name stay apart.
     [[nodiscard]] FunctionId identity(FunctionId function) const { return identities_[function]; }
-    [[nodiscard]] FunctionId identity_of_frame(FrameId frame) const { return identities_[profile_.frames[frame].function]; }
+    [[nodiscard]] FunctionId identity_of_frame(FrameId frame) const {
+        return identities_[profile_.frames[frame].function];
+    }
     /// The same, whatever the image.
     [[nodiscard]] FunctionId symbol(FunctionId function) const { return symbols_[function]; }
 

@@ -6,7 +6,9 @@
 
 namespace kprof::analysis {
 
-double mean(std::span<const double> values) { return values.empty() ? 0 : std::accumulate(values.begin(), values.end(), 0.0) / static_cast<double>(values.size()); }
+double mean(std::span<const double> values) {
+    return values.empty() ? 0 : std::accumulate(values.begin(), values.end(), 0.0) / static_cast<double>(values.size());
+}
 
 double variance(std::span<const double> values) {
     const double centre = mean(values);
@@ -27,7 +29,8 @@ double interquartile_mean(std::vector<std::pair<double, double>> weighted) {
     double below = 0;
     double sum = 0;
     for (const auto& [value, weight] : weighted) {
-        sum += value * (std::clamp(below + weight, total / 4, 3 * total / 4) - std::clamp(below, total / 4, 3 * total / 4));
+        sum += value *
+               (std::clamp(below + weight, total / 4, 3 * total / 4) - std::clamp(below, total / 4, 3 * total / 4));
         below += weight;
     }
     return sum / (total / 2);
@@ -47,7 +50,8 @@ std::optional<Difference> compare_means(std::span<const double> before, std::spa
     const double a = variance(before) / n;
     const double b = variance(after) / m;
     const double spread = a * a / (n - 1) + b * b / (m - 1);
-    const Difference welch{mean(after) - mean(before), std::sqrt(a + b), spread > 0 ? (a + b) * (a + b) / spread : n + m - 2};
+    const Difference welch{mean(after) - mean(before), std::sqrt(a + b),
+                           spread > 0 ? (a + b) * (a + b) / spread : n + m - 2};
     if (!paired) return welch;
     std::vector<double> steps(before.size());
     std::transform(after.begin(), after.end(), before.begin(), steps.begin(), std::minus());
@@ -63,7 +67,8 @@ std::vector<double> holm(const std::vector<double>& p_values) {
     std::vector<double> corrected(p_values.size());
     double highest = 0;
     for (size_t rank = 0; rank < order.size(); ++rank) {
-        corrected[order[rank]] = highest = std::max(highest, p_values[order[rank]] * static_cast<double>(order.size() - rank));
+        corrected[order[rank]] = highest =
+            std::max(highest, p_values[order[rank]] * static_cast<double>(order.size() - rank));
     }
     return corrected;
 }

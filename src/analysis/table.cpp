@@ -11,7 +11,8 @@
 namespace kprof::analysis {
 namespace {
 
-constexpr std::array<std::string_view, 10> key_names{"comm", "pid", "tid", "cpu", "space", "image", "symbol", "srcline", "address", "application"};
+constexpr std::array<std::string_view, 10> key_names{"comm",  "pid",    "tid",     "cpu",     "space",
+                                                     "image", "symbol", "srcline", "address", "application"};
 constexpr u32 unassigned = ~u32{0};
 
 /// Gives each distinct combination of the sort keys a row. Keys of the code and keys of the thread are numbered apart,
@@ -19,10 +20,14 @@ constexpr u32 unassigned = ~u32{0};
 class Grouper {
 public:
     Grouper(const Names& names, const std::vector<SortKey>& keys)
-        : names_(names), profile_(names.profile()), frame_groups_(profile_.frames.size(), unassigned), thread_groups_(profile_.threads.size(), unassigned) {
+        : names_(names),
+          profile_(names.profile()),
+          frame_groups_(profile_.frames.size(), unassigned),
+          thread_groups_(profile_.threads.size(), unassigned) {
         for (const SortKey key : keys) used_ |= 1U << static_cast<unsigned>(key);
         std::map<std::string_view, u32> numbers;
-        for (const Image& image : profile_.images) image_groups_.push_back(numbers.try_emplace(image.name, numbers.size()).first->second);
+        for (const Image& image : profile_.images)
+            image_groups_.push_back(numbers.try_emplace(image.name, numbers.size()).first->second);
     }
 
     size_t row_for(const Sample& sample, FrameId frame, std::vector<Row>& rows) {
@@ -45,7 +50,8 @@ private:
         const ImageId image = profile_.functions[frame.function].image;
         // The same address means something else in another image.
         const bool by_image = uses(SortKey::image) || uses(SortKey::address);
-        const u32 symbol = if_used(SortKey::symbol, by_image ? names_.identity(frame.function) : names_.symbol(frame.function));
+        const u32 symbol =
+            if_used(SortKey::symbol, by_image ? names_.identity(frame.function) : names_.symbol(frame.function));
         const u32 space = if_used(SortKey::space, static_cast<u32>(profile_.images[image].space));
         const u32 function = number(functions_, {pack(by_image ? image_groups_[image] : 0, symbol), space});
         const u32 line = number(lines_, {function, if_used(SortKey::srcline, pack(frame.file, frame.line))});
@@ -55,11 +61,14 @@ private:
     u32 thread_group(ThreadId id) {
         if (thread_groups_[id] != unassigned) return thread_groups_[id];
         const Thread& thread = profile_.threads[id];
-        const Thread key{if_used(SortKey::pid, thread.pid), if_used(SortKey::tid, thread.tid), if_used(SortKey::comm, thread.comm), if_used(SortKey::application, thread.application)};
+        const Thread key{if_used(SortKey::pid, thread.pid), if_used(SortKey::tid, thread.tid),
+                         if_used(SortKey::comm, thread.comm), if_used(SortKey::application, thread.application)};
         return thread_groups_[id] = threads_.try_emplace(key, threads_.size()).first->second;
     }
 
-    static u32 number(WordPairMap<u32>& numbers, const WordPair& key) { return numbers.try_emplace(key, static_cast<u32>(numbers.size())).first->second; }
+    static u32 number(WordPairMap<u32>& numbers, const WordPair& key) {
+        return numbers.try_emplace(key, static_cast<u32>(numbers.size())).first->second;
+    }
 
     const Names& names_;
     const Profile& profile_;
@@ -97,13 +106,15 @@ std::vector<SortKey> parse_sort_keys(std::string_view list) {
             const std::vector<std::string> known(key_names.begin(), key_names.end());
             fail("there is no sort key '{}' (there are {}){}", name, join(known, ", "), suggest(name, known));
         }
-        if (std::count(keys.begin(), keys.end(), static_cast<SortKey>(index)) == 0) keys.push_back(static_cast<SortKey>(index));
+        if (std::count(keys.begin(), keys.end(), static_cast<SortKey>(index)) == 0)
+            keys.push_back(static_cast<SortKey>(index));
     }
     if (keys.empty()) fail("--sort needs at least one key");
     return keys;
 }
 
-Table::Table(const Selection& selection, std::vector<SortKey> keys, bool inclusive) : selection_(selection), keys_(std::move(keys)), inclusive_(inclusive) {
+Table::Table(const Selection& selection, std::vector<SortKey> keys, bool inclusive)
+    : selection_(selection), keys_(std::move(keys)), inclusive_(inclusive) {
     const Profile& profile = selection.profile();
     Grouper grouper(selection.names, keys_);
     for (const Sample* sample : selection.samples) {
@@ -122,10 +133,14 @@ Table::Table(const Selection& selection, std::vector<SortKey> keys, bool inclusi
         const Function& function = profile.function_of(row.frame);
         const Thread& thread = profile.threads[row.thread];
         const auto used = [this](SortKey key) { return std::find(keys_.begin(), keys_.end(), key) != keys_.end(); };
-        const auto text = [&](SortKey key, const std::string& value) { return used(key) ? std::string_view(value) : std::string_view(); };
-        return std::tuple(text(SortKey::symbol, function.name), text(SortKey::image, profile.images[function.image].name), text(SortKey::comm, thread.comm),
-                          used(SortKey::symbol) ? function.start : 0, used(SortKey::pid) ? thread.pid : 0, used(SortKey::tid) ? thread.tid : 0,
-                          used(SortKey::cpu) ? row.cpu : 0, profile.frames[row.frame].line, profile.frames[row.frame].address);
+        const auto text = [&](SortKey key, const std::string& value) {
+            return used(key) ? std::string_view(value) : std::string_view();
+        };
+        return std::tuple(text(SortKey::symbol, function.name),
+                          text(SortKey::image, profile.images[function.image].name), text(SortKey::comm, thread.comm),
+                          used(SortKey::symbol) ? function.start : 0, used(SortKey::pid) ? thread.pid : 0,
+                          used(SortKey::tid) ? thread.tid : 0, used(SortKey::cpu) ? row.cpu : 0,
+                          profile.frames[row.frame].line, profile.frames[row.frame].address);
     };
     std::sort(rows_.begin(), rows_.end(), [&](const Row& a, const Row& b) {
         const auto size = [](const Row& row) { return std::tuple(row.total.weight, row.self.weight, row.calls); };
@@ -143,34 +158,52 @@ std::string Table::cell(const Row& row, SortKey key, bool brief) const {
     const Frame& frame = profile.frames[row.frame];
     const auto or_unknown = [](const std::string& name) { return name.empty() ? std::string(unknown_name) : name; };
     switch (key) {
-        case SortKey::comm: return or_unknown(thread.comm);
-        case SortKey::application: return or_unknown(thread.application);
-        case SortKey::pid: return std::to_string(thread.pid);
-        case SortKey::tid: return std::to_string(thread.tid);
-        case SortKey::cpu: return std::to_string(static_cast<i32>(row.cpu));
-        case SortKey::space: return std::string(space_name(profile.image_of(row.frame).space));
-        case SortKey::image: return profile.image_of(row.frame).name;
-        case SortKey::symbol: return brief ? selection_.names.brief(frame.function) : selection_.names.full(frame.function);
-        case SortKey::srcline: return source_line(profile, frame);
-        case SortKey::address: return frame.address == no_address ? std::string(unknown_name) : fmt::format("{:#x}", frame.address);
+        case SortKey::comm:
+            return or_unknown(thread.comm);
+        case SortKey::application:
+            return or_unknown(thread.application);
+        case SortKey::pid:
+            return std::to_string(thread.pid);
+        case SortKey::tid:
+            return std::to_string(thread.tid);
+        case SortKey::cpu:
+            return std::to_string(static_cast<i32>(row.cpu));
+        case SortKey::space:
+            return std::string(space_name(profile.image_of(row.frame).space));
+        case SortKey::image:
+            return profile.image_of(row.frame).name;
+        case SortKey::symbol:
+            return brief ? selection_.names.brief(frame.function) : selection_.names.full(frame.function);
+        case SortKey::srcline:
+            return source_line(profile, frame);
+        case SortKey::address:
+            return frame.address == no_address ? std::string(unknown_name) : fmt::format("{:#x}", frame.address);
     }
     return "";
 }
 
 size_t Table::count_above(double percent) const {
-    const auto is_shown = [&](const Row& row) { return selection_.percent(inclusive_ ? row.total.weight : row.self.weight) >= percent; };
+    const auto is_shown = [&](const Row& row) {
+        return selection_.percent(inclusive_ ? row.total.weight : row.self.weight) >= percent;
+    };
     return static_cast<size_t>(std::partition_point(rows_.begin(), rows_.end(), is_shown) - rows_.begin());
 }
 
 std::vector<std::pair<std::string, double>> split_by_kind(const Selection& selection) {
     const Profile& profile = selection.profile();
     std::vector<double> by_image(profile.images.size());
-    for (const Sample* sample : selection.samples) by_image[profile.function_of(profile.leaf(sample->stack)).image] += sample->weight;
-    std::vector<std::pair<std::string, double>> kinds{{"program", 0}, {"libraries", 0}, {"generated code", 0}, {"kernel", 0}, {"modules", 0}, {"unknown", 0}};
+    for (const Sample* sample : selection.samples)
+        by_image[profile.function_of(profile.leaf(sample->stack)).image] += sample->weight;
+    std::vector<std::pair<std::string, double>> kinds{{"program", 0}, {"libraries", 0}, {"generated code", 0},
+                                                      {"kernel", 0},  {"modules", 0},   {"unknown", 0}};
     for (size_t id = 0; id < by_image.size(); ++id) {
         const Image& image = profile.images[id];
-        const bool is_library = image.name.ends_with(".so") || contains(image.name, ".so.") || image.kind == ImageKind::vdso;
-        const size_t user_kind = image.name == unknown_name ? 5 : image.kind == ImageKind::anonymous ? 2 : is_library ? 1 : 0;
+        const bool is_library =
+            image.name.ends_with(".so") || contains(image.name, ".so.") || image.kind == ImageKind::vdso;
+        const size_t user_kind = image.name == unknown_name           ? 5
+                                 : image.kind == ImageKind::anonymous ? 2
+                                 : is_library                         ? 1
+                                                                      : 0;
         kinds[image.space == Space::kernel ? 3 : image.space == Space::module ? 4 : user_kind].second += by_image[id];
     }
     std::erase_if(kinds, [](const auto& kind) { return kind.second == 0; });

@@ -30,14 +30,16 @@ Tree flatten(const Names& names, std::vector<Branch>& branches, double least_wei
         if (branches[i].node.total.weight >= least_weight) order.push_back(i);
     }
     std::sort(order.begin(), order.end(), [&](u32 a, u32 b) {
-        return branches[a].parent != branches[b].parent ? branches[a].parent < branches[b].parent : comes_first(names, branches[b].node, branches[a].node);
+        return branches[a].parent != branches[b].parent ? branches[a].parent < branches[b].parent
+                                                        : comes_first(names, branches[b].node, branches[a].node);
     });
     Tree tree;
     for (std::vector<u32> waiting{0}; !waiting.empty();) {
         const u32 id = waiting.back();
         waiting.pop_back();
         if (id != 0) tree.push_back(branches[id].node);
-        auto child = std::partition_point(order.begin(), order.end(), [&](u32 other) { return branches[other].parent < id; });
+        auto child =
+            std::partition_point(order.begin(), order.end(), [&](u32 other) { return branches[other].parent < id; });
         for (; child != order.end() && branches[*child].parent == id; ++child) waiting.push_back(*child);
     }
     return tree;
@@ -61,7 +63,8 @@ Tree call_tree(const Names& names, std::span<const Sample* const> samples, Recur
         StackId known = sample->stack;
         for (; !by_stack.contains(known); known = profile.stacks[known].caller) missing.push_back(known);
         u32 branch = by_stack[known];
-        for (; !missing.empty(); missing.pop_back()) by_stack[missing.back()] = branch = child_of(branch, names.identity_of_frame(profile.leaf(missing.back())));
+        for (; !missing.empty(); missing.pop_back())
+            by_stack[missing.back()] = branch = child_of(branch, names.identity_of_frame(profile.leaf(missing.back())));
         if (branch == 0) branch = child_of(0, unknown_function);
         branches[branch].node.self.add(*sample);
     }
@@ -80,7 +83,8 @@ Tree caller_tree(const Names& names, std::span<const Sample* const> samples, dou
     };
     const Profile& profile = names.profile();
     std::vector<Cursor> cursors;
-    for (const Sample* sample : samples) cursors.push_back({sample, sample->stack, names.identity_of_frame(profile.leaf(sample->stack))});
+    for (const Sample* sample : samples)
+        cursors.push_back({sample, sample->stack, names.identity_of_frame(profile.leaf(sample->stack))});
 
     // Only the branches that are heavy enough are followed, so the work doesn't grow with the many that aren't.
     Tree tree;
@@ -96,9 +100,11 @@ Tree caller_tree(const Names& names, std::span<const Sample* const> samples, dou
                 cursor.function = names.identity_of_frame(profile.leaf(cursor.stack));
             }
         }
-        const auto end = std::partition(group.cursors.begin(), group.cursors.end(), [](const Cursor& cursor) { return cursor.stack != empty_stack; });
+        const auto end = std::partition(group.cursors.begin(), group.cursors.end(),
+                                        [](const Cursor& cursor) { return cursor.stack != empty_stack; });
         const auto by_function = [](const Cursor& a, const Cursor& b) { return a.function < b.function; };
-        if (!std::is_sorted(group.cursors.begin(), end, by_function)) std::sort(group.cursors.begin(), end, by_function);
+        if (!std::is_sorted(group.cursors.begin(), end, by_function))
+            std::sort(group.cursors.begin(), end, by_function);
         const auto siblings = static_cast<ptrdiff_t>(waiting.size());
         for (auto next = group.cursors.begin(); next != end;) {
             const auto first = next;
@@ -106,7 +112,8 @@ Tree caller_tree(const Names& names, std::span<const Sample* const> samples, dou
             for (; next != end && next->function == node.function; ++next) node.total.add(*next->sample);
             if (node.total.weight >= least_weight) waiting.push_back({node, {first, next}});
         }
-        std::sort(waiting.begin() + siblings, waiting.end(), [&](const Group& a, const Group& b) { return comes_first(names, b.node, a.node); });
+        std::sort(waiting.begin() + siblings, waiting.end(),
+                  [&](const Group& a, const Group& b) { return comes_first(names, b.node, a.node); });
     }
     return tree;
 }

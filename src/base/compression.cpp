@@ -22,7 +22,8 @@ public:
     static constexpr size_t block_size = size_t{1} << 20;
 
     char* add(size_t size = block_size) {
-        if (total_ > limits::inflated_bytes) fail("it unpacks to more than the limit of {} MiB", limits::inflated_bytes >> 20);
+        if (total_ > limits::inflated_bytes)
+            fail("it unpacks to more than the limit of {} MiB", limits::inflated_bytes >> 20);
         return blocks_.emplace_back(size, '\0').data();
     }
     void keep(size_t used) {
@@ -94,7 +95,8 @@ void inflate_lz4(Bytes bytes, Blocks& out) {
     ByteReader in(bytes.substr(4));
     while (in.remaining() > 4) {
         const Bytes block = in.take(in.read<u32>());
-        const int size = LZ4_decompress_safe(block.data(), out.add(legacy_block_size), static_cast<int>(block.size()), legacy_block_size);
+        const int size = LZ4_decompress_safe(block.data(), out.add(legacy_block_size), static_cast<int>(block.size()),
+                                             legacy_block_size);
         if (size < 0) fail("its LZ4 data is damaged");
         out.keep(static_cast<size_t>(size));
     }
@@ -113,10 +115,18 @@ std::optional<Compression> detect_compression(Bytes bytes) {
 std::string decompress(Bytes bytes, Compression compression) {
     Blocks out;
     switch (compression) {
-        case Compression::gzip: inflate_gzip(bytes, out); break;
-        case Compression::xz: inflate_xz(bytes, out); break;
-        case Compression::zstd: inflate_zstd(bytes, out); break;
-        case Compression::lz4_legacy: inflate_lz4(bytes, out); break;
+        case Compression::gzip:
+            inflate_gzip(bytes, out);
+            break;
+        case Compression::xz:
+            inflate_xz(bytes, out);
+            break;
+        case Compression::zstd:
+            inflate_zstd(bytes, out);
+            break;
+        case Compression::lz4_legacy:
+            inflate_lz4(bytes, out);
+            break;
     }
     return out.joined();
 }
@@ -124,7 +134,8 @@ std::string decompress(Bytes bytes, Compression compression) {
 std::string gzip(Bytes bytes) {
     if (bytes.size() > limits::inflated_bytes) fail("the profile is too large to compress; select less of it");
     z_stream stream{};
-    if (deflateInit2(&stream, Z_DEFAULT_COMPRESSION, Z_DEFLATED, gzip_window, 8, Z_DEFAULT_STRATEGY) != Z_OK) throw std::bad_alloc();
+    if (deflateInit2(&stream, Z_DEFAULT_COMPRESSION, Z_DEFLATED, gzip_window, 8, Z_DEFAULT_STRATEGY) != Z_OK)
+        throw std::bad_alloc();
     const std::unique_ptr<z_stream, decltype(&deflateEnd)> owner(&stream, deflateEnd);
     std::string packed(deflateBound(&stream, bytes.size()), '\0');
     stream.next_in = reinterpret_cast<const Bytef*>(bytes.data());

@@ -37,7 +37,8 @@ public:
     Mapping() = default;
     /// Empty, with errno set, on failure.
     static Mapping create(const Descriptor& file, size_t size, int protection, int flags);
-    Mapping(Mapping&& other) noexcept : data_(std::exchange(other.data_, nullptr)), size_(std::exchange(other.size_, 0)) {}
+    Mapping(Mapping&& other) noexcept
+        : data_(std::exchange(other.data_, nullptr)), size_(std::exchange(other.size_, 0)) {}
     Mapping& operator=(Mapping other) noexcept {
         std::swap(data_, other.data_);
         std::swap(size_, other.size_);

@@ -78,7 +78,8 @@ void write_below(const std::string& root, const std::string& relative, Bytes byt
     }
     const std::string name = root + inside;
     const std::string temporary = temporary_name();
-    const Descriptor file(folder ? openat(folder.get(), temporary.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666) : -1);
+    const Descriptor file(
+        folder ? openat(folder.get(), temporary.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666) : -1);
     if (!file) fail("cannot write {}: {}", name, describe_errno());
     try {
         write_all(file, bytes, name);

@@ -125,7 +125,8 @@ std::optional<std::vector<u32>> parse_ranges(std::string_view text) {
         const size_t dash = range.find('-');
         const auto first = parse_unsigned(trim(range.substr(0, dash)));
         const auto last = dash == std::string_view::npos ? first : parse_unsigned(trim(range.substr(dash + 1)));
-        if (!first || !last || *last < *first || *last - *first > longest_range || *last > INT32_MAX) return std::nullopt;
+        if (!first || !last || *last < *first || *last - *first > longest_range || *last > INT32_MAX)
+            return std::nullopt;
         for (u64 number = *first; number <= *last; ++number) numbers.push_back(static_cast<u32>(number));
     }
     if (numbers.empty()) return std::nullopt;
@@ -146,7 +147,8 @@ std::string to_hex(std::string_view bytes) {
 
 std::string from_hex(std::string_view hex) {
     std::string bytes;
-    for (size_t i = 0; i + 1 < hex.size(); i += 2) bytes += static_cast<char>(parse_unsigned(hex.substr(i, 2), 16).value_or(0));
+    for (size_t i = 0; i + 1 < hex.size(); i += 2)
+        bytes += static_cast<char>(parse_unsigned(hex.substr(i, 2), 16).value_or(0));
     return bytes;
 }
 

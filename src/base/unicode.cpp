@@ -106,7 +106,8 @@ std::string_view decode_text(Bytes file, std::string& storage) {
     // The end-of-file mark of DOS.
     if (file.ends_with('\x1a')) file.remove_suffix(1);
     const auto is_bare_return = [](char c, char next) { return c == '\r' && next != '\n'; };
-    if (file.find('\r') == Bytes::npos || std::adjacent_find(file.begin(), file.end(), is_bare_return) == file.end()) return file;
+    if (file.find('\r') == Bytes::npos || std::adjacent_find(file.begin(), file.end(), is_bare_return) == file.end())
+        return file;
     storage = std::string(file);
     for (size_t i = 0; i < storage.size(); ++i) {
         if (is_bare_return(storage[i], storage[i + 1])) storage[i] = '\n';

@@ -26,7 +26,8 @@ Binary::Binary(std::shared_ptr<ElfFile> code, std::shared_ptr<ElfFile> debug, Sy
     : code_(std::move(code)), debug_(std::move(debug)), rules_(rules) {}
 
 bool Binary::has_full_symbols() const {
-    return has_symtab(code_) || has_symtab(debug_) || file().section(".gnu_debugdata") != nullptr || file().section(".gopclntab") != nullptr;
+    return has_symtab(code_) || has_symtab(debug_) || file().section(".gnu_debugdata") != nullptr ||
+           file().section(".gopclntab") != nullptr;
 }
 
 const SymbolTable& Binary::symbols() {
@@ -44,7 +45,9 @@ const SymbolTable& Binary::symbols() {
     return symbols_.emplace(std::move(candidates), rules_);
 }
 
-const UnwindEntries& Binary::unwind_entries() { return unwind_entries_ ? *unwind_entries_ : unwind_entries_.emplace(file()); }
+const UnwindEntries& Binary::unwind_entries() {
+    return unwind_entries_ ? *unwind_entries_ : unwind_entries_.emplace(file());
+}
 
 const LinkageTable& Binary::linkage() { return linkage_ ? *linkage_ : linkage_.emplace(file(), symbols()); }
 

@@ -13,7 +13,8 @@ namespace kprof::binary {
 /// missing. Tables load on first use. For use by one thread at a time.
 class Binary {
 public:
-    Binary(std::shared_ptr<ElfFile> code, std::shared_ptr<ElfFile> debug, SymbolTable::Rules rules = SymbolTable::Rules::user);
+    Binary(std::shared_ptr<ElfFile> code, std::shared_ptr<ElfFile> debug,
+           SymbolTable::Rules rules = SymbolTable::Rules::user);
 
     [[nodiscard]] const std::shared_ptr<ElfFile>& code() const { return code_; }
     [[nodiscard]] const std::shared_ptr<ElfFile>& debug() const { return debug_; }

@@ -29,7 +29,8 @@ void read_cfa(Dwarf_Frame* frame, CallFrame& row) {
     if (count == 1 && ops[0].atom == DW_OP_bregx) {
         row.cfa = {static_cast<unsigned>(ops[0].number), static_cast<i64>(ops[0].number2)};
     } else if (count == 9 && ops[0].atom == DW_OP_breg7 && ops[1].atom == DW_OP_breg16 && ops[2].atom == DW_OP_lit15 &&
-               ops[3].atom == DW_OP_and && ops[5].atom == DW_OP_ge && ops[6].atom == DW_OP_lit3 && ops[7].atom == DW_OP_shl) {
+               ops[3].atom == DW_OP_and && ops[5].atom == DW_OP_ge && ops[6].atom == DW_OP_lit3 &&
+               ops[7].atom == DW_OP_shl) {
         row.cfa = {7, static_cast<i64>(ops[0].number)};
         row.stub_pushes_at = ops[4].atom - DW_OP_lit0;
     }
@@ -45,7 +46,8 @@ Dwarf_CFI* CallFrames::debug_frame() {
         dwarf_.emplace(nullptr, dwarf_end);
         // Opening DWARF unpacks all of it, so do that only where there is something to gain.
         for (const ElfFile* file : {code_.get(), debug_.get()}) {
-            if (!*dwarf_ && file != nullptr && (file->section(".debug_frame") != nullptr || file->section(".zdebug_frame") != nullptr)) {
+            if (!*dwarf_ && file != nullptr &&
+                (file->section(".debug_frame") != nullptr || file->section(".zdebug_frame") != nullptr)) {
                 dwarf_->reset(dwarf_begin_elf(file->handle(), DWARF_C_READ, nullptr));
             }
         }
@@ -55,7 +57,8 @@ Dwarf_CFI* CallFrames::debug_frame() {
 
 std::optional<CallFrame> CallFrames::at(LinkAddress address, std::span<const int> registers) {
     Dwarf_Frame* frame = nullptr;
-    if (dwarf_cfi_addrframe(eh_frame_.get(), address.value, &frame) != 0 && dwarf_cfi_addrframe(debug_frame(), address.value, &frame) != 0) {
+    if (dwarf_cfi_addrframe(eh_frame_.get(), address.value, &frame) != 0 &&
+        dwarf_cfi_addrframe(debug_frame(), address.value, &frame) != 0) {
         return std::nullopt;
     }
     const std::unique_ptr<Dwarf_Frame, decltype(&std::free)> owner(frame, std::free);

@@ -89,7 +89,9 @@ struct DebugInfo::State {
         std::error_code ignored;
         const std::string path = std::filesystem::weakly_canonical(file->path(), ignored).parent_path() / name;
         const std::string short_name(base_name(path));
-        shared_file = finder.find({short_name, to_hex({static_cast<const char*>(id), static_cast<size_t>(size)}), "", {path}, {short_name}}, Need::anything);
+        shared_file = finder.find(
+            {short_name, to_hex({static_cast<const char*>(id), static_cast<size_t>(size)}), "", {path}, {short_name}},
+            Need::anything);
         if (!shared_file) fail("the right build of its dwz file {} was not found", path);
         shared = open_dwarf(*shared_file);
         dwarf_setalt(dwarf.get(), shared.get());
@@ -118,7 +120,8 @@ struct DebugInfo::State {
         for (size_t i = 0; i < count; ++i) {
             const char* name = dwarf_filesrc(table, i, nullptr, nullptr);
             const std::string_view given = name != nullptr ? name : "";
-            const std::filesystem::path path = given.starts_with(folder + "/") ? given : std::filesystem::path(folder) / given;
+            const std::filesystem::path path =
+                given.starts_with(folder + "/") ? given : std::filesystem::path(folder) / given;
             unit.files->push_back(path.lexically_normal());
             if (i < sums.size() && !sums[i].empty()) checksums[unit.files->back()] = sums[i];
         }
@@ -131,7 +134,9 @@ struct DebugInfo::State {
         const fs::path name = text_of(unit.die, {DW_AT_dwo_name, DW_AT_GNU_dwo_name});
         std::error_code ignored;
         const fs::path beside = fs::weakly_canonical(file->path(), ignored).parent_path();
-        const auto is_safe = [&ignored](const fs::path& path) { return !fs::exists(path, ignored) || fs::is_regular_file(path, ignored); };
+        const auto is_safe = [&ignored](const fs::path& path) {
+            return !fs::exists(path, ignored) || fs::is_regular_file(path, ignored);
+        };
         return is_safe(beside / name) && is_safe(beside / text_of(unit.die, {DW_AT_comp_dir}) / name);
     }
 
@@ -139,7 +144,10 @@ struct DebugInfo::State {
         if (unit.functions) return *unit.functions;
         RangeIndex<Dwarf_Die>& index = unit.functions.emplace();
         Dwarf_Die root = unit.die;
-        if (unit.is_skeleton && (!split_file_is_safe(unit) || dwarf_cu_info(unit.die.cu, nullptr, nullptr, nullptr, &root, nullptr, nullptr, nullptr) != 0 || root.addr == nullptr)) {
+        if (unit.is_skeleton &&
+            (!split_file_is_safe(unit) ||
+             dwarf_cu_info(unit.die.cu, nullptr, nullptr, nullptr, &root, nullptr, nullptr, nullptr) != 0 ||
+             root.addr == nullptr)) {
             lacks_split_units = true;
             return index;
         }
@@ -150,8 +158,8 @@ struct DebugInfo::State {
             for (parents.pop_back(); status == 0; status = dwarf_siblingof(&child, &child)) {
                 const int tag = dwarf_tag(&child);
                 if (tag == DW_TAG_subprogram) index.add(child, child, file->is_relocatable());
-                if (tag == DW_TAG_subprogram || tag == DW_TAG_namespace || tag == DW_TAG_structure_type || tag == DW_TAG_class_type ||
-                    tag == DW_TAG_lexical_block || tag == DW_TAG_module) {
+                if (tag == DW_TAG_subprogram || tag == DW_TAG_namespace || tag == DW_TAG_structure_type ||
+                    tag == DW_TAG_class_type || tag == DW_TAG_lexical_block || tag == DW_TAG_module) {
                     parents.push_back(child);
                 }
             }
@@ -168,7 +176,8 @@ struct DebugInfo::State {
         Dwarf_Die child;
         for (int status = dwarf_child(&scope, &child); status == 0;) {
             const int tag = dwarf_tag(&child);
-            const bool encloses = (tag == DW_TAG_inlined_subroutine || tag == DW_TAG_lexical_block) && dwarf_haspc(&child, address) > 0;
+            const bool encloses =
+                (tag == DW_TAG_inlined_subroutine || tag == DW_TAG_lexical_block) && dwarf_haspc(&child, address) > 0;
             if (encloses && tag == DW_TAG_inlined_subroutine) calls.push_back(child);
             scope = child;
             status = encloses ? dwarf_child(&scope, &child) : dwarf_siblingof(&scope, &child);
@@ -202,7 +211,8 @@ std::vector<SourcePlace> DebugInfo::at(LinkAddress address, bool inlines) {
     std::vector<Dwarf_Die> calls = inlines ? state_->inlined_calls(unit, address.value) : std::vector<Dwarf_Die>();
     for (auto call = calls.rbegin(); call != calls.rend(); ++call) {
         places.back().function = text_of(*call, {DW_AT_linkage_name, DW_AT_MIPS_linkage_name, DW_AT_name});
-        places.push_back({name_of(number_of(*call, DW_AT_call_file)), static_cast<u32>(number_of(*call, DW_AT_call_line)), ""});
+        places.push_back(
+            {name_of(number_of(*call, DW_AT_call_file)), static_cast<u32>(number_of(*call, DW_AT_call_line)), ""});
     }
     return places;
 }

@@ -19,27 +19,41 @@ void relocate(const ElfFile& file, const Section& table, const std::vector<Symbo
     const Bytes target = file.content(file.sections()[table.info]);
     for (const Relocation& relocation : file.relocations(table)) {
         const size_t width = width_of(file.machine(), relocation.type);
-        if (relocation.symbol >= symbols.size() || relocation.offset > target.size() || width > target.size() - relocation.offset) continue;
+        if (relocation.symbol >= symbols.size() || relocation.offset > target.size() ||
+            width > target.size() - relocation.offset)
+            continue;
         ByteWriter value;
         value.write(symbols[relocation.symbol].address.value + static_cast<u64>(relocation.addend));
         // The content is this object's private copy.
-        value.bytes().copy(const_cast<char*>(target.data()) + relocation.offset, width);  // NOLINT(cppcoreguidelines-pro-type-const-cast)
+        value.bytes().copy(const_cast<char*>(target.data()) + relocation.offset,
+                           width);  // NOLINT(cppcoreguidelines-pro-type-const-cast)
     }
 }
 
 Bytes read_form(ByteReader& in, u64 form, size_t offset_size) {
     switch (form) {
-        case DW_FORM_string: return in.c_string();
+        case DW_FORM_string:
+            return in.c_string();
         case DW_FORM_strp:
-        case DW_FORM_line_strp: return in.take(offset_size);
-        case DW_FORM_udata: in.varint(); return {};
-        case DW_FORM_data1: return in.take(1);
-        case DW_FORM_data2: return in.take(2);
-        case DW_FORM_data4: return in.take(4);
-        case DW_FORM_data8: return in.take(8);
-        case DW_FORM_data16: return in.take(16);
-        case DW_FORM_block: return in.sized();
-        default: fail("unknown form");
+        case DW_FORM_line_strp:
+            return in.take(offset_size);
+        case DW_FORM_udata:
+            in.varint();
+            return {};
+        case DW_FORM_data1:
+            return in.take(1);
+        case DW_FORM_data2:
+            return in.take(2);
+        case DW_FORM_data4:
+            return in.take(4);
+        case DW_FORM_data8:
+            return in.take(8);
+        case DW_FORM_data16:
+            return in.take(16);
+        case DW_FORM_block:
+            return in.sized();
+        default:
+            fail("unknown form");
     }
 }
 
@@ -52,7 +66,8 @@ std::vector<std::string> read_entries(ByteReader& in, size_t offset_size) {
         checksums.emplace_back();
         for (const auto& [content, form] : columns) {
             const Bytes value = read_form(in, form, offset_size);
-            if (content == DW_LNCT_MD5 && value.find_first_not_of('\0') != Bytes::npos) checksums.back() = to_hex(value);
+            if (content == DW_LNCT_MD5 && value.find_first_not_of('\0') != Bytes::npos)
+                checksums.back() = to_hex(value);
         }
     }
     return checksums;
@@ -62,8 +77,12 @@ std::vector<std::string> read_entries(ByteReader& in, size_t offset_size) {
 
 void prepare_debug_sections(const ElfFile& file) {
     for (const Section& section : file.sections()) {
-        if (section.name.starts_with(".debug_") && (section.flags & SHF_COMPRESSED) != 0 && file.content(section).empty()) {
-            fail("its section {} is damaged, or compressed with zstd, which needs elfutils 0.189; link with --compress-debug-sections=zlib", section.name);
+        if (section.name.starts_with(".debug_") && (section.flags & SHF_COMPRESSED) != 0 &&
+            file.content(section).empty()) {
+            fail(
+                "its section {} is damaged, or compressed with zstd, which needs elfutils 0.189; link with "
+                "--compress-debug-sections=zlib",
+                section.name);
         }
     }
     // A vmlinux may keep relocations too, but those have been applied.
@@ -71,7 +90,9 @@ void prepare_debug_sections(const ElfFile& file) {
     if (!file.is_relocatable() || symbol_table == nullptr) return;
     const std::vector<Symbol> symbols = file.symbols(*symbol_table);
     for (const Section& section : file.sections()) {
-        if (section.type == SHT_RELA && section.info < file.sections().size() && file.sections()[section.info].name.starts_with(".debug_")) relocate(file, section, symbols);
+        if (section.type == SHT_RELA && section.info < file.sections().size() &&
+            file.sections()[section.info].name.starts_with(".debug_"))
+            relocate(file, section, symbols);
     }
 }
 

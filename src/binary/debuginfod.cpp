@@ -24,7 +24,8 @@ std::string fetch_from_debuginfod(const std::string& build_id, bool executable) 
 
     const std::unique_ptr<debuginfod_client, decltype(end)> client(begin(), end);
     char* path = nullptr;
-    const Descriptor file(client ? find(client.get(), reinterpret_cast<const unsigned char*>(build_id.c_str()), 0, &path) : -1);
+    const Descriptor file(
+        client ? find(client.get(), reinterpret_cast<const unsigned char*>(build_id.c_str()), 0, &path) : -1);
     const std::unique_ptr<char, decltype(&std::free)> owner(path, std::free);
     return file && path != nullptr ? path : "";
 }

@@ -49,7 +49,8 @@ size_t operator_length(std::string_view rest) {
 
 std::string_view without_rust_hash(std::string_view name) {
     constexpr size_t length = 19;
-    const bool hashed = name.size() > length && name.substr(name.size() - length, 3) == "::h" && parse_unsigned(name.substr(name.size() - 16), 16);
+    const bool hashed = name.size() > length && name.substr(name.size() - length, 3) == "::h" &&
+                        parse_unsigned(name.substr(name.size() - 16), 16);
     return hashed ? name.substr(0, name.size() - length) : name;
 }
 
@@ -68,10 +69,13 @@ std::string demangle(const std::string& name) {
 
 std::string shorten(std::string_view name) {
     constexpr std::string_view anonymous = "(anonymous namespace)";
-    const bool is_cpp = name.ends_with(')') || contains(name, ") const") || contains(name, ") &") || contains(name, ") [clone") || name.ends_with(")@plt");
+    const bool is_cpp = name.ends_with(')') || contains(name, ") const") || contains(name, ") &") ||
+                        contains(name, ") [clone") || name.ends_with(")@plt");
     // Go's "(*T).f", Python's "f (file.py:3)" and the labels of JIT compilers are not C++.
     const std::string_view head = name.substr(0, std::min(name.find('('), name.find("operator")));
-    const bool is_foreign = head.find_first_of("`|/\"=.") != std::string_view::npos || (head.ends_with(' ') && name.substr(head.size()).starts_with('(') && !contains(name, "::") && !head.ends_with("decltype "));
+    const bool is_foreign = head.find_first_of("`|/\"=.") != std::string_view::npos ||
+                            (head.ends_with(' ') && name.substr(head.size()).starts_with('(') &&
+                             !contains(name, "::") && !head.ends_with("decltype "));
     if (is_foreign || (!is_cpp && !contains(name, "::"))) return std::string(name);
     name = without_rust_hash(name);
     std::string brief;
@@ -123,12 +127,18 @@ std::string shorten(std::string_view name) {
 }
 
 std::string without_clone_suffix(std::string_view name) {
-    constexpr std::array<std::string_view, 10> kinds{"isra", "constprop", "part", "cold", "lto_priv", "llvm", "clone", "localalias", "specialized", "__uniq"};
+    constexpr std::array<std::string_view, 10> kinds{"isra", "constprop", "part",       "cold",        "lto_priv",
+                                                     "llvm", "clone",     "localalias", "specialized", "__uniq"};
     for (size_t dot = name.find('.', 1); dot != std::string_view::npos; dot = name.find('.', dot + 1)) {
         const auto parts = split(name.substr(dot), '.');
-        const auto is_kind = [&](std::string_view part) { return std::find(kinds.begin(), kinds.end(), part) != kinds.end(); };
-        const auto fits = [&](std::string_view part) { return is_kind(part) || std::all_of(part.begin(), part.end(), is_digit); };
-        if (!parts.empty() && is_kind(parts.front()) && std::all_of(parts.begin(), parts.end(), fits)) return std::string(name.substr(0, dot));
+        const auto is_kind = [&](std::string_view part) {
+            return std::find(kinds.begin(), kinds.end(), part) != kinds.end();
+        };
+        const auto fits = [&](std::string_view part) {
+            return is_kind(part) || std::all_of(part.begin(), part.end(), is_digit);
+        };
+        if (!parts.empty() && is_kind(parts.front()) && std::all_of(parts.begin(), parts.end(), fits))
+            return std::string(name.substr(0, dot));
     }
     return std::string(name);
 }

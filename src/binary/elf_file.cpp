@@ -27,7 +27,9 @@ Elf_Data* data_of(Elf* elf, const Section& section) {
     if (gelf_getshdr(handle, &header) == nullptr || header.sh_type == SHT_NOBITS) return nullptr;
     if ((header.sh_flags & SHF_COMPRESSED) != 0) {
         GElf_Chdr packing;
-        if (gelf_getchdr(handle, &packing) == nullptr || packing.ch_size > 4 * limits::inflated_bytes || elf_compress(handle, 0, 0) < 0) return nullptr;
+        if (gelf_getchdr(handle, &packing) == nullptr || packing.ch_size > 4 * limits::inflated_bytes ||
+            elf_compress(handle, 0, 0) < 0)
+            return nullptr;
     }
     Elf_Data* data = elf_getdata(handle, nullptr);
     return data != nullptr && data->d_buf != nullptr ? data : nullptr;
@@ -37,7 +39,9 @@ Elf_Data* data_of(Elf* elf, const Section& section) {
 
 bool Section::is_code() const { return (flags & SHF_EXECINSTR) != 0 && (flags & SHF_ALLOC) != 0; }
 
-std::shared_ptr<ElfFile> ElfFile::open(const std::string& path, Access access) { return open(open_regular(path), path, access); }
+std::shared_ptr<ElfFile> ElfFile::open(const std::string& path, Access access) {
+    return open(open_regular(path), path, access);
+}
 
 std::shared_ptr<ElfFile> ElfFile::open(Descriptor file, const std::string& path, Access access) {
     if (!file || !libelf_ready()) return nullptr;
@@ -52,7 +56,8 @@ std::shared_ptr<ElfFile> ElfFile::open(Descriptor file, const std::string& path,
     } else {
         elf.reset(new ElfFile);
         elf->path_ = path;
-        elf->elf_ = {elf_begin(file.get(), access == Access::copy ? ELF_C_READ : ELF_C_READ_MMAP_PRIVATE, nullptr), elf_end};
+        elf->elf_ = {elf_begin(file.get(), access == Access::copy ? ELF_C_READ : ELF_C_READ_MMAP_PRIVATE, nullptr),
+                     elf_end};
         elf->file_ = std::move(file);
         elf->mapped_ = access == Access::map;
         if (!elf->load_headers()) return nullptr;
@@ -80,7 +85,9 @@ bool ElfFile::load_headers() {
     entry_ = {header.e_entry};
     GElf_Phdr segment;
     for (int i = 0; i < header.e_phnum && gelf_getphdr(handle(), i, &segment) != nullptr; ++i) {
-        if (segment.p_type == PT_LOAD) segments_.push_back({{segment.p_vaddr}, {segment.p_offset}, segment.p_filesz, (segment.p_flags & PF_X) != 0});
+        if (segment.p_type == PT_LOAD)
+            segments_.push_back(
+                {{segment.p_vaddr}, {segment.p_offset}, segment.p_filesz, (segment.p_flags & PF_X) != 0});
     }
     load_sections();
     if (relocatable_) lay_out_module();
@@ -97,8 +104,16 @@ void ElfFile::load_sections() {
     GElf_Shdr header;
     for (size_t i = 0; i < count && gelf_getshdr(elf_getscn(handle(), i), &header) != nullptr; ++i) {
         const char* name = elf_strptr(handle(), names, header.sh_name);
-        sections_.push_back({name != nullptr ? name : "", i, header.sh_type, header.sh_flags, {header.sh_addr}, {header.sh_offset},
-                             header.sh_size, header.sh_entsize, header.sh_link, header.sh_info});
+        sections_.push_back({name != nullptr ? name : "",
+                             i,
+                             header.sh_type,
+                             header.sh_flags,
+                             {header.sh_addr},
+                             {header.sh_offset},
+                             header.sh_size,
+                             header.sh_entsize,
+                             header.sh_link,
+                             header.sh_info});
     }
 }
 
@@ -106,7 +121,9 @@ void ElfFile::lay_out_module() {
     u64 next = 0;
     for (const bool resident_code : {true, false}) {
         for (Section& section : sections_) {
-            if ((section.flags & SHF_ALLOC) == 0 || resident_code != (section.is_code() && !section.name.starts_with(".init"))) continue;
+            if ((section.flags & SHF_ALLOC) == 0 ||
+                resident_code != (section.is_code() && !section.name.starts_with(".init")))
+                continue;
             GElf_Shdr header{};
             gelf_getshdr(elf_getscn(handle(), section.index), &header);
             const u64 alignment = std::max<u64>(header.sh_addralign, 1);
@@ -152,7 +169,9 @@ bool ElfFile::changed() const {
 
 void ElfFile::release_pages() const {
     // Relocating and unpacking write to the private mapping, and what they wrote would be lost.
-    const bool written = relocatable_ || std::any_of(sections_.begin(), sections_.end(), [](const Section& each) { return (each.flags & SHF_COMPRESSED) != 0 || each.name.starts_with(".zdebug"); });
+    const bool written = relocatable_ || std::any_of(sections_.begin(), sections_.end(), [](const Section& each) {
+                             return (each.flags & SHF_COMPRESSED) != 0 || each.name.starts_with(".zdebug");
+                         });
     size_t size = 0;
     char* start = mapped_ && !written ? elf_rawfile(handle(), &size) : nullptr;
     if (start != nullptr) madvise(start, size, MADV_DONTNEED);
@@ -180,7 +199,8 @@ const Section* ElfFile::code_section_at(LinkAddress address) const {
 }
 
 bool ElfFile::has_code() const {
-    return sections_.empty() || std::any_of(sections_.begin(), sections_.end(), [](const Section& s) { return s.is_code() && s.type != SHT_NOBITS; });
+    return sections_.empty() || std::any_of(sections_.begin(), sections_.end(),
+                                            [](const Section& s) { return s.is_code() && s.type != SHT_NOBITS; });
 }
 
 bool ElfFile::has_dwarf() const { return section(".debug_info") != nullptr || section(".zdebug_info") != nullptr; }
@@ -196,14 +216,20 @@ std::vector<Symbol> ElfFile::symbols(const Section& table) const {
     if (data == nullptr || table.link >= sections_.size()) return all;
     const Bytes names = content(sections_[table.link]);
     const Section* large_indexes = section_of_type(SHT_SYMTAB_SHNDX);
-    Elf_Data* indexes = large_indexes != nullptr && large_indexes->link == table.index ? data_of(handle(), *large_indexes) : nullptr;
+    Elf_Data* indexes =
+        large_indexes != nullptr && large_indexes->link == table.index ? data_of(handle(), *large_indexes) : nullptr;
     all.reserve(data->d_size / sizeof(Elf64_Sym));
     GElf_Sym raw;
     Elf32_Word large_index = 0;
     for (int i = 0; gelf_getsymshndx(data, indexes, i, &raw, &large_index) != nullptr; ++i) {
-        const size_t index = raw.st_shndx == SHN_XINDEX ? large_index : raw.st_shndx >= SHN_LORESERVE ? 0 : raw.st_shndx;
-        Symbol symbol{ByteReader(names.substr(std::min<size_t>(raw.st_name, names.size()))).c_string(), {raw.st_value}, raw.st_size,
-                      static_cast<u8>(GELF_ST_TYPE(raw.st_info)), static_cast<u8>(GELF_ST_BIND(raw.st_info)),
+        const size_t index = raw.st_shndx == SHN_XINDEX      ? large_index
+                             : raw.st_shndx >= SHN_LORESERVE ? 0
+                                                             : raw.st_shndx;
+        Symbol symbol{ByteReader(names.substr(std::min<size_t>(raw.st_name, names.size()))).c_string(),
+                      {raw.st_value},
+                      raw.st_size,
+                      static_cast<u8>(GELF_ST_TYPE(raw.st_info)),
+                      static_cast<u8>(GELF_ST_BIND(raw.st_info)),
                       index != 0 && index < sections_.size() ? &sections_[index] : nullptr};
         if (relocatable_ && symbol.section != nullptr) symbol.address = symbol.section->address + raw.st_value;
         // The low bit marks Thumb code.
@@ -218,7 +244,8 @@ std::vector<Relocation> ElfFile::relocations(const Section& table) const {
     Elf_Data* data = table.type == SHT_RELA ? data_of(handle(), table) : nullptr;
     GElf_Rela raw;
     for (int i = 0; data != nullptr && gelf_getrela(data, i, &raw) != nullptr; ++i) {
-        all.push_back({raw.r_offset, static_cast<u32>(GELF_R_TYPE(raw.r_info)), static_cast<u32>(GELF_R_SYM(raw.r_info)), raw.r_addend});
+        all.push_back({raw.r_offset, static_cast<u32>(GELF_R_TYPE(raw.r_info)),
+                       static_cast<u32>(GELF_R_SYM(raw.r_info)), raw.r_addend});
     }
     return all;
 }
@@ -227,18 +254,22 @@ std::string ElfFile::read(LinkAddress address, size_t size) const {
     for (const Section& section : sections_) {
         if ((section.flags & SHF_ALLOC) == 0 || (section.flags & SHF_TLS) != 0 || !section.holds(address)) continue;
         const u64 distance = address - section.address;
-        return section.type == SHT_NOBITS ? "" : read_raw(section.offset + distance, std::min<u64>(size, section.size - distance));
+        return section.type == SHT_NOBITS
+                   ? ""
+                   : read_raw(section.offset + distance, std::min<u64>(size, section.size - distance));
     }
     for (const Segment& segment : segments_) {
         const u64 distance = address - segment.address;
-        if (distance < segment.file_size) return read_raw(segment.offset + distance, std::min<u64>(size, segment.file_size - distance));
+        if (distance < segment.file_size)
+            return read_raw(segment.offset + distance, std::min<u64>(size, segment.file_size - distance));
     }
     return "";
 }
 
 std::optional<LinkAddress> ElfFile::to_link(FileOffset offset) const {
     for (const Segment& segment : segments_) {
-        if (segment.executable && offset - segment.offset < segment.file_size) return segment.address + (offset - segment.offset);
+        if (segment.executable && offset - segment.offset < segment.file_size)
+            return segment.address + (offset - segment.offset);
     }
     return std::nullopt;
 }

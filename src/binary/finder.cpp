@@ -15,17 +15,22 @@ namespace {
 /// Empty if the file has what is needed.
 std::string lack_of(const ElfFile& file, Need need) {
     switch (need) {
-        case Need::code: return file.has_code() ? "" : "it has no code";
-        case Need::symbols: return file.section_of_type(SHT_SYMTAB) != nullptr ? "" : "it has no symbol table";
-        case Need::dwarf: return file.has_dwarf() ? "" : "it has no debug information";
-        case Need::anything: break;
+        case Need::code:
+            return file.has_code() ? "" : "it has no code";
+        case Need::symbols:
+            return file.section_of_type(SHT_SYMTAB) != nullptr ? "" : "it has no symbol table";
+        case Need::dwarf:
+            return file.has_dwarf() ? "" : "it has no debug information";
+        case Need::anything:
+            break;
     }
     return "";
 }
 
 std::string mismatch_of(const ElfFile& file, const Wanted& wanted) {
     if (wanted.build_id.empty()) return "its content differs from what was recorded";
-    return fmt::format("its build-id is {}, not {}", file.build_id().empty() ? "missing" : file.build_id(), wanted.build_id);
+    return fmt::format("its build-id is {}, not {}", file.build_id().empty() ? "missing" : file.build_id(),
+                       wanted.build_id);
 }
 
 }  // namespace
@@ -48,7 +53,8 @@ std::vector<std::string> Finder::in_search_folders(const std::vector<std::string
         folder_index_.emplace();
         for (const std::string& folder : options_.folders) {
             std::error_code error;
-            for (fs::recursive_directory_iterator entry(folder, fs::directory_options::skip_permission_denied, error), end;
+            for (fs::recursive_directory_iterator entry(folder, fs::directory_options::skip_permission_denied, error),
+                 end;
                  !error && entry != end; entry.increment(error)) {
                 folder_index_->emplace(entry->path().filename(), entry->path());
             }
@@ -56,7 +62,8 @@ std::vector<std::string> Finder::in_search_folders(const std::vector<std::string
     }
     std::vector<std::string> paths;
     for (const std::string& name : names) {
-        for (auto [entry, end] = folder_index_->equal_range(name); entry != end; ++entry) paths.push_back(entry->second);
+        for (auto [entry, end] = folder_index_->equal_range(name); entry != end; ++entry)
+            paths.push_back(entry->second);
     }
     return paths;
 }
@@ -64,15 +71,19 @@ std::vector<std::string> Finder::in_search_folders(const std::vector<std::string
 std::vector<std::string> Finder::standard_places(const Wanted& wanted, Need need, const std::string& link) const {
     std::vector<std::string> places;
     if (wanted.build_id.size() > 2) {
-        const std::string stem = fmt::format("/.build-id/{}/{}", wanted.build_id.substr(0, 2), wanted.build_id.substr(2));
+        const std::string stem =
+            fmt::format("/.build-id/{}/{}", wanted.build_id.substr(0, 2), wanted.build_id.substr(2));
         places.push_back(need == Need::code ? "/usr/lib" + stem : options_.debug_root + stem + ".debug");
     }
     for (const std::string& path : wanted.paths) {
         places.push_back(path);
         if (need == Need::code) continue;
         const std::string folder = folder_of(path);
-        if (!link.empty()) places.insert(places.end(), {folder + "/" + link, folder + "/.debug/" + link, options_.debug_root + folder + "/" + link});
-        places.insert(places.end(), {path + ".debug", options_.debug_root + path, options_.debug_root + path + ".debug"});
+        if (!link.empty())
+            places.insert(places.end(),
+                          {folder + "/" + link, folder + "/.debug/" + link, options_.debug_root + folder + "/" + link});
+        places.insert(places.end(),
+                      {path + ".debug", options_.debug_root + path, options_.debug_root + path + ".debug"});
     }
     std::vector<std::string> rooted;
     for (const std::string& root : {wanted.root, options_.symfs}) {
@@ -101,13 +112,16 @@ std::shared_ptr<ElfFile> Finder::find(const Wanted& wanted, Need need, const Elf
     const std::string link(link_name != nullptr ? base_name(link_name) : "");
 
     const auto accept = [&](const ElfFile& file, bool in_search_folder) {
-        const bool linked = wanted.build_id.empty() && !link.empty() && base_name(file.path()) == link && file.crc32() == link_crc;
+        const bool linked =
+            wanted.build_id.empty() && !link.empty() && base_name(file.path()) == link && file.crc32() == link_crc;
         if (!linked && !wanted.matches(file)) {
-            note({wanted.name, file.path(), Attempt::Outcome::other_build, mismatch_of(file, wanted), in_search_folder});
+            note(
+                {wanted.name, file.path(), Attempt::Outcome::other_build, mismatch_of(file, wanted), in_search_folder});
             return false;
         }
         const std::string lack = lack_of(file, need);
-        note({wanted.name, file.path(), lack.empty() ? Attempt::Outcome::used : Attempt::Outcome::lacking, lack, in_search_folder});
+        note({wanted.name, file.path(), lack.empty() ? Attempt::Outcome::used : Attempt::Outcome::lacking, lack,
+              in_search_folder});
         return lack.empty();
     };
     for (const auto& file : offered_) {
@@ -127,7 +141,9 @@ std::shared_ptr<ElfFile> Finder::find(const Wanted& wanted, Need need, const Elf
         auto file = tried.insert(paths[i]).second ? ElfFile::open(paths[i], options_.access) : nullptr;
         if (file && accept(*file, i < searched)) return file;
     }
-    auto fetched = options_.debuginfod ? ElfFile::open(fetch_from_debuginfod(wanted.build_id, need == Need::code), options_.access) : nullptr;
+    auto fetched = options_.debuginfod
+                       ? ElfFile::open(fetch_from_debuginfod(wanted.build_id, need == Need::code), options_.access)
+                       : nullptr;
     return fetched && accept(*fetched, false) ? fetched : nullptr;
 }
 

@@ -68,7 +68,8 @@ public:
     [[nodiscard]] const std::vector<Attempt>& attempts() const { return attempts_; }
 
 private:
-    [[nodiscard]] std::vector<std::string> standard_places(const Wanted& wanted, Need need, const std::string& link) const;
+    [[nodiscard]] std::vector<std::string> standard_places(const Wanted& wanted, Need need,
+                                                           const std::string& link) const;
     void note(Attempt attempt);
 
     SearchOptions options_;

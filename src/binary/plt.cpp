@@ -13,8 +13,10 @@ LinkageTable::LinkageTable(const ElfFile& file, const SymbolTable& symbols) {
         for (const Relocation& relocation : file.relocations(section)) {
             if (relocation.type == R_X86_64_IRELATIVE) {
                 const Extent* resolver = symbols.find(static_cast<u64>(relocation.addend));
-                if (resolver != nullptr && resolver->start == static_cast<u64>(relocation.addend)) slots_[relocation.offset] = resolver->name;
-            } else if ((relocation.type == R_X86_64_JUMP_SLOT || relocation.type == R_X86_64_GLOB_DAT) && relocation.symbol < imports.size()) {
+                if (resolver != nullptr && resolver->start == static_cast<u64>(relocation.addend))
+                    slots_[relocation.offset] = resolver->name;
+            } else if ((relocation.type == R_X86_64_JUMP_SLOT || relocation.type == R_X86_64_GLOB_DAT) &&
+                       relocation.symbol < imports.size()) {
                 slots_[relocation.offset] = imports[relocation.symbol].name;
             }
         }
@@ -24,18 +26,22 @@ LinkageTable::LinkageTable(const ElfFile& file, const SymbolTable& symbols) {
     }
 }
 
-bool LinkageTable::is_stub_section(const Section& section) { return section.name.starts_with(".plt") || section.name == ".iplt"; }
+bool LinkageTable::is_stub_section(const Section& section) {
+    return section.name.starts_with(".plt") || section.name == ".iplt";
+}
 
 void LinkageTable::name_stubs(const ElfFile& file, const Section& section) {
     constexpr Bytes jump_through_slot = "\xff\x25";
     constexpr size_t jump_size = 6;
     const Bytes code = file.content(section);
     // Linkers disagree on the size of a stub, and don't always record it. Short ones are a bare jump and padding.
-    const bool short_stubs = code.starts_with(jump_through_slot) && (code.size() == 8 || (code.size() >= 10 && code.substr(8, 2) == jump_through_slot));
+    const bool short_stubs = code.starts_with(jump_through_slot) &&
+                             (code.size() == 8 || (code.size() >= 10 && code.substr(8, 2) == jump_through_slot));
     const size_t size = short_stubs ? 8 : 16;
     for (size_t offset = 0; offset + size <= code.size(); offset += size) {
         const Bytes stub = code.substr(offset, size);
-        for (size_t at = stub.find(jump_through_slot); at <= size - jump_size; at = stub.find(jump_through_slot, at + 1)) {
+        for (size_t at = stub.find(jump_through_slot); at <= size - jump_size;
+             at = stub.find(jump_through_slot, at + 1)) {
             const u64 start = section.address.value + offset;
             const i64 distance = ByteReader(stub.substr(at + 2)).read<i32>();
             const std::string_view target = slot_at({start + at + jump_size + static_cast<u64>(distance)});

@@ -13,9 +13,9 @@ using Candidate = SymbolTable::Candidate;
 
 /// Padding before a function, a section's edge, or the 32-bit twin of a system call.
 bool is_poor_kernel_name(std::string_view name) {
-    return name.starts_with("__pfx_") || name.starts_with("__cfi_") || name.starts_with("__ia32_") || name.ends_with("text_start") ||
-           name.ends_with("text_end") || name == "_text" || name == "_stext" || name == "_sinittext" || name == "init_module" ||
-           name == "cleanup_module";
+    return name.starts_with("__pfx_") || name.starts_with("__cfi_") || name.starts_with("__ia32_") ||
+           name.ends_with("text_start") || name.ends_with("text_end") || name == "_text" || name == "_stext" ||
+           name == "_sinittext" || name == "init_module" || name == "cleanup_module";
 }
 
 /// Among aliases the lowest rank wins: the name that a programmer would have written.
@@ -34,7 +34,8 @@ auto rank(const Candidate& symbol, SymbolTable::Rules rules) {
 
 SymbolTable::SymbolTable(std::vector<Candidate> candidates, Rules rules) {
     const auto by_start = [](const Candidate& a, const Candidate& b) { return a.start < b.start; };
-    if (!std::is_sorted(candidates.begin(), candidates.end(), by_start)) std::sort(candidates.begin(), candidates.end(), by_start);
+    if (!std::is_sorted(candidates.begin(), candidates.end(), by_start))
+        std::sort(candidates.begin(), candidates.end(), by_start);
     extents_.reserve(candidates.size());
     u64 sized_until = 0;
     for (size_t next = 0; next < candidates.size();) {
@@ -62,12 +63,14 @@ void SymbolTable::gather(const ElfFile& file, std::vector<Candidate>& candidates
         if (!names_code || symbol.section == nullptr || !symbol.section->is_code()) continue;
         // Assemblers' own labels, and the marks that tell Arm code from data.
         if (symbol.name.empty() || symbol.name.starts_with(".L") || symbol.name.starts_with('$')) continue;
-        candidates.push_back({symbol.name, symbol.address.value, symbol.size, symbol.section->address.value + symbol.section->size, symbol.binding});
+        candidates.push_back({symbol.name, symbol.address.value, symbol.size,
+                              symbol.section->address.value + symbol.section->size, symbol.binding});
     }
 }
 
 const Extent* SymbolTable::find(u64 address) const {
-    auto after = std::upper_bound(extents_.begin(), extents_.end(), address, [](u64 wanted, const Extent& extent) { return wanted < extent.start; });
+    auto after = std::upper_bound(extents_.begin(), extents_.end(), address,
+                                  [](u64 wanted, const Extent& extent) { return wanted < extent.start; });
     // A function may hold a few smaller ones, as assembly with several entry points does.
     for (int tries = 0; tries < 4 && after != extents_.begin(); ++tries) {
         --after;

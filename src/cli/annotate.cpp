@@ -8,14 +8,18 @@ namespace {
 class Annotate : public Verb {
 public:
     explicit Annotate(Console& console)
-        : Verb(console, {"annotate", "Show the hot lines and instructions of a function", {"[OPTIONS] [SYMBOL]"},
-                         {"kprof annotate", "kprof annotate --source parse_line", "kprof annotate -k vmlinux vfs_write", "kprof annotate --source --output-dir annotated/"}}),
+        : Verb(console, {"annotate",
+                         "Show the hot lines and instructions of a function",
+                         {"[OPTIONS] [SYMBOL]"},
+                         {"kprof annotate", "kprof annotate --source parse_line", "kprof annotate -k vmlinux vfs_write",
+                          "kprof annotate --source --output-dir annotated/"}}),
           inputs_(console) {
         inputs_.add_trace_option(*this);
         add_flag(0, "source", "Source lines only; with no SYMBOL, whole files", source_);
         add_flag(0, "asm", "Instructions only", instructions_);
         add_flag(0, "no-fold", "Also show long stretches without samples", fold_, false);
-        add({0, "source-map", "OLD=NEW", "Look under NEW for sources that were under OLD; repeatable", [this](const std::string& word) {
+        add({0, "source-map", "OLD=NEW", "Look under NEW for sources that were under OLD; repeatable",
+             [this](const std::string& word) {
                  const size_t equals = word.find('=');
                  if (equals == std::string::npos || equals == 0) fail("'{}' is not OLD=NEW", word);
                  source_map_.emplace_back(word.substr(0, equals), word.substr(equals + 1));
@@ -31,13 +35,16 @@ public:
 private:
     int run(const std::vector<std::string>& arguments) override {
         if (arguments.size() > 1) fail("annotate takes one SYMBOL; name the trace with -i");
-        if (!folder_.empty() && (!arguments.empty() || instructions_ || json_)) fail("--output-dir writes whole source files, so it goes with no SYMBOL, --asm or JSON");
-        const analysis::AnnotationRequest request{arguments.empty() ? "" : arguments.front(), source_ || !instructions_, instructions_ || (!source_ && folder_.empty())};
+        if (!folder_.empty() && (!arguments.empty() || instructions_ || json_))
+            fail("--output-dir writes whole source files, so it goes with no SYMBOL, --asm or JSON");
+        const analysis::AnnotationRequest request{arguments.empty() ? "" : arguments.front(), source_ || !instructions_,
+                                                  instructions_ || (!source_ && folder_.empty())};
         const auto loaded = inputs_.load(inputs_.traces({}));
         const analysis::Selection selection = inputs_.select(*loaded);
         symbolize::Lines lines(loaded->profile, *loaded->files, !request.whole_files());
         symbolize::Sources sources(loaded->profile, *loaded->files, lines, source_map_);
-        const auto functions = analysis::annotate(selection, request, {loaded->profile, *loaded->files, lines, sources});
+        const auto functions =
+            analysis::annotate(selection, request, {loaded->profile, *loaded->files, lines, sources});
         inputs_.announce(*loaded);
 
         const render::Annotated annotated{selection, request, functions, sources};
@@ -53,7 +60,8 @@ private:
 
     void show_files(const render::Annotated& annotated) {
         std::vector<std::string> texts;
-        for (const auto& [path, text] : render::annotated_files(annotated, folder_.empty() ? console_.style() : render::Style())) {
+        for (const auto& [path, text] :
+             render::annotated_files(annotated, folder_.empty() ? console_.style() : render::Style())) {
             if (!folder_.empty()) write_below(folder_, path.empty() ? "no-source.txt" : path, text);
             texts.push_back(text);
         }

@@ -49,12 +49,15 @@ bool page(const std::string& text) {
 
 }  // namespace
 
-Console::Console() : errors_on_terminal_(isatty(STDERR_FILENO) != 0 && environment("TERM") != "dumb"), next_progress_(monotonic_time() + second) {}
+Console::Console()
+    : errors_on_terminal_(isatty(STDERR_FILENO) != 0 && environment("TERM") != "dumb"),
+      next_progress_(monotonic_time() + second) {}
 
 render::Style Console::style() const {
     const bool terminal = isatty(STDOUT_FILENO) != 0;
     const bool suits_colour = terminal && environment("NO_COLOR").empty() && environment("TERM") != "dumb";
-    return {colour == Colour::always || (colour == Colour::automatic && suits_colour), terminal ? terminal_width(STDOUT_FILENO) : 0};
+    return {colour == Colour::always || (colour == Colour::automatic && suits_colour),
+            terminal ? terminal_width(STDOUT_FILENO) : 0};
 }
 
 void Console::print(const std::string& result, Paging paging) {
@@ -98,13 +101,17 @@ void Console::progress(const std::string& activity, double fraction) {
     if (!progress_is_due()) return;
     constexpr size_t bar = 20;
     const auto done = static_cast<size_t>(std::clamp(fraction, 0.0, 1.0) * bar);
-    const std::string meter = fraction < 0 ? "" : fmt::format("[{}{}] {:3.0f}% ", std::string(done, '#'), std::string(bar - done, '.'), 100 * fraction);
+    const std::string meter = fraction < 0 ? ""
+                                           : fmt::format("[{}{}] {:3.0f}% ", std::string(done, '#'),
+                                                         std::string(bar - done, '.'), 100 * fraction);
     put(stderr, '\r' + clip(meter + printable(activity), terminal_width(STDERR_FILENO) - 1) + "\x1b[K");
     line_shown_ = true;
 }
 
 void Console::progress_in_title(const std::string& activity) {
-    if (progress_is_due()) put(stderr, fmt::format("{}\x1b]2;kprof: {}\a", std::exchange(title_shown_, true) ? "" : "\x1b[22;2t", printable(activity)));
+    if (progress_is_due())
+        put(stderr, fmt::format("{}\x1b]2;kprof: {}\a", std::exchange(title_shown_, true) ? "" : "\x1b[22;2t",
+                                printable(activity)));
 }
 
 void Console::end_progress() {

@@ -17,26 +17,43 @@ enum class Format { text, json, markdown, junit, html };
 class Diff : public Verb {
 public:
     explicit Diff(Console& console)
-        : Verb(console, {"diff", "Tell whether a change made it slower, and where; exits with 1 for a regression",
+        : Verb(console, {"diff",
+                         "Tell whether a change made it slower, and where; exits with 1 for a regression",
                          {"[OPTIONS] [OLD NEW]", "[OPTIONS] --run 'OLD COMMAND' 'NEW COMMAND'"},
-                         {"kprof diff --run './old/app input' './new/app input'", "kprof diff --run --save traces --format markdown -o comment.md ./old ./new", "kprof diff baseline-traces/ new-traces/"}}),
+                         {"kprof diff --run './old/app input' './new/app input'",
+                          "kprof diff --run --save traces --format markdown -o comment.md ./old ./new",
+                          "kprof diff baseline-traces/ new-traces/"}}),
           inputs_(console) {
         using Word = const std::string&;
         constexpr double unbounded = 1e9;
         add_flag(0, "run", "Record both shell commands, interleaved", records_);
-        add_run_option(0, "repeat", "N", "runs of each (default: 10)", [this](Word word) { recording_.repeat = positive_number(word, 100'000); });
-        add_run_option(0, "warmup", "N", "unrecorded runs of each first (default: 1)", [this](Word word) { warmups_ = word == "0" ? 0 : positive_number(word); });
-        add_run_option('F', "freq", "HZ", "samples a second (default: 3999)", [this](Word word) { recording_.request.frequency = positive_number(word); });
-        add_run_option(0, "save", "DIR", "keep the traces as DIR/old.kprof and DIR/new.kprof", [this](Word word) { save_in_ = word; });
-        add({0, "threshold", "PCT", "The least growth of a function that counts (default: 5, or 100 if not interleaved)", [this](Word word) { options_.threshold = percentage(word, unbounded); }});
-        add({0, "total-threshold", "PCT", "The least growth of the whole that counts (default: 3, or 50)", [this](Word word) { options_.total_threshold = percentage(word, unbounded); }});
-        add({0, "min-share", "PCT", "The least part of the total that a change must be (default: 0.5, or 5)", [this](Word word) { options_.min_share = percentage(word, unbounded); }});
-        add({0, "ignore", "GLOB", "Functions that never decide the verdict; repeatable or comma-separated", [this](Word word) {
+        add_run_option(0, "repeat", "N", "runs of each (default: 10)",
+                       [this](Word word) { recording_.repeat = positive_number(word, 100'000); });
+        add_run_option(0, "warmup", "N", "unrecorded runs of each first (default: 1)",
+                       [this](Word word) { warmups_ = word == "0" ? 0 : positive_number(word); });
+        add_run_option('F', "freq", "HZ", "samples a second (default: 3999)",
+                       [this](Word word) { recording_.request.frequency = positive_number(word); });
+        add_run_option(0, "save", "DIR", "keep the traces as DIR/old.kprof and DIR/new.kprof",
+                       [this](Word word) { save_in_ = word; });
+        add({0, "threshold", "PCT",
+             "The least growth of a function that counts (default: 5, or 100 if not interleaved)",
+             [this](Word word) { options_.threshold = percentage(word, unbounded); }});
+        add({0, "total-threshold", "PCT", "The least growth of the whole that counts (default: 3, or 50)",
+             [this](Word word) { options_.total_threshold = percentage(word, unbounded); }});
+        add({0, "min-share", "PCT", "The least part of the total that a change must be (default: 0.5, or 5)",
+             [this](Word word) { options_.min_share = percentage(word, unbounded); }});
+        add({0, "ignore", "GLOB", "Functions that never decide the verdict; repeatable or comma-separated",
+             [this](Word word) {
                  for (std::string& glob : split_list(word)) options_.ignore.push_back(std::move(glob));
              }});
         add_flag(0, "strict", "An inconclusive result also exits with 1", strict_);
         add_choice<Format>("format", "The form of the output (default: by FILE's extension, else text)",
-                           {{"text", Format::text}, {"json", Format::json}, {"markdown", Format::markdown}, {"junit", Format::junit}, {"html", Format::html}}, format_);
+                           {{"text", Format::text},
+                            {"json", Format::json},
+                            {"markdown", Format::markdown},
+                            {"junit", Format::junit},
+                            {"html", Format::html}},
+                           format_);
         add_text('o', "output", "FILE", "Where to write (default: standard output)", path_);
         inputs_.add_selection_options(*this);
         inputs_.add_file_options(*this);
@@ -45,8 +62,10 @@ public:
     }
 
 private:
-    void add_run_option(char letter, const std::string& name, std::string value, const std::string& help, std::function<void(const std::string&)> apply) {
-        add({letter, name, std::move(value), "With --run: " + help, [this, name, apply = std::move(apply)](const std::string& word) {
+    void add_run_option(char letter, const std::string& name, std::string value, const std::string& help,
+                        std::function<void(const std::string&)> apply) {
+        add({letter, name, std::move(value), "With --run: " + help,
+             [this, name, apply = std::move(apply)](const std::string& word) {
                  needs_run_ = name;
                  apply(word);
              }});
@@ -54,27 +73,37 @@ private:
 
     int run(const std::vector<std::string>& arguments) override {
         if (!needs_run_.empty() && !records_) fail("--{} goes with --run", needs_run_);
-        if (arguments.size() != 2 && (records_ || !arguments.empty())) fail("diff takes {}", records_ ? "two commands, each in quotes" : "two traces or folders, OLD and NEW");
-        const Sides<std::string> names = arguments.empty() ? Sides<std::string>{"kprof.data.old", "kprof.data"} : Sides<std::string>{arguments[0], arguments[1]};
-        Sides<Profile> profiles = records_ ? record_sides(names) : Sides<Profile>{read_side(names[0]), read_side(names[1])};
-        const Sides<std::unique_ptr<Loaded>> loaded{inputs_.prepare(std::move(profiles[0])), inputs_.prepare(std::move(profiles[1]))};
+        if (arguments.size() != 2 && (records_ || !arguments.empty()))
+            fail("diff takes {}", records_ ? "two commands, each in quotes" : "two traces or folders, OLD and NEW");
+        const Sides<std::string> names = arguments.empty() ? Sides<std::string>{"kprof.data.old", "kprof.data"}
+                                                           : Sides<std::string>{arguments[0], arguments[1]};
+        Sides<Profile> profiles =
+            records_ ? record_sides(names) : Sides<Profile>{read_side(names[0]), read_side(names[1])};
+        const Sides<std::unique_ptr<Loaded>> loaded{inputs_.prepare(std::move(profiles[0])),
+                                                    inputs_.prepare(std::move(profiles[1]))};
         const analysis::Selection before = inputs_.select(*loaded[0]);
         const analysis::Selection after = inputs_.select(*loaded[1]);
         analysis::require_alike({&before.event(), &after.event()}, names);
-        options_.filtered = before.total.samples != before.event().samples || after.total.samples != after.event().samples;
+        options_.filtered =
+            before.total.samples != before.event().samples || after.total.samples != after.event().samples;
         const analysis::Comparison comparison = analysis::compare({&before, &after}, options_);
 
         std::vector<std::string> warnings;
         for (size_t side = 0; side < 2; ++side) {
-            for (const std::string& warning : loaded[side]->warnings) warnings.push_back((side == 0 ? "old: " : "new: ") + warning);
+            for (const std::string& warning : loaded[side]->warnings)
+                warnings.push_back((side == 0 ? "old: " : "new: ") + warning);
         }
         const Format format = format_.value_or(format_by_extension());
         console_.deliver(render_as(format, comparison, {&before, &after}, warnings), path_, Console::Paging::never);
         if (!path_.empty()) console_.say(render::summarise(comparison).headline);
-        return comparison.verdict == Verdict::regression || (strict_ && comparison.verdict == Verdict::inconclusive) ? exit_code::regression : exit_code::done;
+        return comparison.verdict == Verdict::regression || (strict_ && comparison.verdict == Verdict::inconclusive)
+                   ? exit_code::regression
+                   : exit_code::done;
     }
 
-    [[nodiscard]] const Event& event_of(const Profile& profile) const { return profile.events[analysis::choose_event(profile, inputs_.event)]; }
+    [[nodiscard]] const Event& event_of(const Profile& profile) const {
+        return profile.events[analysis::choose_event(profile, inputs_.event)];
+    }
 
     Profile read_side(const std::string& name) {
         std::vector<std::string> files{name};
@@ -113,24 +142,36 @@ private:
             if (!save_in_.empty()) write_below(save_in_, name, traces[side]);
             profiles[side] = formats::parse({traces[side], name, inputs_.options});
         }
-        for (size_t side = 0; side < 2; ++side) analysis::require_sound(profiles[side], event_of(profiles[side]), fmt::format("the recording of '{}'", commands[side]));
+        for (size_t side = 0; side < 2; ++side)
+            analysis::require_sound(profiles[side], event_of(profiles[side]),
+                                    fmt::format("the recording of '{}'", commands[side]));
         return profiles;
     }
 
     [[nodiscard]] Format format_by_extension() const {
-        for (const auto& [extension, format] : {std::pair(".json", Format::json), {".md", Format::markdown}, {".xml", Format::junit}, {".html", Format::html}}) {
+        for (const auto& [extension, format] : {std::pair(".json", Format::json),
+                                                {".md", Format::markdown},
+                                                {".xml", Format::junit},
+                                                {".html", Format::html}}) {
             if (path_.ends_with(extension)) return format;
         }
         return Format::text;
     }
 
-    [[nodiscard]] std::string render_as(Format format, const analysis::Comparison& comparison, const Sides<const analysis::Selection*>& sides, const std::vector<std::string>& warnings) const {
+    [[nodiscard]] std::string render_as(Format format, const analysis::Comparison& comparison,
+                                        const Sides<const analysis::Selection*>& sides,
+                                        const std::vector<std::string>& warnings) const {
         switch (format) {
-            case Format::json: return render::diff_json(comparison, warnings);
-            case Format::markdown: return render::diff_markdown(comparison, warnings);
-            case Format::junit: return render::diff_junit(comparison, warnings, strict_);
-            case Format::html: return render::diff_html(comparison, sides, warnings);
-            case Format::text: break;
+            case Format::json:
+                return render::diff_json(comparison, warnings);
+            case Format::markdown:
+                return render::diff_markdown(comparison, warnings);
+            case Format::junit:
+                return render::diff_junit(comparison, warnings, strict_);
+            case Format::html:
+                return render::diff_html(comparison, sides, warnings);
+            case Format::text:
+                break;
         }
         return render::diff_text(comparison, path_.empty() ? console_.style() : render::Style());
     }

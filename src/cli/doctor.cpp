@@ -9,8 +9,13 @@ namespace {
 
 class Doctor : public Verb {
 public:
-    explicit Doctor(Console& console) : Verb(console, {"doctor", "Show what can be recorded here, and how to lift each limit", {"[-k FILE]"}, {"kprof doctor", "kprof doctor -k vmlinux"}}) {
-        add_text('k', "vmlinux", "FILE", "Also tell whether FILE is the running kernel: exit 0 if so, 3 if not", vmlinux_);
+    explicit Doctor(Console& console)
+        : Verb(console, {"doctor",
+                         "Show what can be recorded here, and how to lift each limit",
+                         {"[-k FILE]"},
+                         {"kprof doctor", "kprof doctor -k vmlinux"}}) {
+        add_text('k', "vmlinux", "FILE", "Also tell whether FILE is the running kernel: exit 0 if so, 3 if not",
+                 vmlinux_);
     }
 
 private:
@@ -20,7 +25,10 @@ private:
         const auto running = kernel::Identity::running();
         std::string text = style.wrap("Kernel: " + running.describe()) + '\n';
         for (const record::Finding& finding : record::diagnose()) {
-            text += fmt::format("{}  {}\n", finding.available ? style.paint("yes", render::Ink::green) : style.paint("no ", render::Ink::red), finding.subject);
+            text += fmt::format(
+                "{}  {}\n",
+                finding.available ? style.paint("yes", render::Ink::green) : style.paint("no ", render::Ink::red),
+                finding.subject);
             // Not wrapped, so that a command can be copied.
             if (!finding.note.empty()) text += "     " + render::Style().wrap(finding.note);
         }
@@ -33,8 +41,13 @@ private:
         const auto file = kernel::KernelFile::open(vmlinux_);
         if (const std::string doubt = file.verify(running, "running"); !doubt.empty()) console_.warn(doubt);
         const bool has_symbols = !file.compressed && file.elf->section_of_type(SHT_SYMTAB) != nullptr;
-        const std::string lack = has_symbols ? "" : fmt::format(", but {} with no symbols; install {}", file.compressed ? "a compressed boot image (vmlinuz)" : "a stripped copy", running.debug_package());
-        console_.print('\n' + console_.style().wrap(fmt::format("{} is the running kernel{}.", vmlinux_, lack)), Console::Paging::never);
+        const std::string lack =
+            has_symbols ? ""
+                        : fmt::format(", but {} with no symbols; install {}",
+                                      file.compressed ? "a compressed boot image (vmlinuz)" : "a stripped copy",
+                                      running.debug_package());
+        console_.print('\n' + console_.style().wrap(fmt::format("{} is the running kernel{}.", vmlinux_, lack)),
+                       Console::Paging::never);
     }
 
     std::string vmlinux_;

@@ -11,8 +11,17 @@ namespace {
 enum class Format { folded, html, svg, pprof, gmon, kprof };
 
 Format format_by_name(const std::string& path) {
-    for (const auto& [ending, format] : {std::pair(".html", Format::html), {".htm", Format::html}, {".svg", Format::svg}, {".pprof", Format::pprof}, {".pb", Format::pprof}, {".pb.gz", Format::pprof},
-                                         {".pprof.gz", Format::pprof}, {".gmon", Format::gmon}, {"gmon.out", Format::gmon}, {".kprof", Format::kprof}, {"kprof.data", Format::kprof}}) {
+    for (const auto& [ending, format] : {std::pair(".html", Format::html),
+                                         {".htm", Format::html},
+                                         {".svg", Format::svg},
+                                         {".pprof", Format::pprof},
+                                         {".pb", Format::pprof},
+                                         {".pb.gz", Format::pprof},
+                                         {".pprof.gz", Format::pprof},
+                                         {".gmon", Format::gmon},
+                                         {"gmon.out", Format::gmon},
+                                         {".kprof", Format::kprof},
+                                         {"kprof.data", Format::kprof}}) {
         if (lower_case(path).ends_with(ending)) return format;
     }
     return Format::folded;
@@ -21,14 +30,24 @@ Format format_by_name(const std::string& path) {
 class Export : public Verb {
 public:
     explicit Export(Console& console)
-        : Verb(console, {"export", "Write a flame graph, or a profile in another tool's format", {"[OPTIONS] [TRACE...]"},
-                         {"kprof export -o profile.html", "kprof export --count samples >stacks.folded", "kprof export -o profile.pb.gz", "kprof export -o small.kprof perf.data"}}),
+        : Verb(console, {"export",
+                         "Write a flame graph, or a profile in another tool's format",
+                         {"[OPTIONS] [TRACE...]"},
+                         {"kprof export -o profile.html", "kprof export --count samples >stacks.folded",
+                          "kprof export -o profile.pb.gz", "kprof export -o small.kprof perf.data"}}),
           inputs_(console) {
         inputs_.add_trace_option(*this);
         add_text('o', "output", "FILE", "Where to write (default: standard output)", path_);
         add_choice<Format>("format", "What to write (default: by FILE's extension, else folded)",
-                           {{"folded", Format::folded}, {"html", Format::html}, {"svg", Format::svg}, {"pprof", Format::pprof}, {"gmon", Format::gmon}, {"kprof", Format::kprof}}, format_);
-        add_choice<render::Count>("count", "What the numbers of folded stacks are (default: weight)", {{"samples", render::Count::samples}, {"weight", render::Count::weight}}, count_);
+                           {{"folded", Format::folded},
+                            {"html", Format::html},
+                            {"svg", Format::svg},
+                            {"pprof", Format::pprof},
+                            {"gmon", Format::gmon},
+                            {"kprof", Format::kprof}},
+                           format_);
+        add_choice<render::Count>("count", "What the numbers of folded stacks are (default: weight)",
+                                  {{"samples", render::Count::samples}, {"weight", render::Count::weight}}, count_);
         inputs_.add_selection_options(*this);
         inputs_.add_file_options(*this);
         inputs_.add_name_options(*this);
@@ -38,7 +57,8 @@ private:
     int run(const std::vector<std::string>& arguments) override {
         const Format format = format_.value_or(format_by_name(path_));
         const bool is_binary = format == Format::pprof || format == Format::gmon || format == Format::kprof;
-        if (is_binary && (path_.empty() || path_ == "-") && isatty(STDOUT_FILENO) != 0) fail("that format is binary; name a file with -o");
+        if (is_binary && (path_.empty() || path_ == "-") && isatty(STDOUT_FILENO) != 0)
+            fail("that format is binary; name a file with -o");
         Detail& detail = inputs_.options.detail;
         detail.times = detail.runs = detail.cpus = format == Format::kprof;
         const auto loaded = inputs_.load(inputs_.traces(arguments));
@@ -51,15 +71,23 @@ private:
     std::string write(Format format, Loaded& loaded) const {
         const analysis::Selection selection = inputs_.select(loaded);
         switch (format) {
-            case Format::folded: return render::folded(selection, count_);
-            case Format::html: return render::flame_html(inputs_.select_each(loaded), loaded.warnings);
-            case Format::svg: return render::flame_svg(selection, loaded.warnings);
-            case Format::pprof: return formats::write_pprof(loaded.profile, selection.event_id, selection.samples);
-            case Format::gmon: return formats::write_gmon(loaded.profile, selection.event_id, selection.samples, selection.calls, *loaded.files);
-            case Format::kprof: break;
+            case Format::folded:
+                return render::folded(selection, count_);
+            case Format::html:
+                return render::flame_html(inputs_.select_each(loaded), loaded.warnings);
+            case Format::svg:
+                return render::flame_svg(selection, loaded.warnings);
+            case Format::pprof:
+                return formats::write_pprof(loaded.profile, selection.event_id, selection.samples);
+            case Format::gmon:
+                return formats::write_gmon(loaded.profile, selection.event_id, selection.samples, selection.calls,
+                                           *loaded.files);
+            case Format::kprof:
+                break;
         }
         std::vector<const Sample*> samples;
-        for (const analysis::Selection& each : inputs_.select_each(loaded)) samples.insert(samples.end(), each.samples.begin(), each.samples.end());
+        for (const analysis::Selection& each : inputs_.select_each(loaded))
+            samples.insert(samples.end(), each.samples.begin(), each.samples.end());
         return formats::write_trace(loaded.profile, samples, selection.calls);
     }
 

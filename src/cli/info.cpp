@@ -8,7 +8,10 @@ namespace {
 class Info : public Verb {
 public:
     explicit Info(Console& console)
-        : Verb(console, {"info", "Show what a trace holds, where it came from and what was lost", {"[OPTIONS] [TRACE]"}, {"kprof info", "kprof info --check artifact.kprof", "kprof info -p build/ --format json"}}),
+        : Verb(console, {"info",
+                         "Show what a trace holds, where it came from and what was lost",
+                         {"[OPTIONS] [TRACE]"},
+                         {"kprof info", "kprof info --check artifact.kprof", "kprof info -p build/ --format json"}}),
           inputs_(console) {
         inputs_.add_trace_option(*this);
         add_flag(0, "check", "Exit with 2 unless the trace is whole", check_);
@@ -27,7 +30,9 @@ private:
             for (const binary::Need need : {binary::Need::code, binary::Need::dwarf}) loaded->files->file(image, need);
         }
         const auto& attempts = loaded->files->attempts();
-        console_.print(json_ ? render::info_json(profile, attempts) : render::info_text(profile, attempts, console_.style()), json_ || check_ ? Console::Paging::never : Console::Paging::allowed);
+        console_.print(
+            json_ ? render::info_json(profile, attempts) : render::info_text(profile, attempts, console_.style()),
+            json_ || check_ ? Console::Paging::never : Console::Paging::allowed);
         if (check_ && !profile.complete) fail("{} is not whole", join(traces, ", "));
         return exit_code::done;
     }

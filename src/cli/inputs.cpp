@@ -32,7 +32,9 @@ std::function<void(Word)> append_numbers(std::vector<u32>& numbers) {
 std::pair<u64, u64> time_window(Word word) {
     const size_t comma = word.find(',');
     if (comma == std::string::npos) fail("'{}' is not FROM,TO in seconds; either may be left out", word);
-    const auto bound = [](const std::string& text, u64 otherwise) { return text.empty() ? otherwise : static_cast<u64>(std::llround(seconds(text) * 1e6)); };
+    const auto bound = [](const std::string& text, u64 otherwise) {
+        return text.empty() ? otherwise : static_cast<u64>(std::llround(seconds(text) * 1e6));
+    };
     const std::pair window{bound(word.substr(0, comma), 0), bound(word.substr(comma + 1), ~u64{0})};
     if (window.first >= window.second) fail("FROM must come before TO");
     return window;
@@ -41,27 +43,35 @@ std::pair<u64, u64> time_window(Word word) {
 }  // namespace
 
 void Inputs::add_trace_option(Verb& verb) {
-    verb.add({'i', "input", "TRACE", "A trace in any format, - for standard input, or session:NAME (default: kprof.data)", [this](Word word) { traces_.push_back(word); }});
+    verb.add({'i', "input", "TRACE",
+              "A trace in any format, - for standard input, or session:NAME (default: kprof.data)",
+              [this](Word word) { traces_.push_back(word); }});
 }
 
 void Inputs::add_selection_options(Verb& verb) {
     verb.add_text('e', "event", "NAME", "The event to use", event);
     verb.add({'c', "comms", "GLOBS", "Only these commands, comma-separated", append_globs(filter.comms)});
-    verb.add({'d', "dsos", "GLOBS", "Only samples in these images, such as vmlinux or libc*", append_globs(filter.images)});
+    verb.add(
+        {'d', "dsos", "GLOBS", "Only samples in these images, such as vmlinux or libc*", append_globs(filter.images)});
     verb.add({'S', "symbols", "GLOBS", "Only samples in these functions", append_globs(filter.symbols)});
     verb.add({0, "pid", "PIDS", "Only these processes", append_numbers(filter.pids)});
     verb.add({0, "tid", "TIDS", "Only these threads", append_numbers(filter.tids)});
     verb.add({0, "cpu", "CPUS", "Only these CPUs", append_numbers(filter.cpus)});
-    verb.add({0, "time", "FROM,TO", "Only this stretch, in seconds from the start", [this](Word word) { options.detail.window = time_window(word); }});
+    verb.add({0, "time", "FROM,TO", "Only this stretch, in seconds from the start",
+              [this](Word word) { options.detail.window = time_window(word); }});
 }
 
 void Inputs::add_file_options(Verb& verb) {
     symbolize::Options& files = options.files;
     files.search.debuginfod = true;
-    verb.add({'k', "vmlinux", "FILE", "The recorded kernel's vmlinux; any other is refused", [&files](Word word) { files.kernels.push_back(word); }});
+    verb.add({'k', "vmlinux", "FILE", "The recorded kernel's vmlinux; any other is refused",
+              [&files](Word word) { files.kernels.push_back(word); }});
     verb.add_text(0, "kallsyms", "FILE", "Kernel names from a saved copy of /proc/kallsyms", files.kallsyms);
     verb.add_flag(0, "no-kernel-symbols", "Show the kernel as one row", files.kernel_symbols, false);
-    verb.add({'p', "search-path", "DIRS", "Folders to search recursively for binaries, modules and debug files; a file named here must be the recorded build", [&files](Word word) {
+    verb.add({'p', "search-path", "DIRS",
+              "Folders to search recursively for binaries, modules and debug files; a file named here must be the "
+              "recorded build",
+              [&files](Word word) {
                   for (const std::string_view part : split(word, ',')) {
                       const std::string path(part);
                       if (access(path.c_str(), F_OK) != 0) fail("cannot use {}: {}", path, describe_errno());
@@ -85,7 +95,8 @@ std::vector<std::string> Inputs::traces(const std::vector<std::string>& argument
     names.insert(names.end(), arguments.begin(), arguments.end());
     if (!names.empty()) return names;
     if (access(default_trace, F_OK) != 0) {
-        fail("cannot read {}: {}; {}", default_trace, describe_errno(), access("perf.data", F_OK) == 0 ? "to read perf.data, name it" : "make one with `kprof record -- COMMAND`");
+        fail("cannot read {}: {}; {}", default_trace, describe_errno(),
+             access("perf.data", F_OK) == 0 ? "to read perf.data, name it" : "make one with `kprof record -- COMMAND`");
     }
     return {default_trace};
 }
@@ -118,7 +129,9 @@ std::unique_ptr<Loaded> Inputs::prepare(Profile profile) {
     // gmon.out's reader has checked --binary in its own way. For any other format it is a file that must match.
     symbolize::Options named = options.files;
     const auto is_gmon = [](const Origin& origin) { return origin.format.starts_with("gmon"); };
-    if (!options.binary.empty() && std::none_of(loaded->profile.origins.begin(), loaded->profile.origins.end(), is_gmon)) named.binaries.push_back(options.binary);
+    if (!options.binary.empty() &&
+        std::none_of(loaded->profile.origins.begin(), loaded->profile.origins.end(), is_gmon))
+        named.binaries.push_back(options.binary);
     symbolize::ImageFiles& files = loaded->files.emplace(loaded->profile, named);
     symbolize::add_names(loaded->profile, files);
     if (inline_frames) {
@@ -135,9 +148,11 @@ std::unique_ptr<Loaded> Inputs::prepare(Profile profile) {
 
 void Inputs::announce(Loaded& loaded) {
     const std::vector<binary::Attempt>& attempts = loaded.files->attempts();
-    while (attempts_announced_ < attempts.size()) console_.detail(render::describe_attempt(attempts[attempts_announced_++]));
+    while (attempts_announced_ < attempts.size())
+        console_.detail(render::describe_attempt(attempts[attempts_announced_++]));
     loaded.warnings = loaded.profile.caveats();
-    for (std::string& note : analysis::unmatched_patterns(*loaded.names, filter)) loaded.warnings.push_back(std::move(note));
+    for (std::string& note : analysis::unmatched_patterns(*loaded.names, filter))
+        loaded.warnings.push_back(std::move(note));
     for (const std::string& warning : loaded.warnings) console_.warn(warning);
 }
 
@@ -150,7 +165,8 @@ analysis::Selection Inputs::select(const Loaded& loaded) const {
 std::vector<analysis::Selection> Inputs::select_each(const Loaded& loaded) const {
     std::vector<analysis::Selection> selections{select(loaded)};
     for (EventId id = 0; id < loaded.profile.events.size() && event.empty(); ++id) {
-        if (id != selections.front().event_id && loaded.profile.events[id].samples > 0) selections.push_back(analysis::select(*loaded.names, id, filter));
+        if (id != selections.front().event_id && loaded.profile.events[id].samples > 0)
+            selections.push_back(analysis::select(*loaded.names, id, filter));
     }
     return selections;
 }

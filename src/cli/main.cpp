@@ -10,7 +10,8 @@ using Verbs = std::vector<std::unique_ptr<Verb>>;
 
 Verbs make_verbs(Console& console) {
     Verbs verbs;
-    for (const auto make : {make_record, make_report, make_annotate, make_diff, make_export, make_session, make_info, make_list, make_doctor}) {
+    for (const auto make : {make_record, make_report, make_annotate, make_diff, make_export, make_session, make_info,
+                            make_list, make_doctor}) {
         verbs.push_back(make(console));
         verbs.back()->add_common_options();
     }
@@ -18,8 +19,11 @@ Verbs make_verbs(Console& console) {
 }
 
 std::string overview(const Verbs& verbs) {
-    std::string text = "kprof shows where the time goes: your program, a library, a driver or the kernel.\n\nUsage:\n  kprof VERB [OPTIONS]\n\nVerbs:\n";
-    for (const auto& verb : verbs) text += fmt::format("  {:<10}{}\n", verb->description().name, verb->description().summary);
+    std::string text =
+        "kprof shows where the time goes: your program, a library, a driver or the kernel.\n\nUsage:\n  kprof VERB "
+        "[OPTIONS]\n\nVerbs:\n";
+    for (const auto& verb : verbs)
+        text += fmt::format("  {:<10}{}\n", verb->description().name, verb->description().summary);
     return text + R"(
 Examples:
   kprof record -- ./app
@@ -45,7 +49,9 @@ int run(std::vector<std::string> words) {
     try {
         if (words.size() == 2 && words.front() == "help") words = {words.back(), "--help"};
         // These may also come before the verb.
-        const auto first = std::find_if(words.begin(), words.end(), [](const std::string& word) { return word != "--no-pager" && !word.starts_with("--color="); });
+        const auto first = std::find_if(words.begin(), words.end(), [](const std::string& word) {
+            return word != "--no-pager" && !word.starts_with("--color=");
+        });
         if (first == words.end()) fail("a verb is needed, such as `kprof record -- ./app`; see `kprof --help`");
         const std::string name = *first;
         words.erase(first);

@@ -12,17 +12,23 @@ namespace {
 class Record : public Verb {
 public:
     explicit Record(Console& console)
-        : Verb(console, {"record", "Sample a command, running processes or the whole system, with whole stacks",
-                         {"[OPTIONS] -- COMMAND [ARG...]", "[OPTIONS] -a | -p PIDS | -t TIDS | -C CPUS | -G CGROUP [-- COMMAND [ARG...]]"},
-                         {"kprof record -- ./app --size 100", "kprof record --repeat 5 -o before.kprof -- ./app", "sudo kprof record -a --duration 10", "kprof record --off-cpu -p 1234"},
+        : Verb(console, {"record",
+                         "Sample a command, running processes or the whole system, with whole stacks",
+                         {"[OPTIONS] -- COMMAND [ARG...]",
+                          "[OPTIONS] -a | -p PIDS | -t TIDS | -C CPUS | -G CGROUP [-- COMMAND [ARG...]]"},
+                         {"kprof record -- ./app --size 100", "kprof record --repeat 5 -o before.kprof -- ./app",
+                          "sudo kprof record -a --duration 10", "kprof record --off-cpu -p 1234"},
                          true}) {
-        add_text('o', "output", "FILE", "Where to write (default: kprof.data); an existing FILE becomes FILE.old", path_);
+        add_text('o', "output", "FILE", "Where to write (default: kprof.data); an existing FILE becomes FILE.old",
+                 path_);
         add_sampling_options(*this, options_);
-        add({0, "duration", "SECONDS", "Stop after this long; a COMMAND still running gets SIGTERM, then SIGKILL", [this](const std::string& word) {
+        add({0, "duration", "SECONDS", "Stop after this long; a COMMAND still running gets SIGTERM, then SIGKILL",
+             [this](const std::string& word) {
                  options_.duration = static_cast<u64>(seconds(word) * 1e9);
                  if (options_.duration == 0) fail("it must be above 0");
              }});
-        add({0, "repeat", "N", "Run COMMAND N times into one trace, each run kept apart", [this](const std::string& word) { options_.repeat = positive_number(word, 1'000'000); }});
+        add({0, "repeat", "N", "Run COMMAND N times into one trace, each run kept apart",
+             [this](const std::string& word) { options_.repeat = positive_number(word, 1'000'000); }});
         add_flag('q', "quiet", "Print no summary", quiet_);
     }
 
@@ -34,7 +40,8 @@ public:
 private:
     int run(const std::vector<std::string>& command) override {
         options_.command = command;
-        if (command.empty() && options_.scope.is_command()) fail("there is nothing to record; give a command, as in `kprof record -- ./app`, or -a or -p");
+        if (command.empty() && options_.scope.is_command())
+            fail("there is nothing to record; give a command, as in `kprof record -- ./app`, or -a or -p");
         if (command.empty() && options_.repeat > 1) fail("--repeat needs a command");
         const record::ProcessState state;
         const record::Setup setup = prepare_recording(options_, console_);
@@ -54,14 +61,17 @@ private:
     record::RunResult record_series(record::Recording& recording, const record::ProcessState& state, OutputFile& file) {
         const u64 start = monotonic_time();
         bool has_started = false;
-        record::RunSettings settings{.deadline = options_.duration != 0 ? start + options_.duration : 0, .streams = {.output = path_ == "-" ? STDERR_FILENO : -1}};
+        record::RunSettings settings{.deadline = options_.duration != 0 ? start + options_.duration : 0,
+                                     .streams = {.output = path_ == "-" ? STDERR_FILENO : -1}};
         settings.started = [&] {
             file.publish(OutputFile::Previous::keep_as_old);
             has_started = true;
         };
         settings.tick = [&] { show_progress(recording.samples_so_far(), monotonic_time() - start); };
         record::RunResult result;
-        for (u64 run = 0; run < options_.repeat && result.status == 0 && result.signal == 0 && !result.timed_out && !recording.has_failed(); ++run) {
+        for (u64 run = 0; run < options_.repeat && result.status == 0 && result.signal == 0 && !result.timed_out &&
+                          !recording.has_failed();
+             ++run) {
             try {
                 result = record::record_run(recording, state, settings);
             } catch (const record::LaunchError&) {
@@ -74,28 +84,40 @@ private:
 
     void show_progress(u64 samples, u64 elapsed) {
         if (quiet_) return;
-        const std::string activity = fmt::format("recording: {} in {} s", count_of(static_cast<double>(samples), "sample"), elapsed / second);
+        const std::string activity =
+            fmt::format("recording: {} in {} s", count_of(static_cast<double>(samples), "sample"), elapsed / second);
         if (!options_.command.empty()) return console_.progress_in_title(activity);
-        console_.progress(activity + "; Ctrl-C ends it", options_.duration != 0 ? static_cast<double>(elapsed) / static_cast<double>(options_.duration) : -1);
+        console_.progress(
+            activity + "; Ctrl-C ends it",
+            options_.duration != 0 ? static_cast<double>(elapsed) / static_cast<double>(options_.duration) : -1);
     }
 
     void summarise(const record::Summary& summary, const record::RunResult& last, u64 size) {
         std::vector<std::string> parts;
         for (const Event& event : summary.events) {
-            parts.push_back(fmt::format("{} of {}{}", count_of(event.samples, "sample"), event.name, event.kernel ? "" : " (user space only)"));
+            parts.push_back(fmt::format("{} of {}{}", count_of(event.samples, "sample"), event.name,
+                                        event.kernel ? "" : " (user space only)"));
         }
         if (!options_.request.count_calls.empty()) parts.push_back(count_of(summary.calls, "call"));
-        console_.say(fmt::format("recorded {} in {} ({})", join(parts, ", "), path_, format_size(static_cast<double>(size))));
-        if (last.status != 0 && options_.repeat > 1) console_.warn(fmt::format("the series ended at a run that failed with status {}", last.status));
+        console_.say(
+            fmt::format("recorded {} in {} ({})", join(parts, ", "), path_, format_size(static_cast<double>(size))));
+        if (last.status != 0 && options_.repeat > 1)
+            console_.warn(fmt::format("the series ended at a run that failed with status {}", last.status));
         if (const collect::CollectedCounts& counts = summary.counts; counts.cut != 0) {
-            const std::string advice = options_.request.call_graph != events::CallGraph::dwarf ? "; code without frame pointers needs --call-graph dwarf"
-                                       : counts.too_deep * 2 < counts.cut ? ""
-                                       : options_.request.stack_bytes < 65528 ? "; they are deeper than the copy, so raise it with --call-graph dwarf,65528"
-                                                                              : "; they are deeper than the largest copy that --call-graph dwarf allows";
-            console_.say(fmt::format("{} ({:.1f}%) cut short of the root{}", count_of(static_cast<double>(counts.cut), "stack"), 100.0 * static_cast<double>(counts.cut) / static_cast<double>(counts.samples), advice));
+            const std::string advice =
+                options_.request.call_graph != events::CallGraph::dwarf
+                    ? "; code without frame pointers needs --call-graph dwarf"
+                : counts.too_deep * 2 < counts.cut ? ""
+                : options_.request.stack_bytes < 65528
+                    ? "; they are deeper than the copy, so raise it with --call-graph dwarf,65528"
+                    : "; they are deeper than the largest copy that --call-graph dwarf allows";
+            console_.say(
+                fmt::format("{} ({:.1f}%) cut short of the root{}", count_of(static_cast<double>(counts.cut), "stack"),
+                            100.0 * static_cast<double>(counts.cut) / static_cast<double>(counts.samples), advice));
         }
         for (const std::string& caveat : summary.caveats) console_.warn(caveat);
-        if (last.cramped && (summary.lost != 0 || options_.request.ring_pages != 0)) console_.warn("the locked-memory limit kept the buffers small; " + events::locked_memory_remedy());
+        if (last.cramped && (summary.lost != 0 || options_.request.ring_pages != 0))
+            console_.warn("the locked-memory limit kept the buffers small; " + events::locked_memory_remedy());
     }
 
     record::Options options_;

@@ -26,9 +26,11 @@ void detach() {
 class Session : public Verb {
 public:
     explicit Session(Console& console)
-        : Verb(console, {"session", "Control a background recorder, as opcontrol and kgmon did",
+        : Verb(console, {"session",
+                         "Control a background recorder, as opcontrol and kgmon did",
                          {"start [RECORD OPTIONS]", "stop | dump | save NAME | reset | shutdown | status | list"},
-                         {"sudo kprof session start", "sudo kprof session stop", "sudo kprof session save nightly", "sudo kprof report session:nightly", "sudo kprof session shutdown"}}) {
+                         {"sudo kprof session start", "sudo kprof session stop", "sudo kprof session save nightly",
+                          "sudo kprof report session:nightly", "sudo kprof session shutdown"}}) {
         add_sampling_options(*this, options_);
         observe_options([this](const std::string& given) { given_.push_back(given); });
     }
@@ -37,8 +39,10 @@ private:
     int run(const std::vector<std::string>& arguments) override {
         const std::vector<std::string> actions{"start", "stop", "dump", "save", "reset", "shutdown", "status", "list"};
         const std::string action = arguments.empty() ? "" : arguments.front();
-        if (std::find(actions.begin(), actions.end(), action) == actions.end()) fail("session takes one of {}{}", join(actions, ", "), suggest(action, actions));
-        if (arguments.size() != (action == "save" ? 2 : 1)) fail("session {} takes {}", action, action == "save" ? "one NAME" : "no other argument");
+        if (std::find(actions.begin(), actions.end(), action) == actions.end())
+            fail("session takes one of {}{}", join(actions, ", "), suggest(action, actions));
+        if (arguments.size() != (action == "save" ? 2 : 1))
+            fail("session {} takes {}", action, action == "save" ? "one NAME" : "no other argument");
         if (action != "start" && !given_.empty()) fail("{} goes with `session start`", given_.front());
 
         const SessionStore store(SessionStore::Missing::create);
@@ -54,7 +58,8 @@ private:
         } else if (action == "shutdown") {
             shut_down(store);
         } else if (action == "status") {
-            console_.print(render::Style().wrap(ask_recorder(store, action).value_or("not running")), Console::Paging::never);
+            console_.print(render::Style().wrap(ask_recorder(store, action).value_or("not running")),
+                           Console::Paging::never);
         } else if (action == "list") {
             list(store);
         } else if (!ask_recorder(store, action)) {
@@ -74,18 +79,21 @@ private:
             ask_recorder(store, "start");
             return;
         }
-        if (running && ask_recorder(store, "status").value_or("").starts_with("recording")) fail("the recorder is running with other options ({}); run `kprof session stop` first", *running);
+        if (running && ask_recorder(store, "status").value_or("").starts_with("recording"))
+            fail("the recorder is running with other options ({}); run `kprof session stop` first", *running);
         options_.scope.whole_system |= options_.scope.is_command();
         const record::Setup setup = prepare_recording(options_, console_);
         for (const std::string& warning : setup.plan.warnings) console_.warn(warning);
         shut_down(store);
         launch(store, setup, settings);
-        console_.say(fmt::format("recording {}; read it with `kprof report session:current`", setup.plan.events.front().name));
+        console_.say(
+            fmt::format("recording {}; read it with `kprof report session:current`", setup.plan.events.front().name));
     }
 
     void launch(const SessionStore& store, const record::Setup& setup, const std::string& settings) {
         std::array<int, 2> ends{};
-        if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()) != 0) fail("cannot start the recorder: {}", describe_errno());
+        if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()) != 0)
+            fail("cannot start the recorder: {}", describe_errno());
         const Descriptor ours(ends[0]);
         Descriptor theirs(ends[1]);
         const pid_t child = fork();

@@ -12,7 +12,8 @@ constexpr int first_long_code = 256;
 
 std::string help_line(const Option& option) {
     constexpr size_t column = 30;
-    std::string forms = option.letter == 0 ? "    " : fmt::format("-{}{}", option.letter, option.name.empty() ? "" : ", ");
+    std::string forms =
+        option.letter == 0 ? "    " : fmt::format("-{}{}", option.letter, option.name.empty() ? "" : ", ");
     if (!option.name.empty()) forms += "--" + option.name;
     if (!option.value.empty()) forms += option.claims ? " [" + option.value + "]" : " " + option.value;
     std::string text = "  " + forms;
@@ -59,7 +60,8 @@ void Verb::observe_options(const std::function<void(const std::string&)>& observ
 void Verb::add_common_options() {
     using Colour = Console::Colour;
     add_choice<Colour>("color", "When to use colour (default: on a terminal, unless NO_COLOR is set)",
-                       {{"auto", Colour::automatic}, {"always", Colour::always}, {"never", Colour::never}}, console_.colour);
+                       {{"auto", Colour::automatic}, {"always", Colour::always}, {"never", Colour::never}},
+                       console_.colour);
     add_flag(0, "no-pager", "Don't send the output through PAGER", console_.use_pager, false);
     add_flag('v', "verbose", "Say which files were used, and why others weren't", console_.verbose);
     add_flag('h', "help", "Show this help", wants_help_);
@@ -79,7 +81,8 @@ void Verb::reject_option(const std::string& word) const {
     std::vector<std::string> known;
     for (const Option& option : options_) known.push_back(option.spelling());
     const std::string nearest = word.size() > 2 ? suggest(word, known) : "";
-    fail("{} has no option {}{}", description_.name, word, nearest.empty() ? fmt::format("; see `kprof {} --help`", description_.name) : nearest);
+    fail("{} has no option {}{}", description_.name, word,
+         nearest.empty() ? fmt::format("; see `kprof {} --help`", description_.name) : nearest);
 }
 
 std::vector<std::string> Verb::parse(std::vector<std::string> words) {
@@ -89,7 +92,8 @@ std::vector<std::string> Verb::parse(std::vector<std::string> words) {
         const Option& own = options_[i];
         const int colons = own.value.empty() ? no_argument : own.claims ? optional_argument : required_argument;
         if (own.letter != 0) letters += own.letter + std::string(static_cast<size_t>(colons), ':');
-        if (!own.name.empty()) names.push_back({own.name.c_str(), colons, nullptr, first_long_code + static_cast<int>(i)});
+        if (!own.name.empty())
+            names.push_back({own.name.c_str(), colons, nullptr, first_long_code + static_cast<int>(i)});
     }
     names.push_back({});
     words.insert(words.begin(), description_.name);
@@ -99,9 +103,11 @@ std::vector<std::string> Verb::parse(std::vector<std::string> words) {
 
     std::vector<std::string> arguments;
     for (size_t next = 1;; next = static_cast<size_t>(optind)) {
-        const int code = getopt_long(static_cast<int>(argv.size()), argv.data(), letters.c_str(), names.data(), nullptr);
+        const int code =
+            getopt_long(static_cast<int>(argv.size()), argv.data(), letters.c_str(), names.data(), nullptr);
         if (code == -1) break;
-        const std::string given = words[next].starts_with("--") ? words[next].substr(0, words[next].find('=')) : std::string{'-', static_cast<char>(optopt)};
+        const std::string given = words[next].starts_with("--") ? words[next].substr(0, words[next].find('='))
+                                                                : std::string{'-', static_cast<char>(optopt)};
         if (code == ':') fail("{} needs a value; see `kprof {} --help`", given, description_.name);
         if (code == '?') reject_option(given);
         if (code == 1) {
@@ -109,11 +115,14 @@ std::vector<std::string> Verb::parse(std::vector<std::string> words) {
             continue;
         }
         const bool is_long = code >= first_long_code;
-        const Option& found = is_long ? options_[static_cast<size_t>(code - first_long_code)] : *std::find_if(options_.begin(), options_.end(), [code](const Option& own) { return own.letter == code; });
+        const Option& found = is_long ? options_[static_cast<size_t>(code - first_long_code)]
+                                      : *std::find_if(options_.begin(), options_.end(),
+                                                      [code](const Option& own) { return own.letter == code; });
         // An abbreviation that works today could stop working when an option is added.
         if (is_long && given != found.spelling()) reject_option(given);
         const auto following = static_cast<size_t>(optind);
-        const bool takes_next = optarg == nullptr && found.claims && following < words.size() && found.claims(words[following]);
+        const bool takes_next =
+            optarg == nullptr && found.claims && following < words.size() && found.claims(words[following]);
         optind += takes_next ? 1 : 0;
         try {
             found.apply(takes_next ? words[following] : optarg != nullptr ? optarg : "");
@@ -132,7 +141,9 @@ int Verb::execute(const std::vector<std::string>& words) {
     return exit_code::done;
 }
 
-int Verb::exit_code_for(const Error& error) const { return error.kind() == Error::Kind::wrong_build ? exit_code::wrong_build : exit_code::failure; }
+int Verb::exit_code_for(const Error& error) const {
+    return error.kind() == Error::Kind::wrong_build ? exit_code::wrong_build : exit_code::failure;
+}
 
 u64 positive_number(const std::string& word, u64 most) {
     const auto number = parse_unsigned(word);

@@ -66,11 +66,14 @@ public:
     void add_text(char letter, std::string name, std::string value, std::string help, std::string& target);
     /// The value must be one of the choices.
     template <typename Value, typename Target>
-    void add_choice(std::string name, std::string help, const std::vector<std::pair<std::string, Value>>& choices, Target& target) {
+    void add_choice(std::string name, std::string help, const std::vector<std::pair<std::string, Value>>& choices,
+                    Target& target) {
         std::vector<std::string> names;
         names.reserve(choices.size());
         for (const auto& choice : choices) names.push_back(choice.first);
-        add({0, std::move(name), join(names, "|"), std::move(help), [choices, names, &target](const std::string& word) { target = choices[position_among(word, names)].second; }});
+        add({0, std::move(name), join(names, "|"), std::move(help), [choices, names, &target](const std::string& word) {
+                 target = choices[position_among(word, names)].second;
+             }});
     }
 
 protected:

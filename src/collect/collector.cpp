@@ -28,9 +28,17 @@ bool is_jitdump(std::string_view path) { return base_name(path).starts_with("jit
 
 }  // namespace
 
-Collector::Collector(Profile& profile, Interner& interner, SampleSink& sink, ImageOpener& opener, KernelNamer& kernel, CollectorOptions options)
-    : profile_(profile), interner_(interner), sink_(sink), opener_(opener), kernel_(kernel), options_(std::move(options)), images_(interner, opener),
-      processes_(profile, interner), stacks_(profile, interner, images_, kernel, options_.stacks) {}
+Collector::Collector(Profile& profile, Interner& interner, SampleSink& sink, ImageOpener& opener, KernelNamer& kernel,
+                     CollectorOptions options)
+    : profile_(profile),
+      interner_(interner),
+      sink_(sink),
+      opener_(opener),
+      kernel_(kernel),
+      options_(std::move(options)),
+      images_(interner, opener),
+      processes_(profile, interner),
+      stacks_(profile, interner, images_, kernel, options_.stacks) {}
 
 void Collector::begin_run(RunId run, const events::Decoder& decoder, std::vector<EventUse> uses, u64 epoch) {
     processes_.clear();
@@ -68,7 +76,9 @@ void Collector::apply(events::Record record, u64 time) {
                        profile_.losses.in_kernel = std::max(lost_in_totals_, lost_in_records_);
                    },
                    [&](events::ThrottleRecord) { ++profile_.losses.throttles; },
-                   [&](const events::SwitchRecord& change) { switches_.push_back({pending_count_, change, time}); },
+                   [&](const events::SwitchRecord& change) {
+                       switches_.push_back({pending_count_, change, time});
+                   },
                    [&](const events::KernelSymbolRecord& symbol) {
                        flush_pending();
                        kernel_.note_symbol(symbol);
@@ -81,7 +91,9 @@ JitProcess& Collector::jit_of(const events::Task& task) {
     Process& process = processes_.process(task);
     if (!process.jit) {
         const bool live = !options_.proc.empty();
-        process.jit = std::make_shared<JitProcess>(task.pid, options_.proc, live && process.started != 0 ? unix_time() - (monotonic_time() - process.started) : 0);
+        process.jit = std::make_shared<JitProcess>(
+            task.pid, options_.proc,
+            live && process.started != 0 ? unix_time() - (monotonic_time() - process.started) : 0);
         if (!options_.perf_map_folder.empty()) process.jit->look_in(options_.perf_map_folder);
         jits_.push_back(process.jit);
     }
@@ -116,7 +128,8 @@ void Collector::queue(events::SampleRecord&& record, u64 time) {
     PendingSample& pending = pending_[pending_count_++];
     const Process& process = processes_.process(record.task);
     // A forked child has its parent's generated code, but describes it under its own pid.
-    const unwind::CodeRange* range = process.jit || record.mode != events::Mode::user ? nullptr : process.code->find(record.ip);
+    const unwind::CodeRange* range =
+        process.jit || record.mode != events::Mode::user ? nullptr : process.code->find(record.ip);
     if (range != nullptr && !range->image) jit_of(record.task);
     pending.time = time;
     pending.thread = processes_.thread(record.task);
@@ -128,22 +141,27 @@ void Collector::queue(events::SampleRecord&& record, u64 time) {
 }
 
 void Collector::unwind_pending() {
-    const size_t threads = std::clamp<size_t>(pending_count_ / samples_per_thread, 1, std::min<size_t>(most_threads, std::max(std::thread::hardware_concurrency(), 1U)));
+    const size_t threads =
+        std::clamp<size_t>(pending_count_ / samples_per_thread, 1,
+                           std::min<size_t>(most_threads, std::max(std::thread::hardware_concurrency(), 1U)));
     while (unwinders_.size() < threads) unwinders_.emplace_back();
     std::atomic<size_t> next = 0;
     const auto work = [&](unwind::Unwinder& unwinder) {
         constexpr size_t stride = 64;
         for (size_t first = next.fetch_add(stride); first < pending_count_; first = next.fetch_add(stride)) {
-            for (PendingSample& pending : std::span(pending_).subspan(first, std::min(stride, pending_count_ - first))) {
+            for (PendingSample& pending :
+                 std::span(pending_).subspan(first, std::min(stride, pending_count_ - first))) {
                 if (!pending.unwound) continue;
                 const events::SampleRecord& record = pending.record;
-                const unwind::Snapshot snapshot{decoder_.layout(record.event).user_registers, record.registers, record.register_abi == PERF_SAMPLE_REGS_ABI_32, record.stack};
+                const unwind::Snapshot snapshot{decoder_.layout(record.event).user_registers, record.registers,
+                                                record.register_abi == PERF_SAMPLE_REGS_ABI_32, record.stack};
                 pending.whole = unwinder.unwind(snapshot, *pending.code, pending.user_frames);
             }
         }
     };
     std::vector<std::future<void>> helpers;
-    for (size_t i = 1; i < threads; ++i) helpers.push_back(std::async(std::launch::async, work, std::ref(unwinders_[i])));
+    for (size_t i = 1; i < threads; ++i)
+        helpers.push_back(std::async(std::launch::async, work, std::ref(unwinders_[i])));
     work(unwinders_.front());
     for (std::future<void>& helper : helpers) helper.get();
 }
@@ -173,7 +191,14 @@ void Collector::emit(PendingSample& pending) {
     const EventUse& use = uses_[record.event];
     if (use.role == events::Role::tracking || (use.role == events::Role::off_cpu && record.task.tid <= 0)) return;
     const auto [stack, cut] = stacks_.build(pending, use.expects_user_frames);
-    Sample sample{use.event, run_, pending.thread, record.cpu, stack, since_epoch(pending.time), 1, static_cast<double>(record.period)};
+    Sample sample{use.event,
+                  run_,
+                  pending.thread,
+                  record.cpu,
+                  stack,
+                  since_epoch(pending.time),
+                  1,
+                  static_cast<double>(record.period)};
     counts_.too_deep += cut && record.stack_filled ? 1 : 0;
     if (use.role == events::Role::off_cpu) {
         blocked_[record.task.tid] = {sample, pending.time, cut};
@@ -212,7 +237,8 @@ void Collector::switch_task(const events::SwitchRecord& record, u64 time) {
 void Collector::settle() {
     for (const auto& [key, count] : calls_) {
         const auto calls = static_cast<double>(count);
-        sink_.add({call_event, run_, static_cast<ThreadId>(key >> 32), no_cpu, static_cast<StackId>(key), since_epoch(latest_time_), calls, calls});
+        sink_.add({call_event, run_, static_cast<ThreadId>(key >> 32), no_cpu, static_cast<StackId>(key),
+                   since_epoch(latest_time_), calls, calls});
     }
     calls_.clear();
     std::erase_if(jits_, [this](const std::shared_ptr<JitProcess>& jit) {
@@ -235,16 +261,22 @@ void Collector::end_run(u64 time) {
 }
 
 void Collector::finish() {
-    const auto percent = [this](u64 samples) { return 100.0 * static_cast<double>(samples) / static_cast<double>(std::max<u64>(counts_.samples, 1)); };
+    const auto percent = [this](u64 samples) {
+        return 100.0 * static_cast<double>(samples) / static_cast<double>(std::max<u64>(counts_.samples, 1));
+    };
     const auto [undescribed, ambiguous] = unnamed_jit_samples_;
     if (percent(undescribed) >= 5) {
-        profile_.warn(fmt::format("{:.0f}% of samples are in generated code without names; run node with --perf-basic-prof, java with "
-                                  "-XX:+PreserveFramePointer -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit, or .NET with DOTNET_PerfMapEnabled=1",
-                                  percent(undescribed)));
+        profile_.warn(fmt::format(
+            "{:.0f}% of samples are in generated code without names; run node with --perf-basic-prof, java with "
+            "-XX:+PreserveFramePointer -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit, or .NET with "
+            "DOTNET_PerfMapEnabled=1",
+            percent(undescribed)));
     }
     if (percent(ambiguous) >= 1) {
-        profile_.warn(fmt::format("{:.0f}% of samples are at addresses that a runtime used for more than one function, and have no name; "
-                                  "a jitdump file (node --perf-prof) tells them apart", percent(ambiguous)));
+        profile_.warn(fmt::format(
+            "{:.0f}% of samples are at addresses that a runtime used for more than one function, and have no name; "
+            "a jitdump file (node --perf-prof) tells them apart",
+            percent(ambiguous)));
     }
 }
 

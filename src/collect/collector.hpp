@@ -43,7 +43,8 @@ struct CollectedCounts {
 /// Turns the kernel's records into a profile's samples, whether they come from a ring or from perf.data.
 class Collector {
 public:
-    Collector(Profile& profile, Interner& interner, SampleSink& sink, ImageOpener& opener, KernelNamer& kernel, CollectorOptions options);
+    Collector(Profile& profile, Interner& interner, SampleSink& sink, ImageOpener& opener, KernelNamer& kernel,
+              CollectorOptions options);
 
     /// Forgets the processes of earlier runs. Samples are timed from `epoch`, or from the first of them if that is 0.
     void begin_run(RunId run, const events::Decoder& decoder, std::vector<EventUse> uses, u64 epoch);

@@ -10,7 +10,6 @@ namespace kprof::collect {
 
 using binary::ElfFile;
 
-
 std::string plain_path(const events::MapRecord& mapping) {
     constexpr std::string_view mark = " (deleted)";
     return mapping.path.substr(0, mapping.path.size() - (mapping.path.ends_with(mark) ? mark.size() : 0));
@@ -22,7 +21,9 @@ OpenedImage LiveImageOpener::open(const events::MapRecord& mapping, u64 time, co
     const std::string process = fmt::format("{}/{}", proc_, mapping.task.pid);
     const std::string path = plain_path(mapping);
     // These two lead to the inode that is mapped, whatever has become of its name.
-    const std::vector<std::string> pinned{fmt::format("{}/map_files/{:x}-{:x}", process, mapping.start.value, mapping.start.value + mapping.size), process + "/exe"};
+    const std::vector<std::string> pinned{
+        fmt::format("{}/map_files/{:x}-{:x}", process, mapping.start.value, mapping.start.value + mapping.size),
+        process + "/exe"};
     std::vector<std::string> roots{process + "/root", ""};
     for (const i32 relative : relatives) roots.push_back(fmt::format("{}/{}/root", proc_, relative));
 
@@ -32,10 +33,13 @@ OpenedImage LiveImageOpener::open(const events::MapRecord& mapping, u64 time, co
         if (!descriptor) return nullptr;
         // An inode number may have gone to a new file, and a file may have been written over, since it was mapped.
         const struct stat status = descriptor.status();
-        const bool same_inode = status.st_ino == mapping.inode && (is_pinned || nanoseconds(status.st_ctim) <= mapped_at);
+        const bool same_inode =
+            status.st_ino == mapping.inode && (is_pinned || nanoseconds(status.st_ctim) <= mapped_at);
         if (mapping.build_id.empty() && !same_inode) return nullptr;
         auto file = ElfFile::open(std::move(descriptor), path, ElfFile::Access::copy);
-        return file && (mapping.build_id.empty() || binary::same_build_id(file->build_id(), mapping.build_id)) ? file : nullptr;
+        return file && (mapping.build_id.empty() || binary::same_build_id(file->build_id(), mapping.build_id))
+                   ? file
+                   : nullptr;
     };
     OpenedImage image{.build_id = mapping.build_id};
     for (size_t i = 0; i < roots.size() && !image.code; ++i) image.code = attempt(roots[i] + path, false);
@@ -45,8 +49,10 @@ OpenedImage LiveImageOpener::open(const events::MapRecord& mapping, u64 time, co
     image.build_id = image.code->build_id();
     if (image.code->section_of_type(SHT_SYMTAB) == nullptr) {
         const std::string hash = image.build_id.empty() ? image.code->content_hash() : "";
-        image.debug = binary::Finder({.access = ElfFile::Access::copy})
-                          .find({.build_id = image.build_id, .content_hash = hash, .paths = {path}, .root = roots.front()}, binary::Need::symbols, image.code.get());
+        image.debug =
+            binary::Finder({.access = ElfFile::Access::copy})
+                .find({.build_id = image.build_id, .content_hash = hash, .paths = {path}, .root = roots.front()},
+                      binary::Need::symbols, image.code.get());
     }
     return image;
 }
@@ -56,7 +62,10 @@ OpenedImage LiveImageOpener::open_vdso(const events::MapRecord& mapping) {
     const bool same_word_size = (mapping.start.value > UINT32_MAX) == (sizeof(void*) == 8);
     const auto vdso = same_word_size ? binary::own_vdso() : nullptr;
     if (!vdso) return {};
-    return {vdso, binary::Finder({.access = ElfFile::Access::copy}).find({.build_id = vdso->build_id()}, binary::Need::symbols), vdso->build_id()};
+    return {
+        vdso,
+        binary::Finder({.access = ElfFile::Access::copy}).find({.build_id = vdso->build_id()}, binary::Need::symbols),
+        vdso->build_id()};
 }
 
 Descriptor LiveImageOpener::open_jitdump(const events::MapRecord& mapping) {
@@ -65,7 +74,8 @@ Descriptor LiveImageOpener::open_jitdump(const events::MapRecord& mapping) {
         Descriptor file = open_regular(place, Links::refuse);
         if (file && file.status().st_ino == mapping.inode) return file;
     }
-    return open_regular(fmt::format("{}/map_files/{:x}-{:x}", process, mapping.start.value, mapping.start.value + mapping.size));
+    return open_regular(
+        fmt::format("{}/map_files/{:x}-{:x}", process, mapping.start.value, mapping.start.value + mapping.size));
 }
 
 }  // namespace kprof::collect

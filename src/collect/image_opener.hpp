@@ -44,7 +44,6 @@ private:
     std::string proc_;
 };
 
-
 /// Without the mark that the kernel adds once the file is gone.
 std::string plain_path(const events::MapRecord& mapping);
 

@@ -11,19 +11,23 @@ namespace kprof::collect {
 namespace {
 
 /// A process of another user decides where its /tmp leads, so no link is followed.
-Descriptor open_folder(const std::string& path) { return Descriptor(open(path.c_str(), O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC)); }
+Descriptor open_folder(const std::string& path) {
+    return Descriptor(open(path.c_str(), O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
+}
 
 /// From the 22nd field of /proc/PID/stat; 0 if unknown.
 u64 unix_start_of(const std::string& folder) {
     const std::string stat = read_file(folder + "/stat").value_or("");
     const auto fields = split(std::string_view(stat).substr(stat.rfind(')') + 1), ' ');
     const auto ticks = fields.size() > 19 ? parse_unsigned(fields[19]) : std::nullopt;
-    return ticks ? unix_time() - read_clock(CLOCK_BOOTTIME) + *ticks * (second / static_cast<u64>(sysconf(_SC_CLK_TCK))) : 0;
+    return ticks ? unix_time() - read_clock(CLOCK_BOOTTIME) + *ticks * (second / static_cast<u64>(sysconf(_SC_CLK_TCK)))
+                 : 0;
 }
 
 }  // namespace
 
-JitProcess::JitProcess(i32 pid, const std::string& proc, u64 unix_start) : pid_(pid), own_pid_(pid), unix_start_(unix_start) {
+JitProcess::JitProcess(i32 pid, const std::string& proc, u64 unix_start)
+    : pid_(pid), own_pid_(pid), unix_start_(unix_start) {
     if (proc.empty()) return;
     const std::string folder = fmt::format("{}/{}", proc, pid);
     const std::string status = read_file(folder + "/status").value_or("");
@@ -69,7 +73,8 @@ void JitProcess::read_descriptions() {
 }
 
 FunctionId JitProcess::function_for(const JitSymbols::Code* code, Interner& interner) const {
-    const ImageId image = interner.image({.name = fmt::format("[JIT] tid {}", pid_), .kind = ImageKind::anonymous, .addressing = Addressing::runtime});
+    const ImageId image = interner.image(
+        {.name = fmt::format("[JIT] tid {}", pid_), .kind = ImageKind::anonymous, .addressing = Addressing::runtime});
     // Without a start, every compilation of a function is the same function.
     return interner.function(image, code != nullptr ? code->name : "");
 }
@@ -82,7 +87,9 @@ FrameId JitProcess::frame(RuntimeAddress address, u64 time, bool is_leaf, Intern
         const JitSymbols::Code* code = symbols_.find(address.value, time, time);
         if (is_new || (code != sites_[index].code && jitdump_.file)) {
             index = sites_.size();
-            sites_.push_back({address.value, interner.new_frame({.function = function_for(code, interner), .address = address.value}), code, time});
+            sites_.push_back({address.value,
+                              interner.new_frame({.function = function_for(code, interner), .address = address.value}),
+                              code, time});
         }
         revision = revision_;
     }
@@ -107,7 +114,8 @@ void JitProcess::settle(Profile& profile, Interner& interner, SampleSink& sink) 
 std::pair<u64, u64> JitProcess::unnamed_samples(const Profile& profile) const {
     std::pair<u64, u64> counts;
     for (const Site& site : sites_) {
-        if (profile.function_of(site.frame).name.empty()) (symbols_.mentions(site.address) ? counts.second : counts.first) += site.samples;
+        if (profile.function_of(site.frame).name.empty())
+            (symbols_.mentions(site.address) ? counts.second : counts.first) += site.samples;
     }
     return counts;
 }

@@ -62,7 +62,8 @@ size_t JitSymbols::add_jitdump(Bytes bytes) {
             const u64 time = header.read<u64>();
             if (size < record_header_size) fail("a record has no size");
             if (size > in.remaining()) break;
-            add_jitdump_record(kind, dump_ == Dump::timed ? time : 0, ByteReader(in.take(size).substr(record_header_size), std::endian::native));
+            add_jitdump_record(kind, dump_ == Dump::timed ? time : 0,
+                               ByteReader(in.take(size).substr(record_header_size), std::endian::native));
         }
     } catch (const Error&) {
         dump_ = Dump::unreadable;
@@ -74,7 +75,8 @@ std::vector<const JitSymbols::Code*> JitSymbols::covering(u64 address) const {
     std::vector<const Code*> found;
     for (const auto& [bits, codes] : by_size_) {
         const u64 reach = std::min(address, u64{1} << bits);
-        for (auto entry = codes.lower_bound(address - reach); entry != codes.end() && entry->first <= address; ++entry) {
+        for (auto entry = codes.lower_bound(address - reach); entry != codes.end() && entry->first <= address;
+             ++entry) {
             if (address - entry->first < entry->second.size) found.push_back(&entry->second);
         }
     }
@@ -83,13 +85,16 @@ std::vector<const JitSymbols::Code*> JitSymbols::covering(u64 address) const {
 
 const JitSymbols::Code* JitSymbols::find(u64 address, u64 from, u64 until) const {
     std::vector<const Code*> candidates = covering(address);
-    const bool timed = std::any_of(candidates.begin(), candidates.end(), [](const Code* code) { return code->time != 0; });
+    const bool timed =
+        std::any_of(candidates.begin(), candidates.end(), [](const Code* code) { return code->time != 0; });
     if (timed) {
         u64 latest_before = 1;
-        for (const Code* code : candidates) latest_before = code->time <= from ? std::max(latest_before, code->time) : latest_before;
+        for (const Code* code : candidates)
+            latest_before = code->time <= from ? std::max(latest_before, code->time) : latest_before;
         std::erase_if(candidates, [&](const Code* code) { return code->time < latest_before || code->time > until; });
     }
-    const bool agree = std::all_of(candidates.begin(), candidates.end(), [&](const Code* code) { return code->name == candidates.front()->name; });
+    const bool agree = std::all_of(candidates.begin(), candidates.end(),
+                                   [&](const Code* code) { return code->name == candidates.front()->name; });
     return agree && !candidates.empty() ? candidates.front() : nullptr;
 }
 

@@ -20,8 +20,11 @@ bool KernelNamer::has_generated(RuntimeAddress start, u64 size) const {
 std::optional<FrameId> KernelNamer::generated_frame(RuntimeAddress address) {
     if (!has_generated(address, 1)) return std::nullopt;
     const events::KernelSymbolRecord& symbol = std::prev(generated_.upper_bound(address))->second;
-    const ImageId image = interner_.image({.name = symbol.name.starts_with("bpf_") ? "[bpf]" : "[trampoline]", .kind = ImageKind::bpf,
-                                           .space = Space::kernel, .addressing = Addressing::start, .naming = Naming::full});
+    const ImageId image = interner_.image({.name = symbol.name.starts_with("bpf_") ? "[bpf]" : "[trampoline]",
+                                           .kind = ImageKind::bpf,
+                                           .space = Space::kernel,
+                                           .addressing = Addressing::start,
+                                           .naming = Naming::full});
     return interner_.frame({.function = interner_.function(image, symbol.name, 0), .address = address - symbol.start});
 }
 

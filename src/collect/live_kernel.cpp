@@ -5,11 +5,17 @@
 
 namespace kprof::collect {
 
-LiveKernel::LiveKernel(Profile& profile, Interner& interner, const SystemRoots& roots, std::optional<SuppliedKernelNames> supplied)
+LiveKernel::LiveKernel(Profile& profile, Interner& interner, const SystemRoots& roots,
+                       std::optional<SuppliedKernelNames> supplied)
     : KernelNamer(interner), profile_(profile), roots_(roots), watcher_(roots), core_(std::move(supplied)) {
     const auto identity = kernel::Identity::running(roots);
-    kernel_ = {.name = std::string(kernel_image_name), .kind = ImageKind::kernel, .space = Space::kernel, .naming = Naming::full,
-               .build_id = identity.build_id, .release = identity.release, .version = identity.version};
+    kernel_ = {.name = std::string(kernel_image_name),
+               .kind = ImageKind::kernel,
+               .space = Space::kernel,
+               .naming = Naming::full,
+               .build_id = identity.build_id,
+               .release = identity.release,
+               .version = identity.version};
     if (core_) kernel_.addressing = core_->addressing;
 }
 
@@ -33,8 +39,12 @@ void LiveKernel::load_kallsyms() {
         const kernel::ModuleLifetime& lifetime = modules_[index];
         if (lifetime.first_seen > kallsyms_read_at_ || module_names_.contains(index)) continue;
         // One that has gone since the reading began may be in it, unless a namesake has followed.
-        const auto is_namesake = [&](const kernel::ModuleLifetime& other) { return other.module.name == lifetime.module.name; };
-        if (lifetime.gone && std::any_of(modules_.begin() + static_cast<ptrdiff_t>(index) + 1, modules_.end(), is_namesake)) continue;
+        const auto is_namesake = [&](const kernel::ModuleLifetime& other) {
+            return other.module.name == lifetime.module.name;
+        };
+        if (lifetime.gone &&
+            std::any_of(modules_.begin() + static_cast<ptrdiff_t>(index) + 1, modules_.end(), is_namesake))
+            continue;
         binary::SymbolTable symbols = kallsyms_->module(lifetime.module.name);
         if (!lifetime.gone || !symbols.all().empty()) module_names_[index] = {kallsyms_, std::move(symbols), {}};
     }
@@ -65,7 +75,8 @@ std::optional<size_t> LiveKernel::module_at(RuntimeAddress address, u64 time) co
         };
         consider(lifetime.module.base, lifetime.last_seen);
         if (time > lifetime.last_seen_loading) continue;
-        if (const auto init = lifetime.module.sections.find(".init.text"); init != lifetime.module.sections.end()) consider(init->second, lifetime.last_seen_loading);
+        if (const auto init = lifetime.module.sections.find(".init.text"); init != lifetime.module.sections.end())
+            consider(init->second, lifetime.last_seen_loading);
     }
     return nearest;
 }
@@ -81,30 +92,43 @@ FrameId LiveKernel::module_frame(size_t index, RuntimeAddress address) {
     const kernel::LoadedModule& module = modules_[index].module;
     const binary::Extent* symbol = names.symbols.find(address.value);
     // Past the last symbol is the module's data, or another's code in the part of its size that lies elsewhere.
-    if (symbol == nullptr && !names.symbols.all().empty() && address - module.base < module.size) return names.frames[address.value] = nameless_frame(kernel_);
+    if (symbol == nullptr && !names.symbols.all().empty() && address - module.base < module.size)
+        return names.frames[address.value] = nameless_frame(kernel_);
 
-    Image image{.name = kernel::module_image_name(module.name), .kind = ImageKind::module, .space = Space::module, .addressing = Addressing::start,
-                .naming = symbol != nullptr ? Naming::full : Naming::none, .build_id = module.build_id, .release = kernel_.release, .version = kernel_.version};
+    Image image{.name = kernel::module_image_name(module.name),
+                .kind = ImageKind::module,
+                .space = Space::module,
+                .addressing = Addressing::start,
+                .naming = symbol != nullptr ? Naming::full : Naming::none,
+                .build_id = module.build_id,
+                .release = kernel_.release,
+                .version = kernel_.version};
     for (const auto& [name, start] : module.sections) {
-        if (!name.starts_with(".init") || modules_[index].last_seen_loading != 0) image.sections[name] = start - module.base;
+        if (!name.starts_with(".init") || modules_[index].last_seen_loading != 0)
+            image.sections[name] = start - module.base;
     }
     if (symbol == nullptr) return names.frames[address.value] = nameless_frame(image, address - module.base);
-    const FunctionId function = interner_.function(interner_.image(image), symbol->name, symbol->start - module.base.value);
+    const FunctionId function =
+        interner_.function(interner_.image(image), symbol->name, symbol->start - module.base.value);
     return names.frames[address.value] = interner_.frame({.function = function, .address = address - module.base});
 }
 
 FrameId LiveKernel::frame(RuntimeAddress address, u64 time) {
     if (const auto known = core_frames_.find(address.value); known != core_frames_.end()) return known->second;
     if (!loaded_) load_kallsyms();
-    if (const binary::Extent* symbol = core_ ? core_->symbols->find(address - core_->base + core_->table_base) : nullptr) {
-        const FunctionId function = interner_.function(interner_.image(kernel_), symbol->name, symbol->start - core_->table_base);
+    if (const binary::Extent* symbol =
+            core_ ? core_->symbols->find(address - core_->base + core_->table_base) : nullptr) {
+        const FunctionId function =
+            interner_.function(interner_.image(kernel_), symbol->name, symbol->start - core_->table_base);
         return core_frames_[address.value] = interner_.frame({.function = function, .address = address - core_->base});
     }
     if (const auto generated = generated_frame(address)) return *generated;
     if (!core_) return anchored_frame(kernel_, address);
     if (const auto module = module_at(address, time)) return module_frame(*module, address);
-    profile_.warn(kallsyms_ ? "some kernel code has no name and is shown as [unknown]: generated code, or a module in the moment of its loading or unloading"
-                            : "the addresses of modules were hidden, so their time is under vmlinux as [unknown]; record after `sudo sysctl kernel.kptr_restrict=0`");
+    profile_.warn(kallsyms_ ? "some kernel code has no name and is shown as [unknown]: generated code, or a module in "
+                              "the moment of its loading or unloading"
+                            : "the addresses of modules were hidden, so their time is under vmlinux as [unknown]; "
+                              "record after `sudo sysctl kernel.kptr_restrict=0`");
     return nameless_frame(kernel_);
 }
 

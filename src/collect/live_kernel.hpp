@@ -24,7 +24,8 @@ struct SuppliedKernelNames {
 /// Names the running kernel's code from kallsyms, which is read when the first kernel sample needs it.
 class LiveKernel : public KernelNamer {
 public:
-    LiveKernel(Profile& profile, Interner& interner, const SystemRoots& roots, std::optional<SuppliedKernelNames> supplied);
+    LiveKernel(Profile& profile, Interner& interner, const SystemRoots& roots,
+               std::optional<SuppliedKernelNames> supplied);
 
     void refresh() override;
     FrameId frame(RuntimeAddress address, u64 time) override;

@@ -93,7 +93,8 @@ bool Processes::knows(const events::Task& task) const {
 std::vector<i32> Processes::ancestors(i32 pid) const {
     constexpr size_t most = 4;
     std::vector<i32> pids;
-    for (auto known = processes_.find(pid); known != processes_.end() && known->second.parent > 0 && pids.size() < most; known = processes_.find(pids.back())) {
+    for (auto known = processes_.find(pid); known != processes_.end() && known->second.parent > 0 && pids.size() < most;
+         known = processes_.find(pids.back())) {
         pids.push_back(known->second.parent);
     }
     return pids;

@@ -10,8 +10,9 @@ namespace {
 using events::Mode;
 
 bool starts_a_thread(std::string_view name) {
-    return name == "_start" || name == "main" || name.starts_with("__libc_start_") || name == "start_thread" || name == "clone" || name == "clone3" ||
-           name == "__clone3" || name.starts_with("runtime.goexit") || name.starts_with("runtime.mstart") || name == "_dl_start_user";
+    return name == "_start" || name == "main" || name.starts_with("__libc_start_") || name == "start_thread" ||
+           name == "clone" || name == "clone3" || name == "__clone3" || name.starts_with("runtime.goexit") ||
+           name.starts_with("runtime.mstart") || name == "_dl_start_user";
 }
 
 }  // namespace
@@ -24,7 +25,9 @@ size_t StackBuilder::split_callchain(const events::SampleRecord& record) {
     for (ByteReader in(record.callchain, options_.byte_order); !in.empty();) {
         const u64 entry = in.read<u64>();
         if (entry >= static_cast<u64>(PERF_CONTEXT_MAX)) {
-            mode = entry == static_cast<u64>(PERF_CONTEXT_KERNEL) ? Mode::kernel : entry == static_cast<u64>(PERF_CONTEXT_USER) ? Mode::user : Mode::other;
+            mode = entry == static_cast<u64>(PERF_CONTEXT_KERNEL) ? Mode::kernel
+                   : entry == static_cast<u64>(PERF_CONTEXT_USER) ? Mode::user
+                                                                  : Mode::other;
             continue;
         }
         ++entries;
@@ -55,13 +58,16 @@ bool StackBuilder::ends_at_root(const PendingSample& sample) {
     const Image& image = profile_.image_of(outermost);
     const std::string& name = profile_.function_of(outermost).name;
     if (!name.empty()) return starts_a_thread(name);
-    const bool is_c_library = image.name.starts_with("libc.") || image.name.starts_with("libc-") || image.name.starts_with("libpthread");
+    const bool is_c_library =
+        image.name.starts_with("libc.") || image.name.starts_with("libc-") || image.name.starts_with("libpthread");
     return is_c_library && sample.user_frames.size() > 1;
 }
 
 FrameId StackBuilder::user_frame(const PendingSample& sample, const unwind::Location& place, bool is_leaf) {
     if (place.range == nullptr) return unknown_frame;
-    if (place.range->image) return images_.frame(*static_cast<MappedImage*>(place.range->image.get()), place.address.value - place.range->bias);
+    if (place.range->image)
+        return images_.frame(*static_cast<MappedImage*>(place.range->image.get()),
+                             place.address.value - place.range->bias);
     return sample.jit ? sample.jit->frame(place.address, sample.time, is_leaf, interner_) : unknown_frame;
 }
 
@@ -72,9 +78,12 @@ StackId StackBuilder::add_user_frames(const PendingSample& sample, StackId stack
     if (!shared) last.push_back({0, 0, stack});
     size_t depth = 1;
     for (auto place = sample.user_frames.rbegin(); place != sample.user_frames.rend(); ++place, ++depth) {
-        const auto* image = place->range != nullptr ? static_cast<const MappedImage*>(place->range->image.get()) : nullptr;
-        const Step step{image != nullptr ? image->serial : 0, image != nullptr ? place->address.value - place->range->bias : 0};
-        shared = shared && image != nullptr && depth < last.size() && last[depth].image == step.image && last[depth].address == step.address;
+        const auto* image =
+            place->range != nullptr ? static_cast<const MappedImage*>(place->range->image.get()) : nullptr;
+        const Step step{image != nullptr ? image->serial : 0,
+                        image != nullptr ? place->address.value - place->range->bias : 0};
+        shared = shared && image != nullptr && depth < last.size() && last[depth].image == step.image &&
+                 last[depth].address == step.address;
         if (!shared) {
             const bool is_leaf = depth == sample.user_frames.size() && kernel_chain_.empty();
             last.resize(depth);
@@ -93,7 +102,8 @@ StackId StackBuilder::add_kernel_frames(u64 time, StackId stack) {
         // Above an interrupt's entry code is the instruction that was interrupted, not one after a call.
         is_caller = !profile_.function_of(kernel_frames_.back()).name.starts_with("asm_");
     }
-    for (auto frame = kernel_frames_.rbegin(); frame != kernel_frames_.rend(); ++frame) stack = interner_.stack(stack, *frame);
+    for (auto frame = kernel_frames_.rbegin(); frame != kernel_frames_.rend(); ++frame)
+        stack = interner_.stack(stack, *frame);
     return stack;
 }
 

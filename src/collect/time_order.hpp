@@ -22,8 +22,10 @@ public:
 
     /// Removes the records up to `horizon`, before which the caller knows that no more can come.
     std::vector<TimedRecord> release(u64 horizon) {
-        std::stable_sort(waiting_.begin(), waiting_.end(), [](const TimedRecord& a, const TimedRecord& b) { return a.time < b.time; });
-        const auto end = std::partition_point(waiting_.begin(), waiting_.end(), [horizon](const TimedRecord& record) { return record.time <= horizon; });
+        std::stable_sort(waiting_.begin(), waiting_.end(),
+                         [](const TimedRecord& a, const TimedRecord& b) { return a.time < b.time; });
+        const auto end = std::partition_point(waiting_.begin(), waiting_.end(),
+                                              [horizon](const TimedRecord& record) { return record.time <= horizon; });
         std::vector<TimedRecord> released(std::make_move_iterator(waiting_.begin()), std::make_move_iterator(end));
         waiting_.erase(waiting_.begin(), end);
         return released;

@@ -8,8 +8,10 @@ namespace {
 /// What to subtract from a runtime address to get a link address. Each segment has its own displacement.
 std::optional<u64> link_bias(const binary::ElfFile& file, const events::MapRecord& mapping) {
     for (const binary::Segment& segment : file.segments()) {
-        const bool overlaps = segment.offset < mapping.offset + mapping.size && mapping.offset < segment.offset + segment.file_size;
-        if (segment.executable && overlaps) return mapping.start.value - mapping.offset.value - (segment.address.value - segment.offset.value);
+        const bool overlaps =
+            segment.offset < mapping.offset + mapping.size && mapping.offset < segment.offset + segment.file_size;
+        if (segment.executable && overlaps)
+            return mapping.start.value - mapping.offset.value - (segment.address.value - segment.offset.value);
     }
     return std::nullopt;
 }
@@ -18,23 +20,34 @@ std::optional<u64> link_bias(const binary::ElfFile& file, const events::MapRecor
 
 bool UserImages::is_anonymous(const events::MapRecord& mapping) {
     const std::string& path = mapping.path;
-    return path.empty() || path == "//anon" || path == "[heap]" || path.starts_with("[stack") || path.starts_with("[anon") || path.starts_with("/dev/zero") ||
-           path.starts_with("/anon_hugepage") || path.starts_with("/SYSV");
+    return path.empty() || path == "//anon" || path == "[heap]" || path.starts_with("[stack") ||
+           path.starts_with("[anon") || path.starts_with("/dev/zero") || path.starts_with("/anon_hugepage") ||
+           path.starts_with("/SYSV");
 }
 
-std::shared_ptr<MappedImage> UserImages::image_for(const events::MapRecord& mapping, u64 time, const std::vector<i32>& relatives) {
+std::shared_ptr<MappedImage> UserImages::image_for(const events::MapRecord& mapping, u64 time,
+                                                   const std::vector<i32>& relatives) {
     const bool is_vdso = mapping.path == "[vdso]";
     const std::string path = plain_path(mapping);
-    std::shared_ptr<MappedImage>& known = images_[fmt::format("{} {} {} {}", mapping.build_id, mapping.inode, is_vdso && mapping.start.value > UINT32_MAX, path)];
+    std::shared_ptr<MappedImage>& known = images_[fmt::format("{} {} {} {}", mapping.build_id, mapping.inode,
+                                                              is_vdso && mapping.start.value > UINT32_MAX, path)];
     const bool is_file = path.starts_with('/');
-    if (known && (!is_file || (known->module && (!mapping.build_id.empty() || opener_.is_current(known->files))))) return known;
+    if (known && (!is_file || (known->module && (!mapping.build_id.empty() || opener_.is_current(known->files)))))
+        return known;
 
-    OpenedImage files = is_vdso ? opener_.open_vdso(mapping) : is_file ? opener_.open(mapping, time, relatives) : OpenedImage();
+    OpenedImage files = is_vdso   ? opener_.open_vdso(mapping)
+                        : is_file ? opener_.open(mapping, time, relatives)
+                                  : OpenedImage();
     if (known && !known->module && !files.code) return known;
     known = std::make_shared<MappedImage>();
     known->serial = ++last_serial_;
-    known->description = {.name = std::string(base_name(path)), .path = path, .kind = is_vdso ? ImageKind::vdso : is_file ? ImageKind::file : ImageKind::other,
-                          .addressing = files.code ? Addressing::link : Addressing::file_offset, .build_id = files.build_id};
+    known->description = {.name = std::string(base_name(path)),
+                          .path = path,
+                          .kind = is_vdso   ? ImageKind::vdso
+                                  : is_file ? ImageKind::file
+                                            : ImageKind::other,
+                          .addressing = files.code ? Addressing::link : Addressing::file_offset,
+                          .build_id = files.build_id};
     if (files.code) {
         known->module = std::make_unique<unwind::Module>(known->serial, binary::Binary(files.code, files.debug));
         known->description.naming = known->module->binary.has_full_symbols() ? Naming::full : Naming::exported;
@@ -69,16 +82,20 @@ unwind::CodeRange UserImages::range_for(const events::MapRecord& mapping, u64 ti
 FrameId UserImages::frame(MappedImage& image, u64 address) {
     if (const auto known = image.frames.find(address); known != image.frames.end()) return known->second;
     if (!image.id) {
-        if (image.module && image.description.build_id.empty() && !image.files.code->changed()) image.description.content_hash = image.files.code->content_hash();
+        if (image.module && image.description.build_id.empty() && !image.files.code->changed())
+            image.description.content_hash = image.files.code->content_hash();
         image.id = interner_.image(image.description);
     }
     const auto extent = image.module ? image.module->binary.function_at({address}) : std::nullopt;
-    const FunctionId function = extent ? interner_.function(*image.id, extent->name, extent->start) : interner_.function(*image.id, "");
+    const FunctionId function =
+        extent ? interner_.function(*image.id, extent->name, extent->start) : interner_.function(*image.id, "");
     return image.frames[address] = interner_.frame({.function = function, .address = address});
 }
 
 void UserImages::forget_unused(u64 time) {
-    std::erase_if(images_, [time](const auto& entry) { return entry.second.use_count() == 1 && entry.second->last_mapped < time; });
+    std::erase_if(images_, [time](const auto& entry) {
+        return entry.second.use_count() == 1 && entry.second->last_mapped < time;
+    });
 }
 
 }  // namespace kprof::collect

@@ -37,7 +37,8 @@ public:
     void forget_unused(u64 time);
 
 private:
-    std::shared_ptr<MappedImage> image_for(const events::MapRecord& mapping, u64 time, const std::vector<i32>& relatives);
+    std::shared_ptr<MappedImage> image_for(const events::MapRecord& mapping, u64 time,
+                                           const std::vector<i32>& relatives);
 
     Interner& interner_;
     ImageOpener& opener_;

@@ -24,7 +24,8 @@ perf_event_attr attributes_for(const Plan& plan, const EventSpec& spec, const En
     attributes.clockid = CLOCK_MONOTONIC;
     attributes.sample_id_all = 1;
     attributes.read_format = plan.counts_losses ? format_lost : 0;
-    attributes.sample_type = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CPU;
+    attributes.sample_type =
+        PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CPU;
     attributes.freq = spec.frequency != 0 ? 1 : 0;
     attributes.sample_period = spec.frequency != 0 ? spec.frequency : spec.period;
     // With a fixed period, asking for it would make the kernel sample every single software event.
@@ -52,7 +53,8 @@ perf_event_attr attributes_for(const Plan& plan, const EventSpec& spec, const En
 }
 
 Descriptor open_event(perf_event_attr attributes, int pid, int cpu, unsigned long flags) {
-    return Descriptor(static_cast<int>(syscall(SYS_perf_event_open, &attributes, pid, cpu, -1, flags | PERF_FLAG_FD_CLOEXEC)));
+    return Descriptor(
+        static_cast<int>(syscall(SYS_perf_event_open, &attributes, pid, cpu, -1, flags | PERF_FLAG_FD_CLOEXEC)));
 }
 
 }  // namespace kprof::events

@@ -13,7 +13,8 @@
 namespace kprof::events {
 
 std::vector<ListedEvent> list_events(const std::string& glob, bool all, const SystemRoots& roots) {
-    if (const int error = all ? 0 : try_access(Access::user_space)) fail("no event can be sampled: {}", Permissions::read(roots).explain(Access::user_space, error));
+    if (const int error = all ? 0 : try_access(Access::user_space))
+        fail("no event can be sampled: {}", Permissions::read(roots).explain(Access::user_space, error));
     const std::string pattern = lower_case(glob.find_first_of("*?[") == std::string::npos ? "*" + glob + "*" : glob);
     const auto works = [&](const std::string& name) {
         try {
@@ -29,11 +30,14 @@ std::vector<ListedEvent> list_events(const std::string& glob, bool all, const Sy
         if (matches && (!try_it || works(event.name))) events.push_back(std::move(event));
     };
     for (const GenericEvent& event : generic_events()) {
-        const char* kind = event.type == PERF_TYPE_SOFTWARE ? "software" : event.type == PERF_TYPE_HARDWARE ? "hardware" : "cache";
+        const char* kind = event.type == PERF_TYPE_SOFTWARE   ? "software"
+                           : event.type == PERF_TYPE_HARDWARE ? "hardware"
+                                                              : "cache";
         add({event.name, kind, event.description + (event.alias.empty() ? "" : " (also " + event.alias + ")")}, true);
     }
     for (const auto& [name, terms] : named_pmu_events(roots)) add({name, "pmu", terms}, true);
-    for (VendorEvent& event : works("cycles") ? vendor_events() : std::vector<VendorEvent>()) add({event.name, "vendor", event.description, std::move(event.masks)}, false);
+    for (VendorEvent& event : works("cycles") ? vendor_events() : std::vector<VendorEvent>())
+        add({event.name, "vendor", event.description, std::move(event.masks)}, false);
     for (const std::string& name : tracepoint_names(roots)) add({name, "tracepoint"}, false);
     return events;
 }

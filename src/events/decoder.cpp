@@ -16,10 +16,14 @@ size_t size_of_fields(u64 present, u64 fields) { return 8 * static_cast<size_t>(
 
 Mode mode_of(u16 misc) {
     switch (misc & PERF_RECORD_MISC_CPUMODE_MASK) {
-        case PERF_RECORD_MISC_CPUMODE_UNKNOWN: return Mode::unknown;
-        case PERF_RECORD_MISC_KERNEL: return Mode::kernel;
-        case PERF_RECORD_MISC_USER: return Mode::user;
-        default: return Mode::other;
+        case PERF_RECORD_MISC_CPUMODE_UNKNOWN:
+            return Mode::unknown;
+        case PERF_RECORD_MISC_KERNEL:
+            return Mode::kernel;
+        case PERF_RECORD_MISC_USER:
+            return Mode::user;
+        default:
+            return Mode::other;
     }
 }
 
@@ -75,9 +79,11 @@ size_t Decoder::event_of_sample(Bytes body) const {
     if (layouts_.empty()) fail("a sample comes before any event is described");
     if (layouts_.size() == 1) return 0;
     const u64 type = layouts_.front().sample_type;
-    if ((type & (PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_ID)) == 0) fail("samples don't say which of several events they belong to");
+    if ((type & (PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_ID)) == 0)
+        fail("samples don't say which of several events they belong to");
     ByteReader in(body, order_);
-    if ((type & PERF_SAMPLE_IDENTIFIER) == 0) in.skip(size_of_fields(type, PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ADDR));
+    if ((type & PERF_SAMPLE_IDENTIFIER) == 0)
+        in.skip(size_of_fields(type, PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ADDR));
     const u64 id = in.read<u64>();
     const auto event = event_with_id(id);
     if (!event && id != 0) fail("a sample belongs to no known event");
@@ -88,9 +94,11 @@ std::pair<Task, u64> Decoder::trailer(Bytes body) const {
     if (layouts_.empty() || !layouts_.front().sample_id_all) return {};
     u64 type = layouts_.front().sample_type;
     if ((type & PERF_SAMPLE_IDENTIFIER) != 0 && body.size() >= 8) {
-        type = layouts_[event_with_id(ByteReader(body.substr(body.size() - 8), order_).read<u64>()).value_or(0)].sample_type;
+        type = layouts_[event_with_id(ByteReader(body.substr(body.size() - 8), order_).read<u64>()).value_or(0)]
+                   .sample_type;
     }
-    const size_t size = size_of_fields(type, PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU | PERF_SAMPLE_IDENTIFIER);
+    const size_t size = size_of_fields(type, PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID |
+                                                 PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU | PERF_SAMPLE_IDENTIFIER);
     if (size > body.size()) return {};
     ByteReader in(body.substr(body.size() - size), order_);
     const Task task = (type & PERF_SAMPLE_TID) != 0 ? read_task(in) : Task{};
@@ -116,7 +124,8 @@ SampleRecord Decoder::decode_sample(Bytes body, u16 misc) const {
     if (has(PERF_SAMPLE_IDENTIFIER)) in.skip(8);
     if (has(PERF_SAMPLE_IP)) sample.ip = {in.read<u64>()};
     if (has(PERF_SAMPLE_TID)) sample.task = read_task(in);
-    in.skip(size_of_fields(layout.sample_type, PERF_SAMPLE_TIME | PERF_SAMPLE_ADDR | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID));
+    in.skip(size_of_fields(layout.sample_type,
+                           PERF_SAMPLE_TIME | PERF_SAMPLE_ADDR | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID));
     if (has(PERF_SAMPLE_CPU)) {
         sample.cpu = in.read<u32>();
         in.skip(4);
@@ -132,7 +141,8 @@ SampleRecord Decoder::decode_sample(Bytes body, u16 misc) const {
     }
     if (has(PERF_SAMPLE_REGS_USER)) {
         sample.register_abi = in.read<u64>();
-        if (sample.register_abi != PERF_SAMPLE_REGS_ABI_NONE) sample.registers = in.take(size_of_fields(layout.user_registers, ~u64{0}));
+        if (sample.register_abi != PERF_SAMPLE_REGS_ABI_NONE)
+            sample.registers = in.take(size_of_fields(layout.user_registers, ~u64{0}));
     }
     if (has(PERF_SAMPLE_STACK_USER)) {
         const Bytes copy = in.take(in.read<u64>());
@@ -148,10 +158,13 @@ Record Decoder::decode(Bytes record) const {
     ByteReader in(body, order_);
     const auto flagged = [&head](unsigned flag) { return (head.misc & flag) != 0; };
     switch (head.type) {
-        case PERF_RECORD_SAMPLE: return decode_sample(body, head.misc);
+        case PERF_RECORD_SAMPLE:
+            return decode_sample(body, head.misc);
         case PERF_RECORD_MMAP:
-        case PERF_RECORD_MMAP2: return read_map(in, head);
-        case PERF_RECORD_COMM: return CommRecord{read_task(in), std::string(in.c_string()), flagged(PERF_RECORD_MISC_COMM_EXEC)};
+        case PERF_RECORD_MMAP2:
+            return read_map(in, head);
+        case PERF_RECORD_COMM:
+            return CommRecord{read_task(in), std::string(in.c_string()), flagged(PERF_RECORD_MISC_COMM_EXEC)};
         case PERF_RECORD_FORK:
         case PERF_RECORD_EXIT: {
             const Task pids = read_task(in);
@@ -159,13 +172,18 @@ Record Decoder::decode(Bytes record) const {
             if (head.type == PERF_RECORD_EXIT) return ExitRecord{{pids.pid, tids.pid}};
             return ForkRecord{{pids.pid, tids.pid}, {pids.tid, tids.tid}, flagged(PERF_RECORD_MISC_FORK_EXEC)};
         }
-        case PERF_RECORD_LOST: in.skip(8); return LostRecord{in.read<u64>()};
+        case PERF_RECORD_LOST:
+            in.skip(8);
+            return LostRecord{in.read<u64>()};
         // Those that perf itself appends have no time; the others are samples that the hardware dropped.
-        case PERF_RECORD_LOST_SAMPLES: return LostRecord{in.read<u64>(), trailer(body).second == 0};
-        case PERF_RECORD_THROTTLE: return ThrottleRecord{};
+        case PERF_RECORD_LOST_SAMPLES:
+            return LostRecord{in.read<u64>(), trailer(body).second == 0};
+        case PERF_RECORD_THROTTLE:
+            return ThrottleRecord{};
         case PERF_RECORD_SWITCH:
         case PERF_RECORD_SWITCH_CPU_WIDE:
-            return SwitchRecord{trailer(body).first, flagged(PERF_RECORD_MISC_SWITCH_OUT), flagged(PERF_RECORD_MISC_SWITCH_OUT_PREEMPT)};
+            return SwitchRecord{trailer(body).first, flagged(PERF_RECORD_MISC_SWITCH_OUT),
+                                flagged(PERF_RECORD_MISC_SWITCH_OUT_PREEMPT)};
         case PERF_RECORD_KSYMBOL: {
             KernelSymbolRecord symbol{{in.read<u64>()}, in.read<u32>()};
             in.skip(2);
@@ -173,7 +191,8 @@ Record Decoder::decode(Bytes record) const {
             symbol.name = in.c_string();
             return symbol;
         }
-        default: return {};
+        default:
+            return {};
     }
 }
 

@@ -16,12 +16,23 @@ namespace {
 
 /// What OProfile and the vendors call unhalted core cycles, on one processor or another.
 bool is_cycles_name(std::string_view name) {
-    constexpr std::array<std::string_view, 11> names{"cpu_clk_unhalted", "cpu_clk_unhalted.thread", "cpu_clk_unhalted.thread_p", "cpu_clk_unhalted:thread_p",
-        "global_power_events", "unhalted_core_cycles", "cpu_cycles", "cycles", "pm_cyc", "cycles_not_in_halt", "default"};
+    constexpr std::array<std::string_view, 11> names{"cpu_clk_unhalted",
+                                                     "cpu_clk_unhalted.thread",
+                                                     "cpu_clk_unhalted.thread_p",
+                                                     "cpu_clk_unhalted:thread_p",
+                                                     "global_power_events",
+                                                     "unhalted_core_cycles",
+                                                     "cpu_cycles",
+                                                     "cycles",
+                                                     "pm_cyc",
+                                                     "cycles_not_in_halt",
+                                                     "default"};
     return std::find(names.begin(), names.end(), lower_case(name)) != names.end();
 }
 
-bool is_modifiers(std::string_view text) { return !text.empty() && text.find_first_not_of("ukpP") == std::string_view::npos; }
+bool is_modifiers(std::string_view text) {
+    return !text.empty() && text.find_first_not_of("ukpP") == std::string_view::npos;
+}
 
 void apply_modifiers(std::string_view modifiers, EventSpec& spec) {
     if (contains(modifiers, "u") || contains(modifiers, "k")) {
@@ -29,7 +40,10 @@ void apply_modifiers(std::string_view modifiers, EventSpec& spec) {
         spec.kernel = contains(modifiers, "k");
         spec.explicit_modes = true;
     }
-    spec.precision = contains(modifiers, "P") ? 3 : static_cast<u32>(std::min<ptrdiff_t>(std::count(modifiers.begin(), modifiers.end(), 'p'), 3));
+    spec.precision =
+        contains(modifiers, "P")
+            ? 3
+            : static_cast<u32>(std::min<ptrdiff_t>(std::count(modifiers.begin(), modifiers.end(), 'p'), 3));
 }
 
 class Parser {
@@ -86,8 +100,11 @@ private:
     }
 
     [[noreturn]] void reject(const std::string& name) const {
-        if (contains(name, ":") && name == lower_case(name) && tracing_folder(roots_).empty() && find_generic_event(name.substr(0, name.find(':'))) == nullptr) {
-            fail("if it is a tracepoint, tracefs can't be read; run as root, after `mount -t tracefs tracefs /sys/kernel/tracing`");
+        if (contains(name, ":") && name == lower_case(name) && tracing_folder(roots_).empty() &&
+            find_generic_event(name.substr(0, name.find(':'))) == nullptr) {
+            fail(
+                "if it is a tracepoint, tracefs can't be read; run as root, after `mount -t tracefs tracefs "
+                "/sys/kernel/tracing`");
         }
         std::vector<std::string> known = tracepoint_names(roots_);
         for (const GenericEvent& event : generic_events()) known.push_back(event.name);
@@ -111,7 +128,8 @@ private:
             // As in "cpu-clock/period=1000000/".
             for (const std::string_view term : split(terms, ',')) {
                 const auto value = parse_unsigned(term.substr(term.find('=') + 1), 0);
-                if (!value || !(term.starts_with("period=") || term.starts_with("freq="))) fail("its terms are period=N and freq=N");
+                if (!value || !(term.starts_with("period=") || term.starts_with("freq=")))
+                    fail("its terms are period=N and freq=N");
                 (term.starts_with("period=") ? spec.period : spec.frequency) = *value;
             }
             return resolve(pmu, spec);
@@ -124,7 +142,8 @@ private:
     /// NAME:COUNT[:UNITMASK[:KERNEL[:USER]]]
     void parse_oprofile_event(const std::vector<std::string_view>& fields, EventSpec& spec) const {
         const auto flag = [&fields](size_t index) {
-            if (index < fields.size() && fields[index] != "0" && fields[index] != "1") fail("KERNEL and USER must be 0 or 1");
+            if (index < fields.size() && fields[index] != "0" && fields[index] != "1")
+                fail("KERNEL and USER must be 0 or 1");
             return index >= fields.size() || fields[index] == "1";
         };
         spec.name = fields[0];
@@ -138,7 +157,8 @@ private:
         const std::string_view mask = fields.size() > 2 ? fields[2] : "0";
         const auto number = parse_unsigned(mask, 0);
         // The Pentium 4's cycle event has just one mask, which is 1.
-        if (number == 0 || (number == 1 && lower_case(spec.name) == "global_power_events")) return resolve(spec.name, spec);
+        if (number == 0 || (number == 1 && lower_case(spec.name) == "global_power_events"))
+            return resolve(spec.name, spec);
         spec.name = fmt::format("{}:{}", fields[0], mask);
         resolve(number ? fmt::format("{}:{:#x}", fields[0], *number) : spec.name, spec);
     }

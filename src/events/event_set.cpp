@@ -25,7 +25,9 @@ size_t suitable_pages(const Plan& plan, size_t cpus) {
             bytes_a_second += 160 * mebibyte;
         } else if (spec.role != Role::tracking) {
             const bool timer = unit_of(spec.encodings.front().type, spec.encodings.front().config) == "nanoseconds";
-            bytes_a_second += sample_bytes(plan) * (spec.frequency != 0 ? spec.frequency : timer ? second / spec.period : assumed_rate);
+            bytes_a_second += sample_bytes(plan) * (spec.frequency != 0 ? spec.frequency
+                                                    : timer             ? second / spec.period
+                                                                        : assumed_rate);
         }
     }
     const u64 largest = std::clamp(std::bit_floor(512 * mebibyte / cpus), mebibyte / 2, 64 * mebibyte);
@@ -36,9 +38,12 @@ size_t suitable_pages(const Plan& plan, size_t cpus) {
 Role channel_role(Role role) { return role == Role::off_cpu ? Role::sampling : role; }
 
 [[noreturn]] void refuse(const EventSpec& spec, i32 thread, int error) {
-    if (error == EMFILE || error == ENFILE) fail("cannot open {} for every thread and CPU: {}; raise `ulimit -Hn`", spec.name, describe_errno(error));
-    if ((error == EACCES || error == EPERM) && thread > 0) fail("cannot sample thread {}: it belongs to another user or is protected; run kprof with sudo", thread);
-    if (error == EACCES || error == EPERM) fail("cannot sample {}: {}", spec.name, Permissions::read().explain(Access::whole_system, error));
+    if (error == EMFILE || error == ENFILE)
+        fail("cannot open {} for every thread and CPU: {}; raise `ulimit -Hn`", spec.name, describe_errno(error));
+    if ((error == EACCES || error == EPERM) && thread > 0)
+        fail("cannot sample thread {}: it belongs to another user or is protected; run kprof with sudo", thread);
+    if (error == EACCES || error == EPERM)
+        fail("cannot sample {}: {}", spec.name, Permissions::read().explain(Access::whole_system, error));
     fail("cannot sample {}: {}", spec.name, describe_errno(error));
 }
 
@@ -46,13 +51,16 @@ Role channel_role(Role role) { return role == Role::off_cpu ? Role::sampling : r
 
 EventSet::EventSet(const Plan& plan, const Target& target) : event_count_(plan.events.size()) {
     const size_t fewest = std::bit_ceil(2 * sample_bytes(plan) / page_size() + 1);
-    size_t pages = std::max(fewest, plan.ring_pages != 0 ? std::bit_ceil(plan.ring_pages) : suitable_pages(plan, target.cpus.size()));
+    size_t pages = std::max(
+        fewest, plan.ring_pages != 0 ? std::bit_ceil(plan.ring_pages) : suitable_pages(plan, target.cpus.size()));
     for (; !open_all(plan, target, pages); pages /= 2) {
-        if (pages / 2 < fewest) fail("cannot map the sample buffers within the locked-memory limit; {}", locked_memory_remedy());
+        if (pages / 2 < fewest)
+            fail("cannot map the sample buffers within the locked-memory limit; {}", locked_memory_remedy());
         cramped_ = true;
     }
     if (opened_.empty()) fail("there is nothing to sample: the target has exited, or its CPUs are offline");
-    std::stable_partition(channels_.begin(), channels_.end(), [](const Channel& channel) { return channel.role != Role::tracking; });
+    std::stable_partition(channels_.begin(), channels_.end(),
+                          [](const Channel& channel) { return channel.role != Role::tracking; });
 }
 
 bool EventSet::open_all(const Plan& plan, const Target& target, size_t pages) {
@@ -60,7 +68,8 @@ bool EventSet::open_all(const Plan& plan, const Target& target, size_t pages) {
     opened_.clear();
     decoder_ = plan.decoder();
     for (size_t index = 0; index < plan.events.size(); ++index) {
-        const size_t ring_pages = plan.events[index].role == Role::tracking ? std::clamp<size_t>(pages / 8, 16, 512) : pages;
+        const size_t ring_pages =
+            plan.events[index].role == Role::tracking ? std::clamp<size_t>(pages / 8, 16, 512) : pages;
         for (const Encoding& encoding : plan.events[index].encodings) {
             if (!open_encoding(plan, index, encoding, target, ring_pages)) return false;
         }
@@ -68,14 +77,17 @@ bool EventSet::open_all(const Plan& plan, const Target& target, size_t pages) {
     return true;
 }
 
-bool EventSet::open_encoding(const Plan& plan, size_t index, const Encoding& encoding, const Target& target, size_t pages) {
+bool EventSet::open_encoding(const Plan& plan, size_t index, const Encoding& encoding, const Target& target,
+                             size_t pages) {
     const EventSpec& spec = plan.events[index];
     // A process may map its code on any CPU, and before it joins the cgroup.
     const bool tracking = spec.role == Role::tracking;
     const bool in_cgroup = target.cgroup >= 0 && !tracking;
     // An inherited copy would lose its filter and trace the whole kernel, so calls are always taken per CPU.
     const bool per_cpu = target.threads.empty() || spec.role == Role::calls;
-    const std::vector<i32> threads = per_cpu ? std::vector<i32>{-1} : tracking ? target.tracked_threads : target.threads;
+    const std::vector<i32> threads = per_cpu    ? std::vector<i32>{-1}
+                                     : tracking ? target.tracked_threads
+                                                : target.threads;
 
     perf_event_attr attributes = attributes_for(plan, spec, encoding);
     attributes.inherit = !per_cpu && (target.descendants || tracking) ? 1 : 0;
@@ -85,7 +97,8 @@ bool EventSet::open_encoding(const Plan& plan, size_t index, const Encoding& enc
     for (const u32 cpu : tracking ? online_cpus({}) : target.cpus) {
         if (!encoding.cpus.empty() && !std::binary_search(encoding.cpus.begin(), encoding.cpus.end(), cpu)) continue;
         for (const i32 thread : threads) {
-            Descriptor event = open_event(attributes, in_cgroup ? target.cgroup : thread, static_cast<int>(cpu), in_cgroup ? PERF_FLAG_PID_CGROUP : 0);
+            Descriptor event = open_event(attributes, in_cgroup ? target.cgroup : thread, static_cast<int>(cpu),
+                                          in_cgroup ? PERF_FLAG_PID_CGROUP : 0);
             // The thread has exited, or the CPU has gone offline.
             if (!event && (errno == ESRCH || errno == ENODEV)) continue;
             if (!event) refuse(spec, thread, errno);
@@ -105,7 +118,8 @@ bool EventSet::open_encoding(const Plan& plan, size_t index, const Encoding& enc
 bool EventSet::attach(const Descriptor& event, u32 cpu, Role role, size_t pages) {
     for (Channel& channel : channels_) {
         if (channel.cpu != cpu || channel.role != role) continue;
-        if (ioctl(event.get(), PERF_EVENT_IOC_SET_OUTPUT, channel.writers.front()) != 0) fail("cannot share a sample buffer between events: {}", describe_errno());
+        if (ioctl(event.get(), PERF_EVENT_IOC_SET_OUTPUT, channel.writers.front()) != 0)
+            fail("cannot share a sample buffer between events: {}", describe_errno());
         channel.writers.push_back(event.get());
         return true;
     }
@@ -144,7 +158,9 @@ void EventSet::note_hangups(const std::vector<pollfd>& polled) {
 }
 
 bool EventSet::target_is_alive() const {
-    return std::any_of(channels_.begin(), channels_.end(), [](const Channel& channel) { return channel.role == Role::sampling && !channel.writers.empty(); });
+    return std::any_of(channels_.begin(), channels_.end(), [](const Channel& channel) {
+        return channel.role == Role::sampling && !channel.writers.empty();
+    });
 }
 
 void EventSet::drain(const std::function<void(Bytes, Role)>& consume) {

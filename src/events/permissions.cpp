@@ -11,7 +11,8 @@ namespace kprof::events {
 
 Permissions Permissions::read(const SystemRoots& roots) {
     Permissions permissions;
-    if (const auto level = parse_real(read_line(roots.proc + "/sys/kernel/perf_event_paranoid"))) permissions.paranoid = static_cast<int>(*level);
+    if (const auto level = parse_real(read_line(roots.proc + "/sys/kernel/perf_event_paranoid")))
+        permissions.paranoid = static_cast<int>(*level);
     const std::string status = read_file(roots.proc + "/self/status").value_or("");
     for (std::string_view line : split(status, '\n')) {
         const std::string_view key = next_word(line);
@@ -40,7 +41,8 @@ std::string Permissions::explain(Access wanted, int error) const {
                "`--security-opt seccomp=unconfined`, or give the service `SystemCallFilter=perf_event_open`";
     }
     if (!paranoid || error == ENOSYS) return "this kernel has no perf events; use one built with CONFIG_PERF_EVENTS";
-    return fmt::format("the kernel refused ({}), perhaps through SELinux or AppArmor; run kprof with sudo", describe_errno(error));
+    return fmt::format("the kernel refused ({}), perhaps through SELinux or AppArmor; run kprof with sudo",
+                       describe_errno(error));
 }
 
 int try_access(Access access) {
@@ -54,6 +56,8 @@ int try_access(Access access) {
     return open_event(attributes, system ? -1 : 0, system ? static_cast<int>(online_cpus({}).front()) : -1) ? 0 : errno;
 }
 
-std::string locked_memory_remedy() { return "run `sudo sysctl kernel.perf_event_mlock_kb=16388`, or raise `ulimit -l`"; }
+std::string locked_memory_remedy() {
+    return "run `sudo sysctl kernel.perf_event_mlock_kb=16388`, or raise `ulimit -l`";
+}
 
 }  // namespace kprof::events

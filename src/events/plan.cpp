@@ -29,13 +29,16 @@ EventSpec software_event(std::string name, u64 config, Role role) {
 bool is_refusal(int error) { return error == EACCES || error == EPERM || error == ENOSYS; }
 
 bool happens_only_in_kernel(const Encoding& encoding) {
-    return encoding.type == PERF_TYPE_SOFTWARE && (encoding.config == PERF_COUNT_SW_CONTEXT_SWITCHES || encoding.config == PERF_COUNT_SW_CPU_MIGRATIONS);
+    return encoding.type == PERF_TYPE_SOFTWARE &&
+           (encoding.config == PERF_COUNT_SW_CONTEXT_SWITCHES || encoding.config == PERF_COUNT_SW_CPU_MIGRATIONS);
 }
 
 class Negotiator {
 public:
     Negotiator(const Request& request, const SystemRoots& roots) : request_(request), roots_(roots) {
-        plan_.call_graph = request.call_graph == CallGraph::dwarf && request.user_registers == 0 ? CallGraph::frame_pointers : request.call_graph;
+        plan_.call_graph = request.call_graph == CallGraph::dwarf && request.user_registers == 0
+                               ? CallGraph::frame_pointers
+                               : request.call_graph;
         plan_.stack_bytes = request.stack_bytes;
         plan_.user_registers = request.user_registers;
         plan_.ring_pages = request.ring_pages;
@@ -43,7 +46,8 @@ public:
     }
 
     Plan run() {
-        std::vector<EventSpec> specs = request_.events.empty() ? parse_events("cycles", roots_) : parse_events(join(request_.events, ","), roots_);
+        std::vector<EventSpec> specs =
+            request_.events.empty() ? parse_events("cycles", roots_) : parse_events(join(request_.events, ","), roots_);
         check_access();
         const EventSpec tracking = settle_features();
         std::set<std::string> names;
@@ -67,19 +71,23 @@ private:
     [[nodiscard]] u64 setting(const std::string& name, u64 usual) const {
         return parse_unsigned(read_line(roots_.proc + "/sys/kernel/" + name)).value_or(usual);
     }
-    [[nodiscard]] std::string explain(Access access, int error) const { return Permissions::read(roots_).explain(access, error); }
+    [[nodiscard]] std::string explain(Access access, int error) const {
+        return Permissions::read(roots_).explain(access, error);
+    }
 
     void check_access() {
         if (const int error = request_.whole_system ? try_access(Access::whole_system) : 0) {
             fail("cannot record the whole system: {}", explain(Access::whole_system, error));
         }
         kernel_refusal_ = try_access(Access::kernel);
-        if (const int error = kernel_refusal_ != 0 ? try_access(Access::user_space) : 0) fail("cannot record: {}", explain(Access::user_space, error));
+        if (const int error = kernel_refusal_ != 0 ? try_access(Access::user_space) : 0)
+            fail("cannot record: {}", explain(Access::user_space, error));
     }
 
     void need_kernel(const std::string& what) const {
         if (!request_.kernel) fail("{} samples in the kernel; leave out --no-kernel", what);
-        if (kernel_refusal_ != 0) fail("{} needs permission to sample the kernel: {}", what, explain(Access::kernel, kernel_refusal_));
+        if (kernel_refusal_ != 0)
+            fail("{} needs permission to sample the kernel: {}", what, explain(Access::kernel, kernel_refusal_));
     }
 
     EventSpec settle_features() {
@@ -96,7 +104,8 @@ private:
 
     void settle_modes(EventSpec& spec) {
         const Encoding& encoding = spec.encodings.front();
-        if (!spec.user || happens_only_in_kernel(encoding) || encoding.type == PERF_TYPE_TRACEPOINT) need_kernel("the event " + spec.name);
+        if (!spec.user || happens_only_in_kernel(encoding) || encoding.type == PERF_TYPE_TRACEPOINT)
+            need_kernel("the event " + spec.name);
         if (spec.kernel && request_.kernel && kernel_refusal_ != 0 && !std::exchange(said_user_only_, true)) {
             plan_.warnings.push_back("kernel time is left out, because " + explain(Access::kernel, kernel_refusal_));
         }
@@ -109,18 +118,22 @@ private:
             spec.frequency = request_.frequency;
         }
         if (spec.period == 0 && spec.frequency == 0) {
-            const bool each_one = spec.encodings.front().type == PERF_TYPE_TRACEPOINT || happens_only_in_kernel(spec.encodings.front());
+            const bool each_one =
+                spec.encodings.front().type == PERF_TYPE_TRACEPOINT || happens_only_in_kernel(spec.encodings.front());
             (each_one ? spec.period : spec.frequency) = each_one ? 1 : default_frequency;
         }
         const u64 highest = setting("perf_event_max_sample_rate", 100'000);
         if (spec.frequency > highest) {
-            plan_.remarks.push_back(fmt::format("sampling {} at {} Hz, which is kernel.perf_event_max_sample_rate", spec.name, highest));
+            plan_.remarks.push_back(
+                fmt::format("sampling {} at {} Hz, which is kernel.perf_event_max_sample_rate", spec.name, highest));
             spec.frequency = highest;
         }
         // The kernel's timer never fires sooner than this, yet its samples would claim the shorter period.
         constexpr u64 shortest_timer = 10 * microsecond;
-        if (unit_of(spec.encodings.front().type, spec.encodings.front().config) == "nanoseconds" && spec.period != 0 && spec.period < shortest_timer) {
-            plan_.remarks.push_back(fmt::format("sampling {} every {} ns, the shortest period there is", spec.name, shortest_timer));
+        if (unit_of(spec.encodings.front().type, spec.encodings.front().config) == "nanoseconds" && spec.period != 0 &&
+            spec.period < shortest_timer) {
+            plan_.remarks.push_back(
+                fmt::format("sampling {} every {} ns, the shortest period there is", spec.name, shortest_timer));
             spec.period = shortest_timer;
         }
     }
@@ -131,23 +144,31 @@ private:
         const u32 wanted_precision = spec.precision;
         int error = try_event(plan_, spec);
         for (; error != 0 && spec.precision > 0; error = try_event(plan_, spec)) --spec.precision;
-        if (error == 0 && spec.precision < wanted_precision) plan_.remarks.push_back(fmt::format("{} is sampled with precision {}, the most there is", spec.name, spec.precision));
+        if (error == 0 && spec.precision < wanted_precision)
+            plan_.remarks.push_back(
+                fmt::format("{} is sampled with precision {}, the most there is", spec.name, spec.precision));
         if (error != 0 && spec.is_cycles) error = fall_back_to_timer(spec);
         if (is_refusal(error)) fail("cannot sample {}: {}", spec.name, explain(Access::kernel, error));
         if (error != 0) {
             const bool has_counters = can_sample(parse_events("cycles", roots_).front());
             fail("cannot sample {}: {}; `kprof list` shows what can be, such as cpu-clock", spec.name,
-                 has_counters || spec.encodings.front().type >= PERF_TYPE_MAX ? fmt::format("this processor or kernel doesn't offer it ({})", describe_errno(error))
-                              : "this machine has no hardware counters, as is usual for virtual ones");
+                 has_counters || spec.encodings.front().type >= PERF_TYPE_MAX
+                     ? fmt::format("this processor or kernel doesn't offer it ({})", describe_errno(error))
+                     : "this machine has no hardware counters, as is usual for virtual ones");
         }
     }
 
     int fall_back_to_timer(EventSpec& spec) {
         if (!request_.events.empty() || spec.period != 0) {
-            plan_.remarks.push_back(fmt::format("there are no hardware counters for {}, so cpu-clock is sampled instead{}", spec.name,
-                                                spec.period != 0 ? fmt::format(", at {} Hz; `-e cpu-clock -c N` sets a period in nanoseconds", default_frequency) : ""));
+            plan_.remarks.push_back(fmt::format(
+                "there are no hardware counters for {}, so cpu-clock is sampled instead{}", spec.name,
+                spec.period != 0
+                    ? fmt::format(", at {} Hz; `-e cpu-clock -c N` sets a period in nanoseconds", default_frequency)
+                    : ""));
         }
-        spec.name = !spec.explicit_modes || (spec.user && spec.kernel) ? "cpu-clock" : spec.user ? "cpu-clock:u" : "cpu-clock:k";
+        spec.name = !spec.explicit_modes || (spec.user && spec.kernel) ? "cpu-clock"
+                    : spec.user                                        ? "cpu-clock:u"
+                                                                       : "cpu-clock:k";
         spec.encodings = {{PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_CLOCK}};
         if (std::exchange(spec.period, 0) != 0) spec.frequency = default_frequency;
         return try_event(plan_, spec);
@@ -170,7 +191,9 @@ Decoder Plan::decoder() const {
     Decoder decoder;
     for (const EventSpec& spec : events) {
         const perf_event_attr attributes = attributes_for(*this, spec, spec.encodings.front());
-        decoder.add_event({.sample_type = attributes.sample_type, .user_registers = attributes.sample_regs_user, .period = spec.period});
+        decoder.add_event({.sample_type = attributes.sample_type,
+                           .user_registers = attributes.sample_regs_user,
+                           .period = spec.period});
     }
     return decoder;
 }

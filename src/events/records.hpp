@@ -94,6 +94,7 @@ struct KernelSymbolRecord {
     std::string name;
 };
 
-using Record = std::variant<std::monostate, SampleRecord, MapRecord, CommRecord, ForkRecord, ExitRecord, LostRecord, ThrottleRecord, SwitchRecord, KernelSymbolRecord>;
+using Record = std::variant<std::monostate, SampleRecord, MapRecord, CommRecord, ForkRecord, ExitRecord, LostRecord,
+                            ThrottleRecord, SwitchRecord, KernelSymbolRecord>;
 
 }  // namespace kprof::events

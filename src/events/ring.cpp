@@ -10,7 +10,8 @@ namespace kprof::events {
 
 std::optional<Ring> Ring::map(const Descriptor& event, size_t pages) {
     // A writable mapping tells the kernel not to overwrite what hasn't been read.
-    Mapping mapping = Mapping::create(event, (pages + 1) * static_cast<size_t>(sysconf(_SC_PAGESIZE)), PROT_READ | PROT_WRITE, MAP_SHARED);
+    Mapping mapping = Mapping::create(event, (pages + 1) * static_cast<size_t>(sysconf(_SC_PAGESIZE)),
+                                      PROT_READ | PROT_WRITE, MAP_SHARED);
     if (!mapping) return std::nullopt;
     return Ring(std::move(mapping));
 }

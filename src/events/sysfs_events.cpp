@@ -15,7 +15,10 @@ std::string devices_folder(const SystemRoots& roots) { return roots.sys + "/bus/
 std::vector<u32> cpus_in(const std::string& path) { return parse_ranges(read_line(path)).value_or(std::vector<u32>()); }
 
 u64* config_field(Encoding& encoding, std::string_view name) {
-    return name == "config" ? &encoding.config : name == "config1" ? &encoding.config1 : name == "config2" ? &encoding.config2 : nullptr;
+    return name == "config"    ? &encoding.config
+           : name == "config1" ? &encoding.config1
+           : name == "config2" ? &encoding.config2
+                               : nullptr;
 }
 
 /// `format` is like "config:0-7,32-35": the value's bits fill those positions in turn.
@@ -23,7 +26,8 @@ void deposit(Encoding& encoding, std::string_view format, std::string_view term,
     const size_t colon = format.find(':');
     u64* field = config_field(encoding, format.substr(0, colon));
     const auto bits = parse_ranges(format.substr(colon + 1));
-    if (field == nullptr || !bits || bits->back() > 63) fail("the term '{}' has a format that kprof doesn't know: {}", term, format);
+    if (field == nullptr || !bits || bits->back() > 63)
+        fail("the term '{}' has a format that kprof doesn't know: {}", term, format);
     for (const u32 bit : *bits) {
         *field = (*field & ~(u64{1} << bit)) | (value & 1) << bit;
         value >>= 1;
@@ -58,7 +62,9 @@ std::vector<CorePmu> hybrid_pmus(const SystemRoots& roots) {
     for (const std::string& name : list_folder(devices_folder(roots))) {
         const std::string folder = devices_folder(roots) + "/" + name;
         std::vector<u32> cpus = cpus_in(folder + "/cpus");
-        if (!cpus.empty()) pmus.push_back({name, static_cast<u32>(parse_unsigned(read_line(folder + "/type")).value_or(0)), std::move(cpus)});
+        if (!cpus.empty())
+            pmus.push_back(
+                {name, static_cast<u32>(parse_unsigned(read_line(folder + "/type")).value_or(0)), std::move(cpus)});
     }
     if (pmus.size() < 2) pmus.clear();
     return pmus;

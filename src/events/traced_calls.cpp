@@ -10,7 +10,8 @@ namespace kprof::events {
 
 EventSpec call_counting_event(const std::vector<std::string>& globs, const SystemRoots& roots) {
     const std::string folder = tracing_folder(roots);
-    if (folder.empty()) fail("--count-calls needs tracefs; run as root, after `mount -t tracefs tracefs /sys/kernel/tracing`");
+    if (folder.empty())
+        fail("--count-calls needs tracefs; run as root, after `mount -t tracefs tracefs /sys/kernel/tracing`");
     const auto id = tracepoint_id(roots, "ftrace:function");
     const auto listing = read_file(folder + "/available_filter_functions");
     if (!id || !listing) fail("--count-calls needs root, and a kernel built with CONFIG_FUNCTION_TRACER");
@@ -20,13 +21,19 @@ EventSpec call_counting_event(const std::vector<std::string>& globs, const Syste
     std::vector<std::string> clauses;
     for (const std::string& glob : globs) {
         // Anything else would be read as part of the filter's grammar.
-        const bool plain = lower_case(glob).find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_.*?[]-") == std::string::npos;
-        if (!plain || std::none_of(functions.begin(), functions.end(), [&glob](const std::string& name) { return glob_match(glob, name); })) {
+        const bool plain =
+            lower_case(glob).find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_.*?[]-") == std::string::npos;
+        if (!plain || std::none_of(functions.begin(), functions.end(),
+                                   [&glob](const std::string& name) { return glob_match(glob, name); })) {
             fail("--count-calls '{}' matches no kernel function that can be traced{}", glob, suggest(glob, functions));
         }
         clauses.push_back(fmt::format("ip == \"{}\"", glob));
     }
-    return {.name = "calls", .encodings = {{PERF_TYPE_TRACEPOINT, *id}}, .role = Role::calls, .period = 1, .filter = join(clauses, " || ")};
+    return {.name = "calls",
+            .encodings = {{PERF_TYPE_TRACEPOINT, *id}},
+            .role = Role::calls,
+            .period = 1,
+            .filter = join(clauses, " || ")};
 }
 
 TracedCall decode_call(Bytes raw) {

@@ -15,7 +15,8 @@ VendorEvent describe(int index) {
     for (int i = 0; i < info.nattrs; ++i) {
         pfm_event_attr_info_t attribute{};
         attribute.size = sizeof attribute;
-        if (pfm_get_event_attr_info(index, i, PFM_OS_NONE, &attribute) == PFM_SUCCESS && attribute.type == PFM_ATTR_UMASK) {
+        if (pfm_get_event_attr_info(index, i, PFM_OS_NONE, &attribute) == PFM_SUCCESS &&
+            attribute.type == PFM_ATTR_UMASK) {
             event.masks.push_back({attribute.name, attribute.code, attribute.desc != nullptr ? attribute.desc : ""});
         }
     }
@@ -30,8 +31,11 @@ std::vector<VendorEvent> vendor_events() {
     for (int pmu = PFM_PMU_NONE; pmu < PFM_PMU_MAX; ++pmu) {
         pfm_pmu_info_t info{};
         info.size = sizeof info;
-        if (pfm_get_pmu_info(static_cast<pfm_pmu_t>(pmu), &info) != PFM_SUCCESS || info.is_present == 0 || info.type != PFM_PMU_TYPE_CORE) continue;
-        for (int index = info.first_event; index != -1; index = pfm_get_event_next(index)) events.push_back(describe(index));
+        if (pfm_get_pmu_info(static_cast<pfm_pmu_t>(pmu), &info) != PFM_SUCCESS || info.is_present == 0 ||
+            info.type != PFM_PMU_TYPE_CORE)
+            continue;
+        for (int index = info.first_event; index != -1; index = pfm_get_event_next(index))
+            events.push_back(describe(index));
     }
     return events;
 }
@@ -45,7 +49,8 @@ std::optional<Encoding> encode_vendor_event(const std::string& name) {
     const int status = pfm_get_os_event_encoding(name.c_str(), PFM_PLM0 | PFM_PLM3, PFM_OS_PERF_EVENT, &result);
     if (status == PFM_ERR_NOTFOUND || status == PFM_ERR_INVAL) return std::nullopt;
     if (status != PFM_SUCCESS) {
-        fail("{}; `kprof list '{}'` shows its unit masks", pfm_strerror(status), name.substr(0, name.find_first_of(":.")));
+        fail("{}; `kprof list '{}'` shows its unit masks", pfm_strerror(status),
+             name.substr(0, name.find_first_of(":.")));
     }
     return Encoding{attributes.type, attributes.config, attributes.bp_addr, attributes.bp_len, {}};
 }

@@ -23,7 +23,9 @@ std::optional<Line> parse_line(std::string_view text) {
 
 class FoldedReader {
 public:
-    explicit FoldedReader(const Source& source) : source_(source), tally_(profile_, source.options.detail) { profile_.events.push_back({"samples", "count"}); }
+    explicit FoldedReader(const Source& source) : source_(source), tally_(profile_, source.options.detail) {
+        profile_.events.push_back({"samples", "count"});
+    }
 
     Profile read() {
         std::string storage;
@@ -35,17 +37,25 @@ public:
             if (number_ % 65536 == 0) source_.advanced(std::min(source_.bytes.size(), text.size() - rest.size()));
         }
         if (good_ == 0 || bad_count_ > good_) refuse();
-        if (good_ > 1 && two_counts_ == good_) fail("its lines have two counts each, as for a differential flame graph; give `kprof diff` the two original files");
+        if (good_ > 1 && two_counts_ == good_)
+            fail(
+                "its lines have two counts each, as for a differential flame graph; give `kprof diff` the two original "
+                "files");
         if (bad_count_ != 0) {
             profile_.complete = false;
-            profile_.warn(fmt::format("{}: left out line{} {}{}, which {} not 'FRAME;FRAME COUNT'", source_.name, bad_count_ > 1 ? "s" : "", join(bad_, ", "),
-                                      bad_count_ > bad_.size() ? fmt::format(" and {} more", bad_count_ - bad_.size()) : "", bad_count_ > 1 ? "are" : "is"));
+            profile_.warn(fmt::format(
+                "{}: left out line{} {}{}, which {} not 'FRAME;FRAME COUNT'", source_.name, bad_count_ > 1 ? "s" : "",
+                join(bad_, ", "), bad_count_ > bad_.size() ? fmt::format(" and {} more", bad_count_ - bad_.size()) : "",
+                bad_count_ > 1 ? "are" : "is"));
         }
         return std::move(profile_);
     }
 
 private:
-    [[noreturn]] void refuse() const { fail("{}: {}", not_a_profile, bad_.empty() ? "it has no stack lines" : fmt::format("line {} is not 'FRAME;FRAME COUNT'", bad_.front())); }
+    [[noreturn]] void refuse() const {
+        fail("{}: {}", not_a_profile,
+             bad_.empty() ? "it has no stack lines" : fmt::format("line {} is not 'FRAME;FRAME COUNT'", bad_.front()));
+    }
 
     void read_line(std::string_view text) {
         constexpr size_t most_listed = 20;
@@ -53,7 +63,8 @@ private:
         ++number_;
         // Files that were joined have a byte-order mark at each seam.
         text = trim(text.substr(text.starts_with("\xef\xbb\xbf") ? 3 : 0));
-        if (text.empty() || text == "#" || text.starts_with("# ") || (text.starts_with('#') && !contains(text, ";"))) return;
+        if (text.empty() || text == "#" || text.starts_with("# ") || (text.starts_with('#') && !contains(text, ";")))
+            return;
         const auto line = parse_line(text);
         if (!line || line->stack.empty()) {
             if (++bad_count_ <= most_listed) bad_.push_back(std::to_string(number_));
@@ -69,7 +80,8 @@ private:
             rest.remove_prefix(std::min(label.size() + 1, rest.size()));
             frames_.push_back(frame_for(trim(label)));
         }
-        if (line->count > 0) tally_.add({.stack = interner_.stack(frames_), .count = line->count, .weight = line->count});
+        if (line->count > 0)
+            tally_.add({.stack = interner_.stack(frames_), .count = line->count, .weight = line->count});
     }
 
     FrameId frame_for(std::string_view label) {
@@ -77,10 +89,13 @@ private:
         if (!is_new || label == "[cut]") return known->second;
         const bool is_kernel = label.ends_with("_[k]");
         const bool is_generated = label.ends_with("_[j]");
-        const ImageId image = is_kernel      ? interner_.image({.name = std::string(kernel_image_name), .space = Space::kernel})
-                              : is_generated ? interner_.image({.name = "[JIT]", .kind = ImageKind::anonymous}) : unknown_image;
+        const ImageId image = is_kernel
+                                  ? interner_.image({.name = std::string(kernel_image_name), .space = Space::kernel})
+                              : is_generated ? interner_.image({.name = "[JIT]", .kind = ImageKind::anonymous})
+                                             : unknown_image;
         label.remove_suffix(is_kernel || is_generated ? 4 : 0);
-        return known->second = interner_.frame({.function = interner_.function(image, label == unknown_name ? "" : label)});
+        return known->second =
+                   interner_.frame({.function = interner_.function(image, label == unknown_name ? "" : label)});
     }
 
     const Source& source_;

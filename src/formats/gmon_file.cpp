@@ -11,7 +11,8 @@ constexpr std::array<std::endian, 2> byte_orders{std::endian::little, std::endia
 void read_bins(ByteReader in, i32 bits, GmonFile::Histogram& histogram) {
     const size_t size = static_cast<size_t>(std::abs(bits)) / 8;
     histogram.bins = in.remaining() / size;
-    if (histogram.high < histogram.low || histogram.bins > histogram.high - histogram.low) fail("a histogram's addresses make no sense");
+    if (histogram.high < histogram.low || histogram.bins > histogram.high - histogram.low)
+        fail("a histogram's addresses make no sense");
     for (u64 bin = 0; bin < histogram.bins; ++bin) {
         const u64 count = size == 1 ? in.read<u8>() : size == 2 ? in.read<u16>() : in.word(size);
         // High-resolution profiling subtracts its own overhead, which can leave a little less than nothing.
@@ -25,7 +26,8 @@ GmonFile parse_gnu(ByteReader in, size_t word, std::endian order) {
     while (!in.empty()) {
         const u8 tag = in.read<u8>();
         if (tag == 0) {
-            GmonFile::Histogram& histogram = file.histograms.emplace_back(GmonFile::Histogram{in.word(word), in.word(word)});
+            GmonFile::Histogram& histogram =
+                file.histograms.emplace_back(GmonFile::Histogram{in.word(word), in.word(word)});
             const u32 bins = in.read<u32>();
             const u32 rate = in.read<u32>();
             if (file.histograms.size() > 1 && rate != file.rate) fail("its histograms have different rates");
@@ -65,12 +67,16 @@ std::optional<GmonFile> parse_bsd(Bytes bytes, size_t word, std::endian order, b
     const bool sizes_fit = end > header && end <= bytes.size() && (bytes.size() - end) % (3 * word) == 0;
     if (!sizes_fit && with_version) fail("it is a BSD gmon.out that is damaged or cut short");
     // Without a version there is only plausibility to go by: a counter for every few bytes of code.
-    if (!sizes_fit || (!with_version && (histogram.high <= histogram.low || range < (end - header) / 2 || range > 32 * (end - header) || histogram.low % 2 != 0))) return std::nullopt;
+    if (!sizes_fit || (!with_version && (histogram.high <= histogram.low || range < (end - header) / 2 ||
+                                         range > 32 * (end - header) || histogram.low % 2 != 0)))
+        return std::nullopt;
     read_bins(ByteReader(bytes.substr(header, end - header), order), bits, histogram);
     file.histograms.push_back(std::move(histogram));
-    for (ByteReader arcs(bytes.substr(end), order); !arcs.empty();) file.arcs.push_back({arcs.word(word), arcs.word(word), arcs.word(word)});
+    for (ByteReader arcs(bytes.substr(end), order); !arcs.empty();)
+        file.arcs.push_back({arcs.word(word), arcs.word(word), arcs.word(word)});
     // On Windows a long has 32 bits, and the padding after it may hold anything.
-    const bool has_padding = std::any_of(file.arcs.begin(), file.arcs.end(), [](const GmonFile::Arc& arc) { return arc.count >> 44 != 0; });
+    const bool has_padding =
+        std::any_of(file.arcs.begin(), file.arcs.end(), [](const GmonFile::Arc& arc) { return arc.count >> 44 != 0; });
     for (GmonFile::Arc& arc : file.arcs) arc.count &= has_padding ? UINT32_MAX : UINT64_MAX;
     return file;
 }
@@ -79,7 +85,8 @@ GmonFile parse_gnu(Bytes bytes) {
     constexpr size_t header = 20;
     if (bytes.size() <= header) fail("it is a gmon.out with nothing after its header");
     const std::endian order = bytes[4] != 0 ? std::endian::little : std::endian::big;
-    if (const u32 version = ByteReader(bytes.substr(4), order).read<u32>(); version != 1) fail("it is a gmon.out of version {}, and only version 1 is known", version);
+    if (const u32 version = ByteReader(bytes.substr(4), order).read<u32>(); version != 1)
+        fail("it is a gmon.out of version {}, and only version 1 is known", version);
     std::string problem;
     for (const size_t word : word_sizes) {
         try {

@@ -13,7 +13,8 @@ GmonSymbols::GmonSymbols(const std::string& path, const GmonFile& gmon) {
     image_ = {.name = std::string(base_name(path)), .naming = Naming::full};
     if (const auto file = binary::ElfFile::open(path)) {
         binary_ = std::make_unique<binary::Binary>(file, nullptr);
-        if (!binary_->has_full_symbols()) fail("{} has been stripped of its symbols; name the unstripped program with --binary", path);
+        if (!binary_->has_full_symbols())
+            fail("{} has been stripped of its symbols; name the unstripped program with --binary", path);
         image_.path = absolute_path(path);
         image_.kind = ImageKind::file;
         image_.build_id = file->build_id();
@@ -36,13 +37,18 @@ void GmonSymbols::load_listing(const std::string& path, u64 end) {
         std::string_view line = trim(next_line(rest));
         ++number;
         // Undefined symbols have no address.
-        if (line.empty() || line.starts_with('#') || (line.size() > 2 && contains("Uwv", line.substr(0, 1)) && trim(line.substr(1, 1)).empty())) continue;
+        if (line.empty() || line.starts_with('#') ||
+            (line.size() > 2 && contains("Uwv", line.substr(0, 1)) && trim(line.substr(1, 1)).empty()))
+            continue;
         const auto address = parse_unsigned(next_word(line), 16);
         std::string_view type = next_word(line);
         const u64 size = type.size() > 1 ? parse_unsigned(std::exchange(type, next_word(line)), 16).value_or(0) : 0;
         // A symbol that is skipped would give its code to the one before.
-        if (!address || type.size() != 1 || trim(line).empty()) fail("{} is neither an ELF file nor an nm listing: line {} is not 'ADDRESS TYPE NAME'", path, number);
-        if (contains("TtWwi", type)) candidates.push_back({trim(line), *address, size, end, static_cast<u8>(type == "t" ? STB_LOCAL : STB_GLOBAL)});
+        if (!address || type.size() != 1 || trim(line).empty())
+            fail("{} is neither an ELF file nor an nm listing: line {} is not 'ADDRESS TYPE NAME'", path, number);
+        if (contains("TtWwi", type))
+            candidates.push_back(
+                {trim(line), *address, size, end, static_cast<u8>(type == "t" ? STB_LOCAL : STB_GLOBAL)});
     }
     if (candidates.empty()) fail("{} lists no functions", path);
     listed_ = {std::move(candidates), binary::SymbolTable::Rules::user};
@@ -54,7 +60,8 @@ std::optional<binary::Extent> GmonSymbols::find(u64 address) const {
     return listed != nullptr ? std::optional(*listed) : std::nullopt;
 }
 
-/// A gmon.out has no build-id, but each call that it counts is near the start of a function, where the counting is done.
+/// A gmon.out has no build-id, but each call that it counts is near the start of a function, where the counting is
+/// done.
 void GmonSymbols::check(const std::string& path, const GmonFile& gmon) const {
     constexpr u64 longest_prologue = 128;
     const auto fitting = std::count_if(gmon.arcs.begin(), gmon.arcs.end(), [this](const GmonFile::Arc& arc) {
@@ -66,15 +73,21 @@ void GmonSymbols::check(const std::string& path, const GmonFile& gmon) const {
         // glibc's histogram runs from the start of the file to the end of its code.
         const auto segments = binary_->file().segments();
         const GmonFile::Histogram& histogram = gmon.histograms.front();
-        const bool is_glibcs = !segments.empty() && histogram.low == segments.front().address.value && gmon.layout == "GNU";
+        const bool is_glibcs =
+            !segments.empty() && histogram.low == segments.front().address.value && gmon.layout == "GNU";
         fits = fits && std::any_of(segments.begin(), segments.end(), [&](const binary::Segment& segment) {
-            const u64 end = segment.address.value + segment.file_size;
-            const bool ends_with_code = !binary_->file().code_section_at({histogram.high + 16}) && histogram.high <= end + 16;
-            return segment.executable && histogram.low < end && segment.address.value < histogram.high && (!is_glibcs || ends_with_code);
-        });
+                   const u64 end = segment.address.value + segment.file_size;
+                   const bool ends_with_code =
+                       !binary_->file().code_section_at({histogram.high + 16}) && histogram.high <= end + 16;
+                   return segment.executable && histogram.low < end && segment.address.value < histogram.high &&
+                          (!is_glibcs || ends_with_code);
+               });
     }
     if (!fits || (binary_ && binary_->file().word_size() != gmon.word_size)) {
-        throw Error(fmt::format("{} is not the program that wrote it: the addresses don't fit its functions; name the same build with --binary", path), Error::Kind::wrong_build);
+        throw Error(fmt::format("{} is not the program that wrote it: the addresses don't fit its functions; name the "
+                                "same build with --binary",
+                                path),
+                    Error::Kind::wrong_build);
     }
 }
 

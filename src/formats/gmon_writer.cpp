@@ -12,18 +12,25 @@ ImageId busiest_image(Profile& profile, Samples samples) {
     double all = 0;
     for (const Sample* sample : samples) {
         const ImageId image = profile.function_of(profile.leaf(sample->stack)).image;
-        if (profile.images[image].kind == ImageKind::file || profile.images[image].kind == ImageKind::kernel) weights[image] += sample->weight;
+        if (profile.images[image].kind == ImageKind::file || profile.images[image].kind == ImageKind::kernel)
+            weights[image] += sample->weight;
         all += sample->weight;
     }
-    if (weights.empty()) fail("no selected sample is in a program, a library or the kernel, so there is nothing for a gmon.out");
-    const auto [image, weight] = *std::max_element(weights.begin(), weights.end(), [](const auto& a, const auto& b) { return a.second < b.second; });
-    if (weight < all) profile.warn(fmt::format("a gmon.out is of one image, so this has {} alone, with {:.1f}% of the selection; -d chooses another", profile.images[image].name, 100 * weight / all));
+    if (weights.empty())
+        fail("no selected sample is in a program, a library or the kernel, so there is nothing for a gmon.out");
+    const auto [image, weight] = *std::max_element(weights.begin(), weights.end(),
+                                                   [](const auto& a, const auto& b) { return a.second < b.second; });
+    if (weight < all)
+        profile.warn(fmt::format(
+            "a gmon.out is of one image, so this has {} alone, with {:.1f}% of the selection; -d chooses another",
+            profile.images[image].name, 100 * weight / all));
     return image;
 }
 
 class GmonWriter {
 public:
-    GmonWriter(Profile& profile, ImageId image, symbolize::ImageFiles& files) : profile_(profile), image_(image), files_(files) {
+    GmonWriter(Profile& profile, ImageId image, symbolize::ImageFiles& files)
+        : profile_(profile), image_(image), files_(files) {
         const binary::Binary* binary = files.binary(image);
         word_size_ = binary != nullptr ? binary->file().word_size() : 8;
         out_ = ByteWriter(binary != nullptr ? binary->file().byte_order() : std::endian::little);
@@ -39,18 +46,24 @@ public:
         const double rate = event.is_time() ? std::clamp(std::round(1e9 / period), 1.0, 1e9) : 1;
         std::map<u64, double> ticks;
         for (const Sample* sample : samples) {
-            if (const auto address = address_of(sample->stack)) ticks[*address / bin_bytes] += sample->weight * (event.is_time() ? rate / 1e9 : 1 / period);
+            if (const auto address = address_of(sample->stack))
+                ticks[*address / bin_bytes] += sample->weight * (event.is_time() ? rate / 1e9 : 1 / period);
         }
-        if (ticks.empty()) fail("the addresses in {} aren't known; {}", profile_.images[image_].name, files_.advice(image_, binary::Need::code));
+        if (ticks.empty())
+            fail("the addresses in {} aren't known; {}", profile_.images[image_].name,
+                 files_.advice(image_, binary::Need::code));
         const u64 first = ticks.begin()->first;
         const u64 bins = ticks.rbegin()->first - first + 1;
         double most = 1;
         for (const auto& [bin, count] : ticks) most = std::max(most, std::round(count));
-        if (static_cast<double>(bins) * std::ceil(most / UINT16_MAX) > 0x1p28) fail("the samples are too many or too far apart for a gmon.out");
+        if (static_cast<double>(bins) * std::ceil(most / UINT16_MAX) > 0x1p28)
+            fail("the samples are too many or too far apart for a gmon.out");
         // A counter has 16 bits, and gprof adds up histograms of the same range.
         for (u64 written = 0; static_cast<double>(written) < most; written += UINT16_MAX) {
             std::vector<u16> counters(bins);
-            for (const auto& [bin, count] : ticks) counters[bin - first] = static_cast<u16>(std::clamp<double>(std::round(count) - static_cast<double>(written), 0, UINT16_MAX));
+            for (const auto& [bin, count] : ticks)
+                counters[bin - first] = static_cast<u16>(
+                    std::clamp<double>(std::round(count) - static_cast<double>(written), 0, UINT16_MAX));
             out_.write(u8{0});
             add_word(first * bin_bytes);
             add_word((first + bins) * bin_bytes);
@@ -67,7 +80,8 @@ public:
             const auto caller = address_of(profile_.stacks[call->stack].caller);
             const auto callee = address_of(call->stack);
             if (!caller && callee) profile_.warn("calls from other images are left out of the gmon.out");
-            for (auto left = static_cast<u64>(std::min(call->count, 0x1p44)); caller && callee && left > 0; left -= std::min<u64>(left, UINT32_MAX)) {
+            for (auto left = static_cast<u64>(std::min(call->count, 0x1p44)); caller && callee && left > 0;
+                 left -= std::min<u64>(left, UINT32_MAX)) {
                 out_.write(u8{1});
                 add_word(*caller);
                 add_word(*callee);
@@ -79,7 +93,9 @@ public:
 private:
     std::optional<u64> address_of(StackId stack) {
         const FrameId frame = profile_.leaf(stack);
-        const auto link = profile_.function_of(frame).image == image_ ? files_.link_address(image_, profile_.frames[frame].address) : std::nullopt;
+        const auto link = profile_.function_of(frame).image == image_
+                              ? files_.link_address(image_, profile_.frames[frame].address)
+                              : std::nullopt;
         return link ? std::optional(link->value) : std::nullopt;
     }
     void add_word(u64 value) { word_size_ == 8 ? out_.write(value) : out_.write(static_cast<u32>(value)); }

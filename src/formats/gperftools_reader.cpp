@@ -17,7 +17,9 @@ std::optional<Encoding> encoding_of(Bytes bytes) {
     for (const size_t word : {8U, 4U}) {
         for (const std::endian order : {std::endian::little, std::endian::big}) {
             ByteReader in(bytes, order);
-            if (bytes.size() >= 5 * word && in.word(word) == 0 && in.word(word) == 3 && in.word(word) == 0 && in.word(word) != 0 && in.word(word) == 0) return Encoding{word, order};
+            if (bytes.size() >= 5 * word && in.word(word) == 0 && in.word(word) == 3 && in.word(word) == 0 &&
+                in.word(word) != 0 && in.word(word) == 0)
+                return Encoding{word, order};
         }
     }
     return std::nullopt;
@@ -35,12 +37,15 @@ std::map<u64, MappedFile> parse_maps(std::string_view text) {
     while (!text.empty()) {
         std::string_view line = next_line(text);
         const auto range = split(next_word(line), '-');
-        const auto hex = [](std::string_view word) { return parse_unsigned(word.substr(0, word.find(':')), 16).value_or(0); };
+        const auto hex = [](std::string_view word) {
+            return parse_unsigned(word.substr(0, word.find(':')), 16).value_or(0);
+        };
         if (range.size() != 2 || !contains(next_word(line), "x")) continue;
         const u64 offset = hex(next_word(line));
         next_word(line);
         next_word(line);
-        if (!trim(line).empty()) files[hex(range[0])] = {hex(range[1]), hex(range[0]) - offset, std::string(trim(line))};
+        if (!trim(line).empty())
+            files[hex(range[0])] = {hex(range[1]), hex(range[0]) - offset, std::string(trim(line))};
     }
     return files;
 }
@@ -72,12 +77,16 @@ Profile read_gperftools(const Source& source) {
         const auto after = files.upper_bound(address);
         if (after == files.begin() || address >= std::prev(after)->second.end) return unknown_frame;
         const MappedFile& file = std::prev(after)->second;
-        const ImageId image = interner.image({.name = std::string(base_name(file.path)), .path = file.path, .kind = ImageKind::file, .addressing = Addressing::file_offset});
+        const ImageId image = interner.image({.name = std::string(base_name(file.path)),
+                                              .path = file.path,
+                                              .kind = ImageKind::file,
+                                              .addressing = Addressing::file_offset});
         return interner.frame({.function = interner.function(image, ""), .address = address - file.bias});
     };
     for (double count = 0; (count = static_cast<double>(samples.word(word))) != 0;) {
         std::vector<FrameId> frames(std::min(samples.word(word), limits::stack_depth + 1));
-        for (auto frame = frames.rbegin(); frame != frames.rend(); ++frame) *frame = frame_at(samples.word(word) - (frame == frames.rbegin() ? 0 : 1));
+        for (auto frame = frames.rbegin(); frame != frames.rend(); ++frame)
+            *frame = frame_at(samples.word(word) - (frame == frames.rbegin() ? 0 : 1));
         const StackId stack = interner.stack(frames);
         tally.add({.event = 0, .stack = stack, .count = count, .weight = count});
         tally.add({.event = 1, .stack = stack, .count = count, .weight = count * period});

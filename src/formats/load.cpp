@@ -12,8 +12,10 @@ namespace {
 Profile parse_unpacked(const Source& source) {
     const Bytes bytes = source.bytes;
     if (bytes.empty()) fail("it is empty");
-    if (trace::is_trace(bytes)) return trace::read(bytes, source.name, {source.options.detail, source.options.live, source.advanced});
-    if (bytes.starts_with("\177ELF")) fail("it is an executable, not a profile; to see only its samples, use -d {}", base_name(source.name));
+    if (trace::is_trace(bytes))
+        return trace::read(bytes, source.name, {source.options.detail, source.options.live, source.advanced});
+    if (bytes.starts_with("\177ELF"))
+        fail("it is an executable, not a profile; to see only its samples, use -d {}", base_name(source.name));
     if (detect_compression(bytes)) fail("it is compressed twice");
     if (is_perf_data(bytes)) return read_perf_data(source);
     if (is_gperftools(bytes)) return read_gperftools(source);
@@ -34,7 +36,8 @@ Profile parse(const Source& source) {
     try {
         Profile profile = parse_by_content(source);
         for (Origin& origin : profile.origins) origin.source = source.name;
-        if (source.options.detail.window && !profile.has_times) fail("its samples have no times, so --time can't select from it");
+        if (source.options.detail.window && !profile.has_times)
+            fail("its samples have no times, so --time can't select from it");
         return profile;
     } catch (const Error& error) {
         throw Error(fmt::format("cannot read {}: {}", source.name, error.what()), error.kind());
@@ -48,7 +51,8 @@ Profile load(const std::string& path, const std::string& name, const LoadOptions
     const InputFile file(path);
     size_t released = 0;
     return parse({file.bytes(), name, options, [&](size_t done) {
-                      reporter.progress("reading " + name, static_cast<double>(done) / static_cast<double>(file.bytes().size()));
+                      reporter.progress("reading " + name,
+                                        static_cast<double>(done) / static_cast<double>(file.bytes().size()));
                       if (done >= released + step) file.release_before(released = done);
                   }});
 }

@@ -10,16 +10,40 @@
 namespace kprof::formats {
 namespace {
 
-enum Feature : u64 { build_id = 2, hostname, release, version, architecture, cpu_count, processor, command_line = 11, event_names, folder_format = 24 };
+enum Feature : u64 {
+    build_id = 2,
+    hostname,
+    release,
+    version,
+    architecture,
+    cpu_count,
+    processor,
+    command_line = 11,
+    event_names,
+    folder_format = 24
+};
 
 /// The positions of perf_event_attr's one-bit fields.
-enum Flag : unsigned { no_user = 4, no_kernel, no_hypervisor, frequency = 10, precise = 15, sample_id_all = 18, no_host, no_guest, no_user_chain = 22, own_clock = 25 };
+enum Flag : unsigned {
+    no_user = 4,
+    no_kernel,
+    no_hypervisor,
+    frequency = 10,
+    precise = 15,
+    sample_id_all = 18,
+    no_host,
+    no_guest,
+    no_user_chain = 22,
+    own_clock = 25
+};
 
 class Flags {
 public:
     Flags(Bytes bytes, std::endian order) : bytes_(bytes), order_(order) {}
     /// Big-endian compilers fill bit-fields from the top of each byte.
-    bool operator[](unsigned bit) const { return (static_cast<u8>(bytes_[bit / 8]) >> (order_ == std::endian::big ? 7 - bit % 8 : bit % 8) & 1) != 0; }
+    bool operator[](unsigned bit) const {
+        return (static_cast<u8>(bytes_[bit / 8]) >> (order_ == std::endian::big ? 7 - bit % 8 : bit % 8) & 1) != 0;
+    }
 
 private:
     Bytes bytes_;
@@ -60,10 +84,18 @@ void PerfHeader::add_event(Bytes attributes, Bytes ids) {
 
     Attributes added{at(0).read<u32>(), word(offsetof(perf_event_attr, config))};
     const u64 rate = word(offsetof(perf_event_attr, sample_period));
-    added.event = {events::name_of_event(added.type, added.config) + modifiers_of(flags, order), events::unit_of(added.type, added.config),
-                   flags[frequency] ? rate : 0, flags[frequency] ? 0 : rate, !flags[no_user], !flags[no_kernel]};
-    added.layout = {word(offsetof(perf_event_attr, sample_type)), word(offsetof(perf_event_attr, read_format)), word(offsetof(perf_event_attr, branch_sample_type)),
-                    word(offsetof(perf_event_attr, sample_regs_user)), std::max<u64>(rate, 1), flags[sample_id_all]};
+    added.event = {events::name_of_event(added.type, added.config) + modifiers_of(flags, order),
+                   events::unit_of(added.type, added.config),
+                   flags[frequency] ? rate : 0,
+                   flags[frequency] ? 0 : rate,
+                   !flags[no_user],
+                   !flags[no_kernel]};
+    added.layout = {word(offsetof(perf_event_attr, sample_type)),
+                    word(offsetof(perf_event_attr, read_format)),
+                    word(offsetof(perf_event_attr, branch_sample_type)),
+                    word(offsetof(perf_event_attr, sample_regs_user)),
+                    std::max<u64>(rate, 1),
+                    flags[sample_id_all]};
     if (flags[frequency] && (added.layout.sample_type & PERF_SAMPLE_PERIOD) == 0) {
         added.layout.period = added.event.is_time() ? second / added.layout.period : 1;
         if (!added.event.is_time()) added.event.unit = "count";
@@ -82,28 +114,39 @@ void PerfHeader::add_build_id(Bytes record) {
     const u16 misc = in.read<u16>();
     in.skip(6);
     const Bytes field = in.take(24);
-    const std::string id = to_hex(field.substr(0, (misc & has_size) != 0 ? std::min<size_t>(static_cast<u8>(field[20]), 20) : 20));
+    const std::string id =
+        to_hex(field.substr(0, (misc & has_size) != 0 ? std::min<size_t>(static_cast<u8>(field[20]), 20) : 20));
     const std::string path(in.c_string());
     if (id.find_first_not_of('0') == std::string::npos) return;
     build_ids[path] = id;
-    if ((misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL && (path.starts_with("[kernel.") || contains(path, "vmlinux"))) kernel_build_id = id;
+    if ((misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL &&
+        (path.starts_with("[kernel.") || contains(path, "vmlinux")))
+        kernel_build_id = id;
 }
 
 void PerfHeader::rename_event(u64 id, std::string_view name) {
     for (Attributes& known : events) {
-        if (std::find(known.ids.begin(), known.ids.end(), id) != known.ids.end() && !name.empty()) known.event.name = name;
+        if (std::find(known.ids.begin(), known.ids.end(), id) != known.ids.end() && !name.empty())
+            known.event.name = name;
     }
 }
 
 void PerfHeader::add_feature(u64 feature, Bytes content) {
-    const std::map<u64, const char*> plain{{hostname, "host"}, {release, "kernel_release"}, {version, "recorder"}, {architecture, "architecture"}, {processor, "processor"}};
+    const std::map<u64, const char*> plain{{hostname, "host"},
+                                           {release, "kernel_release"},
+                                           {version, "recorder"},
+                                           {architecture, "architecture"},
+                                           {processor, "processor"}};
     ByteReader in(content, order);
-    if (feature == folder_format) fail("it is part of a folder made by `perf record --threads`; turn that into one file with `perf inject`");
+    if (feature == folder_format)
+        fail("it is part of a folder made by `perf record --threads`; turn that into one file with `perf inject`");
     if (in.empty()) return;
     if (plain.contains(feature)) facts[plain.at(feature)] = (feature == version ? "perf " : "") + read_string(in);
     if (feature == cpu_count) facts["cpus"] = std::to_string(in.read<u32>());
-    while (feature == build_id && in.remaining() >= events::RecordHeader::bytes) add_build_id(in.take(events::Decoder(order).header(in.rest()).size));
-    for (u32 left = feature == command_line ? in.read<u32>() : 0; left > 0; --left) facts["command"] += read_string(in) + (left > 1 ? " " : "");
+    while (feature == build_id && in.remaining() >= events::RecordHeader::bytes)
+        add_build_id(in.take(events::Decoder(order).header(in.rest()).size));
+    for (u32 left = feature == command_line ? in.read<u32>() : 0; left > 0; --left)
+        facts["command"] += read_string(in) + (left > 1 ? " " : "");
     if (feature != event_names) return;
     const u32 count = in.read<u32>();
     const u32 size = in.read<u32>();

@@ -13,7 +13,18 @@ namespace {
 using events::RecordHeader;
 
 /// The records that perf itself adds to the kernel's.
-enum PerfRecord : u32 { attributes = 64, event_type, tracing_data, build_id, finished_round, hardware_trace = 71, event_update = 78, feature = 80, compressed, compressed_2 = 83 };
+enum PerfRecord : u32 {
+    attributes = 64,
+    event_type,
+    tracing_data,
+    build_id,
+    finished_round,
+    hardware_trace = 71,
+    event_update = 78,
+    feature = 80,
+    compressed,
+    compressed_2 = 83
+};
 
 constexpr size_t pipe_header_size = 16;
 constexpr size_t size_without_features = 72;
@@ -24,9 +35,13 @@ constexpr size_t most_held_bytes = size_t{512} << 20;
 class PerfReader {
 public:
     explicit PerfReader(const Source& source)
-        : source_(source), tally_(profile_, source.options.detail), images_(header_, source.options.files), kernel_(profile_, interner_, header_, source.options.files.roots) {
+        : source_(source),
+          tally_(profile_, source.options.detail),
+          images_(header_, source.options.files),
+          kernel_(profile_, interner_, header_, source.options.files.roots) {
         // The first version's magic reads alike in both orders, but the header's size after it doesn't.
-        const bool big = source.bytes.starts_with("PERFFILE") ? source.bytes.substr(8, 1) == Bytes("\0", 1) : source.bytes.starts_with("2ELIFREP");
+        const bool big = source.bytes.starts_with("PERFFILE") ? source.bytes.substr(8, 1) == Bytes("\0", 1)
+                                                              : source.bytes.starts_with("2ELIFREP");
         header_.order = big ? std::endian::big : std::endian::little;
         decoder_ = events::Decoder(header_.order);
     }
@@ -37,7 +52,8 @@ public:
         try {
             const Bytes rest = read_records(records, nullptr);
             // With 2>&1, perf's closing words follow the records.
-            if ((!rest.empty() && !contains(rest.substr(0, 16), "[ perf ")) || !partial_.empty()) fault_ = "is cut short";
+            if ((!rest.empty() && !contains(rest.substr(0, 16), "[ perf ")) || !partial_.empty())
+                fault_ = "is cut short";
         } catch (const Error& error) {
             fault_ = fmt::format("is damaged ({})", error.what());
         }
@@ -117,7 +133,9 @@ private:
             const Bytes record = bytes.substr(0, head.size);
             ByteReader body = reader(record.substr(RecordHeader::bytes));
             // These two are followed by data that their size leaves out.
-            const u64 extra = head.type == tracing_data ? body.read<u32>() : head.type == hardware_trace ? body.read<u64>() : 0;
+            const u64 extra = head.type == tracing_data     ? body.read<u32>()
+                              : head.type == hardware_trace ? body.read<u64>()
+                                                            : 0;
             if (extra > bytes.size() - head.size) break;
             bytes.remove_prefix(head.size + extra);
             if (head.type < attributes) {
@@ -158,10 +176,12 @@ private:
         } else if (type == event_type) {
             const u64 config = body.read<u64>();
             for (PerfHeader::Attributes& known : header_.events) {
-                if (known.type == PERF_TYPE_TRACEPOINT && known.config == config) known.event.name = ByteReader(body.rest()).c_string();
+                if (known.type == PERF_TYPE_TRACEPOINT && known.config == config)
+                    known.event.name = ByteReader(body.rest()).c_string();
             }
         } else if (type == hardware_trace) {
-            profile_.warn("its hardware trace (Intel PT, CoreSight or SPE) is left out: only ordinary samples are read");
+            profile_.warn(
+                "its hardware trace (Intel PT, CoreSight or SPE) is left out: only ordinary samples are read");
         }
         teach_decoder();
     }
@@ -181,12 +201,15 @@ private:
             const size_t kept = partial_.size();
             scratch_.resize(2 * piece);
             ZSTD_outBuffer out{scratch_.data(), scratch_.size(), 0};
-            if (ZSTD_isError(ZSTD_decompressStream(zstd_.get(), &out, &in)) != 0) fail("its compressed data is not zstd's");
+            if (ZSTD_isError(ZSTD_decompressStream(zstd_.get(), &out, &in)) != 0)
+                fail("its compressed data is not zstd's");
             full = out.pos == out.size;
             unpacked_ += out.pos;
             held_ += out.pos;
-            if (!limits::plausible_inflation(position_, unpacked_) || kept > limits::chunk_bytes) fail("it unpacks to far more than any real recording");
-            const auto block = std::make_shared<const std::string>(std::move(partial_.append(scratch_.data(), out.pos)));
+            if (!limits::plausible_inflation(position_, unpacked_) || kept > limits::chunk_bytes)
+                fail("it unpacks to far more than any real recording");
+            const auto block =
+                std::make_shared<const std::string>(std::move(partial_.append(scratch_.data(), out.pos)));
             partial_ = read_records(*block, block);
             if (held_ > most_held_bytes || order_.size() > most_held_bytes / 64) release(~u64{0});
         }
@@ -194,16 +217,23 @@ private:
 
     void start_collector() {
         const std::string architecture = header_.fact("architecture");
-        collect::CollectorOptions options{.stacks = {.byte_order = header_.order}, .can_unwind = architecture.empty() || architecture == "x86_64" || architecture == "i686"};
+        collect::CollectorOptions options{
+            .stacks = {.byte_order = header_.order},
+            .can_unwind = architecture.empty() || architecture == "x86_64" || architecture == "i686"};
         if (is_this_machine(header_, source_.options.files.roots)) options.perf_map_folder = "/tmp";
-        if (!source_.options.files.search.symfs.empty()) options.perf_map_folder = source_.options.files.search.symfs + "/tmp";
+        if (!source_.options.files.search.symfs.empty())
+            options.perf_map_folder = source_.options.files.search.symfs + "/tmp";
         std::vector<collect::EventUse> uses;
         for (const PerfHeader::Attributes& known : header_.events) {
             const bool has_copies = (known.layout.sample_type & PERF_SAMPLE_STACK_USER) != 0;
             if (known.longest_chain != 0) options.stacks.longest_chain = known.longest_chain;
-            if (has_copies && !options.can_unwind) profile_.warn(fmt::format("stack copies from {} can't be unwound, so those stacks are cut", architecture));
-            if ((known.layout.branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK) != 0) profile_.warn("LBR call stacks are not read, so user stacks have only their innermost frame");
-            uses.push_back({events::Role::sampling, static_cast<EventId>(uses.size()), known.has_user_chain || has_copies});
+            if (has_copies && !options.can_unwind)
+                profile_.warn(
+                    fmt::format("stack copies from {} can't be unwound, so those stacks are cut", architecture));
+            if ((known.layout.branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK) != 0)
+                profile_.warn("LBR call stacks are not read, so user stacks have only their innermost frame");
+            uses.push_back(
+                {events::Role::sampling, static_cast<EventId>(uses.size()), known.has_user_chain || has_copies});
             profile_.events.push_back(known.event);
         }
         collector_.emplace(profile_, interner_, tally_, images_, kernel_, options).begin_run(0, decoder_, uses, 0);
@@ -222,13 +252,16 @@ private:
     }
 
     Profile finish() {
-        if (!fault_.empty() && collector_->counts().samples == 0) fail("it is a perf.data that {}, and has no sample that can be read", fault_);
-        if (!fault_.empty()) profile_.warn(fmt::format("{} {}; only what could be read is shown", source_.name, fault_));
+        if (!fault_.empty() && collector_->counts().samples == 0)
+            fail("it is a perf.data that {}, and has no sample that can be read", fault_);
+        if (!fault_.empty())
+            profile_.warn(fmt::format("{} {}; only what could be read is shown", source_.name, fault_));
         profile_.complete = fault_.empty();
         profile_.has_times = newest_ != 0;
         for (size_t i = 0; i < profile_.events.size(); ++i) profile_.events[i].name = header_.events[i].event.name;
         profile_.origins.front().facts = header_.facts;
-        if (!header_.kernel_build_id.empty()) profile_.origins.front().facts["kernel_build_id"] = header_.kernel_build_id;
+        if (!header_.kernel_build_id.empty())
+            profile_.origins.front().facts["kernel_build_id"] = header_.kernel_build_id;
         images_.warn_of_unverified(profile_);
         return std::move(profile_);
     }
@@ -255,7 +288,9 @@ private:
 
 }  // namespace
 
-bool is_perf_data(Bytes bytes) { return bytes.starts_with("PERFILE2") || bytes.starts_with("2ELIFREP") || bytes.starts_with("PERFFILE"); }
+bool is_perf_data(Bytes bytes) {
+    return bytes.starts_with("PERFILE2") || bytes.starts_with("2ELIFREP") || bytes.starts_with("PERFFILE");
+}
 
 Profile read_perf_data(const Source& source) { return PerfReader(source).read(); }
 

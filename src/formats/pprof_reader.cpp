@@ -21,7 +21,8 @@ public:
     explicit Message(Bytes bytes) : bytes_(bytes) {}
 
     void each(Field field, const std::function<void(Bytes)>& visit) const {
-        for (protozero::pbf_reader in(bytes_.data(), bytes_.size()); in.next(static_cast<u32>(field), pbf_wire_type::length_delimited);) {
+        for (protozero::pbf_reader in(bytes_.data(), bytes_.size());
+             in.next(static_cast<u32>(field), pbf_wire_type::length_delimited);) {
             const protozero::data_view view = in.get_view();
             visit({view.data(), view.size()});
         }
@@ -33,7 +34,8 @@ public:
                 values.push_back(in.get_uint64());
             } else if (in.wire_type() == pbf_wire_type::length_delimited) {
                 for (const u64 value : in.get_packed_uint64()) {
-                    if (values.size() > limits::stack_depth) fail("a list is longer than the limit of {}", limits::stack_depth);
+                    if (values.size() > limits::stack_depth)
+                        fail("a list is longer than the limit of {}", limits::stack_depth);
                     values.push_back(value);
                 }
             } else {
@@ -44,7 +46,9 @@ public:
     }
     [[nodiscard]] u64 number(Field field) const {
         u64 value = 0;
-        for (protozero::pbf_reader in(bytes_.data(), bytes_.size()); in.next(static_cast<u32>(field), pbf_wire_type::varint);) value = in.get_uint64();
+        for (protozero::pbf_reader in(bytes_.data(), bytes_.size());
+             in.next(static_cast<u32>(field), pbf_wire_type::varint);)
+            value = in.get_uint64();
         return value;
     }
 
@@ -61,12 +65,16 @@ public:
             if (strings_.size() == limits::frames) fail("it has more strings than the limit of {}", limits::frames);
             strings_.push_back(text);
         });
-        for (const u64 comment : top_.numbers(ProfileField::comment)) has_link_addresses_ |= text(comment) == link_address_comment;
+        for (const u64 comment : top_.numbers(ProfileField::comment))
+            has_link_addresses_ |= text(comment) == link_address_comment;
         profile_.runs.front() = {top_.number(ProfileField::time_nanos), top_.number(ProfileField::duration_nanos)};
         read_events();
         top_.each(ProfileField::mapping, [this](Bytes bytes) { read_mapping(Message<MappingField>(bytes)); });
-        top_.each(ProfileField::function, [this](Bytes bytes) { functions_[Message<FunctionField>(bytes).number(FunctionField::id)] = bytes; });
-        top_.each(ProfileField::location, [this](Bytes bytes) { locations_[Message<LocationField>(bytes).number(LocationField::id)].bytes = bytes; });
+        top_.each(ProfileField::function,
+                  [this](Bytes bytes) { functions_[Message<FunctionField>(bytes).number(FunctionField::id)] = bytes; });
+        top_.each(ProfileField::location, [this](Bytes bytes) {
+            locations_[Message<LocationField>(bytes).number(LocationField::id)].bytes = bytes;
+        });
         top_.each(ProfileField::sample, [this](Bytes bytes) { read_sample(Message<SampleField>(bytes)); });
         return std::move(profile_);
     }
@@ -92,12 +100,15 @@ private:
     void read_events() {
         top_.each(ProfileField::sample_type, [this](Bytes bytes) {
             const Message<ValueTypeField> type(bytes);
-            if (profile_.events.size() == limits::events) fail("it has more sample types than the limit of {}", limits::events);
-            profile_.events.push_back({text(type.number(ValueTypeField::type)), text(type.number(ValueTypeField::unit))});
+            if (profile_.events.size() == limits::events)
+                fail("it has more sample types than the limit of {}", limits::events);
+            profile_.events.push_back(
+                {text(type.number(ValueTypeField::type)), text(type.number(ValueTypeField::unit))});
         });
         if (profile_.events.empty()) fail("it has no sample types");
         const std::string wanted = text(top_.number(ProfileField::default_sample_type));
-        const auto chosen = std::find_if(profile_.events.begin(), profile_.events.end(), [&](const Event& event) { return !wanted.empty() && event.name == wanted; });
+        const auto chosen = std::find_if(profile_.events.begin(), profile_.events.end(),
+                                         [&](const Event& event) { return !wanted.empty() && event.name == wanted; });
         (chosen != profile_.events.end() ? *chosen : profile_.events.back()).preferred = true;
         period_ = top_.number(ProfileField::period);
     }
@@ -116,7 +127,9 @@ private:
         } else if (!path.empty()) {
             image.name = base_name(path);
             image.path = path;
-            image.kind = path.starts_with("[JIT]") ? ImageKind::anonymous : path.starts_with('[') ? ImageKind::other : ImageKind::file;
+            image.kind = path.starts_with("[JIT]") ? ImageKind::anonymous
+                         : path.starts_with('[')   ? ImageKind::other
+                                                   : ImageKind::file;
             image.addressing = has_link_addresses_ ? Addressing::link : Addressing::file_offset;
             range.bias = mapping.number(MappingField::start) - mapping.number(MappingField::file_offset);
         }
@@ -132,19 +145,28 @@ private:
         MappedRange& range = mappings_[location.number(LocationField::mapping_id)];
         if (!range.id) range.id = interner_.image(range.image);
         const u64 runtime = location.number(LocationField::address);
-        const u64 address = range.bias && runtime != 0 && (is_leaf || runtime != *range.bias || !has_link_addresses_) ? runtime - *range.bias : no_address;
+        const u64 address = range.bias && runtime != 0 && (is_leaf || runtime != *range.bias || !has_link_addresses_)
+                                ? runtime - *range.bias
+                                : no_address;
         location.each(LocationField::line, [&](Bytes bytes) {
             const Message<LineField> line(bytes);
             const auto known = functions_.find(line.number(LineField::function_id));
-            if (known == functions_.end() && line.number(LineField::function_id) != 0) fail("a function is used but not defined");
-            if (frames.size() == limits::stack_depth) fail("a location has more lines than the limit of {}", limits::stack_depth);
+            if (known == functions_.end() && line.number(LineField::function_id) != 0)
+                fail("a function is used but not defined");
+            if (frames.size() == limits::stack_depth)
+                fail("a location has more lines than the limit of {}", limits::stack_depth);
             const Message<FunctionField> function(known != functions_.end() ? known->second : Bytes());
             // pprof shortens the readable names of C++, so the linker's tell more.
             const std::string linkers = text(function.number(FunctionField::system_name));
             const std::string readable = text(function.number(FunctionField::name));
-            const std::string name = readable.empty() || linkers.starts_with("_Z") || linkers.starts_with("_R") ? linkers : readable;
-            frames.push_back(name == "[cut]" ? cut_frame : interner_.frame({interner_.function(*range.id, name == unknown_name ? "" : name), false, address,
-                                                                             interner_.source_file(text(function.number(FunctionField::filename))), static_cast<u32>(line.number(LineField::line))}));
+            const std::string name =
+                readable.empty() || linkers.starts_with("_Z") || linkers.starts_with("_R") ? linkers : readable;
+            frames.push_back(
+                name == "[cut]"
+                    ? cut_frame
+                    : interner_.frame({interner_.function(*range.id, name == unknown_name ? "" : name), false, address,
+                                       interner_.source_file(text(function.number(FunctionField::filename))),
+                                       static_cast<u32>(line.number(LineField::line))}));
             if (*range.id != unknown_image && !name.empty()) profile_.images[*range.id].naming = Naming::exported;
         });
         for (size_t i = 0; i + 1 < frames.size(); ++i) {
@@ -152,7 +174,8 @@ private:
             inlined.inlined = true;
             frames[i] = interner_.frame(inlined);
         }
-        if (frames.empty()) frames.push_back(interner_.frame({.function = interner_.function(*range.id, ""), .address = address}));
+        if (frames.empty())
+            frames.push_back(interner_.frame({.function = interner_.function(*range.id, ""), .address = address}));
         return frames;
     }
 
@@ -161,15 +184,18 @@ private:
         sample.each(SampleField::label, [&](Bytes bytes) {
             const Message<LabelField> label(bytes);
             const std::string key = text(label.number(LabelField::key));
-            if (key == "comm" || key == "thread_name") thread.application = thread.comm = text(label.number(LabelField::text));
-            if (key == "pid" || key == "tid") (key == "pid" ? thread.pid : thread.tid) = static_cast<i32>(label.number(LabelField::number));
+            if (key == "comm" || key == "thread_name")
+                thread.application = thread.comm = text(label.number(LabelField::text));
+            if (key == "pid" || key == "tid")
+                (key == "pid" ? thread.pid : thread.tid) = static_cast<i32>(label.number(LabelField::number));
         });
         return interner_.thread(thread);
     }
 
     void read_sample(const Message<SampleField>& sample) {
         const std::vector<u64> values = sample.numbers(SampleField::value);
-        if (values.size() != profile_.events.size()) fail("a sample has {} values for {} sample types", values.size(), profile_.events.size());
+        if (values.size() != profile_.events.size())
+            fail("a sample has {} values for {} sample types", values.size(), profile_.events.size());
         std::vector<FrameId> frames;
         for (const u64 location : sample.numbers(SampleField::location_id)) {
             const std::vector<FrameId>& more = frames_at(location, frames.empty());
@@ -181,12 +207,22 @@ private:
         // A value in another unit follows the count that it belongs to, if there is one.
         std::optional<double> count;
         for (EventId event = 0; event < values.size(); ++event) {
-            if (static_cast<i64>(values[event]) < 0) fail("it has negative values, as a difference of two profiles does; give `kprof diff` the two originals");
+            if (static_cast<i64>(values[event]) < 0)
+                fail(
+                    "it has negative values, as a difference of two profiles does; give `kprof diff` the two "
+                    "originals");
             const auto value = static_cast<double>(values[event]);
             const std::string& unit = profile_.events[event].unit;
             if ((unit == "count" && !(count && has_link_addresses_)) || unit.empty()) count = value;
-            const double by_period = unit == "nanoseconds" && period_ > 1 && values[event] % period_ == 0 ? value / static_cast<double>(period_) : 1;
-            if (value > 0) tally_.add({.event = event, .thread = thread, .stack = stack, .count = count.value_or(by_period), .weight = value});
+            const double by_period = unit == "nanoseconds" && period_ > 1 && values[event] % period_ == 0
+                                         ? value / static_cast<double>(period_)
+                                         : 1;
+            if (value > 0)
+                tally_.add({.event = event,
+                            .thread = thread,
+                            .stack = stack,
+                            .count = count.value_or(by_period),
+                            .weight = value});
         }
     }
 
@@ -208,14 +244,16 @@ bool is_pprof(Bytes bytes) {
     // Its table of strings starts with an empty one, which takes a NUL that text never has.
     bool has_table = false;
     try {
-        for (protozero::pbf_reader in(bytes.data(), bytes.size()); !has_table && in.next(static_cast<u32>(ProfileField::string_table), pbf_wire_type::length_delimited);) {
+        for (protozero::pbf_reader in(bytes.data(), bytes.size());
+             !has_table && in.next(static_cast<u32>(ProfileField::string_table), pbf_wire_type::length_delimited);) {
             if (!in.get_view().empty()) return false;
             has_table = true;
         }
     } catch (const protozero::exception&) {
         return false;
     }
-    return has_table && !bytes.starts_with("\xff\xfe") && !bytes.starts_with("\xfe\xff") && (bytes.size() < 4 || bytes[1] != 0 || bytes[3] != 0);
+    return has_table && !bytes.starts_with("\xff\xfe") && !bytes.starts_with("\xfe\xff") &&
+           (bytes.size() < 4 || bytes[1] != 0 || bytes[3] != 0);
 }
 
 Profile read_pprof(const Source& source) {

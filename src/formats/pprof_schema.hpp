@@ -7,7 +7,20 @@
 /// The field numbers of pprof's profile.proto.
 namespace kprof::formats::pprof {
 
-enum class ProfileField : u32 { sample_type = 1, sample, mapping, location, function, string_table, time_nanos = 9, duration_nanos, period_type, period, comment, default_sample_type };
+enum class ProfileField : u32 {
+    sample_type = 1,
+    sample,
+    mapping,
+    location,
+    function,
+    string_table,
+    time_nanos = 9,
+    duration_nanos,
+    period_type,
+    period,
+    comment,
+    default_sample_type
+};
 enum class ValueTypeField : u32 { type = 1, unit };
 enum class SampleField : u32 { location_id = 1, value, label };
 enum class LabelField : u32 { key = 1, text, number };

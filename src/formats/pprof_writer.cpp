@@ -48,23 +48,30 @@ private:
 
     /// pbf_builder would leave out a nested message that is empty, and allows only one to be open.
     template <typename Field, typename Parent, typename ParentField>
-    static void add_message(Parent& parent, ParentField field, std::initializer_list<std::pair<Field, u64>> numbers, std::string rest = "") {
+    static void add_message(Parent& parent, ParentField field, std::initializer_list<std::pair<Field, u64>> numbers,
+                            std::string rest = "") {
         pbf_builder<Field> message(rest);
         for (const auto& [number, value] : numbers) message.add_uint64(number, value);
         parent.add_message(field, rest);
     }
 
     void add_type(ProfileField field, const std::string& name, const std::string& unit) {
-        add_message<ValueTypeField>(top_, field, {{ValueTypeField::type, text(name)}, {ValueTypeField::unit, text(unit)}});
+        add_message<ValueTypeField>(top_, field,
+                                    {{ValueTypeField::type, text(name)}, {ValueTypeField::unit, text(unit)}});
     }
 
     u64 function_id(const Frame& frame) {
         const auto [entry, is_new] = functions_.try_emplace(pack(frame.function, frame.file), functions_.size() + 1);
         const Function& function = profile_.functions[frame.function];
         if (!is_new) return entry->second;
-        const std::string name = !function.name.empty() ? function.name : function.start != no_address ? fmt::format("{:#x}", function.start) : std::string(unknown_name);
-        add_message<FunctionField>(top_, ProfileField::function, {{FunctionField::id, entry->second}, {FunctionField::name, text(binary::demangle(name))},
-                                                                   {FunctionField::system_name, text(name)}, {FunctionField::filename, text(profile_.source_files[frame.file])}});
+        const std::string name = !function.name.empty()         ? function.name
+                                 : function.start != no_address ? fmt::format("{:#x}", function.start)
+                                                                : std::string(unknown_name);
+        add_message<FunctionField>(top_, ProfileField::function,
+                                   {{FunctionField::id, entry->second},
+                                    {FunctionField::name, text(binary::demangle(name))},
+                                    {FunctionField::system_name, text(name)},
+                                    {FunctionField::filename, text(profile_.source_files[frame.file])}});
         return entry->second;
     }
 
@@ -74,13 +81,21 @@ private:
         if (!is_new) return entry->second;
         std::string lines;
         pbf_builder<LocationField> builder(lines);
-        for (const FrameId id : frames) add_message<LineField>(builder, LocationField::line, {{LineField::function_id, function_id(profile_.frames[id])}, {LineField::line, profile_.frames[id].line}});
+        for (const FrameId id : frames)
+            add_message<LineField>(builder, LocationField::line,
+                                   {{LineField::function_id, function_id(profile_.frames[id])},
+                                    {LineField::line, profile_.frames[id].line}});
         const ImageId image = profile_.function_of(frames.back()).image;
         const u64 address = profile_.frames[frames.back()].address;
-        const bool keeps_address = address >> mapping_bits == 0 && profile_.images[image].addressing != Addressing::file_offset;
+        const bool keeps_address =
+            address >> mapping_bits == 0 && profile_.images[image].addressing != Addressing::file_offset;
         if (image != unknown_image) used_images_.insert(image);
-        add_message<LocationField>(top_, ProfileField::location, {{LocationField::id, entry->second}, {LocationField::mapping_id, image},
-                                                                   {LocationField::address, keeps_address ? (u64{image} << mapping_bits) + address : 0}}, lines);
+        add_message<LocationField>(
+            top_, ProfileField::location,
+            {{LocationField::id, entry->second},
+             {LocationField::mapping_id, image},
+             {LocationField::address, keeps_address ? (u64{image} << mapping_bits) + address : 0}},
+            lines);
         return entry->second;
     }
 
@@ -89,18 +104,24 @@ private:
         std::vector<FrameId> group;
         for (StackId stack = sample.stack; stack != empty_stack; stack = profile_.stacks[stack].caller) {
             group.push_back(profile_.leaf(stack));
-            if (!profile_.frames[group.back()].inlined || profile_.stacks[stack].caller == empty_stack) locations.push_back(location_id(std::exchange(group, {})));
+            if (!profile_.frames[group.back()].inlined || profile_.stacks[stack].caller == empty_stack)
+                locations.push_back(location_id(std::exchange(group, {})));
         }
-        if (sample.weight != std::round(sample.weight)) profile_.warn("pprof holds whole numbers only, so fractional weights were rounded");
+        if (sample.weight != std::round(sample.weight))
+            profile_.warn("pprof holds whole numbers only, so fractional weights were rounded");
         const std::array<i64, 2> values{std::llround(sample.count), std::llround(sample.weight)};
         std::string bytes;
         pbf_builder<SampleField> message(bytes);
         message.add_packed_uint64(SampleField::location_id, locations.begin(), locations.end());
         message.add_packed_int64(SampleField::value, values.begin() + (counts_only ? 1 : 0), values.end());
         const Thread& thread = profile_.threads[sample.thread];
-        if (!thread.comm.empty()) add_message<LabelField>(message, SampleField::label, {{LabelField::key, text("comm")}, {LabelField::text, text(thread.comm)}});
+        if (!thread.comm.empty())
+            add_message<LabelField>(message, SampleField::label,
+                                    {{LabelField::key, text("comm")}, {LabelField::text, text(thread.comm)}});
         for (const auto& [key, number] : {std::pair("pid", thread.pid), {"tid", thread.tid}}) {
-            if (number >= 0) add_message<LabelField>(message, SampleField::label, {{LabelField::key, text(key)}, {LabelField::number, static_cast<u64>(number)}});
+            if (number >= 0)
+                add_message<LabelField>(message, SampleField::label,
+                                        {{LabelField::key, text(key)}, {LabelField::number, static_cast<u64>(number)}});
         }
         top_.add_message(ProfileField::sample, bytes);
     }
@@ -108,12 +129,22 @@ private:
     void add_mappings() {
         // pprof takes the first mapping for the program.
         std::vector<ImageId> order(used_images_.begin(), used_images_.end());
-        std::stable_partition(order.begin(), order.end(), [this](ImageId id) { return profile_.images[id].kind == ImageKind::file && profile_.images[id].name.find(".so") == std::string::npos; });
+        std::stable_partition(order.begin(), order.end(), [this](ImageId id) {
+            return profile_.images[id].kind == ImageKind::file &&
+                   profile_.images[id].name.find(".so") == std::string::npos;
+        });
         for (const u64 id : order) {
             const Image& image = profile_.images[id];
-            const std::string& name = image.name == kernel_image_name ? "[kernel.kallsyms]" : image.path.empty() || image.space != Space::user ? image.name : image.path;
-            add_message<MappingField>(top_, ProfileField::mapping, {{MappingField::id, id}, {MappingField::start, id << mapping_bits}, {MappingField::limit, (id + 1) << mapping_bits},
-                                                                     {MappingField::filename, text(name)}, {MappingField::build_id, text(image.build_id)}, {MappingField::has_functions, 1}});
+            const std::string& name = image.name == kernel_image_name                    ? "[kernel.kallsyms]"
+                                      : image.path.empty() || image.space != Space::user ? image.name
+                                                                                         : image.path;
+            add_message<MappingField>(top_, ProfileField::mapping,
+                                      {{MappingField::id, id},
+                                       {MappingField::start, id << mapping_bits},
+                                       {MappingField::limit, (id + 1) << mapping_bits},
+                                       {MappingField::filename, text(name)},
+                                       {MappingField::build_id, text(image.build_id)},
+                                       {MappingField::has_functions, 1}});
         }
     }
 
@@ -129,6 +160,8 @@ private:
 
 }  // namespace
 
-std::string write_pprof(Profile& profile, EventId event, Samples samples) { return PprofWriter(profile).write(event, samples); }
+std::string write_pprof(Profile& profile, EventId event, Samples samples) {
+    return PprofWriter(profile).write(event, samples);
+}
 
 }  // namespace kprof::formats

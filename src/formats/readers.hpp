@@ -24,6 +24,8 @@ std::optional<Profile> read_gmon(const Source& source);
 Profile read_folded(const Source& source);
 
 /// A profile of one run that has no times, for a reader to fill.
-inline Profile blank_profile(std::string format) { return {.runs = {Run{}}, .origins = {{.format = std::move(format)}}, .has_times = false}; }
+inline Profile blank_profile(std::string format) {
+    return {.runs = {Run{}}, .origins = {{.format = std::move(format)}}, .has_times = false};
+}
 
 }  // namespace kprof::formats

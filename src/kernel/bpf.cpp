@@ -9,7 +9,9 @@
 namespace kprof::kernel {
 namespace {
 
-int call_bpf(int command, bpf_attr& attributes) { return static_cast<int>(syscall(SYS_bpf, command, &attributes, sizeof attributes)); }
+int call_bpf(int command, bpf_attr& attributes) {
+    return static_cast<int>(syscall(SYS_bpf, command, &attributes, sizeof attributes));
+}
 
 /// The kernel insists that every byte of the union that a command doesn't use is zero.
 bpf_attr blank_attributes() {

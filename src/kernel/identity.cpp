@@ -6,8 +6,8 @@
 namespace kprof::kernel {
 
 Identity Identity::running(const SystemRoots& roots) {
-    return {binary::build_id_in_notes(read_file(roots.sys + "/kernel/notes").value_or("")), read_line(roots.proc + "/sys/kernel/osrelease"),
-            read_line(roots.proc + "/sys/kernel/version")};
+    return {binary::build_id_in_notes(read_file(roots.sys + "/kernel/notes").value_or("")),
+            read_line(roots.proc + "/sys/kernel/osrelease"), read_line(roots.proc + "/sys/kernel/version")};
 }
 
 Identity Identity::of(const binary::ElfFile& vmlinux) {
@@ -30,10 +30,12 @@ Identity Identity::of(const binary::ElfFile& vmlinux) {
 }
 
 Identity::Match Identity::compare(const Identity& other) const {
-    if (!build_id.empty() && !other.build_id.empty()) return binary::same_build_id(build_id, other.build_id) ? Match::same : Match::different;
+    if (!build_id.empty() && !other.build_id.empty())
+        return binary::same_build_id(build_id, other.build_id) ? Match::same : Match::different;
     if (release.empty() || other.release.empty()) return Match::unknown;
     // uname keeps only the first 64 characters of the version.
-    const bool same_version = version.empty() || other.version.empty() || version.substr(0, 64) == other.version.substr(0, 64);
+    const bool same_version =
+        version.empty() || other.version.empty() || version.substr(0, 64) == other.version.substr(0, 64);
     return release == other.release && same_version ? Match::same_version_string : Match::different;
 }
 
@@ -44,8 +46,10 @@ std::string Identity::describe() const {
 std::string Identity::debug_package() const {
     if (contains(version, "Debian")) return fmt::format("linux-image-{}-dbg", release);
     if (contains(version, "Ubuntu")) return fmt::format("linux-image-{}-dbgsym", release);
-    if (contains(release, ".fc") || contains(release, ".el") || contains(release, ".amzn")) return fmt::format("kernel-debuginfo-{}", release);
-    return release.empty() ? "that kernel's debug package" : fmt::format("the debug package of {0} (linux-image-{0}-dbg on Debian)", release);
+    if (contains(release, ".fc") || contains(release, ".el") || contains(release, ".amzn"))
+        return fmt::format("kernel-debuginfo-{}", release);
+    return release.empty() ? "that kernel's debug package"
+                           : fmt::format("the debug package of {0} (linux-image-{0}-dbg on Debian)", release);
 }
 
 }  // namespace kprof::kernel

@@ -53,11 +53,15 @@ std::optional<Kallsyms> Kallsyms::parse(std::string listing) {
         }
         if (!line->is_code()) continue;
         const u8 binding = line->type == 'T' ? STB_GLOBAL : line->type == 't' ? STB_LOCAL : STB_WEAK;
-        (line->module.empty() ? core : symbols.modules_[std::string(line->module)]).push_back({line->name, line->address, 0, 0, binding});
+        (line->module.empty() ? core : symbols.modules_[std::string(line->module)])
+            .push_back({line->name, line->address, 0, 0, binding});
     }
     if (core.empty() || symbols.base().value == 0) return std::nullopt;
     for (SymbolTable::Candidate& symbol : core) {
-        symbol.bound = text_end == 0 ? symbol.start + 16 * page : symbol.start < text_end ? text_end : symbol.start >= init_start ? init_end : 0;
+        symbol.bound = text_end == 0                ? symbol.start + 16 * page
+                       : symbol.start < text_end    ? text_end
+                       : symbol.start >= init_start ? init_end
+                                                    : 0;
     }
     symbols.core_ = SymbolTable(std::move(core), SymbolTable::Rules::kernel);
     return symbols;
@@ -79,9 +83,11 @@ Kallsyms Kallsyms::load(const std::string& path) {
             fail("{} is not a kallsyms listing: line {} is not 'ADDRESS TYPE NAME'", path, number);
         }
     }
-    if (number != 0 && !has_addresses) fail("{} has only zeros for addresses; save /proc/kallsyms as root, with kernel.kptr_restrict below 2", path);
+    if (number != 0 && !has_addresses)
+        fail("{} has only zeros for addresses; save /proc/kallsyms as root, with kernel.kptr_restrict below 2", path);
     auto symbols = parse(std::string(text));
-    if (!symbols) fail("{} doesn't list the kernel's own symbols (no _text or _stext); use a copy of /proc/kallsyms", path);
+    if (!symbols)
+        fail("{} doesn't list the kernel's own symbols (no _text or _stext); use a copy of /proc/kallsyms", path);
     return std::move(*symbols);
 }
 

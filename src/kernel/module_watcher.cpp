@@ -10,7 +10,8 @@ ModuleWatcher::ModuleWatcher(SystemRoots roots) : roots_(std::move(roots)) {
     thread_ = std::jthread([this](const std::stop_token& stop) {
         std::mutex sleeping;
         std::unique_lock lock(sleeping);
-        while (!wake_.wait_for(lock, stop, std::chrono::milliseconds(15), [&stop] { return stop.stop_requested(); })) poll();
+        while (!wake_.wait_for(lock, stop, std::chrono::milliseconds(15), [&stop] { return stop.stop_requested(); }))
+            poll();
     });
 }
 
@@ -34,12 +35,14 @@ void ModuleWatcher::poll() {
 
 void ModuleWatcher::reconcile(u64 before) {
     std::vector<LoadedModule> present = list_modules(roots_);
-    unsettled_ = std::any_of(present.begin(), present.end(), [](const LoadedModule& module) { return module.loading || module.unloading; });
+    unsettled_ = std::any_of(present.begin(), present.end(),
+                             [](const LoadedModule& module) { return module.loading || module.unloading; });
     for (ModuleLifetime& lifetime : lifetimes_) {
         if (lifetime.gone) continue;
-        const auto same = std::find_if(present.begin(), present.end(), [&known = lifetime.module](const LoadedModule& module) {
-            return module.name == known.name && module.base == known.base && module.instance == known.instance;
-        });
+        const auto same =
+            std::find_if(present.begin(), present.end(), [&known = lifetime.module](const LoadedModule& module) {
+                return module.name == known.name && module.base == known.base && module.instance == known.instance;
+            });
         lifetime.gone = same == present.end();
         if (lifetime.gone) continue;
         if (same->loading) lifetime.last_seen_loading = before;

@@ -12,11 +12,15 @@ std::vector<LoadedModule> list_modules(const SystemRoots& roots) {
     for (const std::string_view line : split(listing, '\n')) {
         const auto fields = split(line, ' ');
         if (fields.size() < 6) continue;
-        LoadedModule module{std::string(fields[0]), {parse_unsigned(fields[5], 16).value_or(0)}, parse_unsigned(fields[1]).value_or(0),
-                            fields[4] == "Loading", fields[4] == "Unloading"};
+        LoadedModule module{std::string(fields[0]),
+                            {parse_unsigned(fields[5], 16).value_or(0)},
+                            parse_unsigned(fields[1]).value_or(0),
+                            fields[4] == "Loading",
+                            fields[4] == "Unloading"};
         // The notes are the last thing to appear in sysfs.
         struct stat status {};
-        if (stat(fmt::format("{}/module/{}/notes", roots.sys, module.name).c_str(), &status) == 0) module.instance = status.st_ino;
+        if (stat(fmt::format("{}/module/{}/notes", roots.sys, module.name).c_str(), &status) == 0)
+            module.instance = status.st_ino;
         if (module.base.value != 0) modules.push_back(std::move(module));
     }
     return modules;
@@ -40,22 +44,27 @@ std::string module_image_name(std::string_view path) {
     return name + ".ko";
 }
 
-binary::Wanted wanted_module(const std::string& image_name, const std::string& build_id, const std::string& release, const binary::SearchOptions& options) {
+binary::Wanted wanted_module(const std::string& image_name, const std::string& build_id, const std::string& release,
+                             const binary::SearchOptions& options) {
     namespace fs = std::filesystem;
     binary::Wanted wanted{.name = image_name, .build_id = build_id};
     const auto search = [&](const std::string& tree, const auto& found) {
         std::error_code error;
-        for (fs::recursive_directory_iterator entry(tree, fs::directory_options::skip_permission_denied, error), end; !error && entry != end; entry.increment(error)) {
+        for (fs::recursive_directory_iterator entry(tree, fs::directory_options::skip_permission_denied, error), end;
+             !error && entry != end; entry.increment(error)) {
             const std::string& path = entry->path().native();
             if (contains(base_name(path), ".ko") && module_image_name(path) == image_name) found(path);
         }
     };
-    for (const std::string& folder : options.folders) search(folder, [&](const std::string& path) { wanted.file_names.emplace_back(base_name(path)); });
+    for (const std::string& folder : options.folders)
+        search(folder, [&](const std::string& path) { wanted.file_names.emplace_back(base_name(path)); });
     if (release.empty() || contains(release, "/") || release.starts_with('.')) return wanted;
-    for (const std::string& tree : {options.debug_root + "/lib/modules/", options.debug_root + "/usr/lib/modules/", std::string("/lib/modules/")}) {
+    for (const std::string& tree : {options.debug_root + "/lib/modules/", options.debug_root + "/usr/lib/modules/",
+                                    std::string("/lib/modules/")}) {
         search(tree + release, [&](const std::string& path) { wanted.paths.push_back(path); });
         if (options.symfs.empty()) continue;
-        search(options.symfs + tree + release, [&](const std::string& path) { wanted.paths.push_back(path.substr(options.symfs.size())); });
+        search(options.symfs + tree + release,
+               [&](const std::string& path) { wanted.paths.push_back(path.substr(options.symfs.size())); });
     }
     return wanted;
 }

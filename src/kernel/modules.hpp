@@ -32,6 +32,7 @@ void inspect_module(LoadedModule& module, const SystemRoots& roots);
 std::string module_image_name(std::string_view path);
 
 /// Where the module of that image name may be, in a search folder or in the usual trees for `release`.
-binary::Wanted wanted_module(const std::string& image_name, const std::string& build_id, const std::string& release, const binary::SearchOptions& options);
+binary::Wanted wanted_module(const std::string& image_name, const std::string& build_id, const std::string& release,
+                             const binary::SearchOptions& options);
 
 }  // namespace kprof::kernel

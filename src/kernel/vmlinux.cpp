@@ -19,15 +19,20 @@ bool is_boot_image(Bytes file) { return file.size() > payload_offset + 8 && file
 
 KernelFile open_boot_image(const std::string& path, Bytes file) {
     KernelFile kernel{.path = path, .compressed = true};
-    std::string_view banner = ByteReader(file.substr(std::min(file.size(), size_t{0x200} + ByteReader(file.substr(version_pointer)).read<u16>()))).c_string();
-    if (const size_t hash = banner.find('#'); hash != std::string_view::npos) kernel.identity.version = banner.substr(hash);
+    std::string_view banner =
+        ByteReader(
+            file.substr(std::min(file.size(), size_t{0x200} + ByteReader(file.substr(version_pointer)).read<u16>())))
+            .c_string();
+    if (const size_t hash = banner.find('#'); hash != std::string_view::npos)
+        kernel.identity.version = banner.substr(hash);
     kernel.identity.release = next_word(banner);
     try {
         ByteReader fields(file.substr(payload_offset));
         ByteReader whole(file);
         whole.skip((static_cast<u8>(file[setup_sectors]) + u64{1}) * 512 + fields.read<u32>());
         const Bytes payload = whole.take(fields.read<u32>());
-        if (const auto compression = detect_compression(payload)) kernel.elf = binary::ElfFile::from_bytes(decompress(payload, *compression), path);
+        if (const auto compression = detect_compression(payload))
+            kernel.elf = binary::ElfFile::from_bytes(decompress(payload, *compression), path);
     } catch (const Error&) {
         // The version string in the header still tells which kernel it is.
     }
@@ -51,14 +56,22 @@ std::string KernelFile::verify(const Identity& expected, const std::string& role
     const Identity::Match match = expected.compare(identity);
     const bool foreign = match == Identity::Match::unknown && !expected.build_id.empty();
     if (match == Identity::Match::different || foreign) {
-        throw Error(fmt::format("{} is not the kernel that {}\n  {:<9} {}\n  {:<9} {}\n{}Install {} (no reboot is needed), or leave out -k.", path,
-                                role == "running" ? "is running" : "was recorded", role, expected.describe(), "file", identity.describe(),
-                                compressed ? "It is also a compressed boot image (vmlinuz), which has no symbols. " : "", expected.debug_package()),
-                    Error::Kind::wrong_build);
+        throw Error(
+            fmt::format("{} is not the kernel that {}\n  {:<9} {}\n  {:<9} {}\n{}Install {} (no reboot is needed), or "
+                        "leave out -k.",
+                        path, role == "running" ? "is running" : "was recorded", role, expected.describe(), "file",
+                        identity.describe(),
+                        compressed ? "It is also a compressed boot image (vmlinuz), which has no symbols. " : "",
+                        expected.debug_package()),
+            Error::Kind::wrong_build);
     }
     if (match == Identity::Match::same) return "";
-    if (match == Identity::Match::unknown) return fmt::format("kernel names from {} are unverified: the recording doesn't say which kernel it is of", path);
-    return fmt::format("{} was matched by its version string, which is weaker than by build-id: a rebuild may have the same one", path);
+    if (match == Identity::Match::unknown)
+        return fmt::format("kernel names from {} are unverified: the recording doesn't say which kernel it is of",
+                           path);
+    return fmt::format(
+        "{} was matched by its version string, which is weaker than by build-id: a rebuild may have the same one",
+        path);
 }
 
 void KernelFile::require_symbols(const Identity& expected) const {
@@ -71,8 +84,9 @@ binary::Wanted wanted_vmlinux(const Identity& identity, const std::string& debug
     const std::string& release = identity.release;
     return {.name = "vmlinux",
             .build_id = identity.build_id,
-            .paths = {debug_root + "/boot/vmlinux-" + release, debug_root + "/lib/modules/" + release + "/vmlinux", "/boot/vmlinux-" + release,
-                      "/lib/modules/" + release + "/build/vmlinux", "/lib/modules/" + release + "/vmlinux", "/usr/lib/modules/" + release + "/vmlinux"},
+            .paths = {debug_root + "/boot/vmlinux-" + release, debug_root + "/lib/modules/" + release + "/vmlinux",
+                      "/boot/vmlinux-" + release, "/lib/modules/" + release + "/build/vmlinux",
+                      "/lib/modules/" + release + "/vmlinux", "/usr/lib/modules/" + release + "/vmlinux"},
             .file_names = {"vmlinux", "vmlinux-" + release}};
 }
 

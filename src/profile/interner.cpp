@@ -73,7 +73,8 @@ StackId Interner::stack(StackId caller, FrameId frame) {
             if (slot == empty_stack || stacks[slot] == node) return slot;
         }
     };
-    for (; stacks_indexed_ < stacks.size(); ++stacks_indexed_) slot_for(stacks[stacks_indexed_]) = static_cast<StackId>(stacks_indexed_);
+    for (; stacks_indexed_ < stacks.size(); ++stacks_indexed_)
+        slot_for(stacks[stacks_indexed_]) = static_cast<StackId>(stacks_indexed_);
     StackId& slot = slot_for({caller, frame});
     if (slot == empty_stack) {
         slot = append(stacks, {caller, frame}, limits::stack_nodes, "distinct stack frames");

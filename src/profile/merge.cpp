@@ -13,13 +13,19 @@ constexpr u32 unmapped = ~u32{0};
 class Importer {
 public:
     Importer(Profile& into, const Profile& from)
-        : interner_(into), from_(from), images_(from.images.size(), unmapped), functions_(from.functions.size(), unmapped),
-          frames_(from.frames.size(), unmapped), stacks_(from.stacks.size(), unmapped), threads_(from.threads.size(), unmapped) {
+        : interner_(into),
+          from_(from),
+          images_(from.images.size(), unmapped),
+          functions_(from.functions.size(), unmapped),
+          frames_(from.frames.size(), unmapped),
+          stacks_(from.stacks.size(), unmapped),
+          threads_(from.threads.size(), unmapped) {
         stacks_[empty_stack] = empty_stack;
     }
 
     StackId stack(StackId id) {
-        for (StackId outer = id; stacks_[outer] == unmapped; outer = from_.stacks[outer].caller) missing_.push_back(outer);
+        for (StackId outer = id; stacks_[outer] == unmapped; outer = from_.stacks[outer].caller)
+            missing_.push_back(outer);
         for (; !missing_.empty(); missing_.pop_back()) {
             const StackNode& node = from_.stacks[missing_.back()];
             stacks_[missing_.back()] = interner_.stack(stacks_[node.caller], frame(node.frame));
@@ -44,7 +50,8 @@ private:
     FunctionId function(FunctionId id) {
         if (functions_[id] != unmapped) return functions_[id];
         const Function& original = from_.functions[id];
-        if (images_[original.image] == unmapped) images_[original.image] = interner_.image(from_.images[original.image]);
+        if (images_[original.image] == unmapped)
+            images_[original.image] = interner_.image(from_.images[original.image]);
         return functions_[id] = interner_.function(images_[original.image], original.name, original.start);
     }
 
@@ -56,7 +63,9 @@ private:
 
 EventId merge_event(Profile& into, const Event& event, size_t candidates) {
     const auto end = into.events.begin() + static_cast<ptrdiff_t>(candidates);
-    const auto same = std::find_if(into.events.begin(), end, [&](const Event& known) { return known.name == event.name && known.unit == event.unit; });
+    const auto same = std::find_if(into.events.begin(), end, [&](const Event& known) {
+        return known.name == event.name && known.unit == event.unit;
+    });
     if (same == end) {
         into.events.push_back(event);
         return static_cast<EventId>(into.events.size() - 1);
@@ -82,7 +91,8 @@ void merge(Profile& into, const Profile& other) {
     merge(into, other, pointers_to(other.samples), pointers_to(other.calls));
 }
 
-void merge(Profile& into, const Profile& other, std::span<const Sample* const> samples, std::span<const Sample* const> calls) {
+void merge(Profile& into, const Profile& other, std::span<const Sample* const> samples,
+           std::span<const Sample* const> calls) {
     std::vector<EventId> events;
     const size_t known_events = into.events.size();
     for (const Event& event : other.events) events.push_back(merge_event(into, event, known_events));
@@ -101,7 +111,8 @@ void merge(Profile& into, const Profile& other, std::span<const Sample* const> s
     for (const Sample* call : calls) into.calls.push_back(import(*call));
 
     into.origins.insert(into.origins.end(), other.origins.begin(), other.origins.end());
-    for (const auto counter : {&Losses::in_kernel, &Losses::dropped, &Losses::shortened, &Losses::throttles, &Losses::process_records, &Losses::calls}) {
+    for (const auto counter : {&Losses::in_kernel, &Losses::dropped, &Losses::shortened, &Losses::throttles,
+                               &Losses::process_records, &Losses::calls}) {
         into.losses.*counter += other.losses.*counter;
     }
     for (const std::string& warning : other.warnings) into.warn(warning);

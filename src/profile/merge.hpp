@@ -6,11 +6,12 @@
 
 namespace kprof {
 
-/// Adds `other` to `into`. Events match by name and unit; runs stay apart. Only the code and threads that the samples of
-/// `other` use come along, so merging into a new profile also compacts.
+/// Adds `other` to `into`. Events match by name and unit; runs stay apart. Only the code and threads that the samples
+/// of `other` use come along, so merging into a new profile also compacts.
 void merge(Profile& into, const Profile& other);
 /// The same, with only some of its samples and calls.
-void merge(Profile& into, const Profile& other, std::span<const Sample* const> samples, std::span<const Sample* const> calls);
+void merge(Profile& into, const Profile& other, std::span<const Sample* const> samples,
+           std::span<const Sample* const> calls);
 
 /// Moves `other` if `into` has nothing yet, else merges it.
 void absorb(Profile& into, Profile&& other);

@@ -40,7 +40,8 @@ std::vector<std::string> Profile::caveats() const {
     add(losses.dropped, "sample", "lost because the recorder fell behind; lower -F");
     add(losses.shortened, "stack", "shortened because the recorder fell behind; lower -F");
     add(losses.throttles, "pause", "in sampling, because the kernel throttled it; lower -F");
-    add(losses.process_records, "record", "of processes and mappings lost, so names may be missing or out of date; raise -m");
+    add(losses.process_records, "record",
+        "of processes and mappings lost, so names may be missing or out of date; raise -m");
     add(losses.calls, "call record", "lost, so the call counts are lower bounds; raise -m or narrow --count-calls");
     std::vector<std::string> nameless;
     for (const Image& image : images) {
@@ -49,7 +50,8 @@ std::vector<std::string> Profile::caveats() const {
             all.emplace_back(
                 "the kernel's addresses were hidden, so its time is under vmlinux without names; use `report -k "
                 "VMLINUX`, or record after `sudo sysctl kernel.kptr_restrict=0`");
-        } else if (image.kind == ImageKind::file || image.kind == ImageKind::kernel || image.kind == ImageKind::module) {
+        } else if (image.kind == ImageKind::file || image.kind == ImageKind::kernel ||
+                   image.kind == ImageKind::module) {
             nameless.push_back(image.name);
         }
     }
@@ -58,8 +60,9 @@ std::vector<std::string> Profile::caveats() const {
     if (!nameless.empty()) {
         const std::string rest = nameless.size() > 5 ? fmt::format(" and {} more", nameless.size() - 5) : "";
         nameless.resize(std::min<size_t>(nameless.size(), 5));
-        all.push_back(fmt::format("no function names for {}{}: the build that ran was not found; supply it with -p, --symfs or -k",
-                                  join(nameless, ", "), rest));
+        all.push_back(fmt::format(
+            "no function names for {}{}: the build that ran was not found; supply it with -p, --symfs or -k",
+            join(nameless, ", "), rest));
     }
     return all;
 }

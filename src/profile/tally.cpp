@@ -8,7 +8,9 @@ u32& Tally::place_of(const Sample& sample) {
         u32& first = first_with_stack_[sample.stack];
         if (first == 0) return first;
         const Sample& other = profile_.samples[first - 1];
-        if (other.thread == sample.thread && other.event == sample.event && other.run == sample.run && other.cpu == sample.cpu) return first;
+        if (other.thread == sample.thread && other.event == sample.event && other.run == sample.run &&
+            other.cpu == sample.cpu)
+            return first;
     }
     const WordPair context{pack(sample.event, sample.run), sample.cpu};
     const u32 context_id = contexts_.try_emplace(context, static_cast<u32>(contexts_.size())).first->second;

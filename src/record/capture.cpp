@@ -23,7 +23,9 @@ Descriptor open_cgroup(const Options& options) {
     for (const std::string& path : {root + "perf_event/" + name, root + name, root + "unified/" + name, name}) {
         Descriptor folder(open(path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
         struct statfs system {};
-        if (folder && fstatfs(folder.get(), &system) == 0 && (system.f_type == CGROUP2_SUPER_MAGIC || system.f_type == CGROUP_SUPER_MAGIC)) return folder;
+        if (folder && fstatfs(folder.get(), &system) == 0 &&
+            (system.f_type == CGROUP2_SUPER_MAGIC || system.f_type == CGROUP_SUPER_MAGIC))
+            return folder;
     }
     fail("there is no cgroup '{}' under {}; /proc/PID/cgroup names a process's", name, root);
 }
@@ -40,7 +42,8 @@ std::vector<i32> attached_processes(const Options& options) {
 events::Target target_for(const Options& options, i32 child, const Descriptor& cgroup) {
     const Scope& scope = options.scope;
     events::Target target{.cpus = events::online_cpus(options.roots), .cgroup = cgroup.get()};
-    if (!scope.cpus.empty()) std::erase_if(target.cpus, [&](u32 cpu) { return std::count(scope.cpus.begin(), scope.cpus.end(), cpu) == 0; });
+    if (!scope.cpus.empty())
+        std::erase_if(target.cpus, [&](u32 cpu) { return std::count(scope.cpus.begin(), scope.cpus.end(), cpu) == 0; });
     if (target.cpus.empty()) fail("none of the CPUs given with -C is online");
     if (scope.is_command()) {
         target.threads = target.tracked_threads = {child};
@@ -55,7 +58,8 @@ events::Target target_for(const Options& options, i32 child, const Descriptor& c
     for (const i32 pid : attached_processes(options)) {
         for (const i32 tid : threads_of(options.roots.proc, pid)) target.tracked_threads.push_back(tid);
     }
-    if (target.tracked_threads.empty()) fail("there is no process or thread {}", scope.pids.empty() ? scope.tids.front() : scope.pids.front());
+    if (target.tracked_threads.empty())
+        fail("there is no process or thread {}", scope.pids.empty() ? scope.tids.front() : scope.pids.front());
     target.threads.assign(threads.begin(), threads.end());
     target.descendants = scope.tids.empty();
     return target;
@@ -64,14 +68,18 @@ events::Target target_for(const Options& options, i32 child, const Descriptor& c
 }  // namespace
 
 Capture::Capture(Recording& recording, i32 child, const Run& run)
-    : recording_(recording), cgroup_(open_cgroup(recording.setup().options)),
-      events_(recording.setup().plan, target_for(recording.setup().options, child, cgroup_)), run_(run) {
+    : recording_(recording),
+      cgroup_(open_cgroup(recording.setup().options)),
+      events_(recording.setup().plan, target_for(recording.setup().options, child, cgroup_)),
+      run_(run) {
     const Options& options = recording.setup().options;
     events_.enable();
     started_ = monotonic_time();
     run_.unix_start = unix_time();
     // Read after enabling, so that no mapping falls between the list and the records.
-    recording_.begin_run(events_, run_, [&options] { return options.scope.is_per_cpu() ? all_processes(options.roots.proc) : attached_processes(options); });
+    recording_.begin_run(events_, run_, [&options] {
+        return options.scope.is_per_cpu() ? all_processes(options.roots.proc) : attached_processes(options);
+    });
 }
 
 void Capture::pump(const std::vector<int>& others) {

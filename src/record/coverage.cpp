@@ -25,17 +25,21 @@ std::vector<std::string> Coverage::warnings(const std::vector<Event>& events) co
     const Event& event = events.front();
     const double accounted = (event.user ? user_ : 0) + (event.kernel ? system_ : 0);
     const double expected = event.is_time() ? accounted : counted_;
-    const double expected_samples = event.period != 0 ? expected / static_cast<double>(event.period) : accounted / 1e9 * static_cast<double>(event.frequency);
+    const double expected_samples = event.period != 0 ? expected / static_cast<double>(event.period)
+                                                      : accounted / 1e9 * static_cast<double>(event.frequency);
     const bool measures_time = event.is_time() || event.unit == "cycles";
     if (measures_time && accounted >= least_time && expected_samples >= least_samples && sampled_ < 0.8 * expected) {
-        found.push_back(fmt::format("sampling missed {:.0f}% of the {} of CPU time that the kernel accounted, as happens when short "
-                                    "processes or threads end before their next sample; record with -a, or raise -F",
-                                    100 * (1 - sampled_ / expected), format_duration(accounted)));
+        found.push_back(fmt::format(
+            "sampling missed {:.0f}% of the {} of CPU time that the kernel accounted, as happens when short "
+            "processes or threads end before their next sample; record with -a, or raise -F",
+            100 * (1 - sampled_ / expected), format_duration(accounted)));
     }
-    const bool sees_waiting = std::any_of(events.begin(), events.end(), [](const Event& other) { return other.name == off_cpu_event_name; });
+    const bool sees_waiting =
+        std::any_of(events.begin(), events.end(), [](const Event& other) { return other.name == off_cpu_event_name; });
     if (!sees_waiting && elapsed_ >= least_time && user_ + system_ < 0.4 * elapsed_) {
-        found.push_back(fmt::format("the command was mostly asleep or waiting: on a CPU for {} of its {}; record with --off-cpu to see where",
-                                    format_duration(user_ + system_), format_duration(elapsed_)));
+        found.push_back(fmt::format(
+            "the command was mostly asleep or waiting: on a CPU for {} of its {}; record with --off-cpu to see where",
+            format_duration(user_ + system_), format_duration(elapsed_)));
     }
     return found;
 }

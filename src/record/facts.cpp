@@ -36,28 +36,33 @@ Profile describe_recording(const Options& options, const events::Plan& plan) {
     utsname machine{};
     uname(&machine);
     const auto identity = kernel::Identity::running(options.roots);
-    Origin origin{.facts = {
-        {"recorder", "kprof " KPROF_VERSION},
-        {"command", join(options.command, " ")},
-        {"target", describe_scope(options.scope)},
-        {"call_graph", plan.call_graph == events::CallGraph::dwarf ? fmt::format("dwarf,{}", plan.stack_bytes) : plan.call_graph == events::CallGraph::none ? "none" : "fp"},
-        {"count_calls", join(options.request.count_calls, ",")},
-        {"host", machine.nodename},
-        {"architecture", machine.machine},
-        {"processor", processor_name(options.roots)},
-        {"cpus", std::to_string(events::online_cpus(options.roots).size())},
-        {"kernel_release", identity.release},
-        {"kernel_version", identity.version},
-        {"kernel_build_id", identity.build_id},
-    }};
+    Origin origin{
+        .facts = {
+            {"recorder", "kprof " KPROF_VERSION},
+            {"command", join(options.command, " ")},
+            {"target", describe_scope(options.scope)},
+            {"call_graph", plan.call_graph == events::CallGraph::dwarf  ? fmt::format("dwarf,{}", plan.stack_bytes)
+                           : plan.call_graph == events::CallGraph::none ? "none"
+                                                                        : "fp"},
+            {"count_calls", join(options.request.count_calls, ",")},
+            {"host", machine.nodename},
+            {"architecture", machine.machine},
+            {"processor", processor_name(options.roots)},
+            {"cpus", std::to_string(events::online_cpus(options.roots).size())},
+            {"kernel_release", identity.release},
+            {"kernel_version", identity.version},
+            {"kernel_build_id", identity.build_id},
+        }};
     std::erase_if(origin.facts, [](const auto& fact) { return fact.second.empty(); });
 
-    Profile profile{.origins = {origin}, .warnings = plan.warnings, .counts_calls = !options.request.count_calls.empty()};
+    Profile profile{
+        .origins = {origin}, .warnings = plan.warnings, .counts_calls = !options.request.count_calls.empty()};
     for (const events::EventSpec& spec : plan.events) {
         const events::Encoding& encoding = spec.encodings.front();
         if (spec.role == events::Role::off_cpu) profile.events.push_back({.name = spec.name, .unit = "nanoseconds"});
         if (spec.role != events::Role::sampling) continue;
-        profile.events.push_back({spec.name, events::unit_of(encoding.type, encoding.config), spec.frequency, spec.period, spec.user, spec.kernel});
+        profile.events.push_back({spec.name, events::unit_of(encoding.type, encoding.config), spec.frequency,
+                                  spec.period, spec.user, spec.kernel});
     }
     return profile;
 }

@@ -8,7 +8,8 @@
 
 namespace kprof::record {
 
-std::array<std::string, 2> record_interleaved(const Setup& setup, const std::array<std::string, 2>& commands, u64 warmups, Reporter& reporter) {
+std::array<std::string, 2> record_interleaved(const Setup& setup, const std::array<std::string, 2>& commands,
+                                              u64 warmups, Reporter& reporter) {
     const ProcessState state;
     const Descriptor nothing(open("/dev/null", O_RDWR | O_CLOEXEC));
     std::array<Setup, 2> setups{setup, setup};
@@ -23,13 +24,19 @@ std::array<std::string, 2> record_interleaved(const Setup& setup, const std::arr
         // Old, new, new, old: going first or second then favours neither.
         const size_t side = (turn + 1) / 2 % 2;
         const bool warming = turn / 2 < warmups;
-        const std::string activity = fmt::format("{} the {} command", warming ? "warming up" : "recording", side == 0 ? "old" : "new");
+        const std::string activity =
+            fmt::format("{} the {} command", warming ? "warming up" : "recording", side == 0 ? "old" : "new");
         std::optional<Recording> discarded;
         Recording& recording = warming ? discarded.emplace(setups[side], [](Bytes) {}) : side == 0 ? before : after;
-        const RunResult result = record_run(recording, state, {.run = {.series = series, .round = turn / 2}, .streams = {nothing.get(), nothing.get()},
-                                                               .tick = [&] { reporter.progress(activity, static_cast<double>(turn) / static_cast<double>(turns)); }});
+        const RunResult result = record_run(
+            recording, state,
+            {.run = {.series = series, .round = turn / 2}, .streams = {nothing.get(), nothing.get()}, .tick = [&] {
+                 reporter.progress(activity, static_cast<double>(turn) / static_cast<double>(turns));
+             }});
         if (result.signal != 0) fail("interrupted; there is no verdict");
-        if (result.status != 0) fail("the {} command failed with status {}, so there is no verdict: {}", side == 0 ? "old" : "new", result.status, commands[side]);
+        if (result.status != 0)
+            fail("the {} command failed with status {}, so there is no verdict: {}", side == 0 ? "old" : "new",
+                 result.status, commands[side]);
         // What is left of one run's processing mustn't compete with the next.
         recording.sync();
     }

@@ -16,7 +16,8 @@ namespace {
 /// The kernel stack of this thread asleep in nanosleep, innermost first: addresses whose names are known in advance.
 std::vector<u64> sample_own_sleep(const SystemRoots& roots) {
     events::Plan plan{.call_graph = events::CallGraph::frame_pointers, .ring_pages = 8, .counts_losses = false};
-    plan.events.push_back({.name = "context-switches", .encodings = {{PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CONTEXT_SWITCHES}}, .period = 1});
+    plan.events.push_back(
+        {.name = "context-switches", .encodings = {{PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CONTEXT_SWITCHES}}, .period = 1});
     events::EventSet probe(plan, {.threads = {gettid()}, .cpus = events::online_cpus(roots), .descendants = false});
     probe.enable();
     for (int i = 0; i < 5; ++i) usleep(500);
@@ -35,7 +36,8 @@ std::vector<u64> sample_own_sleep(const SystemRoots& roots) {
         ++seen[chain];
     });
     // The odd one out would be a preemption.
-    const auto commonest = std::max_element(seen.begin(), seen.end(), [](const auto& a, const auto& b) { return a.second < b.second; });
+    const auto commonest =
+        std::max_element(seen.begin(), seen.end(), [](const auto& a, const auto& b) { return a.second < b.second; });
     return commonest == seen.end() ? std::vector<u64>() : commonest->first;
 }
 
@@ -47,7 +49,8 @@ bool names_a_sleep(const binary::SymbolTable& symbols, const std::vector<u64>& c
         names.emplace_back(function->name);
     }
     const std::string path = join(names, " ");
-    return !names.empty() && kernel::is_entry_point(names.back()) && contains(path, "schedule") && contains(path, "do_nanosleep") && contains(path, "sys_clock_nanosleep");
+    return !names.empty() && kernel::is_entry_point(names.back()) && contains(path, "schedule") &&
+           contains(path, "do_nanosleep") && contains(path, "sys_clock_nanosleep");
 }
 
 std::optional<collect::SuppliedKernelNames> from_vmlinux(const Options& options, events::Plan& plan, bool needed) {
@@ -61,9 +64,11 @@ std::optional<collect::SuppliedKernelNames> from_vmlinux(const Options& options,
     const auto binary = std::make_shared<binary::Binary>(file.elf, nullptr, binary::SymbolTable::Rules::kernel);
     const auto text = kernel::find_base_symbol(*file.elf, "_text");
     const std::vector<u64> chain = sample_own_sleep(options.roots);
-    const auto shift = chain.empty() ? std::nullopt : kernel::fit_to_entry_points(binary->symbols(), std::span(&chain.back(), 1));
+    const auto shift =
+        chain.empty() ? std::nullopt : kernel::fit_to_entry_points(binary->symbols(), std::span(&chain.back(), 1));
     if (!text || !shift || !names_a_sleep(binary->symbols(), chain, *shift)) {
-        fail("cannot tell where {} was loaded; run `sudo sysctl kernel.kptr_restrict=0` and leave out -k", options.vmlinux);
+        fail("cannot tell where {} was loaded; run `sudo sysctl kernel.kptr_restrict=0` and leave out -k",
+             options.vmlinux);
     }
     return collect::SuppliedKernelNames{binary, &binary->symbols(), text->value, {text->value - *shift}};
 }
@@ -71,9 +76,13 @@ std::optional<collect::SuppliedKernelNames> from_vmlinux(const Options& options,
 collect::SuppliedKernelNames from_kallsyms(const Options& options) {
     const auto symbols = std::make_shared<const kernel::Kallsyms>(kernel::Kallsyms::load(options.kallsyms));
     if (!names_a_sleep(symbols->core(), sample_own_sleep(options.roots), 0)) {
-        throw Error(fmt::format("{} is not of the running kernel since its last boot; save /proc/kallsyms again, or use -k", options.kallsyms), Error::Kind::wrong_build);
+        throw Error(
+            fmt::format("{} is not of the running kernel since its last boot; save /proc/kallsyms again, or use -k",
+                        options.kallsyms),
+            Error::Kind::wrong_build);
     }
-    return {symbols, &symbols->core(), symbols->base().value, symbols->base(), symbols->has_text() ? Addressing::text : Addressing::stext};
+    return {symbols, &symbols->core(), symbols->base().value, symbols->base(),
+            symbols->has_text() ? Addressing::text : Addressing::stext};
 }
 
 }  // namespace

@@ -19,7 +19,10 @@ std::optional<events::MapRecord> parse_mapping(std::string_view line, i32 pid) {
     const std::string_view permissions = next_word(line);
     if (range.size() != 2 || !contains(permissions, "x")) return std::nullopt;
     const auto hex = [](std::string_view text) { return parse_unsigned(text, 16).value_or(0); };
-    events::MapRecord mapping{.task = {pid, pid}, .start = {hex(range[0])}, .size = hex(range[1]) - hex(range[0]), .offset = {hex(next_word(line))}};
+    events::MapRecord mapping{.task = {pid, pid},
+                              .start = {hex(range[0])},
+                              .size = hex(range[1]) - hex(range[0]),
+                              .offset = {hex(next_word(line))}};
     next_word(line);
     mapping.inode = parse_unsigned(next_word(line)).value_or(0);
     mapping.path = line.substr(std::min(line.find_first_not_of(' '), line.size()));
@@ -31,7 +34,9 @@ std::optional<events::MapRecord> parse_mapping(std::string_view line, i32 pid) {
 
 std::vector<i32> all_processes(const std::string& proc) { return numbered_entries(proc); }
 
-std::vector<i32> threads_of(const std::string& proc, i32 pid) { return numbered_entries(fmt::format("{}/{}/task", proc, pid)); }
+std::vector<i32> threads_of(const std::string& proc, i32 pid) {
+    return numbered_entries(fmt::format("{}/{}/task", proc, pid));
+}
 
 i32 process_of(const std::string& proc, i32 tid) {
     const std::string status = read_file(fmt::format("{}/{}/status", proc, tid)).value_or("");

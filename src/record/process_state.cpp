@@ -40,7 +40,8 @@ void ProcessState::raise_priority() const { setpriority(PRIO_PROCESS, 0, std::ma
 
 std::optional<ProcessState::Signal> ProcessState::next_signal() const {
     for (signalfd_siginfo info{}; read(signals_.get(), &info, sizeof info) == sizeof info;) {
-        if (info.ssi_signo != SIGCHLD) return Signal{static_cast<int>(info.ssi_signo), info.ssi_code == SI_KERNEL && info.ssi_signo != SIGHUP};
+        if (info.ssi_signo != SIGCHLD)
+            return Signal{static_cast<int>(info.ssi_signo), info.ssi_code == SI_KERNEL && info.ssi_signo != SIGHUP};
     }
     return std::nullopt;
 }

@@ -44,7 +44,8 @@ size_t RecordBuffer::bytes_in_use() const { return pool_->in_use * block_size; }
 
 char* RecordBuffer::allocate(size_t size, u64 time) {
     if (!block_ || used_ + size > block_size) {
-        const std::shared_ptr<Block> block(pool_->take(), [pool = pool_](Block* done) { pool->give_back(std::unique_ptr<Block>(done)); });
+        const std::shared_ptr<Block> block(
+            pool_->take(), [pool = pool_](Block* done) { pool->give_back(std::unique_ptr<Block>(done)); });
         block_ = {block, block->data()};
         used_ = 0;
     }
@@ -58,7 +59,9 @@ void RecordBuffer::add(Bytes record, events::Role ring, const events::Decoder& d
     const u32 type = decoder.header(record).type;
     if (type == PERF_RECORD_SAMPLE) return add_sample(record, ring, decoder);
     if (type == PERF_RECORD_LOST || type == PERF_RECORD_LOST_SAMPLES) {
-        u64& counter = ring == events::Role::tracking ? losses_.process_records : ring == events::Role::calls ? losses_.calls : losses_.in_kernel;
+        u64& counter = ring == events::Role::tracking ? losses_.process_records
+                       : ring == events::Role::calls  ? losses_.calls
+                                                      : losses_.in_kernel;
         counter += std::get<events::LostRecord>(decoder.decode(record)).count;
     } else if (ring == events::Role::tracking || bytes_in_use() < capacity_ + capacity_ / 8) {
         record.copy(allocate(record.size(), decoder.time(record)), record.size());

@@ -17,7 +17,9 @@ constexpr u64 ordering_margin = 2 * millisecond;
 constexpr u64 end_of_time = ~u64{0};
 
 collect::CollectorOptions collector_options(const Setup& setup) {
-    return {.stacks = {.longest_chain = setup.plan.longest_chain}, .proc = setup.options.roots.proc, .calls_of_known_tasks_only = !setup.options.scope.is_per_cpu()};
+    return {.stacks = {.longest_chain = setup.plan.longest_chain},
+            .proc = setup.options.roots.proc,
+            .calls_of_known_tasks_only = !setup.options.scope.is_per_cpu()};
 }
 
 }  // namespace
@@ -25,15 +27,20 @@ collect::CollectorOptions collector_options(const Setup& setup) {
 Setup Setup::prepare(Options options) {
     options.request.user_registers = unwind::sampled_registers();
     options.request.whole_system = options.scope.is_per_cpu() || !options.request.count_calls.empty();
-    if (!options.request.count_calls.empty() && !options.scope.tids.empty()) fail("--count-calls counts for whole processes; use -p instead of -t");
+    if (!options.request.count_calls.empty() && !options.scope.tids.empty())
+        fail("--count-calls counts for whole processes; use -p instead of -t");
     Setup setup{options, events::negotiate(options.request, options.roots)};
     setup.kernel_names = supply_kernel_names(options, setup.plan);
     return setup;
 }
 
 Recording::Recording(const Setup& setup, trace::Writer::Output output)
-    : setup_(setup), epoch_(monotonic_time()), profile_(describe_recording(setup.options, setup.plan)), writer_(profile_, std::move(output)),
-      opener_(setup.options.roots.proc), kernel_(std::make_unique<collect::LiveKernel>(profile_, interner_, setup.options.roots, setup.kernel_names)),
+    : setup_(setup),
+      epoch_(monotonic_time()),
+      profile_(describe_recording(setup.options, setup.plan)),
+      writer_(profile_, std::move(output)),
+      opener_(setup.options.roots.proc),
+      kernel_(std::make_unique<collect::LiveKernel>(profile_, interner_, setup.options.roots, setup.kernel_names)),
       collector_(profile_, interner_, *this, opener_, *kernel_, collector_options(setup)) {
     flush();
     thread_ = std::thread(&Recording::work, this);
@@ -53,12 +60,18 @@ void Recording::begin_run(const events::EventSet& events, const Run& run, std::f
     post({.action = [this, decoder = events.decoder(), run, existing = std::move(existing)] {
         // The profile has the plan's events in order, and those that it lacks come last.
         std::vector<collect::EventUse> uses;
-        for (const events::EventSpec& spec : setup_.plan.events) uses.push_back({spec.role, static_cast<EventId>(uses.size())});
+        for (const events::EventSpec& spec : setup_.plan.events)
+            uses.push_back({spec.role, static_cast<EventId>(uses.size())});
         profile_.runs.push_back(run);
         collector_.begin_run(static_cast<RunId>(profile_.runs.size() - 1), decoder, uses, epoch_);
         for (const i32 pid : existing()) {
-            if (describe_process(setup_.options.roots.proc, pid, [this](events::Record record) { collector_.apply(std::move(record), monotonic_time()); })) continue;
-            profile_.warn("the mappings of other users' processes can't be read, so their code is [unknown]; run kprof with sudo");
+            if (describe_process(setup_.options.roots.proc, pid, [this](events::Record record) {
+                    collector_.apply(std::move(record), monotonic_time());
+                }))
+                continue;
+            profile_.warn(
+                "the mappings of other users' processes can't be read, so their code is [unknown]; run kprof with "
+                "sudo");
         }
     }});
 }
@@ -77,9 +90,12 @@ void Recording::end_run(events::EventSet& events, const Run& run) {
     Losses counted = losses_before_run_;
     for (size_t i = 0; i < totals.size(); ++i) {
         const Role role = setup_.plan.events[i].role;
-        (role == Role::tracking ? counted.process_records : role == Role::calls ? counted.calls : counted.in_kernel) += totals[i].lost;
+        (role == Role::tracking ? counted.process_records
+         : role == Role::calls  ? counted.calls
+                                : counted.in_kernel) += totals[i].lost;
     }
-    for (const auto counter : {&Losses::process_records, &Losses::calls, &Losses::in_kernel}) buffer_.losses().*counter = std::max(buffer_.losses().*counter, counted.*counter);
+    for (const auto counter : {&Losses::process_records, &Losses::calls, &Losses::in_kernel})
+        buffer_.losses().*counter = std::max(buffer_.losses().*counter, counted.*counter);
     post_pass(end_of_time);
     post({.action = [this, run, end, count = totals.front().count] {
         collector_.end_run(end);
@@ -132,13 +148,16 @@ std::optional<Recording::Job> Recording::next_job(u64 deadline) {
     busy_ = false;
     changed_.notify_all();
     const u64 now = monotonic_time();
-    changed_.wait_for(lock, std::chrono::nanoseconds(deadline > now ? deadline - now : 0), [this] { return stopping_ || !jobs_.empty(); });
+    changed_.wait_for(lock, std::chrono::nanoseconds(deadline > now ? deadline - now : 0),
+                      [this] { return stopping_ || !jobs_.empty(); });
     if (stopping_) return std::nullopt;
     busy_ = true;
     // Passes that have piled up go together, which lets the collector spread them over threads.
     constexpr size_t largest_batch = 16'384;
     Job job{.action = [] {}};
-    for (bool first = true; !jobs_.empty() && (first || (!job.action && !jobs_.front().action && order_.size() < largest_batch)); first = false) {
+    for (bool first = true;
+         !jobs_.empty() && (first || (!job.action && !jobs_.front().action && order_.size() < largest_batch));
+         first = false) {
         job = std::move(jobs_.front());
         jobs_.pop_front();
         for (collect::TimedRecord& record : job.records) order_.add(std::move(record));

@@ -72,7 +72,8 @@ RunResult follow_target(Recording& recording, const ProcessState& state, const R
 
 RunResult record_run(Recording& recording, const ProcessState& state, const RunSettings& settings) {
     state.raise_priority();
-    return recording.setup().options.command.empty() ? follow_target(recording, state, settings) : follow_command(recording, state, settings);
+    return recording.setup().options.command.empty() ? follow_target(recording, state, settings)
+                                                     : follow_command(recording, state, settings);
 }
 
 }  // namespace kprof::record

@@ -19,7 +19,9 @@ std::string receive(const Descriptor& channel) {
     return message;
 }
 
-void transmit(const Descriptor& channel, const std::string& message) { send(channel.get(), message.data(), message.size(), MSG_NOSIGNAL); }
+void transmit(const Descriptor& channel, const std::string& message) {
+    send(channel.get(), message.data(), message.size(), MSG_NOSIGNAL);
+}
 
 }  // namespace
 
@@ -33,7 +35,10 @@ void send_outcome(const Descriptor& channel, const std::function<std::string()>&
 
 std::string receive_outcome(const Descriptor& channel) {
     const std::string message = receive(channel);
-    if (message.empty()) fail("the recorder died without answering; what it wrote can still be read, and `kprof session start` begins again");
+    if (message.empty())
+        fail(
+            "the recorder died without answering; what it wrote can still be read, and `kprof session start` begins "
+            "again");
     if (message.front() != '+') fail("{}", message.substr(1));
     return message.substr(1);
 }
@@ -52,7 +57,8 @@ Descriptor listen_for_requests(const SessionStore& store) {
     Descriptor listener(socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
     const sockaddr_un address = address_of(store);
     unlink(store.path("socket").c_str());
-    if (bind(listener.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0 || listen(listener.get(), 8) != 0) {
+    if (bind(listener.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0 ||
+        listen(listener.get(), 8) != 0) {
         fail("cannot make a socket in {}: {}", store.location(), describe_errno());
     }
     return listener;

@@ -13,7 +13,8 @@ namespace {
 /// From a start to the next stop: a whole trace of its own, so that no later kernel or process can change its names.
 struct Stretch {
     Stretch(const SessionStore& store, const Setup& setup)
-        : file(store.add_segment()), recording(setup, [this, &store](Bytes chunk) { write_all(file, chunk, store.location()); }) {}
+        : file(store.add_segment()),
+          recording(setup, [this, &store](Bytes chunk) { write_all(file, chunk, store.location()); }) {}
 
     Descriptor file;
     Recording recording;
@@ -23,7 +24,11 @@ struct Stretch {
 class Recorder {
 public:
     Recorder(const SessionStore& store, const Setup& setup, std::string settings)
-        : store_(store), setup_(setup), settings_(std::move(settings)), lock_(store.lock(recorder_lock)), listener_(listen_for_requests(store)) {
+        : store_(store),
+          setup_(setup),
+          settings_(std::move(settings)),
+          lock_(store.lock(recorder_lock)),
+          listener_(listen_for_requests(store)) {
         state_.raise_priority();
         start();
     }
@@ -92,7 +97,8 @@ private:
         }
         const bool expects_data = request == "stop" || request == "dump" || request == "shutdown";
         if (expects_data && !failure_.empty()) fail("recording had already stopped: {}", failure_);
-        return fmt::format("{} (pid {}): {}{}", stretch_ ? "recording" : "stopped", getpid(), settings_, failure_.empty() ? "" : "; it failed: " + failure_);
+        return fmt::format("{} (pid {}): {}{}", stretch_ ? "recording" : "stopped", getpid(), settings_,
+                           failure_.empty() ? "" : "; it failed: " + failure_);
     }
 
     const SessionStore& store_;
@@ -108,7 +114,8 @@ private:
 
 }  // namespace
 
-void run_session_recorder(const SessionStore& store, const Setup& setup, const std::string& settings, Descriptor starter) {
+void run_session_recorder(const SessionStore& store, const Setup& setup, const std::string& settings,
+                          Descriptor starter) {
     std::optional<Recorder> recorder;
     send_outcome(starter, [&] {
         recorder.emplace(store, setup, settings);

@@ -7,6 +7,7 @@ namespace kprof::record {
 
 /// The life of the background recorder. It tells `starter` when it is sampling, or why it isn't, and then serves
 /// requests until one says "shutdown" or a signal comes. `settings` describes its options, for "settings" to return.
-void run_session_recorder(const SessionStore& store, const Setup& setup, const std::string& settings, Descriptor starter);
+void run_session_recorder(const SessionStore& store, const Setup& setup, const std::string& settings,
+                          Descriptor starter);
 
 }  // namespace kprof::record

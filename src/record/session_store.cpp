@@ -14,7 +14,9 @@ namespace kprof::record {
 namespace {
 
 std::string default_location() {
-    const auto variable = [](const char* name) { return std::string(std::getenv(name) != nullptr ? std::getenv(name) : ""); };
+    const auto variable = [](const char* name) {
+        return std::string(std::getenv(name) != nullptr ? std::getenv(name) : "");
+    };
     if (!variable("KPROF_SESSION_DIR").empty()) return absolute_path(variable("KPROF_SESSION_DIR"));
     if (variable("XDG_STATE_HOME").starts_with('/')) return variable("XDG_STATE_HOME") + "/kprof";
     const passwd* user = getpwuid(geteuid());
@@ -35,10 +37,15 @@ SessionStore::SessionStore(Missing missing) : location_(default_location()) {
         mkdir(inner.c_str(), 0700);
     }
     folder_ = Descriptor(open(inner.c_str(), O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
-    if (!folder_ && errno == ENOENT && missing == Missing::refuse) fail("there are no sessions in {}; begin one with `kprof session start`, or use sudo if it was begun so", location_);
-    if (!folder_) fail("cannot use the sessions in {}: {}; only their owner can, and KPROF_SESSION_DIR names another folder", location_, describe_errno());
+    if (!folder_ && errno == ENOENT && missing == Missing::refuse)
+        fail("there are no sessions in {}; begin one with `kprof session start`, or use sudo if it was begun so",
+             location_);
+    if (!folder_)
+        fail("cannot use the sessions in {}: {}; only their owner can, and KPROF_SESSION_DIR names another folder",
+             location_, describe_errno());
     const struct stat status = folder_.status();
-    if (status.st_uid != geteuid()) fail("the sessions in {} belong to another user; set KPROF_SESSION_DIR to a folder of your own", location_);
+    if (status.st_uid != geteuid())
+        fail("the sessions in {} belong to another user; set KPROF_SESSION_DIR to a folder of your own", location_);
     if ((status.st_mode & 077) != 0) fail("other users can get into {0}; run `chmod 700 {0}`", inner);
     mkdir(path("data").c_str(), 0700);
 }
@@ -70,21 +77,24 @@ Descriptor SessionStore::add_segment() const {
     const std::string folder = folder_of_session(current);
     mkdir(folder.c_str(), 0700);
     for (size_t number = list_folder(folder).size() + 1;; ++number) {
-        Descriptor file(open(fmt::format("{}/{:06}.kprof", folder, number).c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
+        Descriptor file(
+            open(fmt::format("{}/{:06}.kprof", folder, number).c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
         if (file && flock(file.get(), LOCK_EX) == 0) return file;
         if (errno != EEXIST) fail("cannot write in {}: {}", location_, describe_errno());
     }
 }
 
 void SessionStore::check_new_name(const std::string& name) const {
-    if (name == current || is_folder(folder_of_session(name))) fail("there is already a session '{}'; choose another name", name);
+    if (name == current || is_folder(folder_of_session(name)))
+        fail("there is already a session '{}'; choose another name", name);
     static_cast<void>(segments(current));
 }
 
 void SessionStore::save(const std::string& name) const {
     check_new_name(name);
     // Renaming can replace only an empty folder, so no data is ever overwritten.
-    if (rename(folder_of_session(current).c_str(), folder_of_session(name).c_str()) != 0) fail("cannot save the session '{}': {}", name, describe_errno());
+    if (rename(folder_of_session(current).c_str(), folder_of_session(name).c_str()) != 0)
+        fail("cannot save the session '{}': {}", name, describe_errno());
 }
 
 void SessionStore::reset() const {
@@ -95,7 +105,8 @@ void SessionStore::reset() const {
 
 Descriptor SessionStore::lock(const std::string& name) const {
     Descriptor file(open(path(name).c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600));
-    if (!file || flock(file.get(), LOCK_EX) != 0) fail("cannot lock the sessions in {}: {}", location_, describe_errno());
+    if (!file || flock(file.get(), LOCK_EX) != 0)
+        fail("cannot lock the sessions in {}: {}", location_, describe_errno());
     return file;
 }
 

@@ -9,9 +9,12 @@
 namespace kprof::record {
 namespace {
 
-u64 to_nanoseconds(const timeval& time) { return static_cast<u64>(time.tv_sec) * second + static_cast<u64>(time.tv_usec) * microsecond; }
+u64 to_nanoseconds(const timeval& time) {
+    return static_cast<u64>(time.tv_sec) * second + static_cast<u64>(time.tv_usec) * microsecond;
+}
 
-[[noreturn]] void run_child(int channel, char* const* arguments, const ProcessState& state, const Workload::Streams& streams) {
+[[noreturn]] void run_child(int channel, char* const* arguments, const ProcessState& state,
+                            const Workload::Streams& streams) {
     char go = 0;
     if (read(channel, &go, 1) != 1) _exit(125);
     if (streams.input >= 0) dup2(streams.input, STDIN_FILENO);
@@ -26,14 +29,16 @@ u64 to_nanoseconds(const timeval& time) { return static_cast<u64>(time.tv_sec) *
 
 }  // namespace
 
-Workload::Workload(const std::vector<std::string>& command, const ProcessState& state, const Streams& streams) : program_(command.front()) {
+Workload::Workload(const std::vector<std::string>& command, const ProcessState& state, const Streams& streams)
+    : program_(command.front()) {
     std::vector<std::string> words = command;
     std::vector<char*> arguments;
     arguments.reserve(words.size() + 1);
     for (std::string& word : words) arguments.push_back(word.data());
     arguments.push_back(nullptr);
     std::array<int, 2> ends{};
-    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) fail("cannot start {}: {}", program_, describe_errno());
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)
+        fail("cannot start {}: {}", program_, describe_errno());
     channel_ = Descriptor(ends[0]);
     const Descriptor childs_end(ends[1]);
     pid_ = fork();
@@ -56,8 +61,10 @@ void Workload::release() {
     if (read(channel_.get(), &error, sizeof error) != sizeof error) return;
     const bool missing = error == ENOENT || error == ENOTDIR;
     const bool is_here = missing && program_.find('/') == std::string::npos && access(program_.c_str(), X_OK) == 0;
-    throw LaunchError(fmt::format("cannot run {}: {}{}", program_, missing ? "command not found" : describe_errno(error),
-                                  is_here ? "; did you mean ./" + program_ + "?" : ""), missing ? 127 : 126);
+    throw LaunchError(
+        fmt::format("cannot run {}: {}{}", program_, missing ? "command not found" : describe_errno(error),
+                    is_here ? "; did you mean ./" + program_ + "?" : ""),
+        missing ? 127 : 126);
 }
 
 void Workload::send(int signal) const {
@@ -68,7 +75,8 @@ std::optional<Workload::Outcome> Workload::poll() {
     int status = 0;
     rusage usage{};
     if (!outcome_ && wait4(pid_, &status, WNOHANG, &usage) == pid_) {
-        outcome_ = {static_cast<u32>(WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status)), to_nanoseconds(usage.ru_utime), to_nanoseconds(usage.ru_stime)};
+        outcome_ = {static_cast<u32>(WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status)),
+                    to_nanoseconds(usage.ru_utime), to_nanoseconds(usage.ru_stime)};
     }
     return outcome_;
 }

@@ -17,7 +17,8 @@ Json with_amount(Json object, const analysis::Amount& amount) {
 }
 
 Json instruction_json(const analysis::AnnotatedInstruction& instruction) {
-    Json object = with_amount({{"address", fmt::format("{:#x}", instruction.address)}, {"text", instruction.text}}, instruction.amount);
+    Json object = with_amount({{"address", fmt::format("{:#x}", instruction.address)}, {"text", instruction.text}},
+                              instruction.amount);
     add_line(object, instruction.line().first, instruction.line().second);
     for (size_t i = 1; i < instruction.places.size(); ++i) {
         Json call{{"symbol", binary::demangle(instruction.places[i - 1].function)}};
@@ -31,10 +32,16 @@ Json instruction_json(const analysis::AnnotatedInstruction& instruction) {
 
 std::string annotation_json(const Annotated& annotated, const std::vector<std::string>& warnings) {
     const analysis::Selection& selection = annotated.selection;
-    Json result = with_amount({{"schema", schema_version}, {"event", selection.event().name}, {"complete", selection.profile().complete}, {"warnings", warnings}}, selection.total);
+    Json result = with_amount({{"schema", schema_version},
+                               {"event", selection.event().name},
+                               {"complete", selection.profile().complete},
+                               {"warnings", warnings}},
+                              selection.total);
     result["functions"] = Json::array();
     for (const analysis::Annotation& function : annotated.functions) {
-        Json object = with_amount({{"symbol", selection.names.full(function.function)}, {"image", selection.names.image(function.function).name}}, function.total);
+        Json object = with_amount({{"symbol", selection.names.full(function.function)},
+                                   {"image", selection.names.image(function.function).name}},
+                                  function.total);
         object["lines"] = Json::array();
         object["instructions"] = Json::array();
         for (const auto& [line, amount] : function.lines) {
@@ -42,7 +49,8 @@ std::string annotation_json(const Annotated& annotated, const std::vector<std::s
             add_line(place, line.first, line.second);
             object["lines"].push_back(with_amount(std::move(place), amount));
         }
-        for (const analysis::AnnotatedInstruction& instruction : function.instructions) object["instructions"].push_back(instruction_json(instruction));
+        for (const analysis::AnnotatedInstruction& instruction : function.instructions)
+            object["instructions"].push_back(instruction_json(instruction));
         result["functions"].push_back(std::move(object));
     }
     return dump(result);

@@ -22,7 +22,9 @@ std::string expand_tabs(std::string_view line) {
     return expanded;
 }
 
-std::string describe(const SourceLine& line) { return fmt::format("{}:{}", line.first.empty() ? "??" : base_name(line.first), line.second); }
+std::string describe(const SourceLine& line) {
+    return fmt::format("{}:{}", line.first.empty() ? "??" : base_name(line.first), line.second);
+}
 
 /// Lines with samples and their share of `whole` in the margin.
 class Margins {
@@ -33,11 +35,17 @@ public:
 
     void add(const Amount& amount, const std::string& content, Ink cold_ink = Ink::plain) {
         const double percent = whole_ > 0 ? 100 * amount.weight / whole_ : 0;
-        const std::string figures = amount.samples > 0 ? fmt::format("{:>8} {:>7}  ", format_count(amount.samples), format_percent(percent)) : std::string(margin_width, ' ');
+        const std::string figures =
+            amount.samples > 0 ? fmt::format("{:>8} {:>7}  ", format_count(amount.samples), format_percent(percent))
+                               : std::string(margin_width, ' ');
         const std::string line = figures + style_.fit(content, margin_width);
-        text += style_.paint(line.substr(0, line.find_last_not_of(' ') + 1), ink_for_share(percent) != Ink::plain ? ink_for_share(percent) : cold_ink) + '\n';
+        text += style_.paint(line.substr(0, line.find_last_not_of(' ') + 1),
+                             ink_for_share(percent) != Ink::plain ? ink_for_share(percent) : cold_ink) +
+                '\n';
     }
-    void add_gap(size_t count, std::string_view noun) { add({}, fmt::format("⋮ {} without samples", count_of(static_cast<double>(count), noun)), Ink::dim); }
+    void add_gap(size_t count, std::string_view noun) {
+        add({}, fmt::format("⋮ {} without samples", count_of(static_cast<double>(count), noun)), Ink::dim);
+    }
 
 private:
     const Style& style_;
@@ -51,7 +59,8 @@ std::vector<bool> visible(const std::vector<bool>& hot, size_t context, bool fol
     for (size_t start = 0, end = 0; start < hot.size(); start = end + 1) {
         for (end = start; end < hot.size() && !hot[end];) ++end;
         if (end - start < 4 * context) continue;
-        for (size_t i = start == 0 ? 0 : start + context; i < (end == hot.size() ? end : end - context); ++i) shown[i] = false;
+        for (size_t i = start == 0 ? 0 : start + context; i < (end == hot.size() ? end : end - context); ++i)
+            shown[i] = false;
     }
     return shown;
 }
@@ -63,7 +72,8 @@ std::string source_text(const Annotated& annotated, const SourceLine& line) {
 
 std::string inlined_from(const std::vector<binary::SourcePlace>& places) {
     if (places.size() < 2) return "";
-    return fmt::format("  [{}, inlined at {}]", binary::shorten(binary::demangle(places.front().function)), describe({places.back().file, places.back().line}));
+    return fmt::format("  [{}, inlined at {}]", binary::shorten(binary::demangle(places.front().function)),
+                       describe({places.back().file, places.back().line}));
 }
 
 void add_instructions(Margins& out, const Annotated& annotated, const Annotation& function, bool fold) {
@@ -84,17 +94,22 @@ void add_instructions(Margins& out, const Annotated& annotated, const Annotation
         skipped += shown[i] ? 0U : 1U;
         if (!shown[i]) continue;
         if (annotated.request.source && !instruction.places.empty()) {
-            const std::string heading = fmt::format("{}{}  {}", describe(instruction.line()), inlined_from(instruction.places), trim(source_text(annotated, instruction.line())));
+            const std::string heading =
+                fmt::format("{}{}  {}", describe(instruction.line()), inlined_from(instruction.places),
+                            trim(source_text(annotated, instruction.line())));
             if (std::exchange(last_heading, heading) != heading) out.add({}, heading, Ink::cyan);
         }
-        out.add(instruction.amount, fmt::format("  {} {:x}:  {}", instruction.is_jump_target ? "→" : " ", instruction.address, instruction.text));
+        out.add(instruction.amount, fmt::format("  {} {:x}:  {}", instruction.is_jump_target ? "→" : " ",
+                                                instruction.address, instruction.text));
     }
 }
 
-void add_source(Margins& out, const Annotated& annotated, const std::string& file, const std::map<u32, Amount>& amounts, std::pair<u32, u32> range, bool fold) {
+void add_source(Margins& out, const Annotated& annotated, const std::string& file, const std::map<u32, Amount>& amounts,
+                std::pair<u32, u32> range, bool fold) {
     const size_t known = annotated.sources.text(file).size();
     std::vector<u32> numbers;
-    for (u32 number = std::max(range.first, 1U); number <= std::min<size_t>(range.second, known); ++number) numbers.push_back(number);
+    for (u32 number = std::max(range.first, 1U); number <= std::min<size_t>(range.second, known); ++number)
+        numbers.push_back(number);
     // Without the source, or beyond its end, the lines with samples still appear.
     for (const auto& [number, amount] : amounts) {
         if (number == 0 || number > known) numbers.push_back(number);
@@ -106,7 +121,9 @@ void add_source(Margins& out, const Annotated& annotated, const std::string& fil
     for (size_t i = 0, skipped = 0; i < numbers.size(); ++i) {
         skipped += shown[i] ? 0U : 1U;
         if (skipped != 0 && (shown[i] || i + 1 == numbers.size())) out.add_gap(std::exchange(skipped, 0), "line");
-        if (shown[i]) out.add(hot[i] ? amounts.at(numbers[i]) : Amount(), fmt::format("{:>5}  {}", numbers[i], source_text(annotated, {file, numbers[i]})));
+        if (shown[i])
+            out.add(hot[i] ? amounts.at(numbers[i]) : Amount(),
+                    fmt::format("{:>5}  {}", numbers[i], source_text(annotated, {file, numbers[i]})));
     }
 }
 
@@ -114,7 +131,8 @@ void add_function_source(Margins& out, const Annotated& annotated, const Annotat
     std::map<std::string, std::map<u32, Amount>> files;
     std::map<std::string, std::set<u32>> with_code;
     for (const auto& [line, amount] : function.lines) files[line.first][line.second] = amount;
-    for (const AnnotatedInstruction& instruction : function.instructions) with_code[instruction.line().first].insert(instruction.line().second);
+    for (const AnnotatedInstruction& instruction : function.instructions)
+        with_code[instruction.line().first].insert(instruction.line().second);
     for (const auto& [file, amounts] : files) {
         std::set<u32>& numbers = with_code[file];
         for (const auto& [number, amount] : amounts) numbers.insert(number);
@@ -127,9 +145,11 @@ void add_hottest_lines(Margins& out, const Annotated& annotated, const Annotatio
     constexpr size_t most = 5;
     std::vector<std::pair<SourceLine, Amount>> lines(function.lines.begin(), function.lines.end());
     if (lines.empty() || lines.back().first.first.empty()) return;
-    std::stable_sort(lines.begin(), lines.end(), [](const auto& a, const auto& b) { return a.second.weight > b.second.weight; });
+    std::stable_sort(lines.begin(), lines.end(),
+                     [](const auto& a, const auto& b) { return a.second.weight > b.second.weight; });
     out.add({}, "Hottest lines", Ink::bold);
-    for (const auto& [line, amount] : std::span(lines).first(std::min(most, lines.size()))) out.add(amount, fmt::format("{}  {}", describe(line), trim(source_text(annotated, line))));
+    for (const auto& [line, amount] : std::span(lines).first(std::min(most, lines.size())))
+        out.add(amount, fmt::format("{}  {}", describe(line), trim(source_text(annotated, line))));
     out.text += '\n';
 }
 
@@ -139,15 +159,19 @@ std::string describe_coverage(const Annotated& annotated) {
     double shown = 0;
     for (const Annotation& function : annotated.functions) shown += function.total.weight;
     if (!annotated.request.symbol.empty() || shown >= annotated.selection.total.weight) return "";
-    return fmt::format("These functions have {} of the samples; name another to see it.", format_percent(annotated.selection.percent(shown)));
+    return fmt::format("These functions have {} of the samples; name another to see it.",
+                       format_percent(annotated.selection.percent(shown)));
 }
 
 std::string annotation_text(const Annotated& annotated, bool fold, const Style& style) {
     const analysis::Selection& selection = annotated.selection;
     std::string text;
     for (const Annotation& function : annotated.functions) {
-        text += style.wrap(fmt::format("{} in {}: {}, {} of {}", selection.names.brief(function.function), selection.names.image(function.function).name,
-                                       count_of(function.total.samples, "sample"), format_percent(selection.percent(function.total.weight)), selection.event().name), Ink::bold);
+        text += style.wrap(
+            fmt::format("{} in {}: {}, {} of {}", selection.names.brief(function.function),
+                        selection.names.image(function.function).name, count_of(function.total.samples, "sample"),
+                        format_percent(selection.percent(function.total.weight)), selection.event().name),
+            Ink::bold);
         Margins out(style, function.total.weight);
         if (annotated.request.source && annotated.request.instructions) add_hottest_lines(out, annotated, function);
         if (annotated.request.instructions) {
@@ -157,7 +181,8 @@ std::string annotation_text(const Annotated& annotated, bool fold, const Style& 
         }
         text += '\n' + out.text + '\n';
     }
-    return text + style.wrap("Percentages in the margin are of the function. " + describe_coverage(annotated), Ink::dim);
+    return text +
+           style.wrap("Percentages in the margin are of the function. " + describe_coverage(annotated), Ink::dim);
 }
 
 std::vector<std::pair<std::string, std::string>> annotated_files(const Annotated& annotated, const Style& style) {
@@ -171,7 +196,8 @@ std::vector<std::pair<std::string, std::string>> annotated_files(const Annotated
     for (const Annotation& function : annotated.functions) {
         for (const auto& [line, amount] : function.lines) {
             File& file = files[line.first];
-            if (file.functions.empty() || file.functions.back().first != function.function) file.functions.push_back({function.function, {}});
+            if (file.functions.empty() || file.functions.back().first != function.function)
+                file.functions.push_back({function.function, {}});
             for (Amount* sum : {&file.total, &file.lines[line.second], &file.functions.back().second}) *sum += amount;
         }
     }
@@ -179,12 +205,15 @@ std::vector<std::pair<std::string, std::string>> annotated_files(const Annotated
     for (const auto& [path, file] : files) {
         Margins out(style, selection.total.weight);
         out.add(file.total, "Total for " + (path.empty() ? "code without source lines" : path), Ink::bold);
-        for (const auto& [function, amount] : file.functions) out.add(amount, "  in " + selection.names.label(function));
+        for (const auto& [function, amount] : file.functions)
+            out.add(amount, "  in " + selection.names.label(function));
         out.text += '\n';
         if (!path.empty()) add_source(out, annotated, path, file.lines, {1, UINT32_MAX}, false);
         listings.emplace_back(path, out.text);
     }
-    std::stable_sort(listings.begin(), listings.end(), [&](const auto& a, const auto& b) { return files.at(a.first).total.weight > files.at(b.first).total.weight; });
+    std::stable_sort(listings.begin(), listings.end(), [&](const auto& a, const auto& b) {
+        return files.at(a.first).total.weight > files.at(b.first).total.weight;
+    });
     return listings;
 }
 

@@ -8,7 +8,8 @@ void add_change(Json& object, const analysis::Change& change) {
     object["old"] = json_number(change.before);
     object["new"] = json_number(change.after);
     object["change_percent"] = json_number(change.percent);
-    object["interval"] = change.interval ? Json{json_number(change.interval->first), json_number(change.interval->second)} : Json();
+    object["interval"] =
+        change.interval ? Json{json_number(change.interval->first), json_number(change.interval->second)} : Json();
     object["detectable_percent"] = json_number(change.detectable);
 }
 
@@ -16,10 +17,19 @@ void add_change(Json& object, const analysis::Change& change) {
 
 std::string diff_json(const analysis::Comparison& comparison, const std::vector<std::string>& warnings) {
     const analysis::Limits& limits = comparison.limits;
-    Json result{{"schema", schema_version}, {"verdict", name_of(comparison.verdict)}, {"interleaved", comparison.interleaved}, {"runs", comparison.runs},
-                {"event", comparison.event}, {"unit", comparison.unit}, {"total", {{"unit", comparison.total_unit}}},
-                {"limits", {{"threshold", limits.threshold}, {"min_share", limits.min_share}, {"total_threshold", limits.total_threshold}}},
-                {"warnings", comparison.notes}, {"rows", Json::array()}};
+    Json result{{"schema", schema_version},
+                {"verdict", name_of(comparison.verdict)},
+                {"interleaved", comparison.interleaved},
+                {"runs", comparison.runs},
+                {"event", comparison.event},
+                {"unit", comparison.unit},
+                {"total", {{"unit", comparison.total_unit}}},
+                {"limits",
+                 {{"threshold", limits.threshold},
+                  {"min_share", limits.min_share},
+                  {"total_threshold", limits.total_threshold}}},
+                {"warnings", comparison.notes},
+                {"rows", Json::array()}};
     add_change(result["total"], comparison.total);
     result["total"]["verdict"] = name_of(comparison.total_verdict);
     for (const std::string& warning : warnings) result["warnings"].push_back(warning);

@@ -12,7 +12,8 @@ std::string diff_markdown(const analysis::Comparison& comparison, const std::vec
     text += "\n| Function | Image | Old | New | Change | 95% interval | Verdict |\n|---|---|--:|--:|--:|--:|---|\n";
     std::string paths;
     for (const DiffSummary::Row& row : summary.rows) {
-        text += fmt::format("| {} | {} | {} | {} | {} | {} | {} |\n", escape_markdown(row.symbol), escape_markdown(row.image), escape_markdown(row.before), escape_markdown(row.after),
+        text += fmt::format("| {} | {} | {} | {} | {} | {} | {} |\n", escape_markdown(row.symbol),
+                            escape_markdown(row.image), escape_markdown(row.before), escape_markdown(row.after),
                             row.change, row.interval, row.verdict == "regression" ? "**regression**" : row.verdict);
         if (!row.path.empty()) paths += fmt::format("- Grew along {}\n", escape_markdown(row.path));
     }

@@ -15,7 +15,8 @@ Ink ink_for(Verdict verdict) {
 std::string diff_text(const analysis::Comparison& comparison, const Style& style) {
     using Align = Columns::Align;
     const DiffSummary summary = summarise(comparison);
-    std::string text = style.wrap(summary.headline, comparison.verdict == Verdict::unchanged ? Ink::bold : ink_for(comparison.verdict));
+    std::string text = style.wrap(summary.headline,
+                                  comparison.verdict == Verdict::unchanged ? Ink::bold : ink_for(comparison.verdict));
     for (const std::string& fact : summary.facts) text += style.wrap(fact);
 
     // On a narrow terminal the names need the room.
@@ -27,7 +28,8 @@ std::string diff_text(const analysis::Comparison& comparison, const Style& style
     for (const char* title : {"Image", "Function"}) columns.add_column(title, Align::left);
     for (const DiffSummary::Row& row : summary.rows) {
         const Ink ink = row.source->ignored ? Ink::dim : ink_for(row.source->verdict);
-        std::vector<Columns::Cell> cells{{row.verdict, ink}, row.before, row.after, {row.change, ink}, row.image, row.symbol};
+        std::vector<Columns::Cell> cells{{row.verdict, ink}, row.before, row.after,
+                                         {row.change, ink},  row.image,  row.symbol};
         if (with_intervals) cells.emplace(cells.end() - 2, row.interval);
         columns.add_row(std::move(cells));
         if (!row.path.empty()) columns.add_lines("    " + style.wrap("grew along " + row.path, Ink::dim));

@@ -12,11 +12,16 @@ namespace {
 
 std::string entity_for(char c) {
     switch (c) {
-        case '&': return "&amp;";
-        case '<': return "&lt;";
-        case '>': return "&gt;";
-        case '"': return "&quot;";
-        default: return fmt::format("&#{};", static_cast<int>(c));
+        case '&':
+            return "&amp;";
+        case '<':
+            return "&lt;";
+        case '>':
+            return "&gt;";
+        case '"':
+            return "&quot;";
+        default:
+            return fmt::format("&#{};", static_cast<int>(c));
     }
 }
 
@@ -30,12 +35,15 @@ std::string escape_markup(std::string_view text) {
 
 std::string escape_markdown(std::string_view text) {
     const std::string clean = printable(text);
-    const auto is_word = [&clean](size_t at) { return at < clean.size() && std::isalnum(static_cast<unsigned char>(clean[at])) != 0; };
+    const auto is_word = [&clean](size_t at) {
+        return at < clean.size() && std::isalnum(static_cast<unsigned char>(clean[at])) != 0;
+    };
     std::string escaped;
     for (size_t i = 0; i < clean.size(); ++i) {
         const std::string_view c(&clean[i], 1);
         // Within a word an underscore is plain, and most names have one.
-        const bool special = contains("\\`*[]|~$#", c) || (c == "_" && !(is_word(i - 1) && is_word(i + 1))) || clean.substr(i, 3) == "://";
+        const bool special = contains("\\`*[]|~$#", c) || (c == "_" && !(is_word(i - 1) && is_word(i + 1))) ||
+                             clean.substr(i, 3) == "://";
         escaped += contains("&<>@", c) ? entity_for(clean[i]) : (special ? "\\" : "") + std::string(c);
     }
     return escaped;

@@ -30,7 +30,9 @@ std::string folded(const analysis::Selection& selection, Count count) {
             if (labels[function].empty()) {
                 const Image& image = selection.names.image(function);
                 // "[JIT]" alone is the image of frames that came with that mark.
-                labels[function] = as_frame(selection.names.full(function)) + (image.space != Space::user ? "_[k];" : image.name == "[JIT]" ? "_[j];" : ";");
+                labels[function] = as_frame(selection.names.full(function)) + (image.space != Space::user ? "_[k];"
+                                                                               : image.name == "[JIT]"    ? "_[j];"
+                                                                                                          : ";");
             }
             line += labels[function];
         }

@@ -16,7 +16,9 @@ std::string format_time(u64 unix_nanoseconds) {
     const auto seconds = static_cast<time_t>(unix_nanoseconds / second);
     tm parts{};
     std::array<char, 32> text{};
-    return gmtime_r(&seconds, &parts) != nullptr && strftime(text.data(), text.size(), "%FT%TZ", &parts) != 0 ? text.data() : "";
+    return gmtime_r(&seconds, &parts) != nullptr && strftime(text.data(), text.size(), "%FT%TZ", &parts) != 0
+               ? text.data()
+               : "";
 }
 
 struct Totals {
@@ -61,7 +63,8 @@ std::string facts_text(const Profile& profile, const Totals& totals, const Style
             facts.add_row({"  " + title, value});
         }
     }
-    facts.add_row({{"State", Ink::bold}, profile.complete ? Columns::Cell("whole") : Columns::Cell("cut short or damaged", Ink::red)});
+    facts.add_row({{"State", Ink::bold},
+                   profile.complete ? Columns::Cell("whole") : Columns::Cell("cut short or damaged", Ink::red)});
     facts.add_row({{"Lost", Ink::bold}, count_of(static_cast<double>(profile.losses.samples()), "sample")});
     facts.add_row({{"Cut stacks", Ink::bold}, format_count(totals.cut)});
     return facts.finish();
@@ -70,55 +73,103 @@ std::string facts_text(const Profile& profile, const Totals& totals, const Style
 }  // namespace
 
 std::string describe_attempt(const binary::Attempt& attempt) {
-    if (attempt.outcome == binary::Attempt::Outcome::used) return fmt::format("{}: using {}", attempt.image, attempt.path);
+    if (attempt.outcome == binary::Attempt::Outcome::used)
+        return fmt::format("{}: using {}", attempt.image, attempt.path);
     return fmt::format("{}: passed over {}, because {}", attempt.image, attempt.path, attempt.reason);
 }
 
 std::string info_text(const Profile& profile, const std::vector<binary::Attempt>& attempts, const Style& style) {
     const Totals totals(profile);
-    Columns events = table(style, {{"Event", Align::left}, {"Samples", Align::right}, {"Weight", Align::right}, {"Rate", Align::left}, {"Covers", Align::left}});
+    Columns events = table(style, {{"Event", Align::left},
+                                   {"Samples", Align::right},
+                                   {"Weight", Align::right},
+                                   {"Rate", Align::left},
+                                   {"Covers", Align::left}});
     for (const Event& event : profile.events) {
-        const std::string rate = event.frequency != 0 ? fmt::format("{} Hz", event.frequency) : event.period != 0 ? fmt::format("every {}", event.period) : "";
-        events.add_row({event.name, format_count(event.samples), format_weight(event.weight, event.unit), rate, {!event.kernel ? "user space only" : event.user ? "user space and kernel" : "kernel only"}});
+        const std::string rate = event.frequency != 0 ? fmt::format("{} Hz", event.frequency)
+                                 : event.period != 0  ? fmt::format("every {}", event.period)
+                                                      : "";
+        events.add_row({event.name,
+                        format_count(event.samples),
+                        format_weight(event.weight, event.unit),
+                        rate,
+                        {!event.kernel ? "user space only"
+                         : event.user  ? "user space and kernel"
+                                       : "kernel only"}});
     }
-    Columns runs = table(style, {{"Run", Align::right}, {"Started", Align::left}, {"Elapsed", Align::right}, {"CPU time", Align::right}, {"Status", Align::left}});
+    Columns runs = table(style, {{"Run", Align::right},
+                                 {"Started", Align::left},
+                                 {"Elapsed", Align::right},
+                                 {"CPU time", Align::right},
+                                 {"Status", Align::left}});
     for (const Run& run : profile.runs) {
-        runs.add_row({std::to_string(&run - profile.runs.data() + 1), format_time(run.unix_start), format_duration(static_cast<double>(run.duration)),
-                      run.user_time ? format_duration(static_cast<double>(*run.user_time + run.system_time.value_or(0))) : "",
-                      run.failed ? fmt::format("failed with {}", run.status) : run.duration == 0 ? "unfinished" : "ok"});
+        runs.add_row(
+            {std::to_string(&run - profile.runs.data() + 1), format_time(run.unix_start),
+             format_duration(static_cast<double>(run.duration)),
+             run.user_time ? format_duration(static_cast<double>(*run.user_time + run.system_time.value_or(0))) : "",
+             run.failed          ? fmt::format("failed with {}", run.status)
+             : run.duration == 0 ? "unfinished"
+                                 : "ok"});
     }
-    Columns images = table(style, {{"Samples", Align::right}, {"Image", Align::left}, {"Build-id", Align::left}, {"Path", Align::left}});
+    Columns images = table(
+        style, {{"Samples", Align::right}, {"Image", Align::left}, {"Build-id", Align::left}, {"Path", Align::left}});
     for (const ImageId id : totals.images()) {
         const Image& image = profile.images[id];
-        images.add_row({format_count(totals.by_image[id]), image.name, image.content_hash.empty() ? image.build_id : "sha1:" + image.content_hash, image.path.empty() ? image.release : image.path});
+        images.add_row({format_count(totals.by_image[id]), image.name,
+                        image.content_hash.empty() ? image.build_id : "sha1:" + image.content_hash,
+                        image.path.empty() ? image.release : image.path});
     }
     Columns files = table(style, {{"Files on this machine", Align::left}});
     for (const binary::Attempt& attempt : attempts) files.add_row({describe_attempt(attempt)});
     const bool timed_runs = !profile.runs.empty() && profile.runs.front().unix_start != 0;
-    return facts_text(profile, totals, style) + '\n' + events.finish() + (timed_runs ? '\n' + runs.finish() : "") + '\n' + images.finish() + (attempts.empty() ? "" : '\n' + files.finish());
+    return facts_text(profile, totals, style) + '\n' + events.finish() + (timed_runs ? '\n' + runs.finish() : "") +
+           '\n' + images.finish() + (attempts.empty() ? "" : '\n' + files.finish());
 }
 
 std::string info_json(const Profile& profile, const std::vector<binary::Attempt>& attempts) {
     const Totals totals(profile);
-    Json info{{"schema", schema_version}, {"complete", profile.complete}, {"samples", json_number(totals.samples)}, {"lost", profile.losses.samples()},
-              {"cut_stacks", json_number(totals.cut)}, {"throttled", profile.losses.throttles}, {"warnings", profile.caveats()}};
+    Json info{{"schema", schema_version},
+              {"complete", profile.complete},
+              {"samples", json_number(totals.samples)},
+              {"lost", profile.losses.samples()},
+              {"cut_stacks", json_number(totals.cut)},
+              {"throttled", profile.losses.throttles},
+              {"warnings", profile.caveats()}};
     for (const char* list : {"origins", "events", "runs", "images", "files"}) info[list] = Json::array();
-    for (const Origin& origin : profile.origins) info["origins"].push_back({{"file", origin.source}, {"format", origin.format}, {"facts", origin.facts}});
+    for (const Origin& origin : profile.origins)
+        info["origins"].push_back({{"file", origin.source}, {"format", origin.format}, {"facts", origin.facts}});
     for (const Event& event : profile.events) {
-        info["events"].push_back({{"name", event.name}, {"unit", event.unit}, {"samples", json_number(event.samples)}, {"weight", json_number(event.weight)},
-                                  {"frequency", event.frequency}, {"period", event.period}, {"user", event.user}, {"kernel", event.kernel}});
+        info["events"].push_back({{"name", event.name},
+                                  {"unit", event.unit},
+                                  {"samples", json_number(event.samples)},
+                                  {"weight", json_number(event.weight)},
+                                  {"frequency", event.frequency},
+                                  {"period", event.period},
+                                  {"user", event.user},
+                                  {"kernel", event.kernel}});
     }
     for (const Run& run : profile.runs) {
-        info["runs"].push_back({{"started", run.unix_start != 0 ? Json(format_time(run.unix_start)) : Json()}, {"elapsed", run.duration},
-                                {"cpu_time", run.user_time ? Json(*run.user_time + run.system_time.value_or(0)) : Json()}, {"status", run.status}, {"failed", run.failed}});
+        info["runs"].push_back(
+            {{"started", run.unix_start != 0 ? Json(format_time(run.unix_start)) : Json()},
+             {"elapsed", run.duration},
+             {"cpu_time", run.user_time ? Json(*run.user_time + run.system_time.value_or(0)) : Json()},
+             {"status", run.status},
+             {"failed", run.failed}});
     }
     for (const ImageId id : totals.images()) {
         const Image& image = profile.images[id];
-        info["images"].push_back({{"name", image.name}, {"path", image.path}, {"space", space_name(image.space)}, {"build_id", image.build_id},
-                                  {"content_hash", image.content_hash}, {"samples", json_number(totals.by_image[id])}});
+        info["images"].push_back({{"name", image.name},
+                                  {"path", image.path},
+                                  {"space", space_name(image.space)},
+                                  {"build_id", image.build_id},
+                                  {"content_hash", image.content_hash},
+                                  {"samples", json_number(totals.by_image[id])}});
     }
     for (const binary::Attempt& attempt : attempts) {
-        info["files"].push_back({{"image", attempt.image}, {"path", attempt.path}, {"used", attempt.outcome == binary::Attempt::Outcome::used}, {"reason", attempt.reason}});
+        info["files"].push_back({{"image", attempt.image},
+                                 {"path", attempt.path},
+                                 {"used", attempt.outcome == binary::Attempt::Outcome::used},
+                                 {"reason", attempt.reason}});
     }
     return dump(info);
 }

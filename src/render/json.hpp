@@ -22,6 +22,8 @@ inline Json json_number(double value) {
 inline Json json_number(const std::optional<double>& value) { return value ? json_number(*value) : Json(); }
 
 /// Names may hold any bytes. What isn't UTF-8 is replaced, and nothing reaches a terminal unescaped.
-inline std::string dump(const Json& value, int indent = 1) { return value.dump(indent, ' ', true, Json::error_handler_t::replace) + '\n'; }
+inline std::string dump(const Json& value, int indent = 1) {
+    return value.dump(indent, ' ', true, Json::error_handler_t::replace) + '\n';
+}
 
 }  // namespace kprof::render

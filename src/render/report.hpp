@@ -26,7 +26,8 @@ struct ReportOptions {
 
 /// The heading and the view, for one event.
 std::string report_text(const analysis::Selection& selection, const ReportOptions& options, const Style& style);
-std::string report_json(const analysis::Selection& selection, const ReportOptions& options, const std::vector<std::string>& warnings);
+std::string report_json(const analysis::Selection& selection, const ReportOptions& options,
+                        const std::vector<std::string>& warnings);
 std::string report_csv(const analysis::Selection& selection, const ReportOptions& options);
 
 /// What the heading says, a sentence to each fact.

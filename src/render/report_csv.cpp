@@ -25,10 +25,12 @@ std::string report_csv(const analysis::Selection& selection, const ReportOptions
     const bool has_calls = selection.profile().counts_calls;
     std::string text;
     for (const analysis::SortKey key : table.keys()) text += fmt::format("{},", name_of(key));
-    text += fmt::format("samples,weight,percent{}{}\n", options.children ? ",total_percent" : "", has_calls ? ",calls" : "");
+    text += fmt::format("samples,weight,percent{}{}\n", options.children ? ",total_percent" : "",
+                        has_calls ? ",calls" : "");
     for (const analysis::Row& row : std::span(table.rows()).first(table.count_above(options.limit.value_or(0)))) {
         for (const analysis::SortKey key : table.keys()) text += csv_field(table.cell(row, key)) + ',';
-        text += fmt::format("{},{},{:.4f}", format_number(row.self.samples), format_number(row.self.weight), selection.percent(row.self.weight));
+        text += fmt::format("{},{},{:.4f}", format_number(row.self.samples), format_number(row.self.weight),
+                            selection.percent(row.self.weight));
         if (options.children) text += fmt::format(",{:.4f}", selection.percent(row.total.weight));
         if (has_calls) text += ',' + (row.calls ? format_number(*row.calls) : "");
         text += '\n';

@@ -9,7 +9,8 @@ namespace {
 using analysis::Selection;
 using analysis::SortKey;
 
-void add_amount(Json& object, const Selection& selection, const analysis::Amount& amount, const std::string& prefix = "") {
+void add_amount(Json& object, const Selection& selection, const analysis::Amount& amount,
+                const std::string& prefix = "") {
     object[prefix + "samples"] = json_number(amount.samples);
     object[prefix + "weight"] = json_number(amount.weight);
     object[prefix + "percent"] = std::round(selection.percent(amount.weight) * 1e6) / 1e6;
@@ -36,7 +37,8 @@ Json graph_json(const Selection& selection) {
         Json list = Json::array();
         for (const size_t position : positions) {
             const analysis::CallGraph::Arc& arc = graph.arcs[position];
-            Json& object = list.emplace_back(describe_function(selection, graph.nodes[callers ? arc.caller : arc.callee].function));
+            Json& object = list.emplace_back(
+                describe_function(selection, graph.nodes[callers ? arc.caller : arc.callee].function));
             add_amount(object, selection, (callers ? arc.of_callee : arc.of_caller).total);
             if (arc.calls) object["calls"] = json_number(*arc.calls);
         }
@@ -73,11 +75,18 @@ Json row_json(const analysis::Table& table, const analysis::Row& row) {
 
 }  // namespace
 
-std::string report_json(const Selection& selection, const ReportOptions& options, const std::vector<std::string>& warnings) {
+std::string report_json(const Selection& selection, const ReportOptions& options,
+                        const std::vector<std::string>& warnings) {
     const Profile& profile = selection.profile();
-    Json report{{"schema", schema_version}, {"event", selection.event().name}, {"unit", selection.event().unit}, {"events", Json::array()}};
+    Json report{{"schema", schema_version},
+                {"event", selection.event().name},
+                {"unit", selection.event().unit},
+                {"events", Json::array()}};
     for (const Event& event : profile.events) {
-        report["events"].push_back({{"name", event.name}, {"samples", json_number(event.samples)}, {"weight", json_number(event.weight)}, {"unit", event.unit}});
+        report["events"].push_back({{"name", event.name},
+                                    {"samples", json_number(event.samples)},
+                                    {"weight", json_number(event.weight)},
+                                    {"unit", event.unit}});
     }
     report["samples"] = json_number(selection.total.samples);
     report["weight"] = json_number(selection.total.weight);
@@ -93,7 +102,9 @@ std::string report_json(const Selection& selection, const ReportOptions& options
     Json rows = Json::array();
     for (const analysis::Row& row : std::span(table.rows()).first(shown)) {
         Json& object = rows.emplace_back(row_json(table, row));
-        if (options.callers) object["callers"] = tree_json(selection, analysis::caller_tree(selection.names, row.samples, least_branch), false);
+        if (options.callers)
+            object["callers"] =
+                tree_json(selection, analysis::caller_tree(selection.names, row.samples, least_branch), false);
     }
     if (shown < table.rows().size()) {
         analysis::Amount hidden;
@@ -103,7 +114,10 @@ std::string report_json(const Selection& selection, const ReportOptions& options
         add_amount(report["hidden"], selection, hidden);
     }
     report["rows"] = std::move(rows);
-    if (options.view == View::tree) report["tree"] = tree_json(selection, analysis::call_tree(selection.names, selection.samples, analysis::Recursion::fold, least_branch), true);
+    if (options.view == View::tree)
+        report["tree"] = tree_json(
+            selection, analysis::call_tree(selection.names, selection.samples, analysis::Recursion::fold, least_branch),
+            true);
     if (options.view == View::arcs || options.view == View::gprof) report["functions"] = graph_json(selection);
     return dump(report);
 }

@@ -31,7 +31,8 @@ std::string Style::wrap(std::string_view sentence, Ink ink) const {
     std::string text;
     std::string line;
     for (const std::string_view word : split(clean, ' ')) {
-        if (width != 0 && !line.empty() && display_width(line) + 1 + display_width(word) > width) text += paint(std::exchange(line, ""), ink) + '\n';
+        if (width != 0 && !line.empty() && display_width(line) + 1 + display_width(word) > width)
+            text += paint(std::exchange(line, ""), ink) + '\n';
         line += line.empty() ? "" : " ";
         line += word;
     }
@@ -40,7 +41,9 @@ std::string Style::wrap(std::string_view sentence, Ink ink) const {
 
 Ink ink_for_share(double percent) { return percent >= 5 ? Ink::red : percent >= 0.5 ? Ink::green : Ink::plain; }
 
-Ink ink_for_space(Space space) { return space == Space::kernel ? Ink::yellow : space == Space::module ? Ink::magenta : Ink::plain; }
+Ink ink_for_space(Space space) {
+    return space == Space::kernel ? Ink::yellow : space == Space::module ? Ink::magenta : Ink::plain;
+}
 
 std::string format_percent(double percent) { return fmt::format("{:.2f}%", percent); }
 

@@ -36,7 +36,8 @@ class Columns {
 public:
     enum class Align { left, right };
     struct Cell {
-        Cell(std::string content, Ink colour = Ink::plain) : text(std::move(content)), ink(colour) {}  // NOLINT(google-explicit-constructor)
+        Cell(std::string content, Ink colour = Ink::plain)
+            : text(std::move(content)), ink(colour) {}  // NOLINT(google-explicit-constructor)
         std::string text;
         Ink ink;
     };

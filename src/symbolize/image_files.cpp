@@ -23,7 +23,9 @@ std::vector<kernel::Identity> recorded_kernels(const Profile& profile) {
         if (image.kind == ImageKind::kernel) kernels.push_back(identity_of(image));
     }
     for (const Origin& origin : profile.origins) {
-        if (kernels.empty() || !origin.fact("kernel_build_id").empty()) kernels.push_back({origin.fact("kernel_build_id"), origin.fact("kernel_release"), origin.fact("kernel_version")});
+        if (kernels.empty() || !origin.fact("kernel_build_id").empty())
+            kernels.push_back(
+                {origin.fact("kernel_build_id"), origin.fact("kernel_release"), origin.fact("kernel_version")});
     }
     return kernels;
 }
@@ -32,11 +34,13 @@ std::vector<kernel::Identity> recorded_kernels(const Profile& profile) {
 
 kernel::Identity identity_of(const Image& kernel) { return {kernel.build_id, kernel.release, kernel.version}; }
 
-ImageFiles::ImageFiles(Profile& profile, const Options& options) : profile_(profile), options_(options), finder_(options.search) {
+ImageFiles::ImageFiles(Profile& profile, const Options& options)
+    : profile_(profile), options_(options), finder_(options.search) {
     std::vector<std::string> kernels;
     std::vector<std::string> binaries;
     for (const std::string& path : options.kernels) (is_module(path) ? binaries : kernels).push_back(path);
-    for (const std::string& path : options.binaries) (base_name(path).starts_with("vmlinu") ? kernels : binaries).push_back(path);
+    for (const std::string& path : options.binaries)
+        (base_name(path).starts_with("vmlinu") ? kernels : binaries).push_back(path);
     accept_kernels(kernels);
     for (const std::string& path : binaries) accept_binary(path);
 }
@@ -49,7 +53,9 @@ void ImageFiles::accept_kernels(const std::vector<std::string>& paths) {
     // Several traces may be of several kernels, so a file need only be one of them.
     bool any_fits = false;
     for (const kernel::KernelFile& file : files) {
-        const auto fits = [&file](const kernel::Identity& kernel) { return kernel.compare(file.identity) != kernel::Identity::Match::different; };
+        const auto fits = [&file](const kernel::Identity& kernel) {
+            return kernel.compare(file.identity) != kernel::Identity::Match::different;
+        };
         const auto match = std::find_if(recorded.begin(), recorded.end(), fits);
         if (match == recorded.end()) continue;
         any_fits = true;
@@ -60,7 +66,9 @@ void ImageFiles::accept_kernels(const std::vector<std::string>& paths) {
             const Image& image = profile_.images[id];
             const bool finder_can_tell = !image.build_id.empty() && !file.identity.build_id.empty();
             if (image.kind != ImageKind::kernel || finder_can_tell || !fits(identity_of(image))) continue;
-            found_[id].files = {{Need::code, file.elf}, {Need::symbols, file.elf}, {Need::dwarf, file.elf->has_dwarf() ? file.elf : nullptr}};
+            found_[id].files = {{Need::code, file.elf},
+                                {Need::symbols, file.elf},
+                                {Need::dwarf, file.elf->has_dwarf() ? file.elf : nullptr}};
         }
     }
     if (!files.empty() && !any_fits) static_cast<void>(files.front().verify(recorded.front(), "recorded"));
@@ -78,19 +86,28 @@ void ImageFiles::accept_binary(const std::string& path) {
         if (binary::Wanted{.build_id = image.build_id, .content_hash = image.content_hash}.matches(*file)) {
             used = true;
         } else if (image.name == name && image.build_id.empty() && image.content_hash.empty()) {
-            profile_.warn(fmt::format("names from {} are unverified: the recording has no build-id for {}", path, name));
-            found_[id].files = {{Need::code, file}, {Need::symbols, file}, {Need::dwarf, file->has_dwarf() ? file : nullptr}};
+            profile_.warn(
+                fmt::format("names from {} are unverified: the recording has no build-id for {}", path, name));
+            found_[id].files = {
+                {Need::code, file}, {Need::symbols, file}, {Need::dwarf, file->has_dwarf() ? file : nullptr}};
             used = true;
-        } else if (image.name == name || (namesake == nullptr && !file->is_relocatable() && image.kind == ImageKind::file && !contains(image.name, ".so"))) {
+        } else if (image.name == name || (namesake == nullptr && !file->is_relocatable() &&
+                                          image.kind == ImageKind::file && !contains(image.name, ".so"))) {
             namesake = &image;
         }
     }
     finder_.offer(file);
     if (used) return;
-    if (namesake == nullptr || (namesake->name != name && contains(name, ".so"))) return profile_.warn(fmt::format("{} is not used: no sample is in it", path));
-    const auto describe = [](const std::string& build_id) { return build_id.empty() ? "(no build-id; compared by content)" : build_id; };
-    throw Error(fmt::format("{} is not the {} that was recorded\n  recorded  {}  {}\n  file      {}\nName the build that was running, or leave it out to use the names in the trace.",
-                            path, namesake->name, describe(namesake->build_id), namesake->release, describe(file->build_id())), Error::Kind::wrong_build);
+    if (namesake == nullptr || (namesake->name != name && contains(name, ".so")))
+        return profile_.warn(fmt::format("{} is not used: no sample is in it", path));
+    const auto describe = [](const std::string& build_id) {
+        return build_id.empty() ? "(no build-id; compared by content)" : build_id;
+    };
+    throw Error(
+        fmt::format("{} is not the {} that was recorded\n  recorded  {}  {}\n  file      {}\nName the build that was "
+                    "running, or leave it out to use the names in the trace.",
+                    path, namesake->name, describe(namesake->build_id), namesake->release, describe(file->build_id())),
+        Error::Kind::wrong_build);
 }
 
 binary::Wanted ImageFiles::wanted(const Image& image) const {
@@ -120,7 +137,8 @@ binary::Binary* ImageFiles::binary(ImageId image) {
     if (!found_[image].binary) {
         const auto symbols = file(image, Need::symbols);
         const auto code = symbols && symbols->has_code() ? symbols : file(image, Need::code);
-        const auto rules = profile_.images[image].space == Space::user ? binary::SymbolTable::Rules::user : binary::SymbolTable::Rules::kernel;
+        const auto rules = profile_.images[image].space == Space::user ? binary::SymbolTable::Rules::user
+                                                                       : binary::SymbolTable::Rules::kernel;
         found_[image].binary = code || symbols ? std::make_unique<binary::Binary>(code, symbols, rules) : nullptr;
     }
     return found_[image].binary->get();
@@ -134,14 +152,16 @@ std::optional<LinkAddress> ImageFiles::module_address(ImageId image, u64 address
     if (loaded.empty()) return LinkAddress{address};
     for (const binary::Section& section : module->file().sections()) {
         const auto start = loaded.find(section.name);
-        if (section.is_code() && start != loaded.end() && address - start->second < section.size) return section.address + (address - start->second);
+        if (section.is_code() && start != loaded.end() && address - start->second < section.size)
+            return section.address + (address - start->second);
     }
     return std::nullopt;
 }
 
 std::optional<LinkAddress> ImageFiles::link_address(ImageId image, u64 address) {
     const Addressing addressing = profile_.images[image].addressing;
-    if (address == no_address || addressing == Addressing::runtime || addressing == Addressing::anchor) return std::nullopt;
+    if (address == no_address || addressing == Addressing::runtime || addressing == Addressing::anchor)
+        return std::nullopt;
     if (addressing == Addressing::link) return LinkAddress{address};
     if (addressing == Addressing::start) return module_address(image, address);
     if (addressing == Addressing::file_offset) {
@@ -151,25 +171,32 @@ std::optional<LinkAddress> ImageFiles::link_address(ImageId image, u64 address) 
     auto& base = found_[image].kernel_base;
     if (!base) {
         const auto vmlinux = file(image, Need::symbols);
-        base = vmlinux ? kernel::find_base_symbol(*vmlinux, addressing == Addressing::text ? "_text" : "_stext") : std::nullopt;
+        base = vmlinux ? kernel::find_base_symbol(*vmlinux, addressing == Addressing::text ? "_text" : "_stext")
+                       : std::nullopt;
     }
     return *base ? std::optional(**base + address) : std::nullopt;
 }
 
 bool ImageFiles::was_rebuilt(ImageId image) {
-    return !file(image, Need::code) && std::any_of(attempts().begin(), attempts().end(), [&](const binary::Attempt& attempt) {
-        return attempt.image == profile_.images[image].name && attempt.outcome == binary::Attempt::Outcome::other_build;
-    });
+    return !file(image, Need::code) &&
+           std::any_of(attempts().begin(), attempts().end(), [&](const binary::Attempt& attempt) {
+               return attempt.image == profile_.images[image].name &&
+                      attempt.outcome == binary::Attempt::Outcome::other_build;
+           });
 }
 
 std::string ImageFiles::advice(ImageId image, Need need) const {
     const Image& description = profile_.images[image];
     const std::string package = kernel::Identity{"", description.release, description.version}.debug_package();
     if (description.kind == ImageKind::kernel) return fmt::format("install {}, or name its vmlinux with -k", package);
-    if (description.kind == ImageKind::module) return fmt::format("install {}, or name the module's folder with -p", package);
+    if (description.kind == ImageKind::module)
+        return fmt::format("install {}, or name the module's folder with -p", package);
     if (need == Need::code) return "name the folder of the build that was recorded with -p";
-    if (description.name.starts_with("libc.so") || description.name.starts_with("ld-linux") || description.name.starts_with("libm.so")) return "install libc6-dbg";
-    return description.path.starts_with("/usr/") ? "install its -dbgsym package, or set DEBUGINFOD_URLS" : "build it with -g, or name the folder of its debug file with -p";
+    if (description.name.starts_with("libc.so") || description.name.starts_with("ld-linux") ||
+        description.name.starts_with("libm.so"))
+        return "install libc6-dbg";
+    return description.path.starts_with("/usr/") ? "install its -dbgsym package, or set DEBUGINFOD_URLS"
+                                                 : "build it with -g, or name the folder of its debug file with -p";
 }
 
 }  // namespace kprof::symbolize

@@ -14,7 +14,10 @@ binary::DebugInfo* Lines::debug_info(ImageId image) {
     } catch (const Error& error) {
         entry->second.problem = fmt::format("{} can't be used: {}", file->path(), error.what());
     }
-    if (!file) entry->second.problem = files_.was_rebuilt(image) ? "the file here is another build; " + files_.advice(image, binary::Need::code) : files_.advice(image, binary::Need::dwarf);
+    if (!file)
+        entry->second.problem = files_.was_rebuilt(image)
+                                    ? "the file here is another build; " + files_.advice(image, binary::Need::code)
+                                    : files_.advice(image, binary::Need::dwarf);
     return entry->second.info.get();
 }
 
@@ -29,8 +32,11 @@ const std::vector<binary::SourcePlace>& Lines::of_frame(FrameId frame) {
     const ImageId image = profile_.function_of(frame).image;
     const ImageKind kind = profile_.images[image].kind;
     // A frame that came with its line, as pprof's do, has had its inlined calls seen to.
-    const bool has_file = (kind == ImageKind::file || kind == ImageKind::kernel || kind == ImageKind::module) && profile_.frames[frame].file == 0;
-    return at(image, has_file && debug_info(image) != nullptr ? files_.link_address(image, profile_.frames[frame].address) : std::nullopt);
+    const bool has_file = (kind == ImageKind::file || kind == ImageKind::kernel || kind == ImageKind::module) &&
+                          profile_.frames[frame].file == 0;
+    return at(image, has_file && debug_info(image) != nullptr
+                         ? files_.link_address(image, profile_.frames[frame].address)
+                         : std::nullopt);
 }
 
 void Lines::warn_of_gaps() {
@@ -38,9 +44,11 @@ void Lines::warn_of_gaps() {
     for (const auto& [image, entry] : images_) {
         const std::string& name = profile_.images[image].name;
         if (!entry.info) by_problem[entry.problem].push_back(name);
-        if (entry.info && entry.info->lacks_split_units()) profile_.warn(fmt::format("inlined calls in {} are not shown: its .dwo files were not found", name));
+        if (entry.info && entry.info->lacks_split_units())
+            profile_.warn(fmt::format("inlined calls in {} are not shown: its .dwo files were not found", name));
     }
-    for (const auto& [problem, names] : by_problem) profile_.warn(fmt::format("no source lines for {}: {}", join(names, ", "), problem));
+    for (const auto& [problem, names] : by_problem)
+        profile_.warn(fmt::format("no source lines for {}: {}", join(names, ", "), problem));
 }
 
 void add_lines(Profile& profile, ImageFiles& files, bool callers_too) {
@@ -84,7 +92,9 @@ void expand_inlines(Profile& profile, ImageFiles& files) {
     // A call is of the function itself, whatever its first instructions were inlined from.
     for (Sample& call : profile.calls) {
         const StackNode& callee = before[call.stack];
-        const StackId caller = callee.caller == empty_stack ? empty_stack : interner.stack(empty_stack, expansions[before[callee.caller].frame].back());
+        const StackId caller = callee.caller == empty_stack
+                                   ? empty_stack
+                                   : interner.stack(empty_stack, expansions[before[callee.caller].frame].back());
         call.stack = interner.stack(caller, expansions[callee.frame].front());
     }
     lines.warn_of_gaps();
@@ -94,7 +104,8 @@ void use_link_addresses(Profile& profile, ImageFiles& files) {
     for (FrameId id = 0; id < profile.frames.size(); ++id) {
         const ImageId image = profile.function_of(id).image;
         if (profile.images[image].kind != ImageKind::kernel) continue;
-        if (const auto link = files.link_address(image, profile.frames[id].address)) profile.frames[id].address = link->value;
+        if (const auto link = files.link_address(image, profile.frames[id].address))
+            profile.frames[id].address = link->value;
     }
 }
 

@@ -40,23 +40,33 @@ void Sources::load(ImageId image, const std::string& path) {
     if (!file) return missing_.push_back(path);
     const std::string content = read_at(file, 0, largest_source);
     std::string storage;
-    for (std::string_view rest = decode_text(content, storage); !rest.empty();) entry->second.emplace_back(next_line(rest));
+    for (std::string_view rest = decode_text(content, storage); !rest.empty();)
+        entry->second.emplace_back(next_line(rest));
 
     const std::string& name = profile_.images[image].name;
     const std::string checksum = lines_.debug_info(image)->checksum_of(path);
     if (!checksum.empty() && checksum != md5(content)) {
-        profile_.warn(fmt::format("{} has changed since {} was built: it fails DWARF's checksum, so its lines may not be those that ran", path, name));
-    } else if (checksum.empty() && nanoseconds(file.status().st_mtim) > nanoseconds(files_.file(image, binary::Need::dwarf)->status().st_mtim)) {
+        profile_.warn(fmt::format(
+            "{} has changed since {} was built: it fails DWARF's checksum, so its lines may not be those that ran",
+            path, name));
+    } else if (checksum.empty() && nanoseconds(file.status().st_mtim) >
+                                       nanoseconds(files_.file(image, binary::Need::dwarf)->status().st_mtim)) {
         profile_.warn(fmt::format("{} is newer than {}, so its lines may not be those that ran", path, name));
     }
 }
 
-const std::vector<std::string>& Sources::text(const std::string& path) const { return texts_.at(texts_.contains(path) ? path : ""); }
+const std::vector<std::string>& Sources::text(const std::string& path) const {
+    return texts_.at(texts_.contains(path) ? path : "");
+}
 
 void Sources::warn_of_gaps() {
     if (missing_.empty()) return;
-    const std::string others = missing_.size() > 1 ? " and " + count_of(static_cast<double>(missing_.size() - 1), "other file") : "";
-    profile_.warn(fmt::format("the source of {}{} was not found; fetch it (`apt-get source PACKAGE`), and say where it is with --source-map OLD=NEW", missing_.front(), others));
+    const std::string others =
+        missing_.size() > 1 ? " and " + count_of(static_cast<double>(missing_.size() - 1), "other file") : "";
+    profile_.warn(
+        fmt::format("the source of {}{} was not found; fetch it (`apt-get source PACKAGE`), and say where it is with "
+                    "--source-map OLD=NEW",
+                    missing_.front(), others));
 }
 
 }  // namespace kprof::symbolize

@@ -14,7 +14,8 @@ public:
     /// Old and new beginnings of paths.
     using Map = std::vector<std::pair<std::string, std::string>>;
 
-    Sources(Profile& profile, ImageFiles& files, Lines& lines, Map map) : profile_(profile), files_(files), lines_(lines), map_(std::move(map)) {}
+    Sources(Profile& profile, ImageFiles& files, Lines& lines, Map map)
+        : profile_(profile), files_(files), lines_(lines), map_(std::move(map)) {}
 
     /// Reads a file that the image's DWARF names. One that is missing or may have changed gets a warning.
     void load(ImageId image, const std::string& path);

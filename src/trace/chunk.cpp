@@ -42,7 +42,9 @@ std::string ChunkBuilder::finish() {
     ZSTD_outBuffer out{frame.data(), frame.size(), 0};
     for (const std::string& piece : pieces_) {
         ZSTD_inBuffer in{piece.data(), piece.size(), 0};
-        const ZSTD_EndDirective directive = &piece == &pieces_.back() ? ZSTD_e_end : piece.size() >= own_block_size ? ZSTD_e_flush : ZSTD_e_continue;
+        const ZSTD_EndDirective directive = &piece == &pieces_.back()        ? ZSTD_e_end
+                                            : piece.size() >= own_block_size ? ZSTD_e_flush
+                                                                             : ZSTD_e_continue;
         const size_t status = ZSTD_compressStream2(context_.get(), &out, &in, directive);
         if (ZSTD_isError(status) != 0 || in.pos != in.size || (directive == ZSTD_e_end && status != 0)) {
             fail("cannot compress the trace: {}", ZSTD_getErrorName(status));

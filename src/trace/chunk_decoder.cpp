@@ -55,18 +55,30 @@ void ChunkDecoder::decode(Bytes chunk) {
 
 void ChunkDecoder::decode_section(Section tag, ByteReader in) {
     switch (tag) {
-        case Section::facts: return decode_facts(in);
-        case Section::events: return decode_records(in, profile_.events, limits::events, true);
-        case Section::runs: return decode_records(in, profile_.runs, limits::runs, true);
-        case Section::images: return decode_records(in, profile_.images, limits::images, false);
-        case Section::threads: return decode_records(in, profile_.threads, limits::threads, false);
-        case Section::source_files: return decode_records(in, profile_.source_files, limits::functions, false);
-        case Section::functions: return decode_functions(in);
-        case Section::frames: return decode_frames(in);
-        case Section::frame_sources: return decode_frame_sources(in);
-        case Section::stacks: return decode_stacks(in);
-        case Section::samples: return decode_samples(in);
-        case Section::sums: return decode_sums(in);
+        case Section::facts:
+            return decode_facts(in);
+        case Section::events:
+            return decode_records(in, profile_.events, limits::events, true);
+        case Section::runs:
+            return decode_records(in, profile_.runs, limits::runs, true);
+        case Section::images:
+            return decode_records(in, profile_.images, limits::images, false);
+        case Section::threads:
+            return decode_records(in, profile_.threads, limits::threads, false);
+        case Section::source_files:
+            return decode_records(in, profile_.source_files, limits::functions, false);
+        case Section::functions:
+            return decode_functions(in);
+        case Section::frames:
+            return decode_frames(in);
+        case Section::frame_sources:
+            return decode_frame_sources(in);
+        case Section::stacks:
+            return decode_stacks(in);
+        case Section::samples:
+            return decode_samples(in);
+        case Section::sums:
+            return decode_sums(in);
         case Section::renames:
             while (!in.empty()) {
                 const FrameId frame = reference(profile_.frames, in.varint(), limits::frames);
@@ -160,7 +172,8 @@ void ChunkDecoder::decode_stacks(ByteReader in) {
         u64 caller = callers.get();
         if (caller >= profile_.stacks.size()) fail("a stack continues one that was never defined");
         for (u64 left = lengths.get(); left > 0; --left) {
-            if (depths_[caller] >= limits::stack_depth) fail("a stack is deeper than the limit of {} frames", limits::stack_depth);
+            if (depths_[caller] >= limits::stack_depth)
+                fail("a stack is deeper than the limit of {} frames", limits::stack_depth);
             const FrameId frame = reference(profile_.frames, fresh.decode(frames.get()), limits::frames);
             depths_.push_back(static_cast<u16>(depths_[caller] + 1));
             profile_.stacks.push_back({static_cast<StackId>(caller), frame});
@@ -187,7 +200,8 @@ void ChunkDecoder::decode_samples(ByteReader in) {
         lane.thread += unzigzag(threads.get());
         lane.time += unzigzag(times.get());
         lane.weight += unzigzag(weights.get());
-        deliver({.cpu = cpu, .time = lane.time, .weight = static_cast<double>(lane.weight)}, event, runs.get(), lane.thread, fresh.decode(stacks.get()));
+        deliver({.cpu = cpu, .time = lane.time, .weight = static_cast<double>(lane.weight)}, event, runs.get(),
+                lane.thread, fresh.decode(stacks.get()));
     }
 }
 
@@ -196,7 +210,8 @@ void ChunkDecoder::decode_sums(ByteReader in) {
         std::array<u64, 6> fields{};
         for (u64& field : fields) field = in.varint();
         const auto [event, run, cpu, thread, time, stack] = fields;
-        const Sample sum{.cpu = static_cast<u32>(cpu - 1), .time = time, .count = in.read<double>(), .weight = in.read<double>()};
+        const Sample sum{
+            .cpu = static_cast<u32>(cpu - 1), .time = time, .count = in.read<double>(), .weight = in.read<double>()};
         const auto is_amount = [](double amount) { return amount >= 0 && amount < 0x1p100; };
         if (!is_amount(sum.count) || !is_amount(sum.weight)) fail("a weight is out of range");
         deliver(sum, event, run, thread, stack);

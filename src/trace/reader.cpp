@@ -15,12 +15,13 @@ constexpr Bytes frame_magic = "\x28\xb5\x2f\xfd";
 
 class FileReader {
 public:
-    FileReader(Bytes bytes, const std::string& name, const ReadOptions& options) : bytes_(bytes), name_(name), options_(options) {}
+    FileReader(Bytes bytes, const std::string& name, const ReadOptions& options)
+        : bytes_(bytes), name_(name), options_(options) {}
 
     Profile read_all() {
         Profile whole;
         while (position_ < bytes_.size()) absorb(whole, read_one_trace());
-        if (chunks_read_ == 0) fail("the trace {}, and no part of it can be read", last_fault_.empty() ? "ends after its header" : last_fault_);
+        if (chunks_read_ == 0) fail("the trace {}, and nothing after its header can be read", last_fault_);
         return whole;
     }
 
@@ -35,7 +36,8 @@ private:
         const u16 minor = in.read<u16>();
         const bool intact = rest().starts_with(make_header(major, minor));
         if (intact && major != major_version) {
-            fail("the trace has format version {}, and this kprof reads version {}; use a newer kprof", major, major_version);
+            fail("the trace has format version {}, and this kprof reads version {}; use a newer kprof", major,
+                 major_version);
         }
         position_ += header_size;
         return intact ? fmt::format("{}.{}", major, minor) : "";
@@ -43,7 +45,8 @@ private:
 
     Bytes unpack(size_t packed_size) {
         const u64 size = ZSTD_getFrameContentSize(rest().data(), packed_size);
-        if (size > limits::chunk_bytes) fail("a chunk does not say its size, or is beyond the limit of {} MiB", limits::chunk_bytes >> 20);
+        if (size > limits::chunk_bytes)
+            fail("a chunk does not say its size, or is beyond the limit of {} MiB", limits::chunk_bytes >> 20);
         constexpr u8 checksum_flag = 4;
         if ((static_cast<u8>(rest()[frame_magic.size()]) & checksum_flag) == 0) fail("a chunk has no checksum");
         unpacked_ += size;
@@ -97,7 +100,8 @@ private:
             options_.advanced(position_);
         }
         if (fault.empty() && decoder.has_gaps()) fault = "is damaged (a chunk is missing)";
-        if (fault.empty() && !decoder.closed() && !options_.live) fault = "is cut short (the recorder died or is still running, or the copy is partial)";
+        if (fault.empty() && !decoder.closed() && !options_.live)
+            fault = "is cut short (the recorder died or is still running, or the copy is partial)";
         if (!fault.empty()) {
             last_fault_ = fault;
             profile.complete = false;

@@ -139,13 +139,15 @@ void decode(ByteReader& in, Thread& thread) {
 }
 
 void encode(ByteWriter& out, const Losses& losses) {
-    for (const u64 count : {losses.in_kernel, losses.dropped, losses.shortened, losses.throttles, losses.process_records, losses.calls}) {
+    for (const u64 count :
+         {losses.in_kernel, losses.dropped, losses.shortened, losses.throttles, losses.process_records, losses.calls}) {
         out.varint(count);
     }
 }
 
 void decode(ByteReader& in, Losses& losses) {
-    for (u64* count : {&losses.in_kernel, &losses.dropped, &losses.shortened, &losses.throttles, &losses.process_records, &losses.calls}) {
+    for (u64* count : {&losses.in_kernel, &losses.dropped, &losses.shortened, &losses.throttles,
+                       &losses.process_records, &losses.calls}) {
         *count = in.varint();
     }
 }

@@ -145,9 +145,11 @@ void Writer::add_frames(size_t first_function) {
         functions.put(fresh.encode(frame.function));
         // Unsigned wrap-around makes this 0 where neither address is known.
         addresses.put(frame.address - profile_.functions[frame.function].start);
-        if (frame.file != 0 || frame.line != 0 || frame.inlined) sources.append(head({id, frame.file, frame.line, frame.inlined ? 1U : 0U}));
+        if (frame.file != 0 || frame.line != 0 || frame.inlined)
+            sources.append(head({id, frame.file, frame.line, frame.inlined ? 1U : 0U}));
     }
-    chunk_.add(Section::frames, head({first, first_function}), {functions.low(), functions.high(), addresses.low(), addresses.high()});
+    chunk_.add(Section::frames, head({first, first_function}),
+               {functions.low(), functions.high(), addresses.low(), addresses.high()});
     if (!sources.bytes().empty()) chunk_.add(Section::frame_sources, sources.bytes());
     account(sources.bytes().size() + (id - first) * 16);
 }
@@ -211,7 +213,8 @@ void Writer::add_samples(size_t first_stack) {
 void Writer::add_sums() {
     ByteWriter out;
     for (const Sample& sum : sums_) {
-        out.append(head({static_cast<u32>(sum.event + 1), sum.run, static_cast<u32>(sum.cpu + 1), sum.thread, sum.time, sum.stack}));
+        out.append(head({static_cast<u32>(sum.event + 1), sum.run, static_cast<u32>(sum.cpu + 1), sum.thread, sum.time,
+                         sum.stack}));
         out.write(sum.count);
         out.write(sum.weight);
     }

@@ -4,8 +4,10 @@ namespace kprof::unwind {
 
 void CodeMap::insert(const CodeRange& range) {
     if (range.end <= range.start) return;
-    const auto first = std::partition_point(ranges_.begin(), ranges_.end(), [&](const CodeRange& old) { return old.end <= range.start; });
-    const auto last = std::partition_point(first, ranges_.end(), [&](const CodeRange& old) { return old.start < range.end; });
+    const auto first = std::partition_point(ranges_.begin(), ranges_.end(),
+                                            [&](const CodeRange& old) { return old.end <= range.start; });
+    const auto last =
+        std::partition_point(first, ranges_.end(), [&](const CodeRange& old) { return old.start < range.end; });
     std::vector<CodeRange> pieces;
     if (first != last && first->start < range.start) pieces.emplace_back(*first).end = range.start;
     pieces.push_back(range);
@@ -14,7 +16,8 @@ void CodeMap::insert(const CodeRange& range) {
 }
 
 const CodeRange* CodeMap::find(RuntimeAddress address) const {
-    const auto range = std::partition_point(ranges_.begin(), ranges_.end(), [&](const CodeRange& known) { return known.end <= address; });
+    const auto range = std::partition_point(ranges_.begin(), ranges_.end(),
+                                            [&](const CodeRange& known) { return known.end <= address; });
     return range != ranges_.end() && range->start <= address ? &*range : nullptr;
 }
 

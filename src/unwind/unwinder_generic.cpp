@@ -11,6 +11,8 @@ Unwinder::Unwinder(Method /*method*/) {}
 Unwinder::Unwinder(Unwinder&&) noexcept = default;
 Unwinder::~Unwinder() = default;
 
-bool Unwinder::unwind(const Snapshot& /*snapshot*/, const CodeMap& /*code*/, std::vector<Location>& /*frames*/) { return false; }
+bool Unwinder::unwind(const Snapshot& /*snapshot*/, const CodeMap& /*code*/, std::vector<Location>& /*frames*/) {
+    return false;
+}
 
 }  // namespace kprof::unwind

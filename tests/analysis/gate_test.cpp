@@ -19,7 +19,8 @@ struct Rates {
     std::map<size_t, double> blamed;
 };
 
-Rates measure(const Draw& draw, const std::function<void()>& before_each = [] {}) {
+Rates measure(
+    const Draw& draw, const std::function<void()>& before_each = [] {}) {
     Rates rates;
     for (int i = 0; i < comparisons; ++i) {
         before_each();
@@ -37,7 +38,8 @@ Rates measure(const Draw& draw, const std::function<void()>& before_each = [] {}
         const Gate gate(observations, {});
         std::map<double, size_t> by_growth;
         for (size_t function = 0; function < observations.functions.size(); ++function) {
-            if (gate.judge(function) == Verdict::regression) by_growth[gate.change(function).after - gate.change(function).before] = function;
+            if (gate.judge(function) == Verdict::regression)
+                by_growth[gate.change(function).after - gate.change(function).before] = function;
         }
         rates.alarms += !by_growth.empty() || gate.judge_total() == Verdict::regression ? 1.0 / comparisons : 0;
         if (!by_growth.empty()) rates.blamed[by_growth.rbegin()->second] += 1.0 / comparisons;
@@ -51,7 +53,9 @@ Rates synthetic(const Counts& costs, const Counts& factors, double noise) {
     return measure([&](size_t side) {
         const double speed = std::lognormal_distribution(0.0, noise)(random);
         Counts counts;
-        for (size_t i = 0; i < costs.size(); ++i) counts.push_back(std::poisson_distribution(costs[i] * speed * (side == 1 && i < factors.size() ? factors[i] : 1))(random));
+        for (size_t i = 0; i < costs.size(); ++i)
+            counts.push_back(std::poisson_distribution(costs[i] * speed *
+                                                       (side == 1 && i < factors.size() ? factors[i] : 1))(random));
         return counts;
     });
 }
@@ -73,10 +77,11 @@ Rates recorded(const std::string& file, const std::string& new_variant) {
     }
     std::mt19937_64 random(12);
     size_t next = 0;
-    return measure([&](size_t side) { return variants.at(side == 0 ? "same" : new_variant).at(next++); }, [&] {
-        next = 0;
-        for (auto& [name, list] : variants) std::shuffle(list.begin(), list.end(), random);
-    });
+    return measure([&](size_t side) { return variants.at(side == 0 ? "same" : new_variant).at(next++); },
+                   [&] {
+                       next = 0;
+                       for (auto& [name, list] : variants) std::shuffle(list.begin(), list.end(), random);
+                   });
 }
 
 }  // namespace
@@ -107,6 +112,8 @@ TEST_CASE("making functions much faster flags no other") {
 
 TEST_CASE("one hot loop is judged and blamed") { CHECK(synthetic({4000, 5}, {1.2}, 0.04).blamed[0] >= 0.95); }
 
-TEST_CASE("an even slow-down is caught") { CHECK(synthetic(typical(), Counts(typical().size(), 1.15), 0.03).alarms >= 0.95); }
+TEST_CASE("an even slow-down is caught") {
+    CHECK(synthetic(typical(), Counts(typical().size(), 1.15), 0.03).alarms >= 0.95);
+}
 
 }  // namespace kprof::analysis

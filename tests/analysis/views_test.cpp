@@ -11,37 +11,51 @@ namespace kprof::analysis {
 namespace {
 
 const CallGraph::Node& node_named(const CallGraph& graph, const Names& names, const std::string& name) {
-    return *std::find_if(graph.nodes.begin(), graph.nodes.end(), [&](const CallGraph::Node& node) { return names.full(node.function) == name; });
+    return *std::find_if(graph.nodes.begin(), graph.nodes.end(),
+                         [&](const CallGraph::Node& node) { return names.full(node.function) == name; });
 }
 
 std::vector<std::string> outline(const Tree& tree, const Names& names) {
     std::vector<std::string> lines;
-    for (const TreeNode& node : tree) lines.push_back(fmt::format("{}{} {}", std::string(node.depth, '.'), names.full(node.function), node.total.weight));
+    for (const TreeNode& node : tree)
+        lines.push_back(
+            fmt::format("{}{} {}", std::string(node.depth, '.'), names.full(node.function), node.total.weight));
     return lines;
 }
 
 }  // namespace
 
 TEST_CASE("recursion is counted once in every inclusive figure") {
-    const Profile profile = test::profile_of({{"main;even;odd;even;leaf", 30}, {"main;even;odd", 10}, {"main;walk;walk;walk", 20}, {"main", 40}});
+    const Profile profile = test::profile_of(
+        {{"main;even;odd;even;leaf", 30}, {"main;even;odd", 10}, {"main;walk;walk;walk", 20}, {"main", 40}});
     const Names names(profile);
     const Selection selection = select(names, 0);
     const Table table(selection, {SortKey::symbol}, true);
     std::map<std::string, double> totals;
     for (const Row& row : table.rows()) totals[table.cell(row, SortKey::symbol)] = row.total.weight;
-    CHECK(totals == std::map<std::string, double>{{"main", 100}, {"even", 40}, {"odd", 40}, {"leaf", 30}, {"walk", 20}});
-    CHECK(outline(call_tree(names, selection.samples, Recursion::fold), names) == std::vector<std::string>{"main 100", ".even 40", "..odd 40", "...even 30", "....leaf 30", ".walk 20"});
+    CHECK(totals ==
+          std::map<std::string, double>{{"main", 100}, {"even", 40}, {"odd", 40}, {"leaf", 30}, {"walk", 20}});
+    CHECK(outline(call_tree(names, selection.samples, Recursion::fold), names) ==
+          std::vector<std::string>{"main 100", ".even 40", "..odd 40", "...even 30", "....leaf 30", ".walk 20"});
     CHECK(node_named(call_graph(selection), names, "even").total.weight == 40);
 }
 
 TEST_CASE("a caller tree splits where the callers differ") {
     const Profile profile = test::profile_of({{"main;a;hot;hot", 30}, {"main;b;hot", 60}, {"main;rare;hot", 1}});
     const Names names(profile);
-    CHECK(outline(caller_tree(names, select(names, 0).samples, 5), names) == std::vector<std::string>{"b 60", ".main 60", "a 30", ".main 30"});
+    CHECK(outline(caller_tree(names, select(names, 0).samples, 5), names) ==
+          std::vector<std::string>{"b 60", ".main 60", "a 30", ".main 30"});
 }
 
 TEST_CASE("without stacks, time goes to callers in proportion to their calls, and round a cycle only once") {
-    Profile profile = test::profile_of({{"leaf", 80}, {"ping", 10}, {"pong", 10}, {"main;ping", 1}, {"ping;pong", 9}, {"pong;ping", 8}, {"pong;leaf", 3}, {"main;leaf", 1}});
+    Profile profile = test::profile_of({{"leaf", 80},
+                                        {"ping", 10},
+                                        {"pong", 10},
+                                        {"main;ping", 1},
+                                        {"ping;pong", 9},
+                                        {"pong;ping", 8},
+                                        {"pong;leaf", 3},
+                                        {"main;leaf", 1}});
     profile.calls.assign(profile.samples.begin() + 3, profile.samples.end());
     profile.samples.resize(3);
     const Names names(profile);
@@ -55,7 +69,9 @@ TEST_CASE("functions that only share a name stay apart") {
     Profile profile = test::profile_of({});
     Interner interner(profile);
     for (const u64 start : {0x100U, 0x200U}) {
-        profile.samples.push_back({.stack = interner.stack(empty_stack, interner.frame({.function = interner.function(1, "helper", start)})), .weight = 1});
+        profile.samples.push_back(
+            {.stack = interner.stack(empty_stack, interner.frame({.function = interner.function(1, "helper", start)})),
+             .weight = 1});
     }
     const Names names(profile);
     const Selection selection = select(names, 0);
@@ -68,16 +84,22 @@ TEST_CASE("rows add up to the totals in every view") {
         const Profile profile = test::random_profile(random, 200);
         const Names names(profile);
         const Selection selection = select(names, 0);
-        const auto sum = [](const auto& items, const auto& weight_of) { return std::accumulate(items.begin(), items.end(), 0.0, [&](double total, const auto& item) { return total + weight_of(item); }); };
+        const auto sum = [](const auto& items, const auto& weight_of) {
+            return std::accumulate(items.begin(), items.end(), 0.0,
+                                   [&](double total, const auto& item) { return total + weight_of(item); });
+        };
         const auto self = [](const auto& item) { return item.self.weight; };
         for (const char* keys : {"symbol", "comm,image", "tid,cpu,space", "srcline,address", "application,pid"}) {
-            REQUIRE(sum(Table(selection, parse_sort_keys(keys), round % 2 == 0).rows(), self) == profile.events[0].weight);
+            REQUIRE(sum(Table(selection, parse_sort_keys(keys), round % 2 == 0).rows(), self) ==
+                    profile.events[0].weight);
         }
         REQUIRE(sum(call_tree(names, selection.samples, Recursion::fold), self) == profile.events[0].weight);
         const CallGraph graph = call_graph(selection);
         REQUIRE(sum(graph.nodes, self) == profile.events[0].weight);
         for (const CallGraph::Node& node : graph.nodes) {
-            REQUIRE(node.self.weight + sum(node.callees, [&](size_t arc) { return graph.arcs[arc].of_caller.total.weight; }) == node.total.weight);
+            REQUIRE(node.self.weight +
+                        sum(node.callees, [&](size_t arc) { return graph.arcs[arc].of_caller.total.weight; }) ==
+                    node.total.weight);
         }
     }
 }

@@ -47,10 +47,13 @@ def main():
             save_counts("sqlite.tsv", {"same": SQLITE}, [], f"{folder}/trace")
             return
         sqlite = shlex.join(SQLITE)
-        for title, old, new, part in [("benchmark, unchanged", mixed, mixed, 1), ("sqlite3, unchanged", sqlite, sqlite, 1),
-                                      ("a tenth +20%", mixed, f"{mixed} 120", 1),
-                                      ("largest function -70%", mixed, f"{mixed} 100 30", 4),
-                                      ("everything +10%", mixed, f"{mixed} 100 100 110", 4)]:
+        for title, old, new, part in [
+            ("benchmark, unchanged", mixed, mixed, 1),
+            ("sqlite3, unchanged", sqlite, sqlite, 1),
+            ("a tenth +20%", mixed, f"{mixed} 120", 1),
+            ("largest function -70%", mixed, f"{mixed} 100 30", 4),
+            ("everything +10%", mixed, f"{mixed} 100 100 110", 4),
+        ]:
             print(f"{title}: {compare(old, new, options.comparisons // part)}", flush=True)
 
 

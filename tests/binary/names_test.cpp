@@ -36,8 +36,12 @@ TEST_CASE("only compilers' suffixes count as clones") {
 }
 
 TEST_CASE("a symbol table picks the public alias and leaves gaps unnamed") {
-    const SymbolTable table({{"__libc_free", 0x100, 16, 0x400, STB_GLOBAL}, {"cfree@V1", 0x100, 16, 0x400, STB_GLOBAL}, {"free@@V1", 0x100, 16, 0x400, STB_GLOBAL},
-                             {"label", 0x108, 0, 0x400, STB_LOCAL}, {"next", 0x200, 16, 0x400, STB_LOCAL}}, SymbolTable::Rules::user);
+    const SymbolTable table({{"__libc_free", 0x100, 16, 0x400, STB_GLOBAL},
+                             {"cfree@V1", 0x100, 16, 0x400, STB_GLOBAL},
+                             {"free@@V1", 0x100, 16, 0x400, STB_GLOBAL},
+                             {"label", 0x108, 0, 0x400, STB_LOCAL},
+                             {"next", 0x200, 16, 0x400, STB_LOCAL}},
+                            SymbolTable::Rules::user);
     CHECK(table.find(0x10f)->name == "free");
     CHECK(table.find(0x110) == nullptr);
 }

@@ -9,7 +9,9 @@ from harness import PROGRAMS, build, kprof, passes_through, record, report, run,
 from oracles import annotate, assert_agrees_with_binutils
 
 SOURCE = (PROGRAMS / "lines.c").read_text().splitlines()
-HOTTEST, INLINED = (next(n for n, text in enumerate(SOURCE, 1) if text.endswith(mark)) for mark in ["hottest", "inlined"])
+HOTTEST, INLINED = (
+    next(n for n, text in enumerate(SOURCE, 1) if text.endswith(mark)) for mark in ["hottest", "inlined"]
+)
 
 
 def recorded(*flags, compiler="gcc", source="lines.c"):
@@ -19,7 +21,7 @@ def recorded(*flags, compiler="gcc", source="lines.c"):
 
 
 def assert_hot_line_is_found(*arguments):
-    function, = annotate("hot", *arguments)["functions"]
+    (function,) = annotate("hot", *arguments)["functions"]
     line = max(function["lines"], key=lambda each: each["samples"])
     assert (os.path.basename(line["file"]), line["line"]) == ("lines.c", HOTTEST)
     assert sum(each["samples"] for each in function["instructions"]) == function["samples"]
@@ -28,9 +30,16 @@ def assert_hot_line_is_found(*arguments):
     return function
 
 
-@pytest.mark.parametrize("compiler, flags", [
-    ("gcc", []), ("g++", ["-gdwarf-4"]), ("clang", ["-gdwarf-4"]), ("clang++", ["-xc++"]), ("gcc", ["-gz", "-no-pie"]),
-])
+@pytest.mark.parametrize(
+    "compiler, flags",
+    [
+        ("gcc", []),
+        ("g++", ["-gdwarf-4"]),
+        ("clang", ["-gdwarf-4"]),
+        ("clang++", ["-xc++"]),
+        ("gcc", ["-gz", "-no-pie"]),
+    ],
+)
 def test_hot_line_and_agreement_with_binutils(compiler, flags):
     source = shutil.copy(PROGRAMS / "lines.c", "lines.c")
     run(compiler, "-O2", "-g", f"-I{PROGRAMS}", *flags, source, "-o", "app")
@@ -94,7 +103,7 @@ def test_whole_files_stay_inside_the_output_folder():
     assert "--source-map" in kprof("annotate", "--source").stderr
     moved = annotate("hot")["functions"][0]["lines"][0]["file"]
     kprof("annotate", "--source", "--output-dir", "out/tree", "--source-map", f"{os.path.dirname(moved)}={PROGRAMS}")
-    written, = pathlib.Path().rglob("lines.c")
+    (written,) = pathlib.Path().rglob("lines.c")
     assert written.parts[:2] == ("out", "tree") and "Total for" in written.read_text()
     assert all(line.strip() in written.read_text() for line in SOURCE)
 
@@ -121,6 +130,6 @@ def test_without_debug_information_there_are_still_instructions():
 def test_bytes_that_do_not_decode_keep_their_samples():
     run("gcc", "-O2", PROGRAMS / "no_cfi.c", PROGRAMS / "no_cfi.S", "-o", "app")
     record("./app")
-    function, = annotate("with_data")["functions"]
+    (function,) = annotate("with_data")["functions"]
     assert any(each["text"].startswith("(bad)") for each in function["instructions"])
     assert sum(each["samples"] for each in function["instructions"]) == function["samples"] > 0

@@ -8,8 +8,16 @@ import pytest
 
 from harness import KPROF, PROGRAMS, ROOT, build, kprof, needs_kernel, record, run
 
-USUAL = {"main;a;parse": 1000, "main;b;parse": 1000, "main;hash": 3000, "main;parent": 500, "main;parent;child": 1500,
-         "main;sort": 1500, "main;copy": 1000, "main;io": 500}
+USUAL = {
+    "main;a;parse": 1000,
+    "main;b;parse": 1000,
+    "main;hash": 3000,
+    "main;parent": 500,
+    "main;parent;child": 1500,
+    "main;sort": 1500,
+    "main;copy": 1000,
+    "main;io": 500,
+}
 TIGHT = ["--threshold", 5, "--min-share", 0.5, "--total-threshold", 3]
 
 
@@ -18,8 +26,11 @@ def folded(name, changes={}, runs=5):
     os.mkdir(name)
     for index in range(runs):
         costs = {**USUAL, **changes}
-        lines = [f"{stack} {round(cost * (1 + (index * 7 + len(stack)) % 5 / 200))}\n"
-                 for stack, cost in costs.items() if cost]
+        lines = [
+            f"{stack} {round(cost * (1 + (index * 7 + len(stack)) % 5 / 200))}\n"
+            for stack, cost in costs.items()
+            if cost
+        ]
         pathlib.Path(name, f"{index}.folded").write_text("".join(lines))
     return name
 
@@ -39,13 +50,17 @@ def test_regression_names_the_function_and_the_path():
     assert row["interval"][0] < row["change_percent"] == pytest.approx(25, abs=1) and result["runs"] == [5, 5]
 
 
-@pytest.mark.parametrize("changes, expected", [
-    ({"main;parent": 2000, "main;parent;child": 0}, {"parent": "moved", "child": "moved"}),
-    ({"main;hash": 1000, "main;hash;helper": 2000}, {"hash": "moved", "helper": "moved"}),
-    ({"main;sort": 0, "main;order": 1500}, {"sort": "moved", "order": "moved"}),
-    ({"main;sort": 0, "main;sort.isra.0": 1400, "main;sort.cold": 100}, {}),
-    ({"main;hash": 600}, {"hash": "improvement"}),
-], ids=["inlined", "outlined", "renamed", "cloned", "faster"])
+@pytest.mark.parametrize(
+    "changes, expected",
+    [
+        ({"main;parent": 2000, "main;parent;child": 0}, {"parent": "moved", "child": "moved"}),
+        ({"main;hash": 1000, "main;hash;helper": 2000}, {"hash": "moved", "helper": "moved"}),
+        ({"main;sort": 0, "main;order": 1500}, {"sort": "moved", "order": "moved"}),
+        ({"main;sort": 0, "main;sort.isra.0": 1400, "main;sort.cold": 100}, {}),
+        ({"main;hash": 600}, {"hash": "improvement"}),
+    ],
+    ids=["inlined", "outlined", "renamed", "cloned", "faster"],
+)
 def test_cost_that_only_moved_or_shrank_is_no_regression(changes, expected):
     assert verdicts(diff(*TIGHT, folded("old"), folded("new", changes), status=0)) == expected
 
@@ -78,7 +93,9 @@ def test_one_run_a_side_across_file_names_and_rates(split):
     record(split, flags=["-F", 3000])
     record(build("split.c", "other", "-DTEN=0.4"), flags=["-F", 1000])
     result = diff(status=1)
-    assert verdicts(result) == {"ten": "regression"} and result["rows"][0]["change_percent"] == pytest.approx(300, abs=60)
+    assert verdicts(result) == {"ten": "regression"} and result["rows"][0]["change_percent"] == pytest.approx(
+        300, abs=60
+    )
     assert result["rows"][0]["interval"] is None and result["total"]["detectable_percent"] is None
     assert diff("kprof.data", "kprof.data", status=0)["verdict"] == "unchanged"
 
@@ -100,8 +117,14 @@ def test_nothing_passes_by_accident(trace, split):
     record(split, 0.1, flags=["-o", "user", "--no-kernel"])
     kprof("record", "-e", "page-faults", "-c", 1, "-o", "faults", "--", "true")
     os.mkdir("none")
-    for name, cause in [("cut", "cut short"), ("failed", "failed"), ("empty", "no samples"), ("user", "kernel time"),
-                        ("faults", "events differ"), ("none", "no traces")]:
+    for name, cause in [
+        ("cut", "cut short"),
+        ("failed", "failed"),
+        ("empty", "no samples"),
+        ("user", "kernel time"),
+        ("faults", "events differ"),
+        ("none", "no traces"),
+    ]:
         assert cause in kprof("diff", trace, name, status=2).stderr
     assert "status 3" in kprof("diff", "--run", "true", "exit 3", status=2).stderr
 

@@ -10,8 +10,22 @@ import time
 
 import pytest
 
-from harness import (KPROF, PYTHON, SQLITE, assert_split, build, kprof, needs_kernel, passes_through, record, report,
-                     run, share, stacks, sums)
+from harness import (
+    KPROF,
+    PYTHON,
+    SQLITE,
+    assert_split,
+    build,
+    kprof,
+    needs_kernel,
+    passes_through,
+    record,
+    report,
+    run,
+    share,
+    stacks,
+    sums,
+)
 
 
 def info(*arguments):
@@ -42,10 +56,15 @@ def test_known_split_survives_rebuilding_and_deleting_the_program(flags):
     assert share(stacks(), lambda stack: passes_through(stack, "_start", "main", "work")) > 97
 
 
-@pytest.mark.parametrize("command, least", [(SQLITE, 99), (PYTHON, 99), (["g++", "-O2", "-c", "regex.cpp"], 98)],
-                         ids=["sqlite3", "python3", "g++"])
+@pytest.mark.parametrize(
+    "command, least",
+    [(SQLITE, 99), (PYTHON, 99), (["g++", "-O2", "-c", "regex.cpp"], 98)],
+    ids=["sqlite3", "python3", "g++"],
+)
 def test_stacks_of_real_programs_are_whole_with_no_flags(command, least):
-    pathlib.Path("regex.cpp").write_text('#include <regex>\nbool f(char* s) { return regex_match(s, std::regex("a")); }')
+    pathlib.Path("regex.cpp").write_text(
+        '#include <regex>\nbool f(char* s) { return regex_match(s, std::regex("a")); }'
+    )
     kprof("record", "--repeat", 1 if command[0] == "g++" else 3, "--", *command)
     result = report()
     assert 100 * (1 - result["cut_stacks"] / result["samples"]) >= least
@@ -65,8 +84,9 @@ def test_top_kernel_functions_are_those_that_perf_finds():
 
 
 def test_killing_the_recorder_costs_at_most_a_second(split):
-    recorder = subprocess.Popen([KPROF, "record", "-e", "cpu-clock", "--", "sh", "-c", f"echo $$; exec {split} 30"],
-                                stdout=subprocess.PIPE)
+    recorder = subprocess.Popen(
+        [KPROF, "record", "-e", "cpu-clock", "--", "sh", "-c", f"echo $$; exec {split} 30"], stdout=subprocess.PIPE
+    )
     child = int(recorder.stdout.readline())
     try:
         wait_for(lambda: cpu_seconds(child) > 2.3)
@@ -125,6 +145,7 @@ def test_seccomp_refusal_is_named():
 def test_full_disk_leaves_a_readable_trace(split):
     def limit():
         resource.setrlimit(resource.RLIMIT_FSIZE, (6000, 6000))
+
     assert "cannot write kprof.data" in record(split, 5, flags=["-F", 3000], status=125, preexec_fn=limit).stderr
     result = report()
     assert not result["complete"] and result["rows"][0]["symbol"] == "sixty"

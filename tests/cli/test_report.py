@@ -108,3 +108,14 @@ def test_debug_file_names_a_stripped_program_later_only_if_it_is_the_same_build(
     assert "misnamed" not in sums(report("-p", "wrong"))
     assert "passed over wrong/app" in kprof("report", "-v", "-p", "wrong").stderr
     kprof("report", "-p", "wrong/app", status=3)
+
+
+def test_debuginfod_is_asked_only_when_its_variable_is_set():
+    program = build("split.c", "full")
+    run("strip", program, "-o", "app")
+    record("./app", 0.2)
+    build_id = run("readelf", "-n", "app").stdout.split("Build ID: ")[1].split()[0]
+    os.renames(program, f"server/buildid/{build_id}/debuginfo")
+    variables = {**os.environ, "DEBUGINFOD_CACHE_PATH": os.path.abspath("cache")}
+    assert "sixty" not in kprof("report", env=variables).stdout
+    assert "sixty" in kprof("report", env={**variables, "DEBUGINFOD_URLS": f"file://{os.getcwd()}/server"}).stdout

@@ -51,7 +51,8 @@ TEST_CASE("on a hybrid processor one event has an encoding for each kind of core
     const Machine machine;
     machine.add_pmu("cpu_core", "4", "0-1");
     machine.add_pmu("cpu_atom", "10", "2");
-    CHECK(machine.parse("instructions").encodings == std::vector<Encoding>{{0, 0xa00000001, 0, 0, {2}}, {0, 0x400000001, 0, 0, {0, 1}}});
+    CHECK(machine.parse("instructions").encodings ==
+          std::vector<Encoding>{{0, 0xa00000001, 0, 0, {2}}, {0, 0x400000001, 0, 0, {0, 1}}});
     CHECK(machine.parse("r3c").encodings.at(0).type == 10);
 }
 
@@ -66,7 +67,8 @@ TEST_CASE("OProfile's spelling gives the period and the modes") {
     const EventSpec spec = machine.parse("CPU_CLK_UNHALTED:100000:0:0:1");
     CHECK((spec.is_cycles && spec.period == 100000 && spec.user && !spec.kernel));
     CHECK(machine.parse("GLOBAL_POWER_EVENTS:100000:1:1:1").is_cycles);
-    CHECK(contains(test::error_of([&] { parse_events("CPU_CLK_UNHALTED:100000:0:0:0", machine.roots()); }), "KERNEL or USER"));
+    CHECK(contains(test::error_of([&] { parse_events("CPU_CLK_UNHALTED:100000:0:0:0", machine.roots()); }),
+                   "KERNEL or USER"));
 }
 
 // libpfm4 reads its model once for each process, so this runs by itself, with LIBPFM_FORCE_PMU=skl.
@@ -79,8 +81,10 @@ TEST_CASE("vendor names are encoded as Intel's manual has them for Skylake", "[.
 }
 
 TEST_CASE("a refusal names its cause") {
-    CHECK(contains(Permissions{3, false, false}.explain(Access::user_space, EACCES), "sysctl kernel.perf_event_paranoid=1"));
-    CHECK(contains(Permissions{1, false, false}.explain(Access::whole_system, EACCES), "sysctl kernel.perf_event_paranoid=0"));
+    CHECK(contains(Permissions{3, false, false}.explain(Access::user_space, EACCES),
+                   "sysctl kernel.perf_event_paranoid=1"));
+    CHECK(contains(Permissions{1, false, false}.explain(Access::whole_system, EACCES),
+                   "sysctl kernel.perf_event_paranoid=0"));
     CHECK(contains(Permissions{3, false, true}.explain(Access::user_space, EPERM), "seccomp"));
 }
 

@@ -32,7 +32,9 @@ TEST_CASE("a kernel symbol ends at the next one, and never bridges to the module
     CHECK(symbols->module("a").find(0xffffffffc0001010)->name == "work");
 }
 
-TEST_CASE("zeroed addresses are no symbols") { CHECK(!Kallsyms::parse("0000000000000000 T _text\n0000000000000000 T vfs_read\n")); }
+TEST_CASE("zeroed addresses are no symbols") {
+    CHECK(!Kallsyms::parse("0000000000000000 T _text\n0000000000000000 T vfs_read\n"));
+}
 
 TEST_CASE("a hidden base is fitted only where stacks begin at an entry point") {
     const auto symbols = Kallsyms::parse(listing);

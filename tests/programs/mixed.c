@@ -25,17 +25,14 @@ static volatile uint64_t sink = 1;
         sink = x;                                        \
     }
 
-KEEP ARITHMETIC(largest, (x ^ x >> 7) * 0x9e3779b97f4a7c15)
-KEEP ARITHMETIC(tenth, (x ^ x >> 9) * 0xd6e8feb86659fd93)
-KEEP ARITHMETIC(shifts, x ^ x << 13 ^ x >> 7)
-KEEP ARITHMETIC(squares, x * x)
-KEEP ARITHMETIC(divides, x / (x % 13 + 2) + 0xffffffffffff)
-KEEP ARITHMETIC(small, (x ^ x >> 11) * 0xff51afd7ed558ccd)
-KEEP ARITHMETIC(chases, links[x % cells])
-KEEP ARITHMETIC(floats, (uint64_t)((double)(x & 0xffff) / 1.7))
-CHILD ARITHMETIC(child, (x ^ x >> 5) * 0xc4ceb9fe1a85ec53)
+KEEP ARITHMETIC(largest, (x ^ x >> 7) * 0x9e3779b97f4a7c15) KEEP
+    ARITHMETIC(tenth, (x ^ x >> 9) * 0xd6e8feb86659fd93) KEEP ARITHMETIC(shifts, x ^ x << 13 ^ x >> 7) KEEP
+    ARITHMETIC(squares, x* x) KEEP ARITHMETIC(divides, x / (x % 13 + 2) + 0xffffffffffff) KEEP
+    ARITHMETIC(small, (x ^ x >> 11) * 0xff51afd7ed558ccd) KEEP ARITHMETIC(chases, links[x % cells]) KEEP
+    ARITHMETIC(floats, (uint64_t)((double)(x & 0xffff) / 1.7)) CHILD
+    ARITHMETIC(child, (x ^ x >> 5) * 0xc4ceb9fe1a85ec53)
 
-KEEP void parent(long turns) {
+        KEEP void parent(long turns) {
     for (long i = 0; i < turns; ++i) __asm__ volatile("");
     child(turns);
 }

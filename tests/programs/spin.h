@@ -15,7 +15,7 @@ static inline double cpu_seconds(void) {
 }
 
 // Burns this much CPU time in the function that it stands in, however fast or busy the machine is.
-#define SPIN(seconds)                                                         \
-    for (double end = cpu_seconds() + (seconds); cpu_seconds() < end;) {      \
+#define SPIN(seconds)                                                        \
+    for (double end = cpu_seconds() + (seconds); cpu_seconds() < end;) {     \
         for (unsigned turn = 0; turn < 400000; ++turn) __asm__ volatile(""); \
     }

@@ -54,7 +54,8 @@ TEST_CASE("under pressure stacks are shortened, then samples dropped, all counte
     auto kept = buffer.take();
     CHECK(decoder.header(kept.back().bytes).type == PERF_RECORD_MMAP2);
     CHECK(kept.size() - 1 + buffer.losses().dropped == offered);
-    const auto short_ones = std::count_if(kept.begin(), kept.end() - 1, [](const auto& record) { return record.bytes.size() < 2000; });
+    const auto short_ones =
+        std::count_if(kept.begin(), kept.end() - 1, [](const auto& record) { return record.bytes.size() < 2000; });
     CHECK((short_ones > 0 && buffer.losses().dropped > 0));
     CHECK(buffer.losses().shortened == static_cast<u64>(short_ones));
     kept.clear();

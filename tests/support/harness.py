@@ -67,8 +67,3 @@ def passes_through(stack, *names):
 
 def assert_split(shares, names=("sixty", "thirty", "ten")):
     assert [shares[name] for name in names] == pytest.approx([60, 30, 10], abs=4)
-
-
-def spin_counts(counts):
-    """Leaves out the clock readings with which a workload measures its own time."""
-    return {stack: count for stack, count in counts.items() if not any("clock_gettime" in name for name in stack)}

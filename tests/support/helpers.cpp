@@ -18,7 +18,9 @@ Scratch::~Scratch() {
     std::filesystem::remove_all(path_, ignored);
 }
 
-void Scratch::write(const std::string& relative, const std::string& content) const { write_below(path_, relative, content); }
+void Scratch::write(const std::string& relative, const std::string& content) const {
+    write_below(path_, relative, content);
+}
 
 std::string error_of(const std::function<void()>& action) {
     try {
@@ -40,7 +42,8 @@ Profile profile_of(const std::vector<std::pair<std::string, double>>& stacks) {
     const ImageId image = interner.image({.name = "app"});
     for (const auto& [path, amount] : stacks) {
         StackId stack = empty_stack;
-        for (const std::string_view name : split(path, ';')) stack = interner.stack(stack, interner.frame({.function = interner.function(image, name)}));
+        for (const std::string_view name : split(path, ';'))
+            stack = interner.stack(stack, interner.frame({.function = interner.function(image, name)}));
         profile.samples.push_back({.stack = stack, .count = amount, .weight = amount});
         profile.events.front().samples = profile.events.front().weight += amount;
     }
@@ -51,20 +54,37 @@ Profile random_profile(std::mt19937_64& random, size_t samples) {
     const auto below = [&random](size_t bound) { return static_cast<u32>(random() % bound); };
     Profile profile{.events = {{"cpu-clock", "nanoseconds", 999}, {"faults", "count", 0, 7, true, false}},
                     .runs = {{1, 2, 0, false, 30, 40, 5, 6}, {7, 8, 3, true}},
-                    .origins = {{"", "", {{"host", "example"}}}}, .losses = {1, 2, 3, 4, 5, 6}, .warnings = {"a warning"}, .counts_calls = true};
+                    .origins = {{"", "", {{"host", "example"}}}},
+                    .losses = {1, 2, 3, 4, 5, 6},
+                    .warnings = {"a warning"},
+                    .counts_calls = true};
     Interner interner(profile);
-    interner.image({.name = "app", .path = "/bin/\xff app", .kind = ImageKind::file, .naming = Naming::full, .build_id = "0123abcd"});
-    interner.image({.name = "m.ko", .kind = ImageKind::module, .space = Space::module, .addressing = Addressing::start, .release = "6.1", .sections = {{".init.text", ~u64{4095}}}});
+    interner.image({.name = "app",
+                    .path = "/bin/\xff app",
+                    .kind = ImageKind::file,
+                    .naming = Naming::full,
+                    .build_id = "0123abcd"});
+    interner.image({.name = "m.ko",
+                    .kind = ImageKind::module,
+                    .space = Space::module,
+                    .addressing = Addressing::start,
+                    .release = "6.1",
+                    .sections = {{".init.text", ~u64{4095}}}});
     for (size_t i = 0; i < samples; ++i) {
         StackId stack = below(8) == 0 ? interner.stack(empty_stack, cut_frame) : empty_stack;
         for (u32 depth = below(6) + 1; depth > 0; --depth) {
             const u64 number = below(12);
-            const FunctionId function = interner.function(1 + number % 2, number == 0 ? "" : fmt::format("f{}", number), number * 256);
+            const FunctionId function =
+                interner.function(1 + number % 2, number == 0 ? "" : fmt::format("f{}", number), number * 256);
             const SourceFileId file = number == 3 ? interner.source_file("/src/a.c") : 0;
-            stack = interner.stack(stack, interner.frame({function, number == 3, number * 256 + below(3), file, file * 12}));
+            stack = interner.stack(stack,
+                                   interner.frame({function, number == 3, number * 256 + below(3), file, file * 12}));
         }
-        const ThreadId thread = interner.thread({10, 10 + static_cast<i32>(below(3)), fmt::format("t{}", below(2)), "app"});
-        const Sample sample{below(2), below(2), thread, below(2), stack, i * 1000 + below(50), below(20) == 0 ? 2.5 : 1, 1000.0 + below(3)};
+        const ThreadId thread =
+            interner.thread({10, 10 + static_cast<i32>(below(3)), fmt::format("t{}", below(2)), "app"});
+        const Sample sample{
+            below(2),         below(2), thread, below(2), stack, i * 1000 + below(50), below(20) == 0 ? 2.5 : 1,
+            1000.0 + below(3)};
         profile.samples.push_back(sample);
         profile.events[sample.event].samples += sample.count;
         profile.events[sample.event].weight += sample.weight;
@@ -79,11 +99,15 @@ std::map<std::string, std::pair<double, double>> spell_out(const Profile& profil
     for (const auto* list : {&profile.samples, &profile.calls}) {
         for (const Sample& sample : *list) {
             const Thread& thread = profile.threads[sample.thread];
-            std::string line = fmt::format("{} {} {} {} {}", list == &profile.calls ? "calls" : profile.events[sample.event].name, thread.tid, thread.comm, sample.cpu, sample.time);
+            std::string line =
+                fmt::format("{} {} {} {} {}", list == &profile.calls ? "calls" : profile.events[sample.event].name,
+                            thread.tid, thread.comm, sample.cpu, sample.time);
             profile.unfold(sample.stack, frames);
             for (const FrameId id : frames) {
                 const Frame& frame = profile.frames[id];
-                line += fmt::format(";{}!{}@{:x} {}:{}{}", profile.image_of(id).name, profile.function_of(id).name, frame.address, profile.source_files[frame.file], frame.line, frame.inlined ? "i" : "");
+                line +=
+                    fmt::format(";{}!{}@{:x} {}:{}{}", profile.image_of(id).name, profile.function_of(id).name,
+                                frame.address, profile.source_files[frame.file], frame.line, frame.inlined ? "i" : "");
             }
             lines[line].first += sample.count;
             lines[line].second += sample.weight;

@@ -8,7 +8,9 @@
 namespace kprof::trace {
 namespace {
 
-Profile read_in_full(Bytes bytes) { return read(bytes, "trace", {.detail = {.runs = true, .cpus = true, .times = true}}); }
+Profile read_in_full(Bytes bytes) {
+    return read(bytes, "trace", {.detail = {.runs = true, .cpus = true, .times = true}});
+}
 
 /// Nothing if the trace is refused outright.
 std::optional<Profile> try_to_read(Bytes bytes) {
@@ -46,8 +48,10 @@ TEST_CASE("writing and then reading is the identity") {
         const Profile written = test::random_profile(random, samples);
         const Profile back = read_in_full(serialize(written));
         CHECK(test::spell_out(back) == test::spell_out(written));
-        CHECK((back.images == written.images && back.events == written.events && back.runs == written.runs && back.threads == written.threads));
-        CHECK((back.losses == written.losses && back.warnings == written.warnings && back.complete && back.counts_calls));
+        CHECK((back.images == written.images && back.events == written.events && back.runs == written.runs &&
+               back.threads == written.threads));
+        CHECK(
+            (back.losses == written.losses && back.warnings == written.warnings && back.complete && back.counts_calls));
         CHECK(back.origins.front().facts == written.origins.front().facts);
     }
 }
@@ -88,9 +92,12 @@ TEST_CASE("the chunks after a missing one still count, and get no wrong name") {
     CHECK(!profile.complete);
     REQUIRE(profile.samples.size() == 120);
     for (const Sample& sample : profile.samples) {
-        const auto original = std::find_if(chunks.profile.samples.begin(), chunks.profile.samples.end(), [&](const Sample& other) { return other.run == sample.run && other.time == sample.time; });
+        const auto original =
+            std::find_if(chunks.profile.samples.begin(), chunks.profile.samples.end(),
+                         [&](const Sample& other) { return other.run == sample.run && other.time == sample.time; });
         const std::string& name = profile.function_of(profile.leaf(sample.stack)).name;
-        REQUIRE((name.empty() || name == "[cut]" || name == chunks.profile.function_of(chunks.profile.leaf(original->stack)).name));
+        REQUIRE((name.empty() || name == "[cut]" ||
+                 name == chunks.profile.function_of(chunks.profile.leaf(original->stack)).name));
     }
 }
 
@@ -113,7 +120,8 @@ TEST_CASE("reading takes memory for the distinct stacks, not the samples") {
 TEST_CASE("merging doesn't depend on order") {
     std::mt19937_64 random(2);
     for (int round = 0; round < 20; ++round) {
-        const std::array parts{test::random_profile(random, 50), test::random_profile(random, 80), test::profile_of({{"f1;x", 3}})};
+        const std::array parts{test::random_profile(random, 50), test::random_profile(random, 80),
+                               test::profile_of({{"f1;x", 3}})};
         Profile forwards;
         Profile backwards;
         for (size_t i = 0; i < parts.size(); ++i) {

@@ -25,9 +25,13 @@ struct Recorded {
 Recorded record_raw(const std::vector<std::string>& command) {
     const record::ProcessState state;
     const Descriptor nowhere(open("/dev/null", O_WRONLY | O_CLOEXEC));
-    const events::Plan plan = events::negotiate({.events = {"cpu-clock"}, .frequency = 3000, .kernel = false, .user_registers = sampled_registers()});
+    const events::Plan plan = events::negotiate(
+        {.events = {"cpu-clock"}, .frequency = 3000, .kernel = false, .user_registers = sampled_registers()});
     record::Workload workload(command, state, {.output = nowhere.get()});
-    events::EventSet events(plan, {.threads = {workload.pid()}, .tracked_threads = {workload.pid()}, .cpus = events::online_cpus({}), .start_on_exec = true});
+    events::EventSet events(plan, {.threads = {workload.pid()},
+                                   .tracked_threads = {workload.pid()},
+                                   .cpus = events::online_cpus({}),
+                                   .start_on_exec = true});
     workload.release();
     record::RecordBuffer buffer;
     for (bool running = true; running; poll(nullptr, 0, 5)) {
@@ -56,7 +60,8 @@ Comparison compare_with_libunwind(const Recorded& recorded) {
     Comparison result;
     for (const collect::TimedRecord& raw : recorded.records) {
         const events::Record record = recorded.decoder.decode(raw.bytes);
-        if (const auto* mapping = std::get_if<events::MapRecord>(&record)) processes.map(mapping->task, images.range_for(*mapping, raw.time, {}));
+        if (const auto* mapping = std::get_if<events::MapRecord>(&record))
+            processes.map(mapping->task, images.range_for(*mapping, raw.time, {}));
         const auto* sample = std::get_if<events::SampleRecord>(&record);
         if (sample == nullptr) continue;
         const Snapshot snapshot{sampled_registers(), sample->registers, false, sample->stack};
@@ -80,7 +85,8 @@ TEST_CASE("the cached rules agree with libunwind on the stacks of real programs"
         return;
     }
     const std::vector<std::string> python{"/usr/bin/python3", test::test_file("programs/parse.py"), "6"};
-    const std::vector<std::string> sqlite{"/usr/bin/sqlite3", ":memory:", ".read " + test::test_file("programs/join.sql")};
+    const std::vector<std::string> sqlite{"/usr/bin/sqlite3",
+                                          ":memory:", ".read " + test::test_file("programs/join.sql")};
     for (const auto& command : {python, sqlite}) {
         const Comparison result = compare_with_libunwind(record_raw(command));
         CHECK(result.samples > 100);

@@ -10,7 +10,8 @@ ZydisFormatter make_formatter() {
     ZydisFormatter formatter;
     ZydisFormatterInit(&formatter, ZYDIS_FORMATTER_STYLE_INTEL);
     ZydisFormatterSetProperty(&formatter, ZYDIS_FORMATTER_PROP_HEX_UPPERCASE, ZYAN_FALSE);
-    for (const auto padding : {ZYDIS_FORMATTER_PROP_ADDR_PADDING_ABSOLUTE, ZYDIS_FORMATTER_PROP_DISP_PADDING, ZYDIS_FORMATTER_PROP_IMM_PADDING}) {
+    for (const auto padding : {ZYDIS_FORMATTER_PROP_ADDR_PADDING_ABSOLUTE, ZYDIS_FORMATTER_PROP_DISP_PADDING,
+                               ZYDIS_FORMATTER_PROP_IMM_PADDING}) {
         ZydisFormatterSetProperty(&formatter, padding, ZYDIS_PADDING_DISABLED);
     }
     return formatter;
@@ -22,7 +23,8 @@ std::vector<Instruction> disassemble(const ElfFile& file, LinkAddress start, u64
     if (file.machine() != EM_X86_64 && file.machine() != EM_386) return {};
     const bool wide = file.machine() == EM_X86_64;
     ZydisDecoder decoder;
-    ZydisDecoderInit(&decoder, wide ? ZYDIS_MACHINE_MODE_LONG_64 : ZYDIS_MACHINE_MODE_LEGACY_32, wide ? ZYDIS_STACK_WIDTH_64 : ZYDIS_STACK_WIDTH_32);
+    ZydisDecoderInit(&decoder, wide ? ZYDIS_MACHINE_MODE_LONG_64 : ZYDIS_MACHINE_MODE_LEGACY_32,
+                     wide ? ZYDIS_STACK_WIDTH_64 : ZYDIS_STACK_WIDTH_32);
     const ZydisFormatter formatter = make_formatter();
 
     const std::string code = file.read(start, size);
@@ -32,15 +34,19 @@ std::vector<Instruction> disassemble(const ElfFile& file, LinkAddress start, u64
         ZydisDecodedInstruction decoded;
         std::array<ZydisDecodedOperand, ZYDIS_MAX_OPERAND_COUNT> operands{};
         std::array<char, 256> text{};
-        if (!ZYAN_SUCCESS(ZydisDecoderDecodeFull(&decoder, code.data() + offset, code.size() - offset, &decoded, operands.data()))) {
+        if (!ZYAN_SUCCESS(ZydisDecoderDecodeFull(&decoder, code.data() + offset, code.size() - offset, &decoded,
+                                                 operands.data()))) {
             instructions.push_back({address, 1, fmt::format("(bad) {:#04x}", static_cast<u8>(code[offset]))});
             continue;
         }
-        ZydisFormatterFormatInstruction(&formatter, &decoded, operands.data(), decoded.operand_count_visible, text.data(), text.size(), address - origin, nullptr);
+        ZydisFormatterFormatInstruction(&formatter, &decoded, operands.data(), decoded.operand_count_visible,
+                                        text.data(), text.size(), address - origin, nullptr);
         Instruction& instruction = instructions.emplace_back(Instruction{address, decoded.length, text.data()});
         ZyanU64 destination = 0;
-        if (decoded.meta.branch_type != ZYDIS_BRANCH_TYPE_NONE && ZYAN_SUCCESS(ZydisCalcAbsoluteAddress(&decoded, operands.data(), address.value, &destination))) {
-            (operands[0].type == ZYDIS_OPERAND_TYPE_MEMORY ? instruction.slot : instruction.target) = LinkAddress{destination};
+        if (decoded.meta.branch_type != ZYDIS_BRANCH_TYPE_NONE &&
+            ZYAN_SUCCESS(ZydisCalcAbsoluteAddress(&decoded, operands.data(), address.value, &destination))) {
+            (operands[0].type == ZYDIS_OPERAND_TYPE_MEMORY ? instruction.slot : instruction.target) =
+                LinkAddress{destination};
         }
     }
     return instructions;

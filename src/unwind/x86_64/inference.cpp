@@ -8,8 +8,9 @@
 namespace kprof::unwind {
 namespace {
 
-constexpr std::array<ZydisRegister, callee_saved.size()> saved_names{ZYDIS_REGISTER_RBP, ZYDIS_REGISTER_RBX, ZYDIS_REGISTER_R12,
-                                                                     ZYDIS_REGISTER_R13, ZYDIS_REGISTER_R14, ZYDIS_REGISTER_R15};
+constexpr std::array<ZydisRegister, callee_saved.size()> saved_names{ZYDIS_REGISTER_RBP, ZYDIS_REGISTER_RBX,
+                                                                     ZYDIS_REGISTER_R12, ZYDIS_REGISTER_R13,
+                                                                     ZYDIS_REGISTER_R14, ZYDIS_REGISTER_R15};
 
 /// A value in terms of a register as it was when the sample was taken.
 struct Value {
@@ -25,10 +26,12 @@ struct Instruction {
         return operands[index].type == ZYDIS_OPERAND_TYPE_REGISTER && operands[index].reg.value == name;
     }
     [[nodiscard]] bool writes(ZydisRegister name) const {
-        return std::any_of(operands.begin(), operands.begin() + info.operand_count, [name](const ZydisDecodedOperand& operand) {
-            return operand.type == ZYDIS_OPERAND_TYPE_REGISTER && (operand.actions & ZYDIS_OPERAND_ACTION_MASK_WRITE) != 0 &&
-                   ZydisRegisterGetLargestEnclosing(ZYDIS_MACHINE_MODE_LONG_64, operand.reg.value) == name;
-        });
+        return std::any_of(
+            operands.begin(), operands.begin() + info.operand_count, [name](const ZydisDecodedOperand& operand) {
+                return operand.type == ZYDIS_OPERAND_TYPE_REGISTER &&
+                       (operand.actions & ZYDIS_OPERAND_ACTION_MASK_WRITE) != 0 &&
+                       ZydisRegisterGetLargestEnclosing(ZYDIS_MACHINE_MODE_LONG_64, operand.reg.value) == name;
+            });
     }
 };
 
@@ -36,7 +39,9 @@ std::optional<Instruction> decode(Bytes code) {
     ZydisDecoder decoder;
     ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
     Instruction instruction;
-    if (!ZYAN_SUCCESS(ZydisDecoderDecodeFull(&decoder, code.data(), code.size(), &instruction.info, instruction.operands.data()))) return std::nullopt;
+    if (!ZYAN_SUCCESS(
+            ZydisDecoderDecodeFull(&decoder, code.data(), code.size(), &instruction.info, instruction.operands.data())))
+        return std::nullopt;
     return instruction;
 }
 
@@ -50,7 +55,8 @@ public:
     void execute(const Instruction& instruction) {
         const auto& [target, source] = std::tie(instruction.operands[0], instruction.operands[1]);
         switch (instruction.info.mnemonic) {
-            case ZYDIS_MNEMONIC_CALL: return;
+            case ZYDIS_MNEMONIC_CALL:
+                return;
             case ZYDIS_MNEMONIC_PUSH:
             case ZYDIS_MNEMONIC_PUSHFQ:
                 move_stack(-8);
@@ -65,17 +71,21 @@ public:
                 return move_stack(8);
             case ZYDIS_MNEMONIC_ADD:
             case ZYDIS_MNEMONIC_SUB:
-                if (!instruction.is_register(0, ZYDIS_REGISTER_RSP) || source.type != ZYDIS_OPERAND_TYPE_IMMEDIATE) break;
-                return move_stack(instruction.info.mnemonic == ZYDIS_MNEMONIC_ADD ? source.imm.value.s : -source.imm.value.s);
+                if (!instruction.is_register(0, ZYDIS_REGISTER_RSP) || source.type != ZYDIS_OPERAND_TYPE_IMMEDIATE)
+                    break;
+                return move_stack(instruction.info.mnemonic == ZYDIS_MNEMONIC_ADD ? source.imm.value.s
+                                                                                  : -source.imm.value.s);
             case ZYDIS_MNEMONIC_LEA:
                 if (assign(instruction, address_of(source))) return;
                 break;
             case ZYDIS_MNEMONIC_MOV:
                 if (target.type == ZYDIS_OPERAND_TYPE_MEMORY) return store(address_of(target));
-                if (source.type == ZYDIS_OPERAND_TYPE_REGISTER && assign(instruction, value_of(source.reg.value))) return;
+                if (source.type == ZYDIS_OPERAND_TYPE_REGISTER && assign(instruction, value_of(source.reg.value)))
+                    return;
                 if (source.type == ZYDIS_OPERAND_TYPE_MEMORY) load(target.reg.value, address_of(source));
                 break;
-            default: break;
+            default:
+                break;
         }
         if (instruction.writes(ZYDIS_REGISTER_RSP)) stack_pointer_.reset();
         if (instruction.writes(ZYDIS_REGISTER_RBP)) frame_pointer_.reset();
@@ -84,11 +94,13 @@ public:
     /// The rule, given that the return address is now on top of the stack.
     [[nodiscard]] std::optional<Rule> finish() const {
         constexpr i64 largest_frame = 1 << 16;
-        if (!stack_pointer_ || stack_pointer_->offset < 0 || stack_pointer_->offset > largest_frame) return std::nullopt;
+        if (!stack_pointer_ || stack_pointer_->offset < 0 || stack_pointer_->offset > largest_frame)
+            return std::nullopt;
         Rule rule{Rule::Kind::inferred, stack_pointer_->base, static_cast<i32>(stack_pointer_->offset + 8)};
         for (size_t i = 0; i < restored_.size(); ++i) {
             const std::optional<Value>& slot = restored_[i];
-            if (slot && slot->base == rule.base && std::abs(slot->offset - rule.offset) <= INT16_MAX) rule.saved[i] = static_cast<i16>(slot->offset - rule.offset);
+            if (slot && slot->base == rule.base && std::abs(slot->offset - rule.offset) <= INT16_MAX)
+                rule.saved[i] = static_cast<i16>(slot->offset - rule.offset);
         }
         return rule;
     }
@@ -98,7 +110,8 @@ private:
         return name == ZYDIS_REGISTER_RSP ? stack_pointer_ : name == ZYDIS_REGISTER_RBP ? frame_pointer_ : std::nullopt;
     }
     [[nodiscard]] std::optional<Value> address_of(const ZydisDecodedOperand& memory) const {
-        const std::optional<Value> base = memory.mem.index == ZYDIS_REGISTER_NONE ? value_of(memory.mem.base) : std::nullopt;
+        const std::optional<Value> base =
+            memory.mem.index == ZYDIS_REGISTER_NONE ? value_of(memory.mem.base) : std::nullopt;
         return base ? std::optional(Value{base->base, base->offset + memory.mem.disp.value}) : std::nullopt;
     }
     bool assign(const Instruction& instruction, std::optional<Value> value) {
@@ -115,7 +128,8 @@ private:
     /// A slot that is written on the way doesn't hold the register yet; the register itself still does.
     void load(ZydisRegister name, std::optional<Value> slot) {
         for (size_t i = 0; i < saved_names.size(); ++i) {
-            if (saved_names[i] == name) restored_[i] = slot && !written_.contains({slot->base, slot->offset}) ? slot : std::nullopt;
+            if (saved_names[i] == name)
+                restored_[i] = slot && !written_.contains({slot->base, slot->offset}) ? slot : std::nullopt;
         }
         if (name == ZYDIS_REGISTER_RBP) frame_pointer_.reset();
     }
@@ -137,12 +151,15 @@ std::optional<Rule> infer_rule(const binary::ElfFile& file, LinkAddress next) {
     std::vector<Path> paths{Path(next)};
     while (!paths.empty() && visited.size() < most_instructions) {
         Path& path = paths.back();
-        if (window.size() < ZYDIS_MAX_INSTRUCTION_LENGTH || path.next - window_start > window.size() - ZYDIS_MAX_INSTRUCTION_LENGTH) {
+        if (window.size() < ZYDIS_MAX_INSTRUCTION_LENGTH ||
+            path.next - window_start > window.size() - ZYDIS_MAX_INSTRUCTION_LENGTH) {
             window = file.read(window_start = path.next, window_size);
         }
-        const auto instruction = visited.insert(path.next).second ? decode(Bytes(window).substr(path.next - window_start)) : std::nullopt;
+        const auto instruction =
+            visited.insert(path.next).second ? decode(Bytes(window).substr(path.next - window_start)) : std::nullopt;
         const ZydisMnemonic mnemonic = instruction ? instruction->info.mnemonic : ZYDIS_MNEMONIC_UD2;
-        if (!instruction || mnemonic == ZYDIS_MNEMONIC_UD2 || mnemonic == ZYDIS_MNEMONIC_INT3 || mnemonic == ZYDIS_MNEMONIC_HLT) {
+        if (!instruction || mnemonic == ZYDIS_MNEMONIC_UD2 || mnemonic == ZYDIS_MNEMONIC_INT3 ||
+            mnemonic == ZYDIS_MNEMONIC_HLT) {
             paths.pop_back();
             continue;
         }
@@ -156,7 +173,8 @@ std::optional<Rule> infer_rule(const binary::ElfFile& file, LinkAddress next) {
             path.next = path.next + target.imm.value.u;
         } else if (mnemonic == ZYDIS_MNEMONIC_JMP || mnemonic == ZYDIS_MNEMONIC_RET) {
             // A jump through the GOT is a tail call; any other computed jump may stay in the function.
-            const bool leaves = mnemonic == ZYDIS_MNEMONIC_RET || (target.type == ZYDIS_OPERAND_TYPE_MEMORY && target.mem.base == ZYDIS_REGISTER_RIP);
+            const bool leaves = mnemonic == ZYDIS_MNEMONIC_RET ||
+                                (target.type == ZYDIS_OPERAND_TYPE_MEMORY && target.mem.base == ZYDIS_REGISTER_RIP);
             if (const auto rule = leaves ? path.finish() : std::nullopt) return rule;
             paths.pop_back();
         } else {
@@ -169,7 +187,8 @@ std::optional<Rule> infer_rule(const binary::ElfFile& file, LinkAddress next) {
 bool follows_call(const binary::ElfFile& file, LinkAddress address) {
     for (const size_t length : {5U, 6U, 2U, 3U, 7U, 4U, 8U}) {
         const auto instruction = decode(file.read(address - length, length));
-        if (instruction && instruction->info.mnemonic == ZYDIS_MNEMONIC_CALL && instruction->info.length == length) return true;
+        if (instruction && instruction->info.mnemonic == ZYDIS_MNEMONIC_CALL && instruction->info.length == length)
+            return true;
     }
     return false;
 }

@@ -3,7 +3,8 @@
 #include <libunwind-x86_64.h>
 
 // libunwind exports this but leaves it out of its headers.
-extern "C" int UNW_OBJ(dwarf_search_unwind_table)(unw_addr_space_t, unw_word_t, unw_dyn_info_t*, unw_proc_info_t*, int, void*);
+extern "C" int UNW_OBJ(dwarf_search_unwind_table)(unw_addr_space_t, unw_word_t, unw_dyn_info_t*, unw_proc_info_t*, int,
+                                                  void*);
 
 namespace kprof::unwind {
 namespace {
@@ -24,7 +25,8 @@ struct Target {
 
 Target& target_of(void* argument) { return *static_cast<Target*>(argument); }
 
-int find_procedure(unw_addr_space_t space, unw_word_t ip, unw_proc_info_t* procedure, int need_unwind_info, void* argument) {
+int find_procedure(unw_addr_space_t space, unw_word_t ip, unw_proc_info_t* procedure, int need_unwind_info,
+                   void* argument) {
     const Target& target = target_of(argument);
     unw_dyn_info_t table{};
     table.format = UNW_INFO_FORMAT_REMOTE_TABLE;
@@ -69,7 +71,9 @@ unw_addr_space_t create_space() {
     accessors.get_dyn_info_list_addr = [](unw_addr_space_t, unw_word_t*, void*) -> int { return -UNW_ENOINFO; };
     accessors.access_mem = access_memory;
     accessors.access_reg = access_register;
-    accessors.access_fpreg = [](unw_addr_space_t, unw_regnum_t, unw_fpreg_t*, int, void*) -> int { return -UNW_EBADREG; };
+    accessors.access_fpreg = [](unw_addr_space_t, unw_regnum_t, unw_fpreg_t*, int, void*) -> int {
+        return -UNW_EBADREG;
+    };
     unw_addr_space_t space = unw_create_addr_space(&accessors, 0);
     if (space == nullptr) throw std::bad_alloc();
     return space;
@@ -106,7 +110,8 @@ Step LibunwindStepper::step(const Location& place, const StackCopy& stack, Regis
     for (int number = 0; number <= rip; ++number) {
         unw_word_t value = 0;
         target.unreadable = false;
-        if (unw_get_reg(&cursor, number, &value) == 0 && !target.unreadable) registers[static_cast<size_t>(number)] = value;
+        if (unw_get_reg(&cursor, number, &value) == 0 && !target.unreadable)
+            registers[static_cast<size_t>(number)] = value;
     }
     return unw_is_signal_frame(&cursor) > 0 ? Step::interrupted : Step::caller;
 }

@@ -52,18 +52,23 @@ bool is_entry_code(binary::Binary& binary, LinkAddress address) {
 Rule derive_rule(Module& module, LinkAddress address, bool is_caller) {
     binary::Binary& binary = module.binary;
     if (!binary.code() || binary.code()->machine() != EM_X86_64) return {};
-    const bool is_go = binary.code()->section(".go.buildinfo") != nullptr || binary.code()->section(".gopclntab") != nullptr;
+    const bool is_go =
+        binary.code()->section(".go.buildinfo") != nullptr || binary.code()->section(".gopclntab") != nullptr;
     if (is_go) {
         const auto function = binary.function_at(address);
         if (function && is_go_root(function->name)) return {Kind::root};
         // Go keeps frame pointers, and only they lead across its switches of stack.
-        if (function && is_caller && (function->name.starts_with("runtime.systemstack") || function->name.starts_with("runtime.morestack"))) return {};
+        if (function && is_caller &&
+            (function->name.starts_with("runtime.systemstack") || function->name.starts_with("runtime.morestack")))
+            return {};
     }
     if (!module.call_frames) module.call_frames.emplace(binary.code(), binary.debug());
     if (const auto row = module.call_frames->at(address, callee_saved)) {
         Rule rule = compact(*row, address);
         // Go's call frame information leaves out the frame pointer that its frames begin with.
-        if (is_go && rule.kind == Kind::offset && rule.base == rsp && rule.offset >= 16 && is_caller && rule.saved[0] == 0) rule.saved[0] = -16;
+        if (is_go && rule.kind == Kind::offset && rule.base == rsp && rule.offset >= 16 && is_caller &&
+            rule.saved[0] == 0)
+            rule.saved[0] = -16;
         return rule;
     }
     if (is_entry_code(binary, address)) return {Kind::root};

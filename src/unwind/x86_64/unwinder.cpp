@@ -12,10 +12,12 @@ namespace {
 constexpr size_t most_frames = 8192;
 constexpr int unused = -1;
 /// perf_event's numbering of registers, in DWARF's terms. The gap is the flags and the segment registers.
-constexpr std::array<int, 24> perf_order{rax, rbx, rcx, rdx, rsi, rdi, rbp, rsp, rip, unused, unused, unused,
-                                         unused, unused, unused, unused, r8, r9, r10, r11, r12, r13, r14, r15};
+constexpr std::array<int, 24> perf_order{rax, rbx,    rcx,    rdx,    rsi,    rdi,    rbp,    rsp,
+                                         rip, unused, unused, unused, unused, unused, unused, unused,
+                                         r8,  r9,     r10,    r11,    r12,    r13,    r14,    r15};
 /// The registers in the kernel's signal frame, which start this far above the stack pointer.
-constexpr std::array<Register, 17> signal_order{r8, r9, r10, r11, r12, r13, r14, r15, rdi, rsi, rbp, rbx, rdx, rax, rcx, rsp, rip};
+constexpr std::array<Register, 17> signal_order{r8,  r9,  r10, r11, r12, r13, r14, r15, rdi,
+                                                rsi, rbp, rbx, rdx, rax, rcx, rsp, rip};
 constexpr u64 signal_registers_offset = 40;
 
 Registers registers_of(const Snapshot& snapshot) {
@@ -34,7 +36,8 @@ Step step_by_offset(const Rule& rule, const StackCopy& stack, Registers& registe
     if (cfa <= registers[rsp] || !stack.read(cfa - 8, registers[rip])) return Step::failed;
     // In an epilogue a slot may lie below the stack pointer, outside the copy; the register has been restored by then.
     for (size_t i = 0; i < callee_saved.size(); ++i) {
-        if (rule.saved[i] != 0) stack.read(cfa + static_cast<u64>(i64{rule.saved[i]}), registers[static_cast<size_t>(callee_saved[i])]);
+        if (rule.saved[i] != 0)
+            stack.read(cfa + static_cast<u64>(i64{rule.saved[i]}), registers[static_cast<size_t>(callee_saved[i])]);
     }
     registers[rsp] = cfa;
     return registers[rip] == 0 && rule.kind == Rule::Kind::offset ? Step::root : Step::caller;
@@ -45,7 +48,8 @@ Step step_by_frame_pointer(const StackCopy& stack, Registers& registers) {
     const u64 frame = registers[rbp];
     Word saved_frame = 0;
     Word return_address = 0;
-    if (frame < registers[rsp] || frame % sizeof(Word) != 0 || !stack.read(frame, saved_frame) || !stack.read(frame + sizeof(Word), return_address)) {
+    if (frame < registers[rsp] || frame % sizeof(Word) != 0 || !stack.read(frame, saved_frame) ||
+        !stack.read(frame + sizeof(Word), return_address)) {
         return Step::failed;
     }
     registers[rbp] = saved_frame;
@@ -91,7 +95,8 @@ struct Unwinder::State {
         if (const auto known = return_sites.find(key); known != return_sites.end()) return known->second;
         const Rule::Kind kind = rule_at({address - 1, range}, true).kind;
         const std::lock_guard lock(range->module->mutex);
-        return return_sites[key] = kind == Rule::Kind::signal || kind == Rule::Kind::root || follows_call(range->module->binary.file(), {key.first});
+        return return_sites[key] = kind == Rule::Kind::signal || kind == Rule::Kind::root ||
+                                   follows_call(range->module->binary.file(), {key.first});
     }
 
     Step guess(const Rule& rule, const CodeMap& code, const StackCopy& stack, Registers& registers) {
@@ -102,19 +107,27 @@ struct Unwinder::State {
                 return Step::caller;
             }
         }
-        return step_by_frame_pointer<u64>(stack, registers) == Step::caller && is_return_site(code, {registers[rip]}) ? Step::caller : Step::failed;
+        return step_by_frame_pointer<u64>(stack, registers) == Step::caller && is_return_site(code, {registers[rip]})
+                   ? Step::caller
+                   : Step::failed;
     }
 
-    Step step(const Location& place, bool is_caller, const CodeMap& code, const StackCopy& stack, Registers& registers) {
+    Step step(const Location& place, bool is_caller, const CodeMap& code, const StackCopy& stack,
+              Registers& registers) {
         if (place.range == nullptr || place.range->module == nullptr) return guess({}, code, stack, registers);
         if (method == Method::libunwind_only) return libunwind.step(place, stack, registers);
         const Rule rule = rule_at(place, is_caller);
         switch (rule.kind) {
-            case Rule::Kind::offset: return step_by_offset(rule, stack, registers);
-            case Rule::Kind::signal: return step_out_of_signal(stack, registers);
-            case Rule::Kind::complex: return libunwind.step(place, stack, registers);
-            case Rule::Kind::root: return Step::root;
-            default: return guess(rule, code, stack, registers);
+            case Rule::Kind::offset:
+                return step_by_offset(rule, stack, registers);
+            case Rule::Kind::signal:
+                return step_out_of_signal(stack, registers);
+            case Rule::Kind::complex:
+                return libunwind.step(place, stack, registers);
+            case Rule::Kind::root:
+                return Step::root;
+            default:
+                return guess(rule, code, stack, registers);
         }
     }
 };
@@ -141,7 +154,8 @@ bool Unwinder::unwind(const Snapshot& snapshot, const CodeMap& code, std::vector
         frames.push_back({address, range});
         // The entry code of a 32-bit program clears the frame pointer.
         if (snapshot.is_32_bit && depth > 0 && registers[rbp] == 0) return true;
-        const Step step = snapshot.is_32_bit ? step_by_frame_pointer<u32>(stack, registers) : state_->step(frames.back(), is_caller, code, stack, registers);
+        const Step step = snapshot.is_32_bit ? step_by_frame_pointer<u32>(stack, registers)
+                                             : state_->step(frames.back(), is_caller, code, stack, registers);
         if (step == Step::root || step == Step::failed) return step == Step::root;
         is_caller = step == Step::caller;
     }

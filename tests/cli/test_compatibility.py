@@ -1,0 +1,74 @@
+"""The two promises. What is expected here may be added to, but never changed."""
+import json
+
+import pytest
+
+from harness import ROOT, kprof, report
+from oracles import annotate
+
+FIXTURES = sorted((ROOT / "tests/trace/fixtures").glob("*.kprof"))
+
+
+def assert_includes(actual, expected):
+    """Later releases may add keys."""
+    if isinstance(expected, dict):
+        for key in expected:
+            assert_includes(actual[key], expected[key])
+    elif isinstance(expected, list):
+        assert len(actual) == len(expected)
+        for pair in zip(actual, expected):
+            assert_includes(*pair)
+    else:
+        assert actual == expected
+
+
+@pytest.mark.parametrize("fixture", FIXTURES, ids=lambda path: path.stem)
+def test_released_traces_open_whole_with_the_same_content(fixture):
+    kprof("info", "--check", fixture)
+    expected = json.loads(fixture.with_suffix(".json").read_text())
+    assert_includes(report(fixture, *expected["arguments"]), expected["report"])
+    assert_includes(json.loads(kprof("info", "--format", "json", fixture).stdout), expected["info"])
+    assert kprof("export", fixture, *expected["selection"]).stdout == fixture.with_suffix(".folded").read_text()
+
+
+def test_there_is_a_fixture_of_the_format_that_is_written(trace):
+    version = json.loads(kprof("info", "--format", "json", trace).stdout)["origins"][0]["format"].split()[1]
+    assert any(path.name.startswith(f"{version}-") for path in FIXTURES)
+
+
+def has_keys(value, keys):
+    return set(keys.split()) <= set(value)
+
+
+def test_json_keys(trace):
+    result = report(trace, "--children")
+    assert has_keys(result, "schema event unit events samples weight lost cut_stacks complete warnings rows")
+    assert has_keys(result["events"][0], "name samples weight") and result["schema"] == 1
+    assert has_keys(result["rows"][0], "comm image symbol space samples weight percent total_percent")
+
+    function = annotate("-i", trace)["functions"][0]
+    assert has_keys(function, "symbol image samples lines instructions")
+    assert has_keys(function["lines"][0], "file line samples")
+    assert has_keys(function["instructions"][0], "address text samples file line")
+
+    result = json.loads(kprof("diff", "--format", "json", trace, trace).stdout)
+    assert has_keys(result, "schema verdict interleaved runs event unit total rows")
+    assert has_keys(result["total"], "unit old new change_percent interval detectable_percent")
+    assert has_keys(result["rows"][0], "image symbol old new change_percent interval verdict")
+
+
+def test_exit_codes(trace, split):
+    for status, arguments in [
+        (0, ["--version"]),
+        (0, ["diff", trace, trace]),
+        (1, ["diff", "--strict", "-S", "main,ten", "--time", ",0.95", trace, trace]),
+        (2, []),
+        (2, ["report", "--format", "xml"]),
+        (2, ["info", "missing"]),
+        (3, ["report", trace, "-p", "/bin/true"]),
+        (125, ["record"]),
+        (126, ["record", "--", trace]),
+        (127, ["record", "--", "missing"]),
+        (130, ["record", "--", "/usr/bin/python3", "-c", "import os; os._exit(130)"]),
+    ]:
+        kprof(*arguments, status=status)

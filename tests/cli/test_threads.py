@@ -1,0 +1,28 @@
+"""Work for all of kprof's threads. CI also runs these with a build under TSan, which exits with 66 on a race."""
+import subprocess
+
+from harness import PYTHON, build, kprof, passes_through, record, report, run, share, stacks
+
+
+def test_recorder_over_several_runs_and_events():
+    lives = build("lives.c", "lives")
+    record("sh", "-c", f"{lives} realigned & {lives} threads; wait", flags=["--repeat", 2, "-e", "page-faults"])
+    assert report()["complete"] and share(stacks("-S", "hot"), lambda stack: "[cut]" not in stack) > 95
+
+
+def test_unwinding_spread_over_threads_gives_whole_stacks():
+    run("perf", "record", "-N", "--no-bpf-event", "-e", "cpu-clock", "-F", 15000, "-m", 2048, "--call-graph", "dwarf",
+        "-o", "perf.data", *PYTHON)
+    counts = stacks("perf.data")
+    assert sum(counts.values()) > 2048 and share(counts, lambda stack: passes_through(stack, "_start")) > 80
+
+
+def test_session_recorder_while_it_is_being_asked_things(split):
+    target = subprocess.Popen([split, "100"])
+    try:
+        for verb in [["start", "-p", target.pid], ["dump"], ["reset"], ["stop"], ["start"], ["save", "a"], ["stop"]]:
+            kprof("session", *verb)
+    finally:
+        kprof("session", "shutdown")
+        target.kill()
+    assert report("session:a")["complete"]

@@ -1,0 +1,50 @@
+#!/usr/bin/python3
+"""Writes a starting corpus for each fuzz target into a folder, from the project's own files and generators."""
+import gzip
+import pathlib
+import struct
+import sys
+
+sys.path.insert(0, str(pathlib.Path(__file__).resolve().parents[1] / "support"))
+import makers  # noqa: E402
+from harness import ROOT, kprof, run  # noqa: E402
+
+
+def unpacked_chunks(trace):
+    magic = b"\x28\xb5\x2f\xfd"
+    return b"<chunk>".join(run("zstd", "-dc", input=magic + rest, text=False).stdout for rest in trace.split(magic)[1:])
+
+
+def seeds():
+    fixture = ROOT / "tests/trace/fixtures/1.0-generated.kprof"
+    perf = [makers.perf_data(order, pipe) for order in "<>" for pipe in [False, True]]
+    for flags in [["-g"], ["-z", "--call-graph", "dwarf,512"], ["-e", "{cpu-clock,task-clock}:S"]]:
+        perf.append(run("perf", "record", "--no-bpf-event", "-o", "-", *flags, "true", text=False).stdout)
+    words = [0] * 6 + [2 << 56 | 64, 2 << 56, 1 << 56 | 0x98000] + [0] * 8 + [1 << 56 | 0x27249, 2 << 56 | 128] * 20
+    return {
+        "trace": [fixture.read_bytes(), unpacked_chunks(fixture.read_bytes())],
+        "perf": perf,
+        "pprof": [
+            gzip.decompress(kprof("export", "--format", "pprof", fixture, text=False).stdout),
+            makers.gperftools(),
+        ],
+        "folded": [
+            kprof("export", fixture, text=False).stdout,
+            "a;std::f<int>(x) const_[j] 1.5\r\n".encode("utf-16"),
+            b"_ZN2ns1fEic;_RNvCs1234_7mycrate4work;<a::B as c::D>::e 3\n",
+        ],
+        "gmon": [makers.gmon(layout, order, word) for layout in makers.GMON_LAYOUTS for order in "<>" for word in "IQ"],
+        "kallsyms": [b"1000 T _text\n1010 t f\n1020 W g\n2000 T _etext\n3000 t work\t[a]\n"],
+        "perf_map": [b"1000 40 JS:*f a.js:1\n0x1020 0x40 void A.b()\n"],
+        "jitdump": [makers.jitdump()],
+        "events": [b"cycles:upp,r1a8,cpu/event=0x3c,umask=1/k", b"CPU_CLK_UNHALTED:100000:0:1:1,cpu-clock/period=9/"],
+        "unwind": [struct.pack(f"<{len(words)}Q", *words)],
+    }
+
+
+if __name__ == "__main__":
+    for target, contents in seeds().items():
+        folder = pathlib.Path(sys.argv[1], target)
+        folder.mkdir(parents=True, exist_ok=True)
+        for number, content in enumerate(contents):
+            (folder / f"seed-{number}").write_bytes(content)

@@ -1,0 +1,132 @@
+#include "fuzz/targets.hpp"
+
+#include "collect/jit_symbols.hpp"
+#include "events/event_parser.hpp"
+#include "formats/readers.hpp"
+#include "formats/writers.hpp"
+#include "kernel/kallsyms.hpp"
+#include "render/folded.hpp"
+#include "render/report.hpp"
+#include "symbolize/names.hpp"
+#include "trace/chunk_decoder.hpp"
+#include "trace/reader.hpp"
+#include "unwind/unwinder.hpp"
+
+namespace kprof::fuzz {
+namespace {
+
+/// Whatever a reader accepts must be safe to show and to write.
+void use(Profile profile) {
+    constexpr size_t largest = 3000;
+    if (profile.events.empty() ||
+        profile.stacks.size() + profile.frames.size() + profile.functions.size() + profile.samples.size() > largest)
+        return;
+    const analysis::Names names(profile);
+    const analysis::Selection selection = analysis::select(names, analysis::choose_event(profile, ""));
+    render::report_text(selection, {.children = true, .callers = true}, {.width = 80});
+    render::report_text(selection, {.view = render::View::gprof}, {});
+    render::folded(selection, render::Count::weight);
+    formats::write_trace(profile, selection.samples, selection.calls);
+}
+
+template <typename Reader>
+std::function<void(Bytes)> reading(Reader read) {
+    return [read](Bytes bytes) {
+        // A machine that isn't there, so that no input leads to this one's files by its name.
+        const formats::LoadOptions options{
+            .files = {.search = {.debug_root = "/nonexistent"}, .roots = {"/nonexistent", "/nonexistent"}}};
+        if (std::optional<Profile> profile = read(formats::Source{bytes, "input", options})) use(std::move(*profile));
+    };
+}
+
+/// A whole file, or else unpacked chunks with a mark between them, which gets behind the checksums.
+void read_trace(Bytes bytes) {
+    constexpr Bytes mark = "<chunk>";
+    if (trace::is_trace(bytes)) return use(trace::read(bytes, "input"));
+    Profile profile;
+    Tally tally(profile, {.runs = true});
+    trace::ChunkDecoder decoder(profile, tally);
+    while (!bytes.empty()) {
+        const Bytes chunk = bytes.substr(0, bytes.find(mark));
+        bytes.remove_prefix(std::min(bytes.size(), chunk.size() + mark.size()));
+        try {
+            decoder.decode(chunk);
+        } catch (const Error&) {
+            decoder.note_gap();
+        }
+    }
+    use(std::move(profile));
+}
+
+void read_kallsyms(Bytes bytes) {
+    const auto symbols = kernel::Kallsyms::parse(std::string(bytes));
+    if (!symbols) return;
+    for (const binary::SymbolTable& table : {symbols->core(), symbols->module("a")}) {
+        for (const binary::Extent& extent : table.all()) {
+            if (table.find(extent.start) == nullptr)
+                throw std::logic_error("a symbol can't be found at its own address");
+        }
+    }
+}
+
+std::function<void(Bytes)> describing_code(size_t (collect::JitSymbols::*add)(Bytes)) {
+    return [add](Bytes bytes) {
+        collect::JitSymbols symbols;
+        const size_t used = (symbols.*add)(bytes.substr(0, bytes.size() / 2));
+        (symbols.*add)(bytes.substr(used));
+        for (const u64 address : {u64{0}, u64{0x1010}, ~u64{0}}) static_cast<void>(symbols.find(address, 5, 50));
+    };
+}
+
+/// The input is registers and then a stack. Words with their top byte set are bent to point into libc or the stack.
+void unwind_stack(Bytes bytes) {
+    constexpr u64 code_start = 0x10000000;
+    constexpr u64 stack_start = 0x7000000000;
+    constexpr size_t register_bytes = size_t{17} * 8;
+    static unwind::Module libc(1, {binary::ElfFile::open("/lib/x86_64-linux-gnu/libc.so.6"), nullptr});
+    static unwind::Unwinder unwinder;
+    if (bytes.size() < register_bytes || !libc.binary.code()) return;
+    ByteWriter bent;
+    for (ByteReader in(bytes); in.remaining() >= 8;) {
+        const u64 word = in.read<u64>();
+        bent.write(word >> 56 == 1   ? code_start + word % 0x200000
+                   : word >> 56 == 2 ? stack_start + word % 0x1000
+                                     : word);
+    }
+    unwind::CodeMap code;
+    code.insert({{code_start}, {code_start + 0x1f0000}, code_start, &libc});
+    code.insert({{code_start + 0x1f0000}, {code_start + 0x200000}});
+    std::vector<unwind::Location> frames;
+    unwinder.unwind({unwind::sampled_registers(), Bytes(bent.bytes()).substr(0, register_bytes), bytes.size() % 8 == 7,
+                     Bytes(bent.bytes()).substr(register_bytes)},
+                    code, frames);
+}
+
+}  // namespace
+
+const std::map<std::string, std::function<void(Bytes)>>& targets() {
+    using formats::Source;
+    static const std::map<std::string, std::function<void(Bytes)>> all{
+        {"trace", read_trace},
+        {"perf", reading([](const Source& source) {
+             return formats::is_perf_data(source.bytes) ? std::optional(formats::read_perf_data(source)) : std::nullopt;
+         })},
+        {"pprof", reading([](const Source& source) {
+             return formats::is_gperftools(source.bytes) ? formats::read_gperftools(source)
+                                                         : formats::read_pprof(source);
+         })},
+        {"folded", reading(formats::read_folded)},
+        {"gmon", reading(formats::read_gmon)},
+        {"kallsyms", read_kallsyms},
+        {"perf_map", describing_code(&collect::JitSymbols::add_perf_map)},
+        {"jitdump", describing_code(&collect::JitSymbols::add_jitdump)},
+        {"events",
+         [](Bytes bytes) {
+             events::parse_events(bytes, {"/nonexistent", "/nonexistent"});
+         }},
+        {"unwind", unwind_stack},
+    };
+    return all;
+}
+
+}  // namespace kprof::fuzz

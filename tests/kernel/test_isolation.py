@@ -1,0 +1,48 @@
+import pytest
+
+from harness import passes_through, report, share, stacks, sums
+
+
+def loads(trace):
+    return {comm for comm in sums(report(trace, "-S", "hot"), "comm")}
+
+
+def test_saved_session_holds_only_what_ran_while_it_recorded(isolation):
+    assert loads(isolation / "saved.kprof") == {"A"} and loads(isolation / "current.kprof") == {"C"}
+    assert report(isolation / "saved.kprof")["complete"]
+
+
+def test_data_accumulates_across_restarts_until_reset_and_survives_a_kill(isolation):
+    assert loads(isolation / "accumulated.kprof") == {"C", "D"}
+    assert loads(isolation / "survived.kprof") == {"E", "F"} and not report(isolation / "survived.kprof")["complete"]
+    assert isolation.step("status_after_kill").out == "not running\n"
+
+
+def test_two_starts_give_one_recorder(isolation):
+    assert len(isolation.step("recorders").out.split()) == 1
+
+
+@pytest.mark.parametrize("step", ["stranger_stop", "stranger_read"])
+def test_second_user_can_neither_control_nor_read(isolation, step):
+    assert isolation.step(step).status == 2 and "owner" in isolation.step(step).err
+
+
+@pytest.mark.parametrize("step", ["outside", "inside", "cgroup"])
+def test_container_is_named_from_its_own_files(isolation, step):
+    assert isolation.step(step).status == 0
+    counts = stacks(isolation / f"{step}.kprof", "-d", "app,contained,split")
+    leaves = {"contained_sixty", "thirty", "ten"}
+    assert share(counts, lambda stack: stack[-1] in leaves and passes_through(stack, "main", "work")) > 90
+    assert not any("sixty" in stack for stack in counts)
+
+
+def test_reused_pid_keeps_each_programs_names(isolation):
+    rows = report(isolation / "reused.kprof", "--pid", 5000, "-S", "*sixty")["rows"]
+    assert {(row["comm"], row["symbol"]) for row in rows} == {("split", "sixty"), ("contained", "contained_sixty")}
+
+
+@pytest.mark.parametrize("step, cpu", [("one_cpu", 1), ("offline", 0)])
+def test_cpus_can_be_chosen_and_may_be_offline(isolation, step, cpu):
+    assert isolation.step(step).status == 0
+    assert set(sums(report(isolation / f"{step}.kprof", "-s", "cpu"), "cpu")) == {cpu}
+    assert sums(report(isolation / f"{step}.kprof"))["sixty"] > 20

@@ -1,0 +1,49 @@
+"""Small files in other tools' formats, for the layouts that no tool here can write."""
+import struct
+
+GMON_LAYOUTS = ["gnu", "bsd44", "freebsd", "old"]
+# Two functions of 16 bytes. Of the bins, 30 samples are in the first and 10 in the second, which it calls 7 times.
+GMON_LISTING = "00001000 T first\n00001010 t second\n         U mcount\n"
+
+
+def gmon(layout, order, word):
+    bins = [0, 30, 0, 0, 10, 0, 0, 0]
+    counters = struct.pack(f"{order}8{'q' if layout == 'freebsd' else 'H'}", *bins)
+    if layout == "gnu":
+        return (b"gmon" + struct.pack(f"{order}I12xB2{word}II15sc", 1, 0, 0x1000, 0x1020, 8, 100, b"seconds", b"s")
+                + counters + struct.pack(f"{order}B2{word}I", 1, 0x1008, 0x1014, 7))
+    version = b"" if layout == "old" else struct.pack(f"{order}2Ii8x", 0x51879, 100, -64 if layout == "freebsd" else 0)
+    size = struct.calcsize(f"<2{word}I") + len(version) + len(counters)
+    return (struct.pack(f"{order}2{word}I", 0x1000, 0x1020, size) + version + counters
+            + struct.pack(f"{order}3{word}", 0x1008, 0x1014, 7))
+
+
+def perf_data(order, pipe):
+    """With the oldest attributes: 3 samples of cycles in `app`, and 1 in a kernel that isn't this one."""
+    def record(kind, misc, layout, *values):
+        return struct.pack(f"{order}IHH{layout}", kind, misc, 8 + struct.calcsize(f"<{layout}"), *values)
+
+    ip_tid_period = 0x103
+    attributes = struct.pack(f"{order}IIQQQQQ16x", 0, 64, 0, 1000, ip_tid_period, 0, 0)
+    kernel = 0xffffffff81000000
+    records = b"".join([
+        record(1, 1, "iiQQQ24s", -1, 0, kernel, 1 << 24, kernel, b"[kernel.kallsyms]_text"),
+        record(3, 2, "ii8s", 7, 7, b"app"),
+        record(1, 2, "iiQQQ24s", 7, 7, 0x1000, 0x1000, 0, b"/nonexistent/app"),
+        3 * record(9, 2, "QiiQ", 0x1234, 7, 7, 1000),
+        record(9, 1, "QiiQ", kernel + 0x1000, 7, 7, 1000)])
+    magic = struct.pack(f"{order}Q", int.from_bytes(b"PERFILE2", "little"))
+    if pipe:
+        return magic + struct.pack(f"{order}Q", 16) + record(64, 0, "64s", attributes) + records
+    return magic + struct.pack(f"{order}6Q48x", 104, 80, 104, 80, 184, len(records)) + attributes + bytes(16) + records
+
+
+def gperftools():
+    """5 samples, 10 ms apart, in `app`."""
+    return struct.pack("<12Q", 0, 3, 0, 10000, 0, 5, 2, 0x1010, 0x1020, 0, 1, 0) + b"1000-2000 r-xp 0 00:00 1 /x/app\n"
+
+
+def jitdump():
+    return (struct.pack("<6I2Q", 0x4A695444, 1, 40, 62, 0, 1, 0, 0)
+            + struct.pack("<IIQII4Q8s", 0, 64, 1, 1, 1, 0x1000, 0x1000, 64, 0, b"first")
+            + struct.pack("<IIQII5Q", 1, 64, 9, 1, 1, 0x2000, 0x1000, 0x2000, 64, 0))

@@ -1,0 +1,30 @@
+#include "base/output_file.hpp"
+#include "support/catch.hpp"
+#include "support/helpers.hpp"
+#include "trace/writer.hpp"
+
+namespace kprof::trace {
+
+// Not run by default. It makes the fixture of a new format version, with every kind of section; older ones never
+// change.
+TEST_CASE("write a fixture", "[.fixture]") {
+    std::mt19937_64 random(1);
+    Profile profile = test::random_profile(random, 24);
+    profile.samples.back().count = 2.5;
+    const std::string path =
+        test::test_file(fmt::format("trace/fixtures/{}.{}-generated.kprof", major_version, minor_version));
+    REQUIRE(!open_regular(path));
+    OutputFile file(path);
+    Writer writer(profile, [&file](Bytes chunk) { file.write(chunk); });
+    for (const Sample& sample : profile.samples) writer.add(sample);
+    writer.flush();
+    const FrameId frame = profile.leaf(profile.samples.front().stack);
+    profile.functions.push_back({profile.function_of(frame).image, "named_later", profile.function_of(frame).start});
+    profile.frames[frame].function = static_cast<FunctionId>(profile.functions.size() - 1);
+    writer.renamed(frame);
+    for (const Sample& call : profile.calls) writer.add(call);
+    writer.close();
+    file.publish();
+}
+
+}  // namespace kprof::trace
