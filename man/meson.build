@@ -1,0 +1,13 @@
+install_man(
+  'kprof.1',
+  'kprof-annotate.1',
+  'kprof-diff.1',
+  'kprof-doctor.1',
+  'kprof-export.1',
+  'kprof-info.1',
+  'kprof-list.1',
+  'kprof-record.1',
+  'kprof-report.1',
+  'kprof-session.1',
+  'kprof-trace.5',
+)
