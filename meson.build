@@ -15,5 +15,13 @@ add_project_arguments(
   language: 'cpp',
 )
 
+if get_option('fuzz')
+  sanitizers = ['-fsanitize=address,undefined', '-fno-sanitize-recover=all']
+  add_project_arguments(sanitizers, '-fsanitize=fuzzer-no-link', '-gline-tables-only', language: 'cpp')
+  add_project_link_arguments(sanitizers, language: 'cpp')
+endif
+
 subdir('src')
+subdir('man')
+subdir('completion')
 subdir('tests')

@@ -24,8 +24,19 @@ done
 status=0
 kprof diff --run --save kprof-gate "$@" "cd '$trees/old' && $benchmark" "cd '$trees/new' && $benchmark" || status=$?
 ((status <= 1)) || exit "$status"
-exit_unless_verdict() { (($1 <= 1)) || exit "$1"; }
+
+# The reports come from the saved traces, so the options that only say how to record are left out.
+options=()
+while (($#)); do
+    case $1 in
+        --repeat | --warmup | --freq | -F) shift ;;
+        --repeat=* | --warmup=* | --freq=* | -F*) ;;
+        *) options+=("$1") ;;
+    esac
+    shift
+done
 for report in comment.md junit.xml diff.html; do
-    kprof diff "$@" -o "kprof-gate/$report" kprof-gate/old.kprof kprof-gate/new.kprof 2>/dev/null || exit_unless_verdict $?
+    said=$(kprof diff "${options[@]}" -o "kprof-gate/$report" kprof-gate/{old,new}.kprof 2>&1 || echo "status $?")
+    [[ $said != *'status '[23] ]] || { echo "$said" >&2; exit 2; }
 done
 exit "$status"

@@ -180,9 +180,14 @@ private:
             result_.verdict = result_.total_verdict = total_stands ? Verdict::regression : Verdict::inconclusive;
             return;
         }
-        std::stable_sort(result_.rows.begin(), result_.rows.end(), [](const auto& a, const auto& b) {
-            return std::pair(a.ignored, a.verdict) < std::pair(b.ignored, b.verdict);
-        });
+        // Regressions go by the growth that is certain, so that a noisy function isn't blamed before a steady one.
+        const auto rank = [](const Comparison::Row& row) {
+            const double certain =
+                row.change.interval ? row.change.before * row.change.interval->first / 100 : growth(row);
+            return std::tuple(row.ignored, row.verdict, row.verdict == Verdict::regression ? -certain : 0);
+        };
+        std::stable_sort(result_.rows.begin(), result_.rows.end(),
+                         [&](const auto& a, const auto& b) { return rank(a) < rank(b); });
         result_.verdict = result_.total_verdict;
         for (const Comparison::Row& row : result_.rows) {
             if (!row.ignored && row.verdict != Verdict::moved) result_.verdict = std::min(result_.verdict, row.verdict);

@@ -12,6 +12,9 @@ constexpr double second_opinion_level = 0.004;
 constexpr double total_level = 0.004;
 /// Evidence that is too weak for a verdict but too strong to pass over.
 constexpr double leaning_level = 0.02;
+/// Growth this large isn't called unchanged even on weaker evidence.
+constexpr double worrying_growth = 1.2;
+constexpr double worrying_level = 0.15;
 
 constexpr double least_samples_for_speed = 10;
 constexpr double most_samples_for_speed = 150;
@@ -214,7 +217,8 @@ Verdict Gate::judge_total() const {
     if (p_of(single) < total_level &&
         *std::min_element(slower.begin(), slower.end()) > *std::max_element(faster.begin(), faster.end()) * gap)
         return verdict;
-    return grew && p < leaning_level ? Verdict::inconclusive : Verdict::unchanged;
+    const bool is_worrying = p < leaning_level || (after > before * worrying_growth && p < worrying_level);
+    return grew && is_worrying ? Verdict::inconclusive : Verdict::unchanged;
 }
 
 Change Gate::change(size_t function) const {

@@ -98,14 +98,14 @@ void add_inclusive(const Selection& selection, Grouper& grouper, std::vector<Row
 std::string_view name_of(SortKey key) { return key_names[static_cast<size_t>(key)]; }
 
 std::vector<SortKey> parse_sort_keys(std::string_view list) {
+    // The last is the apps view's own.
+    const std::vector<std::string> known(key_names.begin(), key_names.end() - 1);
     std::vector<SortKey> keys;
     for (const std::string& given : split_list(list)) {
         const std::string name = given == "dso" ? "image" : given == "sym" ? "symbol" : given;
-        const auto index = static_cast<size_t>(std::find(key_names.begin(), key_names.end(), name) - key_names.begin());
-        if (index == key_names.size()) {
-            const std::vector<std::string> known(key_names.begin(), key_names.end());
+        const auto index = static_cast<size_t>(std::find(known.begin(), known.end(), name) - known.begin());
+        if (index == known.size())
             fail("there is no sort key '{}' (there are {}){}", name, join(known, ", "), suggest(name, known));
-        }
         if (std::count(keys.begin(), keys.end(), static_cast<SortKey>(index)) == 0)
             keys.push_back(static_cast<SortKey>(index));
     }

@@ -37,6 +37,8 @@ perf_event_attr attributes_for(const Plan& plan, const EventSpec& spec, const En
         attributes.ksymbol = plan.reports_kernel_symbols && plan.samples_kernel() ? 1 : 0;
     } else if (spec.role == Role::calls) {
         attributes.sample_type |= PERF_SAMPLE_RAW;
+        // The kernel insists on this for ftrace's events, chain or no chain.
+        attributes.exclude_callchain_user = 1;
     } else if (plan.call_graph != CallGraph::none) {
         attributes.sample_type |= PERF_SAMPLE_CALLCHAIN;
         // Newer kernels ask permission for the kernel's part of the chain even where it would be empty.

@@ -18,7 +18,6 @@ EventSpec call_counting_event(const std::vector<std::string>& globs, const Syste
 
     std::vector<std::string> functions;
     for (std::string_view line : split(*listing, '\n')) functions.emplace_back(next_word(line));
-    std::vector<std::string> clauses;
     for (const std::string& glob : globs) {
         // Anything else would be read as part of the filter's grammar.
         const bool plain =
@@ -27,13 +26,12 @@ EventSpec call_counting_event(const std::vector<std::string>& globs, const Syste
                                    [&glob](const std::string& name) { return glob_match(glob, name); })) {
             fail("--count-calls '{}' matches no kernel function that can be traced{}", glob, suggest(glob, functions));
         }
-        clauses.push_back(fmt::format("ip == \"{}\"", glob));
     }
     return {.name = "calls",
             .encodings = {{PERF_TYPE_TRACEPOINT, *id}},
             .role = Role::calls,
             .period = 1,
-            .filter = join(clauses, " || ")};
+            .filter = "ip == " + join(globs, " ")};
 }
 
 TracedCall decode_call(Bytes raw) {

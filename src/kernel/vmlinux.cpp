@@ -49,6 +49,7 @@ KernelFile KernelFile::open(const std::string& path) {
     if (!kernel.elf) fail("{} is not a kernel: -k takes the ELF file vmlinux, and --kallsyms a list of symbols", path);
     if (kernel.elf->sections().empty()) fail("{} is damaged or cut short: its sections can't be read", path);
     kernel.identity = Identity::of(*kernel.elf);
+    kernel.has_banner = !kernel.identity.release.empty();
     return kernel;
 }
 
@@ -60,7 +61,7 @@ std::string KernelFile::verify(const Identity& expected, const std::string& role
             fmt::format("{} is not the kernel that {}\n  {:<9} {}\n  {:<9} {}\n{}Install {} (no reboot is needed), or "
                         "leave out -k.",
                         path, role == "running" ? "is running" : "was recorded", role, expected.describe(), "file",
-                        identity.describe(),
+                        identity.describe() + (has_banner ? "" : "  (it has no kernel's banner)"),
                         compressed ? "It is also a compressed boot image (vmlinuz), which has no symbols. " : "",
                         expected.debug_package()),
             Error::Kind::wrong_build);

@@ -17,6 +17,7 @@ struct KernelFile {
     std::shared_ptr<binary::ElfFile> elf;
     Identity identity;
     bool compressed = false;
+    bool has_banner = true;
 
     /// Throws if it is no kernel at all.
     static KernelFile open(const std::string& path);

@@ -26,9 +26,10 @@ Finding check_kernel_names(const SystemRoots& roots) {
     const events::Permissions permissions = events::Permissions::read(roots);
     const std::string also = permissions.paranoid > 1 && !permissions.privileged ? " kernel.perf_event_paranoid=1" : "";
     return {"Kernel names", false,
-            fmt::format("kallsyms is hidden (kernel.kptr_restrict is {}); run `sudo sysctl kernel.kptr_restrict=0{}`, "
+            fmt::format("kallsyms is hidden (kernel.kptr_restrict is {}, kernel.perf_event_paranoid {}); run `sudo "
+                        "sysctl kernel.kptr_restrict=0{}`, "
                         "or record with -k VMLINUX",
-                        read_line(roots.proc + "/sys/kernel/kptr_restrict"), also)};
+                        read_line(roots.proc + "/sys/kernel/kptr_restrict"), permissions.paranoid.value_or(0), also)};
 }
 
 Finding check_buffers(const SystemRoots& roots) {

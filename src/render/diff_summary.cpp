@@ -78,9 +78,10 @@ DiffSummary summarise(const Comparison& comparison) {
                          : ""));
     size_t unchanged = 0;
     for (const Comparison::Row& row : comparison.rows) {
-        const bool came_or_went = (row.change.before == 0 || row.change.after == 0) &&
-                                  row.change.before + row.change.after >= comparison.whole / 200;
-        const bool notable = row.verdict != Verdict::unchanged || came_or_went || ++unchanged <= most_unchanged;
+        const bool matters = std::max(row.change.before, row.change.after) >= comparison.whole / 200;
+        const bool came_or_went = row.change.before == 0 || row.change.after == 0;
+        const bool notable =
+            row.verdict != Verdict::unchanged || (matters && (came_or_went || ++unchanged <= most_unchanged));
         if (notable && summary.rows.size() < most_rows) summary.rows.push_back(describe_row(comparison, row));
     }
     if (const size_t rest = comparison.rows.size() - summary.rows.size(); rest != 0) {

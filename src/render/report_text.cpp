@@ -99,9 +99,10 @@ std::string flat_text(const Selection& selection, const ReportOptions& options, 
     }
     std::string notes = describe_hidden(table, options.limit.value_or(0));
     if (options.callers && least_branch > 0)
-        notes += fmt::format(" Callers that bring less than {}% are left out; `-g 0` shows them all.",
+        notes += fmt::format(" Any callers that bring less than {}% are left out; `-g 0` shows them all.",
                              options.least_branch_in_text());
-    return columns.finish() + (notes.empty() ? "" : '\n' + style.wrap(notes, Ink::dim));
+    const std::string rows = columns.finish();
+    return notes.empty() ? rows : rows + (rows.ends_with("\n\n") ? "" : "\n") + style.wrap(notes, Ink::dim);
 }
 
 std::string tree_text(const Selection& selection, const ReportOptions& options, const Style& style) {

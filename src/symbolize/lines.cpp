@@ -53,7 +53,9 @@ void Lines::warn_of_gaps() {
 
 void add_lines(Profile& profile, ImageFiles& files, bool callers_too) {
     std::vector<bool> wanted(profile.frames.size(), callers_too);
-    for (const Sample& sample : profile.samples) wanted[profile.leaf(sample.stack)] = true;
+    for (const auto* samples : {&profile.samples, &profile.calls}) {
+        for (const Sample& sample : *samples) wanted[profile.leaf(sample.stack)] = true;
+    }
     Lines lines(profile, files, false);
     Interner interner(profile);
     for (FrameId id = 0; id < wanted.size(); ++id) {

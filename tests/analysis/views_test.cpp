@@ -89,7 +89,7 @@ TEST_CASE("rows add up to the totals in every view") {
                                    [&](double total, const auto& item) { return total + weight_of(item); });
         };
         const auto self = [](const auto& item) { return item.self.weight; };
-        for (const char* keys : {"symbol", "comm,image", "tid,cpu,space", "srcline,address", "application,pid"}) {
+        for (const char* keys : {"symbol", "comm,image", "tid,cpu,space", "srcline,address", "pid"}) {
             REQUIRE(sum(Table(selection, parse_sort_keys(keys), round % 2 == 0).rows(), self) ==
                     profile.events[0].weight);
         }

@@ -77,6 +77,14 @@ def test_runs_from_different_times_get_wide_limits():
     diff("--strict", old, new, status=1)
 
 
+def test_large_change_that_the_noise_leaves_in_doubt_is_not_called_unchanged():
+    for side, costs in [("old", [1000, 1500, 1100]), ("new", [1400, 2600, 1900])]:
+        os.mkdir(side)
+        for index, cost in enumerate(costs):
+            pathlib.Path(side, str(index)).write_text(f"main;spin {cost}")
+    assert diff(*TIGHT, "old", "new", status=0)["verdict"] == "inconclusive"
+
+
 def test_ignored_function_decides_nothing_even_through_the_total():
     diff(*TIGHT, "--ignore", "ha*", folded("old"), folded("new", {"main;hash": 30000}), status=0)
 
@@ -146,6 +154,6 @@ def test_gate_script_builds_two_revisions():
         run(*git, "commit", "-qm", f"A share of {share}")
     environment = {**os.environ, "PATH": f"{pathlib.Path(KPROF).parent}:{os.environ['PATH']}"}
     gate = [ROOT / "docs/gate.sh", "HEAD~", "HEAD"]
-    assert "ten" in run(*gate, "gcc @flags split.c -o app", "./app 0.1", env=environment, status=1).stdout
+    assert "ten" in run(*gate, "gcc @flags split.c -o app", "./app 0.1", "--repeat", 8, env=environment, status=1).stdout
     assert "Regression: ten" in pathlib.Path("kprof-gate/comment.md").read_text()
     run(*gate, "false", "true", env=environment, status=2)

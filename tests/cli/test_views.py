@@ -16,7 +16,8 @@ def graph(tmp_path_factory):
 
 def test_tree_follows_from_the_source(graph):
     nodes = report(graph, "--view", "tree", "-t", 4)["tree"]
-    below = nodes[[node["symbol"] for node in nodes].index("main") + 1 :]
+    after_main = [node["symbol"] for node in nodes].index("main") + 1
+    below = nodes[after_main:]
     figures = {(node["symbol"], node["depth"] - below[0]["depth"]): node["total_percent"] for node in below}
     assert figures == pytest.approx(
         {("walk", 0): 50, ("leaf", 1): 20, ("even", 0): 50, ("odd", 1): 45, ("even", 2): 35, ("leaf", 3): 30}, abs=4

@@ -15,6 +15,7 @@ attempt() {
 # follow_advice NAME: runs the sysctl command that the step recommended.
 follow_advice() {
     local settings
+    # shellcheck disable=SC2016
     read -ra settings < <(sed -n 's/.*sudo sysctl \([^`]*\)`.*/\1/p' "$1.err")
     sysctl -q "${settings[@]}"
 }

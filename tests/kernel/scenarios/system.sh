@@ -7,6 +7,7 @@ mount -o loop /tmp/disk /mnt
 step xfs kprof record -a -o xfs.kprof -- sh -c 'dd if=/dev/zero of=/mnt/file bs=1024 count=20000 conv=fsync; sleep 0.3'
 step kallsyms cat /proc/kallsyms
 
+# shellcheck disable=SC2016
 step modules kprof record -a -o modules.kprof -- sh -ec '
     for name in first second; do
         insmod built/$name.ko
