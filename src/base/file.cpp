@@ -78,8 +78,8 @@ std::optional<std::string> read_file(const std::string& path) {
 }
 
 std::string read_line(const std::string& path) {
-    const std::string text = read_file(path).value_or("");
-    return text.substr(0, text.find('\n'));
+    const std::optional<std::string> text = read_file(path);
+    return text ? text->substr(0, text->find('\n')) : "";
 }
 
 std::vector<std::string> list_folder(const std::string& path) {

@@ -101,6 +101,11 @@ bool EventSet::open_encoding(const Plan& plan, size_t index, const Encoding& enc
                                           in_cgroup ? PERF_FLAG_PID_CGROUP : 0);
             // The thread has exited, or the CPU has gone offline.
             if (!event && (errno == ESRCH || errno == ENODEV)) continue;
+            // The kernel hands this controller down by itself, but only once any has been enabled, as systemd does.
+            if (!event && errno == ENOENT && in_cgroup)
+                fail(
+                    "the cgroup has no perf_event controller; run `echo +pids | sudo tee "
+                    "/sys/fs/cgroup/cgroup.subtree_control`, or name one in cgroup v1's perf_event hierarchy");
             if (!event) refuse(spec, thread, errno);
             if (!spec.filter.empty() && ioctl(event.get(), PERF_EVENT_IOC_SET_FILTER, spec.filter.c_str()) != 0) {
                 fail("the kernel refused the filter {}: {}", spec.filter, describe_errno());

@@ -36,6 +36,11 @@ def test_container_is_named_from_its_own_files(isolation, step):
     assert not any("sixty" in stack for stack in counts)
 
 
+def test_cgroup_without_the_controller_is_refused_with_the_remedy(isolation):
+    step = isolation.step("bare_cgroup")
+    assert step.status == 125 and "cgroup.subtree_control" in step.err
+
+
 def test_reused_pid_keeps_each_programs_names(isolation):
     rows = report(isolation / "reused.kprof", "--pid", 5000, "-S", "*sixty")["rows"]
     assert {(row["comm"], row["symbol"]) for row in rows} == {("split", "sixty"), ("contained", "contained_sixty")}
@@ -45,4 +50,4 @@ def test_reused_pid_keeps_each_programs_names(isolation):
 def test_cpus_can_be_chosen_and_may_be_offline(isolation, step, cpu):
     assert isolation.step(step).status == 0
     assert set(sums(report(isolation / f"{step}.kprof", "-s", "cpu"), "cpu")) == {cpu}
-    assert sums(report(isolation / f"{step}.kprof"))["sixty"] > 20
+    assert sums(report(isolation / f"{step}.kprof", "-d", "split"))["sixty"] > 20

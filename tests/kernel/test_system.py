@@ -1,3 +1,4 @@
+import bisect
 import gzip
 import lzma
 import pathlib
@@ -30,8 +31,8 @@ def test_names_from_kallsyms_agree_with_vmlinux_and_the_module(system):
     for row in named:
         address = int(row["address"], 16)
         assert address >= text
-        start = max(start for start, _ in symbols if start <= address)
-        assert (start, row["symbol"]) in symbols
+        start = symbols[bisect.bisect_left(symbols, (address + 1,)) - 1][0]
+        assert symbols[bisect.bisect_left(symbols, (start, row["symbol"]))] == (start, row["symbol"])
 
 
 def test_another_kernel_is_refused_with_both_named(system):

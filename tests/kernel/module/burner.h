@@ -1,12 +1,14 @@
 // A module that burns CPU time: in its init function, and whenever milliseconds are written to one of its parameters.
 #include <linux/ktime.h>
 #include <linux/module.h>
+#include <linux/sched.h>
 
 #define NAMED(suffix) __PASTE(PREFIX, suffix)
 
 #define BURN(milliseconds)                                                              \
     for (u64 end = ktime_get_ns() + (milliseconds)*1000000ULL; ktime_get_ns() < end;) { \
         for (int turn = 0; turn < ROUNDS; ++turn) asm volatile("nop");                  \
+        cond_resched();                                                                 \
     }
 
 static noinline int NAMED(_hot)(const char* text, const struct kernel_param* parameter) {
@@ -14,7 +16,9 @@ static noinline int NAMED(_hot)(const char* text, const struct kernel_param* par
     return 0;
 }
 
-static noinline __cold int NAMED(_unlikely)(const char* text, const struct kernel_param* parameter) {
+// Newer kernels define __cold as nothing for this compiler.
+static noinline __section(".text.unlikely") int NAMED(_unlikely)(const char* text,
+                                                                 const struct kernel_param* parameter) {
     BURN(simple_strtoul(text, NULL, 10) + 1)
     return 0;
 }

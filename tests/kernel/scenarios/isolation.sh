@@ -45,6 +45,8 @@ step outside kprof record -o outside.kprof -- "${contain[@]}" /tmp/box/app 2
 step inside "${contain[@]}" kprof record -o inside.kprof -- /tmp/box/app 1
 
 mkdir /sys/fs/cgroup/service
+step bare_cgroup kprof record -G service -o bare -- true
+echo +pids >/sys/fs/cgroup/cgroup.subtree_control
 ./split 100 &
 step cgroup kprof record -G service -o cgroup.kprof -- sh -c 'echo $$ >/sys/fs/cgroup/service/cgroup.procs; exec ./contained 1'
 kill $!
