@@ -7,6 +7,7 @@ unit_sources = files(
   'binary/names_test.cpp',
   'collect/jit_symbols_test.cpp',
   'events/event_parser_test.cpp',
+  'events/ring_test.cpp',
   'fuzz/findings_test.cpp',
   'kernel/kallsyms_test.cpp',
   'record/record_buffer_test.cpp',

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <map>
 #include <set>
+#include <unordered_map>
 
 #include "base/text.hpp"
 #include "binary/demangle.hpp"
@@ -89,19 +90,27 @@ Matching match_functions(const Sides<const Names*>& names) {
             fmt::format("one side has fewer names for {}, so it is compared as a whole", other->first));
     }
 
-    std::map<std::pair<std::string, std::string>, u32> known;
+    // Demangling is most of the work, and the sides have most of their names in common.
+    std::unordered_map<std::string, u32> by_linkers_name;
+    std::unordered_map<std::string, u32> by_symbol;
     for (size_t side = 0; side < 2; ++side) {
         const Profile& profile = names[side]->profile();
         for (const Function& function : profile.functions) {
             const Image& image = profile.images[function.image];
             const std::string image_name = side == 0 ? new_name(stable_name(image)) : stable_name(image);
             const bool nameless = function.name.empty() || pooled.contains(image_name);
-            const std::string symbol =
-                nameless ? std::string(unknown_name) : binary::demangle(binary::without_clone_suffix(function.name));
-            const auto [entry, is_new] = known.try_emplace({image_name, symbol}, static_cast<u32>(known.size()));
-            if (is_new)
-                matching.functions.push_back({image_name, image.space, symbol, names[side]->shorten(symbol, image)});
-            matching.positions[side].push_back(entry->second);
+            const std::string name = nameless ? std::string(unknown_name) : binary::without_clone_suffix(function.name);
+            const auto [position, is_unseen] = by_linkers_name.try_emplace(image_name + '\0' + name);
+            if (is_unseen) {
+                const std::string symbol = binary::demangle(name);
+                const auto [entry, is_new] =
+                    by_symbol.try_emplace(image_name + '\0' + symbol, static_cast<u32>(by_symbol.size()));
+                if (is_new)
+                    matching.functions.push_back(
+                        {image_name, image.space, symbol, names[side]->shorten(symbol, image)});
+                position->second = entry->second;
+            }
+            matching.positions[side].push_back(position->second);
         }
     }
     return matching;

@@ -45,6 +45,8 @@ public:
                         is_listed(filter_.tids, static_cast<u32>(thread.tid)) &&
                         passes(filter_.comms, [&](const std::string& glob) { return glob_match(glob, thread.comm); });
         }
+        if (!*by_thread || !is_listed(filter_.cpus, sample.cpu)) return false;
+        if (filter_.images.empty() && filter_.symbols.empty()) return true;
         const FunctionId function = profile.frames[profile.leaf(sample.stack)].function;
         std::optional<bool>& by_function = functions_[function];
         if (!by_function) {
@@ -53,7 +55,7 @@ public:
                        [&](const std::string& glob) { return image_matches(glob, names_.image(function)); }) &&
                 passes(filter_.symbols, [&](const std::string& glob) { return names_.matches(glob, function); });
         }
-        return *by_thread && *by_function && is_listed(filter_.cpus, sample.cpu);
+        return *by_function;
     }
 
 private:

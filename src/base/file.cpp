@@ -54,16 +54,22 @@ Descriptor open_regular(const std::string& path, Links links) {
     return file && S_ISREG(file.status().st_mode) ? std::move(file) : Descriptor();
 }
 
+size_t append_from(const Descriptor& file, u64 offset, size_t most, std::string& bytes) {
+    const size_t before = bytes.size();
+    bytes.resize(before + most);
+    ssize_t got = 0;
+    do {
+        got = pread(file.get(), bytes.data() + before, most, static_cast<off_t>(offset));
+    } while (got < 0 && errno == EINTR);
+    bytes.resize(before + static_cast<size_t>(std::max<ssize_t>(got, 0)));
+    return bytes.size() - before;
+}
+
 std::string read_at(const Descriptor& file, u64 offset, size_t most) {
     std::string bytes;
-    std::array<char, 65536> buffer;  // NOLINT(cppcoreguidelines-pro-type-member-init): filled by pread
-    while (bytes.size() < most) {
-        const ssize_t got = pread(file.get(), buffer.data(), std::min(buffer.size(), most - bytes.size()),
-                                  static_cast<off_t>(offset + bytes.size()));
-        if (got < 0 && errno == EINTR) continue;
-        if (got <= 0) break;
-        bytes.append(buffer.data(), static_cast<size_t>(got));
-    }
+    // procfs gives a page at a time, however much is asked for.
+    for (size_t got = 2048; got != 0 && bytes.size() < most;)
+        got = append_from(file, offset + bytes.size(), std::min(2 * got + 256, most - bytes.size()), bytes);
     return bytes;
 }
 

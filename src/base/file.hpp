@@ -60,6 +60,8 @@ enum class Links { follow, refuse };
 /// For a path that came from a trace, a process or DWARF: never opens a FIFO or a device. Sets errno on failure.
 Descriptor open_regular(const std::string& path, Links links = Links::follow);
 
+/// One read of up to `most` bytes from `offset`. Returns how many it appended.
+size_t append_from(const Descriptor& file, u64 offset, size_t most, std::string& bytes);
 /// Up to `most` bytes from `offset`, fewer at the end of the file.
 std::string read_at(const Descriptor& file, u64 offset, size_t most);
 /// A whole regular file, of procfs or sysfs too; nothing if it can't be read or is beyond the size limit.

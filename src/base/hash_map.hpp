@@ -23,7 +23,7 @@ struct WordPair {
 
 struct MixedHash {
     size_t operator()(u64 key) const { return mix(key); }
-    size_t operator()(const WordPair& key) const { return mix(mix(key.first) + key.second); }
+    size_t operator()(const WordPair& key) const { return mix(key.first + key.second * 0xbf58476d1ce4e5b9); }
 };
 
 template <typename Value>

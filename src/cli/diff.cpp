@@ -1,5 +1,7 @@
 #include "render/diff.hpp"
 
+#include <future>
+
 #include "base/output_file.hpp"
 #include "cli/inputs.hpp"
 #include "cli/record_options.hpp"
@@ -77,8 +79,7 @@ private:
             fail("diff takes {}", records_ ? "two commands, each in quotes" : "two traces or folders, OLD and NEW");
         const Sides<std::string> names = arguments.empty() ? Sides<std::string>{"kprof.data.old", "kprof.data"}
                                                            : Sides<std::string>{arguments[0], arguments[1]};
-        Sides<Profile> profiles =
-            records_ ? record_sides(names) : Sides<Profile>{read_side(names[0]), read_side(names[1])};
+        Sides<Profile> profiles = records_ ? record_sides(names) : read_sides(names);
         const Sides<std::unique_ptr<Loaded>> loaded{inputs_.prepare(std::move(profiles[0])),
                                                     inputs_.prepare(std::move(profiles[1]))};
         const analysis::Selection before = inputs_.select(*loaded[0]);
@@ -105,7 +106,13 @@ private:
         return profile.events[analysis::choose_event(profile, inputs_.event)];
     }
 
-    Profile read_side(const std::string& name) {
+    Sides<Profile> read_sides(const Sides<std::string>& names) {
+        Reporter silent;
+        auto after = std::async(std::launch::async, [&] { return read_side(names[1], silent); });
+        return {read_side(names[0], console_), after.get()};
+    }
+
+    Profile read_side(const std::string& name, Reporter& reporter) const {
         std::vector<std::string> files{name};
         if (is_folder(name)) {
             files.clear();
@@ -117,7 +124,7 @@ private:
         }
         Profile side;
         for (const std::string& file : files) {
-            Profile profile = inputs_.read({file});
+            Profile profile = inputs_.read({file}, reporter);
             analysis::require_sound(profile, event_of(profile), file);
             if (!side.events.empty()) {
                 analysis::require_alike({&event_of(side), &event_of(profile)}, {files.front(), file});
@@ -135,7 +142,7 @@ private:
         // The event may have had to give way to another.
         if (!recording_.request.off_cpu) inputs_.event = setup.plan.events.front().name;
         const Sides<std::string> traces = record::record_interleaved(setup, commands, warmups_, console_);
-        inputs_.options.detail.cpus = !inputs_.filter.cpus.empty();
+
         Sides<Profile> profiles;
         for (size_t side = 0; side < 2; ++side) {
             const std::string name = side == 0 ? "old.kprof" : "new.kprof";

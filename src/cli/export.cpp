@@ -60,7 +60,7 @@ private:
         if (is_binary && (path_.empty() || path_ == "-") && isatty(STDOUT_FILENO) != 0)
             fail("that format is binary; name a file with -o");
         Detail& detail = inputs_.options.detail;
-        detail.times = detail.runs = detail.cpus = format == Format::kprof;
+        if (format == Format::kprof) detail.times = detail.runs = detail.cpus = true;
         const auto loaded = inputs_.load(inputs_.traces(arguments));
         const std::string result = write(format, *loaded);
         inputs_.announce(*loaded);

@@ -40,6 +40,14 @@ std::pair<u64, u64> time_window(Word word) {
     return window;
 }
 
+void read_session(const std::string& name, formats::LoadOptions options, Reporter& reporter, Profile& profile) {
+    const record::SessionStore store(record::SessionStore::Missing::refuse);
+    for (const record::SessionStore::Segment& segment : store.segments(name.substr(session_prefix.size()))) {
+        options.live = segment.live;
+        absorb(profile, formats::load(segment.path, name, options, reporter));
+    }
+}
+
 }  // namespace
 
 void Inputs::add_trace_option(Verb& verb) {
@@ -56,7 +64,10 @@ void Inputs::add_selection_options(Verb& verb) {
     verb.add({'S', "symbols", "GLOBS", "Only samples in these functions", append_globs(filter.symbols)});
     verb.add({0, "pid", "PIDS", "Only these processes", append_numbers(filter.pids)});
     verb.add({0, "tid", "TIDS", "Only these threads", append_numbers(filter.tids)});
-    verb.add({0, "cpu", "CPUS", "Only these CPUs", append_numbers(filter.cpus)});
+    verb.add({0, "cpu", "CPUS", "Only these CPUs", [this](Word word) {
+                  append_numbers(filter.cpus)(word);
+                  options.detail.cpus = true;
+              }});
     verb.add({0, "time", "FROM,TO", "Only this stretch, in seconds from the start",
               [this](Word word) { options.detail.window = time_window(word); }});
 }
@@ -101,26 +112,16 @@ std::vector<std::string> Inputs::traces(const std::vector<std::string>& argument
     return {default_trace};
 }
 
-Profile Inputs::read(const std::vector<std::string>& names) {
-    options.detail.cpus |= !filter.cpus.empty();
+Profile Inputs::read(const std::vector<std::string>& names, Reporter& reporter) const {
     Profile profile;
     for (const std::string& name : names) {
         if (name.starts_with(session_prefix)) {
-            read_session(name, profile);
+            read_session(name, options, reporter, profile);
         } else {
-            absorb(profile, formats::load(name, name == "-" ? "standard input" : name, options, console_));
+            absorb(profile, formats::load(name, name == "-" ? "standard input" : name, options, reporter));
         }
     }
     return profile;
-}
-
-void Inputs::read_session(const std::string& name, Profile& profile) {
-    const record::SessionStore store(record::SessionStore::Missing::refuse);
-    formats::LoadOptions own = options;
-    for (const record::SessionStore::Segment& segment : store.segments(name.substr(session_prefix.size()))) {
-        own.live = segment.live;
-        absorb(profile, formats::load(segment.path, name, own, console_));
-    }
 }
 
 std::unique_ptr<Loaded> Inputs::prepare(Profile profile) {
@@ -156,7 +157,7 @@ void Inputs::announce(Loaded& loaded) {
     for (const std::string& warning : loaded.warnings) console_.warn(warning);
 }
 
-std::unique_ptr<Loaded> Inputs::load(const std::vector<std::string>& names) { return prepare(read(names)); }
+std::unique_ptr<Loaded> Inputs::load(const std::vector<std::string>& names) { return prepare(read(names, console_)); }
 
 analysis::Selection Inputs::select(const Loaded& loaded) const {
     return analysis::select(*loaded.names, analysis::choose_event(loaded.profile, event), filter);

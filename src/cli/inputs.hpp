@@ -33,7 +33,8 @@ public:
     [[nodiscard]] std::vector<std::string> traces(const std::vector<std::string>& arguments) const;
     /// Merges the traces, and names their frames.
     std::unique_ptr<Loaded> load(const std::vector<std::string>& names);
-    Profile read(const std::vector<std::string>& names);
+    /// Several threads may read at once.
+    [[nodiscard]] Profile read(const std::vector<std::string>& names, Reporter& reporter) const;
     std::unique_ptr<Loaded> prepare(Profile profile);
 
     /// Says what has turned up about the profile and its files since the last time.
@@ -56,8 +57,6 @@ public:
     bool full_names = false;
 
 private:
-    void read_session(const std::string& name, Profile& profile);
-
     Console& console_;
     std::vector<std::string> traces_;
     size_t attempts_announced_ = 0;

@@ -76,7 +76,7 @@ private:
     }
 
     int run(const std::vector<std::string>& arguments) override {
-        inputs_.options.detail.cpus = sorts_by(analysis::SortKey::cpu);
+        inputs_.options.detail.cpus |= sorts_by(analysis::SortKey::cpu);
         inputs_.source_lines = sorts_by(analysis::SortKey::srcline);
         inputs_.link_addresses = sorts_by(analysis::SortKey::address);
         inputs_.callers_too = options_.children;

@@ -54,15 +54,15 @@ u64 Collector::since_epoch(u64 time) const { return time > epoch_ ? (time - epoc
 void Collector::process(std::span<const TimedRecord> records) {
     if (records.empty()) return;
     kernel_.refresh();
-    for (const TimedRecord& record : records) apply(decoder_.decode(record.bytes), record.time);
+    for (const TimedRecord& record : records) apply(decoder_.decode(record.bytes), record.time, record.stack.get());
     flush_pending();
 }
 
-void Collector::apply(events::Record record, u64 time) {
+void Collector::apply(events::Record record, u64 time, const events::StackLoan* stack) {
     latest_time_ = std::max(latest_time_, time);
     std::visit(Overloaded{
                    [](std::monostate) {},
-                   [&](events::SampleRecord& sample) { queue(std::move(sample), time); },
+                   [&](events::SampleRecord& sample) { queue(std::move(sample), time, stack); },
                    [&](const events::MapRecord& mapping) { map(mapping, time); },
                    [&](const events::CommRecord& comm) { processes_.rename(comm, time); },
                    [&](const events::ForkRecord& fork) { processes_.fork(fork, time); },
@@ -120,7 +120,7 @@ void Collector::count_call(const events::SampleRecord& record, u64 time) {
     ++calls_[pack(processes_.thread(record.task), interner_.stack(caller, kernel_.frame(call.callee, time)))];
 }
 
-void Collector::queue(events::SampleRecord&& record, u64 time) {
+void Collector::queue(events::SampleRecord&& record, u64 time, const events::StackLoan* stack) {
     if (epoch_ == 0) epoch_ = time;
     if (uses_[record.event].role == events::Role::calls) return count_call(record, time);
     if (pending_count_ == largest_batch) flush_pending();
@@ -131,6 +131,7 @@ void Collector::queue(events::SampleRecord&& record, u64 time) {
     const unwind::CodeRange* range =
         process.jit || record.mode != events::Mode::user ? nullptr : process.code->find(record.ip);
     if (range != nullptr && !range->image) jit_of(record.task);
+    pending.loan = stack;
     pending.time = time;
     pending.thread = processes_.thread(record.task);
     pending.code = process.code;
@@ -140,10 +141,23 @@ void Collector::queue(events::SampleRecord&& record, u64 time) {
     pending.record = std::move(record);
 }
 
+void Collector::unwind(PendingSample& pending, unwind::Unwinder& unwinder) const {
+    events::SampleRecord& record = pending.record;
+    const auto walk = [&](Bytes stack) {
+        const unwind::Snapshot snapshot{decoder_.layout(record.event).user_registers, record.registers,
+                                        record.register_abi == PERF_SAMPLE_REGS_ABI_32, stack};
+        pending.user_frames.clear();
+        pending.whole = unwinder.unwind(snapshot, *pending.code, pending.user_frames);
+    };
+    if (pending.loan == nullptr) return walk(record.stack);
+    pending.loan->read(walk);
+    record.stack_filled = pending.loan->is_filled();
+}
+
 void Collector::unwind_pending() {
-    const size_t threads =
-        std::clamp<size_t>(pending_count_ / samples_per_thread, 1,
-                           std::min<size_t>(most_threads, std::max(std::thread::hardware_concurrency(), 1U)));
+    // Asking means reading a file.
+    static const size_t cores = std::max(std::thread::hardware_concurrency(), 1U);
+    const size_t threads = std::clamp<size_t>(pending_count_ / samples_per_thread, 1, std::min(most_threads, cores));
     while (unwinders_.size() < threads) unwinders_.emplace_back();
     std::atomic<size_t> next = 0;
     const auto work = [&](unwind::Unwinder& unwinder) {
@@ -151,11 +165,7 @@ void Collector::unwind_pending() {
         for (size_t first = next.fetch_add(stride); first < pending_count_; first = next.fetch_add(stride)) {
             for (PendingSample& pending :
                  std::span(pending_).subspan(first, std::min(stride, pending_count_ - first))) {
-                if (!pending.unwound) continue;
-                const events::SampleRecord& record = pending.record;
-                const unwind::Snapshot snapshot{decoder_.layout(record.event).user_registers, record.registers,
-                                                record.register_abi == PERF_SAMPLE_REGS_ABI_32, record.stack};
-                pending.whole = unwinder.unwind(snapshot, *pending.code, pending.user_frames);
+                if (pending.unwound) unwind(pending, unwinder);
             }
         }
     };

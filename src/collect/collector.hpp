@@ -50,8 +50,8 @@ public:
     void begin_run(RunId run, const events::Decoder& decoder, std::vector<EventUse> uses, u64 epoch);
     /// `records` are in time order. Unwinding spreads over threads when there are many.
     void process(std::span<const TimedRecord> records);
-    /// For a record that was made up rather than read.
-    void apply(events::Record record, u64 time);
+    /// Also for a record that was made up rather than read.
+    void apply(events::Record record, u64 time, const events::StackLoan* stack = nullptr);
     /// Hands on what is only known in hindsight: sums of calls, and names of generated code.
     void settle();
     /// Threads that are still blocked are charged up to `time`.
@@ -73,10 +73,11 @@ private:
         bool cut = false;
     };
 
-    void queue(events::SampleRecord&& record, u64 time);
+    void queue(events::SampleRecord&& record, u64 time, const events::StackLoan* stack);
     void count_call(const events::SampleRecord& record, u64 time);
     void map(const events::MapRecord& mapping, u64 time);
     JitProcess& jit_of(const events::Task& task);
+    void unwind(PendingSample& pending, unwind::Unwinder& unwinder) const;
     void unwind_pending();
     void flush_pending();
     void emit(PendingSample& pending);

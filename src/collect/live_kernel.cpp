@@ -1,9 +1,13 @@
 #include "collect/live_kernel.hpp"
 
-#include "base/clock.hpp"
 #include "kernel/bpf.hpp"
 
 namespace kprof::collect {
+
+SuppliedKernelNames SuppliedKernelNames::from(const std::shared_ptr<const kernel::Kallsyms>& symbols) {
+    return {[symbols](u64 address) { return symbols->find({address}); }, symbols->base().value, symbols->base(),
+            symbols->has_text() ? Addressing::text : Addressing::stext};
+}
 
 LiveKernel::LiveKernel(Profile& profile, Interner& interner, const SystemRoots& roots,
                        std::optional<SuppliedKernelNames> supplied)
@@ -23,21 +27,22 @@ void LiveKernel::refresh() { watcher_.update(modules_); }
 
 void LiveKernel::load_kallsyms() {
     const bool first = !std::exchange(loaded_, true);
-    if (first && !kernel::kallsyms_is_visible(roots_.proc)) return;
-    kallsyms_read_at_ = monotonic_time();
-    auto parsed = kernel::Kallsyms::parse(read_file(roots_.proc + "/kallsyms").value_or(""));
+    if (!reader_) read_ahead();
+    const u64 read_at = reader_->started();
+    auto parsed = reader_->take();
+    reader_.reset();
     kallsyms_ = parsed ? std::make_shared<const kernel::Kallsyms>(std::move(*parsed)) : nullptr;
     refresh();
     if (!kallsyms_) return;
     if (first) {
-        kernel_.addressing = kallsyms_->has_text() ? Addressing::text : Addressing::stext;
-        core_ = {kallsyms_, &kallsyms_->core(), kallsyms_->base().value, kallsyms_->base(), kernel_.addressing};
+        core_ = SuppliedKernelNames::from(kallsyms_);
+        kernel_.addressing = core_->addressing;
         add_bpf_snapshot();
     }
     // Taken at once, while it is certain that this listing is of these very modules.
     for (size_t index = 0; index < modules_.size(); ++index) {
         const kernel::ModuleLifetime& lifetime = modules_[index];
-        if (lifetime.first_seen > kallsyms_read_at_ || module_names_.contains(index)) continue;
+        if (lifetime.first_seen > read_at || module_names_.contains(index)) continue;
         // One that has gone since the reading began may be in it, unless a namesake has followed.
         const auto is_namesake = [&](const kernel::ModuleLifetime& other) {
             return other.module.name == lifetime.module.name;
@@ -56,7 +61,8 @@ void LiveKernel::add_bpf_snapshot() {
     for (const binary::Extent& program : programs.all()) {
         const auto exact = sizes.find(program.start);
         const u64 size = exact != sizes.end() ? exact->second : std::min<u64>(program.size, 4096);
-        if (!has_generated({program.start}, 1)) note_symbol({{program.start}, size, false, std::string(program.name)});
+        if (!has_generated({program.start}, size))
+            note_symbol({{program.start}, size, false, std::string(program.name)});
     }
 }
 
@@ -116,8 +122,7 @@ FrameId LiveKernel::module_frame(size_t index, RuntimeAddress address) {
 FrameId LiveKernel::frame(RuntimeAddress address, u64 time) {
     if (const auto known = core_frames_.find(address.value); known != core_frames_.end()) return known->second;
     if (!loaded_) load_kallsyms();
-    if (const binary::Extent* symbol =
-            core_ ? core_->symbols->find(address - core_->base + core_->table_base) : nullptr) {
+    if (const auto symbol = core_ ? core_->find(address - core_->base + core_->table_base) : std::nullopt) {
         const FunctionId function =
             interner_.function(interner_.image(kernel_), symbol->name, symbol->start - core_->table_base);
         return core_frames_[address.value] = interner_.frame({.function = function, .address = address - core_->base});

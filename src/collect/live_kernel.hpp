@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
 
@@ -12,21 +13,24 @@ namespace kprof::collect {
 
 /// Names for a running kernel whose kallsyms is hidden, already checked against it.
 struct SuppliedKernelNames {
-    /// Keeps `symbols` alive.
-    std::shared_ptr<const void> owner;
-    const binary::SymbolTable* symbols = nullptr;
+    /// Takes an address of the table.
+    std::function<std::optional<binary::Extent>(u64)> find;
     /// The table's address of `_text` or `_stext`, and where that is now.
     u64 table_base = 0;
     RuntimeAddress base;
     Addressing addressing = Addressing::text;
+
+    static SuppliedKernelNames from(const std::shared_ptr<const kernel::Kallsyms>& symbols);
 };
 
-/// Names the running kernel's code from kallsyms, which is read when the first kernel sample needs it.
+/// Names the running kernel's code from kallsyms, which is read again whenever a new module needs it.
 class LiveKernel : public KernelNamer {
 public:
     LiveKernel(Profile& profile, Interner& interner, const SystemRoots& roots,
                std::optional<SuppliedKernelNames> supplied);
 
+    /// Starts on kallsyms before the first sample needs it.
+    void read_ahead() { reader_.emplace(roots_.proc); }
     void refresh() override;
     FrameId frame(RuntimeAddress address, u64 time) override;
 
@@ -50,9 +54,10 @@ private:
     kernel::ModuleWatcher watcher_;
     std::vector<kernel::ModuleLifetime> modules_;
     std::map<size_t, ModuleNames> module_names_;
+    std::optional<kernel::KallsymsReader> reader_;
     bool loaded_ = false;
     std::shared_ptr<const kernel::Kallsyms> kallsyms_;
-    u64 kallsyms_read_at_ = 0;
+
     std::optional<SuppliedKernelNames> core_;
     WordMap<FrameId> core_frames_;
 };

@@ -5,12 +5,15 @@
 
 #include "collect/kernel_namer.hpp"
 #include "collect/user_images.hpp"
+#include "events/stack_loan.hpp"
 
 namespace kprof::collect {
 
 /// A sample on its way from the ring to the profile.
 struct PendingSample {
     events::SampleRecord record;
+    /// Stands in for the record's stack.
+    const events::StackLoan* loan = nullptr;
     u64 time = 0;
     ThreadId thread = unknown_thread;
     /// The process as it was when the sample was taken.

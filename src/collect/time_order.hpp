@@ -3,7 +3,7 @@
 #include <memory>
 #include <vector>
 
-#include "base/bytes.hpp"
+#include "events/stack_loan.hpp"
 
 namespace kprof::collect {
 
@@ -12,6 +12,8 @@ struct TimedRecord {
     Bytes bytes;
     /// Keeps the bytes alive, where something has to.
     std::shared_ptr<const void> owner;
+    /// A live sample's stack, which `bytes` leave out.
+    std::shared_ptr<events::StackLoan> stack;
 };
 
 /// Puts the records of several rings in order. Records with the same time keep the order in which they came.

@@ -168,8 +168,10 @@ bool EventSet::target_is_alive() const {
     });
 }
 
-void EventSet::drain(const std::function<void(Bytes, Role)>& consume) {
-    for (Channel& channel : channels_) channel.ring.drain([&](Bytes record) { consume(record, channel.role); });
+void EventSet::drain(const std::function<std::shared_ptr<StackLoan>(Bytes, Role)>& consume,
+                     const Ring::Recall& recall) {
+    for (Channel& channel : channels_)
+        channel.ring.drain([&](Bytes record) { return consume(record, channel.role); }, recall);
 }
 
 std::vector<EventSet::Totals> EventSet::totals() const {

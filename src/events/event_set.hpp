@@ -49,7 +49,7 @@ public:
     [[nodiscard]] bool target_is_alive() const;
 
     /// Samples go first, so that every mapping that they depend on is in the same pass.
-    void drain(const std::function<void(Bytes, Role)>& consume);
+    void drain(const std::function<std::shared_ptr<StackLoan>(Bytes, Role)>& consume, const Ring::Recall& recall);
     /// For each of the plan's events.
     [[nodiscard]] std::vector<Totals> totals() const;
     /// Set if the locked-memory limit made the rings smaller than they should be.

@@ -16,19 +16,38 @@ std::optional<Ring> Ring::map(const Descriptor& event, size_t pages) {
     return Ring(std::move(mapping));
 }
 
-void Ring::drain(const std::function<void(Bytes)>& consume) {
-    auto& control = *reinterpret_cast<perf_event_mmap_page*>(mapping_.data());
-    const Bytes data = mapping_.bytes().substr(control.data_offset, control.data_size);
+u64 Ring::end_loans_before(u64 position, const Recall& recall) {
+    for (; !lent_.empty(); lent_.pop_front()) {
+        const std::shared_ptr<StackLoan> loan = lent_.front().loan.lock();
+        if (loan && lent_.front().position >= position) return lent_.front().position;
+        if (loan) recall(*loan);
+    }
+    return next_;
+}
+
+void Ring::drain(const Consume& consume, const Recall& recall) {
+    auto& control = *reinterpret_cast<perf_event_mmap_page*>(mapping_->data());
+    const Bytes data = mapping_->bytes().substr(control.data_offset, control.data_size);
     const u64 head = std::atomic_ref(control.data_head).load(std::memory_order_acquire);
-    for (u64 tail = control.data_tail; tail < head;) {
-        const size_t offset = tail & (data.size() - 1);
+    const u64 oldest_lent = head - std::min<u64>(head, data.size() / 3);
+    while (true) {
+        std::atomic_ref(control.data_tail).store(end_loans_before(oldest_lent, recall), std::memory_order_release);
+        if (next_ >= head) return;
+        const size_t offset = next_ & (data.size() - 1);
         const size_t size = ByteReader(data.substr(offset), std::endian::native).read<perf_event_header>().size;
         if (size < sizeof(perf_event_header)) fail("the kernel's buffer holds a record of {} bytes", size);
-        Bytes record = data.substr(offset, size);
-        if (record.size() < size) record = straddling_.assign(record).append(data.substr(0, size - record.size()));
-        consume(record);
-        tail += size;
-        std::atomic_ref(control.data_tail).store(tail, std::memory_order_release);
+        // Samples tend to be of one size, and each end of one is a cache miss.
+        __builtin_prefetch(&data[(offset + 2 * size - 8) & (data.size() - 1)]);
+
+        const Bytes record = data.substr(offset, size);
+        if (record.size() < size) {
+            if (const auto loan = consume(straddling_.assign(record).append(data.substr(0, size - record.size()))))
+                recall(*loan);
+        } else if (const auto loan = consume(record)) {
+            loan->keep_mapped(mapping_);
+            lent_.push_back({next_, loan});
+        }
+        next_ += size;
     }
 }
 

@@ -1,26 +1,43 @@
 #pragma once
 
+#include <deque>
 #include <functional>
 #include <optional>
 #include <string>
 
 #include "base/file.hpp"
+#include "events/stack_loan.hpp"
 
 namespace kprof::events {
 
 /// The buffer through which the kernel delivers one CPU's records.
 class Ring {
 public:
+    /// A record is valid only during the call, except for the part that the result borrows.
+    using Consume = std::function<std::shared_ptr<StackLoan>(Bytes)>;
+    /// Must move the loan's bytes out of the ring.
+    using Recall = std::function<void(StackLoan&)>;
+
+    /// The mapping is a control page and then the data.
+    explicit Ring(Mapping mapping) : mapping_(std::make_shared<Mapping>(std::move(mapping))) {}
     /// `pages` is a power of two. Nothing, with errno set, on failure.
     static std::optional<Ring> map(const Descriptor& event, size_t pages);
 
-    /// Hands over each waiting record, which is valid only during the call, and frees its space.
-    void drain(const std::function<void(Bytes)>& consume);
+    /// Hands over each waiting record, and frees all but a third of the ring at most, which loans may hold.
+    void drain(const Consume& consume, const Recall& recall);
 
 private:
-    explicit Ring(Mapping mapping) : mapping_(std::move(mapping)) {}
+    struct Lent {
+        u64 position = 0;
+        std::weak_ptr<StackLoan> loan;
+    };
 
-    Mapping mapping_;
+    /// Returns the position up to which the kernel may write again.
+    u64 end_loans_before(u64 position, const Recall& recall);
+
+    std::shared_ptr<Mapping> mapping_;
+    u64 next_ = 0;
+    std::deque<Lent> lent_;
     std::string straddling_;
 };
 

@@ -117,7 +117,7 @@ void RecordedKernel::note_kernel(const events::MapRecord& mapping) {
                    .release = header_.fact("kernel_release")}};
     if (region.end <= mapping.start) region.end = {~u64{0}};
     if (region.image.build_id.empty() && region.base && is_this_machine(header_, roots_)) {
-        const auto running = kernel::Kallsyms::parse(read_file(roots_.proc + "/kallsyms").value_or(""));
+        const auto running = kernel::KallsymsReader(roots_.proc).take();
         if (running && *region.base == (from_stext ? running->stext() : running->base())) {
             region.image.build_id = kernel::Identity::running(roots_).build_id;
             profile_.warn(

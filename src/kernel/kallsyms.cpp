@@ -1,7 +1,11 @@
 #include "kernel/kallsyms.hpp"
 
 #include <elf.h>
+#include <sys/mman.h>
 
+#include <cstring>
+
+#include "base/clock.hpp"
 #include "base/input_file.hpp"
 #include "base/text.hpp"
 #include "base/unicode.hpp"
@@ -31,64 +35,142 @@ std::optional<Line> parse_line(std::string_view text) {
     return Line{*address, type.front(), name, bracketed ? module.substr(1, module.size() - 2) : module};
 }
 
+SymbolTable::Candidate candidate_for(const Line& line, u64 bound = 0) {
+    const u8 binding = line.type == 'T' ? STB_GLOBAL : line.type == 't' ? STB_LOCAL : STB_WEAK;
+    return {line.name, line.address, 0, bound, binding};
+}
+
+/// Where the line that holds this position starts, and where the next one does.
+size_t line_start(std::string_view lines, size_t position) {
+    return position == 0 ? 0 : lines.rfind('\n', position - 1) + 1;
+}
+
+size_t line_end(std::string_view lines, size_t position) {
+    return std::min(lines.find('\n', position), lines.size() - 1) + 1;
+}
+
+Line line_at(std::string_view lines, size_t position) {
+    lines.remove_prefix(line_start(lines, position));
+    return parse_line(next_line(lines)).value_or(Line());
+}
+
+/// 0 if it isn't listed.
+u64 address_of(std::string_view lines, std::string_view name) {
+    const std::string ending = fmt::format(" {}\n", name);
+    const auto* found = static_cast<const char*>(memmem(lines.data(), lines.size(), ending.data(), ending.size()));
+    return found != nullptr ? line_at(lines, static_cast<size_t>(found - lines.data())).address : 0;
+}
+
+/// Where the first line with a higher address starts.
+size_t first_above(std::string_view lines, u64 address) {
+    size_t low = 0;
+    for (size_t high = lines.size(); low < high;) {
+        const size_t middle = low + (high - low) / 2;
+        if (line_at(lines, middle).address <= address) {
+            low = line_end(lines, middle);
+        } else {
+            high = line_start(lines, middle);
+        }
+    }
+    return low;
+}
+
+/// In the order and spelling of /proc/kallsyms.
+std::string as_the_kernel_lists(std::vector<Line> lines) {
+    std::sort(lines.begin(), lines.end(), [](const Line& a, const Line& b) {
+        return std::tie(a.module, a.address) < std::tie(b.module, b.address);
+    });
+    std::string listing;
+    for (const Line& line : lines) {
+        listing += fmt::format("{:x} {} {}", line.address, line.type, line.name);
+        listing += line.module.empty() ? "\n" : fmt::format("\t[{}]\n", line.module);
+    }
+    return listing;
+}
+
 }  // namespace
 
 std::optional<Kallsyms> Kallsyms::parse(std::string listing) {
     Kallsyms symbols;
     symbols.listing_ = std::make_shared<const std::string>(std::move(listing));
-    std::vector<SymbolTable::Candidate> core;
-    core.reserve(symbols.listing_->size() / 40);
-    u64 text_end = 0;
-    u64 init_start = 0;
-    u64 init_end = 0;
-    for (std::string_view rest = *symbols.listing_; !rest.empty();) {
+    const std::string_view all = *symbols.listing_;
+    const std::string_view core = symbols.core_lines_ =
+        all.substr(0, line_start(all, std::min(all.find('\t'), all.size())));
+    if (const u64 text = address_of(core, "_text")) symbols.text_ = {text};
+    symbols.stext_ = {address_of(core, "_stext")};
+    if (symbols.base().value == 0) return std::nullopt;
+    symbols.text_end_ = address_of(core, "_etext");
+    const std::string_view after_text = core.substr(first_above(core, symbols.text_end_ - 1));
+    symbols.init_start_ = address_of(after_text, "_sinittext");
+    symbols.init_end_ = address_of(after_text, "_einittext");
+
+    for (std::string_view rest = all.substr(core.size()); !rest.empty();) {
         const auto line = parse_line(next_line(rest));
-        if (!line || line->address == 0) continue;
-        if (line->module.empty() && line->name.starts_with('_')) {
-            if (line->name == "_text") symbols.text_ = {line->address};
-            if (line->name == "_stext") symbols.stext_ = {line->address};
-            if (line->name == "_etext") text_end = line->address;
-            if (line->name == "_sinittext") init_start = line->address;
-            if (line->name == "_einittext") init_end = line->address;
-        }
-        if (!line->is_code()) continue;
-        const u8 binding = line->type == 'T' ? STB_GLOBAL : line->type == 't' ? STB_LOCAL : STB_WEAK;
-        (line->module.empty() ? core : symbols.modules_[std::string(line->module)])
-            .push_back({line->name, line->address, 0, 0, binding});
+        if (line && line->address != 0 && line->is_code())
+            symbols.modules_[std::string(line->module)].push_back(candidate_for(*line));
     }
-    if (core.empty() || symbols.base().value == 0) return std::nullopt;
-    for (SymbolTable::Candidate& symbol : core) {
-        symbol.bound = text_end == 0                ? symbol.start + 16 * page
-                       : symbol.start < text_end    ? text_end
-                       : symbol.start >= init_start ? init_end
-                                                    : 0;
-    }
-    symbols.core_ = SymbolTable(std::move(core), SymbolTable::Rules::kernel);
     return symbols;
 }
 
 Kallsyms Kallsyms::load(const std::string& path) {
     const InputFile file(path);
     std::string storage;
-    const std::string_view text = decode_text(file.bytes(), storage);
+    std::vector<Line> lines;
     size_t number = 0;
-    bool has_addresses = false;
-    for (std::string_view rest = text; !rest.empty();) {
+    for (std::string_view rest = decode_text(file.bytes(), storage); !rest.empty();) {
         const std::string_view raw = trim(next_line(rest));
         ++number;
         const auto line = parse_line(raw);
-        has_addresses |= line && line->address != 0;
+        if (line && line->address != 0) lines.push_back(*line);
         // A symbol that is skipped would give its code to the one before.
         if (!line && !raw.empty() && !raw.starts_with('#') && !raw.starts_with("U ") && !raw.starts_with("w ")) {
             fail("{} is not a kallsyms listing: line {} is not 'ADDRESS TYPE NAME'", path, number);
         }
     }
-    if (number != 0 && !has_addresses)
+    if (number != 0 && lines.empty())
         fail("{} has only zeros for addresses; save /proc/kallsyms as root, with kernel.kptr_restrict below 2", path);
-    auto symbols = parse(std::string(text));
+    auto symbols = parse(as_the_kernel_lists(std::move(lines)));
     if (!symbols)
         fail("{} doesn't list the kernel's own symbols (no _text or _stext); use a copy of /proc/kallsyms", path);
     return std::move(*symbols);
+}
+
+u64 Kallsyms::end_of_section(u64 address) const {
+    if (text_end_ == 0) return address + 16 * page;
+    return address < text_end_ ? text_end_ : address >= init_start_ ? init_end_ : 0;
+}
+
+SymbolTable Kallsyms::table_of(std::string_view lines) const {
+    std::vector<SymbolTable::Candidate> candidates;
+    candidates.reserve(lines.size() / 40);
+    while (!lines.empty()) {
+        const auto line = parse_line(next_line(lines));
+        if (line && line->address != 0 && line->is_code())
+            candidates.push_back(candidate_for(*line, end_of_section(line->address)));
+    }
+    return {std::move(candidates), SymbolTable::Rules::kernel};
+}
+
+const SymbolTable& Kallsyms::core() const { return core_ ? *core_ : core_.emplace(table_of(core_lines_)); }
+
+std::optional<binary::Extent> Kallsyms::find(RuntimeAddress address) const {
+    const u64 bound = end_of_section(address.value);
+    if (address.value >= bound) return std::nullopt;
+
+    // Enough is all the names of the last code at or below the address, and the next code after it.
+    size_t start = first_above(core_lines_, address.value);
+    size_t end = start;
+    while (start > 0 && !line_at(core_lines_, start - 1).is_code()) start = line_start(core_lines_, start - 1);
+    if (start == 0) return std::nullopt;
+    const u64 function = line_at(core_lines_, start - 1).address;
+    while (start > 0 && line_at(core_lines_, start - 1).address == function) start = line_start(core_lines_, start - 1);
+    for (Line line; end < core_lines_.size() && !line.is_code() && line.address < bound;
+         end = line_end(core_lines_, end))
+        line = line_at(core_lines_, end);
+
+    const SymbolTable nearby = table_of(core_lines_.substr(start, end - start));
+    const binary::Extent* found = nearby.find(address.value);
+    return found != nullptr ? std::optional(*found) : std::nullopt;
 }
 
 SymbolTable Kallsyms::module(const std::string& name) const {
@@ -106,6 +188,20 @@ SymbolTable Kallsyms::module(const std::string& name) const {
         next = symbol->start;
     }
     return {std::move(candidates), SymbolTable::Rules::kernel};
+}
+
+KallsymsReader::KallsymsReader(const std::string& proc) : started_(monotonic_time()) {
+    symbols_ = std::async(std::launch::async, [this, proc]() -> std::optional<Kallsyms> {
+        const Descriptor file = kallsyms_is_visible(proc) ? open_regular(proc + "/kallsyms") : Descriptor();
+        std::string listing;
+        // Room that is never used costs nothing, while page faults would be a tenth of the time.
+        listing.reserve(size_t{32} << 20);
+        madvise(listing.data() - reinterpret_cast<uintptr_t>(listing.data()) % page, listing.capacity(), MADV_HUGEPAGE);
+        while (append_from(file, listing.size(), page, listing) != 0) {
+            if (abandoned_) return std::nullopt;
+        }
+        return Kallsyms::parse(std::move(listing));
+    });
 }
 
 bool kallsyms_is_visible(const std::string& proc) {

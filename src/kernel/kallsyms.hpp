@@ -1,5 +1,7 @@
 #pragma once
 
+#include <atomic>
+#include <future>
 #include <map>
 #include <memory>
 #include <optional>
@@ -12,13 +14,15 @@ namespace kprof::kernel {
 /// The text symbols of one boot of one kernel, at their runtime addresses.
 class Kallsyms {
 public:
-    /// Also reads System.map and `nm` listings. Returns nothing when the addresses are zeroed or the kernel's own
-    /// symbols are missing.
+    /// For the text of /proc/kallsyms, which has the kernel's own symbols first, in order. Returns nothing when the
+    /// addresses are zeroed or those symbols are missing.
     static std::optional<Kallsyms> parse(std::string listing);
-    /// For a file that the user named: throws with the cause.
+    /// For a file that the user named, which may also be a System.map or an `nm` listing. Throws with the cause.
     static Kallsyms load(const std::string& path);
 
-    [[nodiscard]] const binary::SymbolTable& core() const { return core_; }
+    /// Searches the text itself, which for the addresses of a recording is far quicker than making `core`.
+    [[nodiscard]] std::optional<binary::Extent> find(RuntimeAddress address) const;
+    [[nodiscard]] const binary::SymbolTable& core() const;
     /// `_text`, or `_stext` on kernels that don't list it.
     [[nodiscard]] RuntimeAddress base() const { return text_.value_or(stext_); }
     [[nodiscard]] bool has_text() const { return text_.has_value(); }
@@ -28,11 +32,35 @@ public:
     [[nodiscard]] binary::SymbolTable module(const std::string& name) const;
 
 private:
+    [[nodiscard]] u64 end_of_section(u64 address) const;
+    [[nodiscard]] binary::SymbolTable table_of(std::string_view lines) const;
+
     std::shared_ptr<const std::string> listing_;
-    binary::SymbolTable core_;
+    std::string_view core_lines_;
+    mutable std::optional<binary::SymbolTable> core_;
     std::map<std::string, std::vector<binary::SymbolTable::Candidate>, std::less<>> modules_;
     std::optional<RuntimeAddress> text_;
     RuntimeAddress stext_;
+    /// 0 where they aren't listed.
+    u64 text_end_ = 0, init_start_ = 0, init_end_ = 0;
+};
+
+/// Reads /proc/kallsyms on a thread of its own, since the kernel takes tens of milliseconds to write it.
+class KallsymsReader {
+public:
+    explicit KallsymsReader(const std::string& proc);
+    /// Gives up on what nobody has asked for.
+    ~KallsymsReader() { abandoned_ = true; }
+
+    /// In monotonic time.
+    [[nodiscard]] u64 started() const { return started_; }
+    /// Waits for the symbols, which can be taken once. Nothing if they are hidden.
+    std::optional<Kallsyms> take() { return symbols_.get(); }
+
+private:
+    u64 started_;
+    std::atomic<bool> abandoned_ = false;
+    std::future<std::optional<Kallsyms>> symbols_;
 };
 
 /// Whether /proc/kallsyms shows this user real addresses. Reads only its start.

@@ -61,26 +61,34 @@ ThreadId Interner::thread(const Thread& thread) {
     return threads_.intern(profile_.threads, thread, limits::threads, "threads");
 }
 
-StackId Interner::stack(StackId caller, FrameId frame) {
-    std::vector<StackNode>& stacks = profile_.stacks;
-    if (stacks.size() * 2 > stack_slots_.size()) {
-        stack_slots_.assign(std::bit_ceil(stacks.size() * 2 + 1024), empty_stack);
+StackId& Interner::slot_for(const StackNode& node) {
+    for (u64 probe = mix(pack(node.caller, node.frame));; ++probe) {
+        StackId& slot = stack_slots_[probe & (stack_slots_.size() - 1)];
+        if (slot == empty_stack || profile_.stacks[slot] == node) return slot;
+    }
+}
+
+void Interner::index_stacks() {
+    while (stacks_indexed_ < profile_.stacks.size()) {
+        const auto id = static_cast<StackId>(stacks_indexed_++);
+        if (profile_.stacks[id].caller + 1 == id) continue;
+        slot_for(profile_.stacks[id]) = id;
+        if (++used_slots_ * 2 <= stack_slots_.size()) continue;
+        stack_slots_.assign(stack_slots_.size() * 4, empty_stack);
+        used_slots_ = 0;
         stacks_indexed_ = 1;
     }
-    const auto slot_for = [&](const StackNode& node) -> StackId& {
-        for (u64 probe = mix(pack(node.caller, node.frame));; ++probe) {
-            StackId& slot = stack_slots_[probe & (stack_slots_.size() - 1)];
-            if (slot == empty_stack || stacks[slot] == node) return slot;
-        }
-    };
-    for (; stacks_indexed_ < stacks.size(); ++stacks_indexed_)
-        slot_for(stacks[stacks_indexed_]) = static_cast<StackId>(stacks_indexed_);
-    StackId& slot = slot_for({caller, frame});
-    if (slot == empty_stack) {
-        slot = append(stacks, {caller, frame}, limits::stack_nodes, "distinct stack frames");
-        ++stacks_indexed_;
+}
+
+StackId Interner::stack(StackId caller, FrameId frame) {
+    std::vector<StackNode>& stacks = profile_.stacks;
+    const StackNode node{caller, frame};
+    if (caller + 1 < stacks.size()) {
+        if (stacks[caller + 1] == node) return caller + 1;
+        index_stacks();
+        if (const StackId known = slot_for(node); known != empty_stack) return known;
     }
-    return slot;
+    return append(stacks, node, limits::stack_nodes, "distinct stack frames");
 }
 
 StackId Interner::stack(std::span<const FrameId> frames) {

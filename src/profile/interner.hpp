@@ -38,14 +38,19 @@ private:
         size_t indexed_ = 0;
     };
 
+    StackId& slot_for(const StackNode& node);
+    void index_stacks();
+
     Profile& profile_;
     Index<Image> images_;
     Index<Function> functions_;
     Index<std::string> source_files_;
     Index<Frame> frames_;
     Index<Thread> threads_;
-    /// Open addressing over ids alone: the stack table is by far the largest.
-    std::vector<StackId> stack_slots_;
+    /// Open addressing over ids alone: the stack table is by far the largest. Most of its nodes directly follow their
+    /// caller, are found there, and so are left out.
+    std::vector<StackId> stack_slots_ = std::vector<StackId>(1024);
+    size_t used_slots_ = 0;
     size_t stacks_indexed_ = 1;
 };
 

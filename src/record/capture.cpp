@@ -13,8 +13,9 @@
 namespace kprof::record {
 namespace {
 
-/// Short enough to catch a new process's files while it still lives.
-constexpr int longest_wait_ms = 25;
+/// Short enough to catch a new process's files while it still lives. Each hand-over finds the other thread's caches
+/// cold, so a ring that asks to be drained sooner doesn't cause one.
+constexpr u64 handover_interval = 25 * millisecond;
 
 Descriptor open_cgroup(const Options& options) {
     const std::string& name = options.scope.cgroup;
@@ -85,9 +86,13 @@ Capture::Capture(Recording& recording, i32 child, const Run& run)
 void Capture::pump(const std::vector<int>& others) {
     std::vector<pollfd> entries = events_.poll_entries();
     for (const int other : others) entries.push_back({other, POLLIN, 0});
-    poll(entries.data(), entries.size(), longest_wait_ms);
+    const u64 wait = next_handover_ - std::min(next_handover_, monotonic_time());
+    poll(entries.data(), entries.size(), static_cast<int>((wait + millisecond - 1) / millisecond));
     events_.note_hangups(entries);
     recording_.drain(events_);
+    if (monotonic_time() < next_handover_) return;
+    recording_.hand_over();
+    next_handover_ = monotonic_time() + handover_interval;
 }
 
 void Capture::stop() {

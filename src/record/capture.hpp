@@ -27,6 +27,7 @@ private:
     events::EventSet events_;
     Run run_;
     u64 started_ = 0;
+    u64 next_handover_ = 0;
     bool stopped_ = false;
 };
 

@@ -24,7 +24,7 @@ std::vector<u64> sample_own_sleep(const SystemRoots& roots) {
     probe.disable();
 
     std::map<std::vector<u64>, int> seen;
-    probe.drain([&](Bytes bytes, events::Role) {
+    const auto count = [&](Bytes bytes, events::Role) {
         const events::Record record = probe.decoder().decode(bytes);
         const auto* sample = std::get_if<events::SampleRecord>(&record);
         std::vector<u64> chain;
@@ -34,7 +34,9 @@ std::vector<u64> sample_own_sleep(const SystemRoots& roots) {
             if (entry != static_cast<u64>(PERF_CONTEXT_KERNEL)) chain.push_back(entry - 1);
         }
         ++seen[chain];
-    });
+        return nullptr;
+    };
+    probe.drain(count, {});
     // The odd one out would be a preemption.
     const auto commonest =
         std::max_element(seen.begin(), seen.end(), [](const auto& a, const auto& b) { return a.second < b.second; });
@@ -70,7 +72,8 @@ std::optional<collect::SuppliedKernelNames> from_vmlinux(const Options& options,
         fail("cannot tell where {} was loaded; run `sudo sysctl kernel.kptr_restrict=0` and leave out -k",
              options.vmlinux);
     }
-    return collect::SuppliedKernelNames{binary, &binary->symbols(), text->value, {text->value - *shift}};
+    return collect::SuppliedKernelNames{
+        [binary](u64 address) { return binary->function_at({address}); }, text->value, {text->value - *shift}};
 }
 
 collect::SuppliedKernelNames from_kallsyms(const Options& options) {
@@ -81,8 +84,7 @@ collect::SuppliedKernelNames from_kallsyms(const Options& options) {
                         options.kallsyms),
             Error::Kind::wrong_build);
     }
-    return {symbols, &symbols->core(), symbols->base().value, symbols->base(),
-            symbols->has_text() ? Addressing::text : Addressing::stext};
+    return collect::SuppliedKernelNames::from(symbols);
 }
 
 }  // namespace

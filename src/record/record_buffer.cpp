@@ -42,20 +42,29 @@ RecordBuffer::RecordBuffer(size_t capacity) : capacity_(capacity), pool_(std::ma
 
 size_t RecordBuffer::bytes_in_use() const { return pool_->in_use * block_size; }
 
-char* RecordBuffer::allocate(size_t size, u64 time) {
+std::vector<collect::TimedRecord> RecordBuffer::take() {
+    std::vector<collect::TimedRecord> taken = std::exchange(added_, {});
+    added_.reserve(taken.size() + taken.size() / 8);
+    return taken;
+}
+
+char* RecordBuffer::allocate(size_t size) {
     if (!block_ || used_ + size > block_size) {
         const std::shared_ptr<Block> block(
             pool_->take(), [pool = pool_](Block* done) { pool->give_back(std::unique_ptr<Block>(done)); });
         block_ = {block, block->data()};
         used_ = 0;
     }
-    char* place = block_.get() + used_;
-    used_ += size;
-    added_.push_back({time, {place, size}, block_});
-    return place;
+    return block_.get() + std::exchange(used_, used_ + size);
 }
 
-void RecordBuffer::add(Bytes record, events::Role ring, const events::Decoder& decoder) {
+char* RecordBuffer::keep(Bytes record, u64 time) {
+    char* copy = allocate(record.size());
+    added_.push_back({time, {copy, record.copy(copy, record.size())}, block_});
+    return copy;
+}
+
+std::shared_ptr<events::StackLoan> RecordBuffer::add(Bytes record, events::Role ring, const events::Decoder& decoder) {
     const u32 type = decoder.header(record).type;
     if (type == PERF_RECORD_SAMPLE) return add_sample(record, ring, decoder);
     if (type == PERF_RECORD_LOST || type == PERF_RECORD_LOST_SAMPLES) {
@@ -64,36 +73,39 @@ void RecordBuffer::add(Bytes record, events::Role ring, const events::Decoder& d
                                                       : losses_.in_kernel;
         counter += std::get<events::LostRecord>(decoder.decode(record)).count;
     } else if (ring == events::Role::tracking || bytes_in_use() < capacity_ + capacity_ / 8) {
-        record.copy(allocate(record.size(), decoder.time(record)), record.size());
+        keep(record, decoder.time(record));
     }
+    return nullptr;
 }
 
-void RecordBuffer::add_sample(Bytes record, events::Role ring, const events::Decoder& decoder) {
+std::shared_ptr<events::StackLoan> RecordBuffer::add_sample(Bytes record, events::Role ring,
+                                                            const events::Decoder& decoder) {
     if (bytes_in_use() >= capacity_) {
         ++(ring == events::Role::calls ? losses_.calls : losses_.dropped);
-        return;
+        return nullptr;
     }
     const auto sample = std::get<events::SampleRecord>(decoder.decode(record));
-    Bytes stack = sample.stack;
-    if (stack.data() == nullptr) {
-        record.copy(allocate(record.size(), decoder.time(record)), record.size());
-        return;
+    if (sample.stack.data() == nullptr) {
+        keep(record, decoder.time(record));
+        return nullptr;
     }
-    const bool shorten = bytes_in_use() >= capacity_ / 2 && stack.size() > shortened_stack;
-    losses_.shortened += shorten ? 1 : 0;
-    stack = stack.substr(0, shorten ? shortened_stack : stack.size() / 8 * 8);
 
-    // The kernel reserves the whole copy however little of it is stack. A word to spare shows that it wasn't filled.
-    const Bytes fields = record.substr(0, static_cast<size_t>(stack.data() - record.data()) - 8);
-    const u64 valid = stack.size();
-    const u64 reserved = valid + (sample.stack_filled && !shorten ? 0 : 8);
-    const auto size = static_cast<u16>(fields.size() + 8 + reserved + 8);
-    char* copy = allocate(size, decoder.time(record));
-    fields.copy(copy, fields.size());
+    // What is kept ends with the size of the stack, and says that there is none.
+    const auto size = static_cast<u16>(sample.stack.data() - record.data());
+    char* copy = keep(record.substr(0, size), decoder.time(record));
     std::memcpy(copy + offsetof(perf_event_header, size), &size, sizeof size);
-    std::memcpy(copy + fields.size(), &reserved, 8);
-    stack.copy(copy + fields.size() + 8, stack.size());
-    std::memcpy(copy + size - 8, &valid, 8);
+    std::memset(copy + size - sizeof(u64), 0, sizeof(u64));
+    return added_.back().stack = std::make_shared<events::StackLoan>(sample.stack, sample.stack_filled);
+}
+
+void RecordBuffer::recall(events::StackLoan& loan) {
+    Bytes stack = loan.bytes();
+    if (bytes_in_use() >= capacity_ / 2 && stack.size() > shortened_stack) {
+        stack = stack.substr(0, shortened_stack);
+        ++losses_.shortened;
+    }
+    char* copy = allocate(stack.size());
+    loan.move_to({copy, stack.copy(copy, stack.size())}, block_);
 }
 
 }  // namespace kprof::record

@@ -19,9 +19,11 @@ public:
 
     explicit RecordBuffer(size_t capacity = default_capacity);
 
-    void add(Bytes record, events::Role ring, const events::Decoder& decoder);
+    /// A sample's stack isn't copied but borrowed, and the result is that loan.
+    std::shared_ptr<events::StackLoan> add(Bytes record, events::Role ring, const events::Decoder& decoder);
+    void recall(events::StackLoan& loan);
     /// The records added since the last call.
-    std::vector<collect::TimedRecord> take() { return std::exchange(added_, {}); }
+    std::vector<collect::TimedRecord> take();
 
     /// Includes what the kernel's own records say that it lost.
     [[nodiscard]] Losses& losses() { return losses_; }
@@ -30,8 +32,9 @@ public:
 private:
     struct Pool;
 
-    char* allocate(size_t size, u64 time);
-    void add_sample(Bytes record, events::Role ring, const events::Decoder& decoder);
+    char* allocate(size_t size);
+    char* keep(Bytes record, u64 time);
+    std::shared_ptr<events::StackLoan> add_sample(Bytes record, events::Role ring, const events::Decoder& decoder);
 
     size_t capacity_;
     std::shared_ptr<Pool> pool_;

@@ -40,8 +40,9 @@ Recording::Recording(const Setup& setup, trace::Writer::Output output)
       profile_(describe_recording(setup.options, setup.plan)),
       writer_(profile_, std::move(output)),
       opener_(setup.options.roots.proc),
-      kernel_(std::make_unique<collect::LiveKernel>(profile_, interner_, setup.options.roots, setup.kernel_names)),
-      collector_(profile_, interner_, *this, opener_, *kernel_, collector_options(setup)) {
+      kernel_(profile_, interner_, setup.options.roots, setup.kernel_names),
+      collector_(profile_, interner_, *this, opener_, kernel_, collector_options(setup)) {
+    if (setup.plan.samples_kernel()) kernel_.read_ahead();
     flush();
     thread_ = std::thread(&Recording::work, this);
 }
@@ -77,9 +78,9 @@ void Recording::begin_run(const events::EventSet& events, const Run& run, std::f
 }
 
 void Recording::drain(events::EventSet& events) {
-    const u64 horizon = monotonic_time() - ordering_margin;
-    events.drain([&](Bytes record, Role ring) { buffer_.add(record, ring, events.decoder()); });
-    post_pass(horizon);
+    horizon_ = monotonic_time() - ordering_margin;
+    events.drain([&](Bytes record, Role ring) { return buffer_.add(record, ring, events.decoder()); },
+                 [this](events::StackLoan& loan) { buffer_.recall(loan); });
 }
 
 void Recording::end_run(events::EventSet& events, const Run& run) {
@@ -104,12 +105,16 @@ void Recording::end_run(events::EventSet& events, const Run& run) {
     }});
 }
 
+void Recording::wait() {
+    std::unique_lock lock(mutex_);
+    changed_.wait(lock, [this] { return failure_ || (jobs_.empty() && !busy_); });
+}
+
 void Recording::sync() {
     post_pass(end_of_time);
     post({.action = [this] { flush(); }});
-    std::unique_lock lock(mutex_);
-    changed_.wait(lock, [this] { return failure_ || (jobs_.empty() && !busy_); });
-    if (failure_) std::rethrow_exception(failure_);
+    wait();
+    if (failed_) std::rethrow_exception(failure_);
 }
 
 Summary Recording::close() {

@@ -50,9 +50,13 @@ public:
     /// `existing` are the processes to describe from procfs, since no record will.
     void begin_run(const events::EventSet& events, const Run& run, std::function<std::vector<i32>()> existing);
     void drain(events::EventSet& events);
+    /// Gives what has been drained to the other thread.
+    void hand_over() { post_pass(horizon_); }
     /// The events must be disabled.
     void end_run(events::EventSet& events, const Run& run);
 
+    /// Returns once the other thread has done all that it was given, or has failed.
+    void wait();
     /// Returns once all that has been drained is in the trace. Throws what stopped the other thread, if anything did.
     void sync();
     Summary close();
@@ -61,7 +65,7 @@ public:
     [[nodiscard]] u64 samples_so_far() const { return samples_; }
 
 private:
-    /// Either one pass over the rings, or something to do once everything before it is done.
+    /// Either records from the rings, or something to do once everything before it is done.
     struct Job {
         std::vector<collect::TimedRecord> records;
         u64 horizon = 0;
@@ -85,13 +89,15 @@ private:
     // The draining thread's.
     RecordBuffer buffer_;
     Losses losses_before_run_;
+    /// No record that is still in a ring is older.
+    u64 horizon_ = 0;
 
     // The other thread's.
     Profile profile_;
     Interner interner_{profile_};
     trace::Writer writer_;
     collect::LiveImageOpener opener_;
-    std::unique_ptr<collect::KernelNamer> kernel_;
+    collect::LiveKernel kernel_;
     collect::Collector collector_;
     collect::TimeOrder order_;
     Coverage coverage_;

@@ -107,8 +107,7 @@ private:
     }
 
     const kernel::Kallsyms* running_kallsyms() {
-        if (!running_)
-            running_ = kernel::Kallsyms::parse(read_file(files_.options().roots.proc + "/kallsyms").value_or(""));
+        if (!running_) running_ = kernel::KallsymsReader(files_.options().roots.proc).take();
         return *running_ ? &**running_ : nullptr;
     }
 

@@ -65,6 +65,7 @@ void read_kallsyms(Bytes bytes) {
         for (const binary::Extent& extent : table.all()) {
             if (table.find(extent.start) == nullptr)
                 throw std::logic_error("a symbol can't be found at its own address");
+            static_cast<void>(symbols->find({extent.start + 1}));
         }
     }
 }

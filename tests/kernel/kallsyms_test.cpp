@@ -1,9 +1,11 @@
 #include "kernel/kallsyms.hpp"
 
+#include "base/text.hpp"
 #include "kernel/identity.hpp"
 #include "kernel/modules.hpp"
 #include "kernel/slide.hpp"
 #include "support/catch.hpp"
+#include "support/helpers.hpp"
 
 namespace kprof::kernel {
 namespace {
@@ -12,11 +14,17 @@ constexpr const char* listing = R"(ffffffff81000000 T _text
 ffffffff81000000 T startup_64
 ffffffff81000ff0 T __pfx_vfs_read
 ffffffff81001000 T vfs_read
+ffffffff81001000 t a_local_alias_of_vfs_read
+ffffffff81001800 d table_within_the_text
 ffffffff81002000 t duplicate
 ffffffff81003000 t duplicate
 ffffffff81c00000 T entry_SYSCALL_64
 ffffffff81c00100 T after_entry
 ffffffff81e00000 T _etext
+ffffffff82000000 D data
+ffffffff83000000 T _sinittext
+ffffffff83000000 T start_kernel
+ffffffff83000400 T _einittext
 ffffffffc0001000 t work	[a]
 )";
 
@@ -30,6 +38,29 @@ TEST_CASE("a kernel symbol ends at the next one, and never bridges to the module
     CHECK(symbols->core().find(0xffffffff81003001)->start == 0xffffffff81003000);
     CHECK(symbols->core().find(0xffffffff90000000) == nullptr);
     CHECK(symbols->module("a").find(0xffffffffc0001010)->name == "work");
+}
+
+TEST_CASE("searching the text finds what the table of all symbols has") {
+    const auto symbols = Kallsyms::parse(listing);
+    CHECK(symbols->find({0xffffffff830003ff})->name == "start_kernel");
+    for (const std::string_view line : split(listing, '\n')) {
+        const u64 listed = parse_unsigned(line.substr(0, 16), 16).value();
+        for (const u64 address : {listed - 1, listed, listed + 1}) {
+            const binary::Extent expected =
+                symbols->core().find(address) != nullptr ? *symbols->core().find(address) : binary::Extent();
+            const binary::Extent found = symbols->find({address}).value_or(binary::Extent());
+            CHECK(std::tie(found.name, found.start, found.size) ==
+                  std::tie(expected.name, expected.start, expected.size));
+        }
+    }
+}
+
+TEST_CASE("a saved listing may be in any order and spacing") {
+    const test::Scratch folder;
+    folder.write("saved", "3000 t work [a]\r\n1010\tT\tlast\r\n\r\n2000 T _etext\r\n 1000 T _text ");
+    const Kallsyms symbols = Kallsyms::load(folder.path() + "/saved");
+    CHECK(symbols.find({0x1fff})->name == "last");
+    CHECK(symbols.module("a").find(0x3000)->name == "work");
 }
 
 TEST_CASE("zeroed addresses are no symbols") {

@@ -36,7 +36,8 @@ Recorded record_raw(const std::vector<std::string>& command) {
     record::RecordBuffer buffer;
     for (bool running = true; running; poll(nullptr, 0, 5)) {
         running = !workload.poll();
-        events.drain([&](Bytes bytes, events::Role ring) { buffer.add(bytes, ring, events.decoder()); });
+        events.drain([&](Bytes bytes, events::Role ring) { return buffer.add(bytes, ring, events.decoder()); },
+                     [&](events::StackLoan& loan) { buffer.recall(loan); });
     }
     collect::TimeOrder order;
     for (collect::TimedRecord& record : buffer.take()) order.add(std::move(record));
@@ -64,7 +65,8 @@ Comparison compare_with_libunwind(const Recorded& recorded) {
             processes.map(mapping->task, images.range_for(*mapping, raw.time, {}));
         const auto* sample = std::get_if<events::SampleRecord>(&record);
         if (sample == nullptr) continue;
-        const Snapshot snapshot{sampled_registers(), sample->registers, false, sample->stack};
+        const Snapshot snapshot{sampled_registers(), sample->registers, false,
+                                raw.stack ? raw.stack->bytes() : Bytes()};
         std::vector<Location> ours;
         std::vector<Location> theirs;
         const bool whole = cached.unwind(snapshot, *processes.process(sample->task).code, ours);

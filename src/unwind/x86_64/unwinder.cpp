@@ -67,6 +67,24 @@ Step step_out_of_signal(const StackCopy& stack, Registers& registers) {
     return Step::interrupted;
 }
 
+/// Where a walk found its return addresses. The next walk of that stack mostly finds its outer ones in the same places,
+/// and fetching those all at once saves waiting for memory at each step.
+class Trail {
+public:
+    void begin(const StackCopy& stack) {
+        for (const u64 slot : slots_) {
+            if (slot - stack.start < stack.bytes.size()) __builtin_prefetch(stack.bytes.data() + (slot - stack.start));
+        }
+        for (size_t offset = 0; offset < std::min<size_t>(stack.bytes.size(), 512); offset += 64)
+            __builtin_prefetch(stack.bytes.data() + offset);
+        slots_.clear();
+    }
+    void add(u64 slot) { slots_.push_back(slot); }
+
+private:
+    std::vector<u64> slots_;
+};
+
 WordPair key_of(const CodeRange& range, RuntimeAddress address, bool is_caller) {
     return {address.value - range.bias, pack(range.module->id, is_caller ? 1 : 0)};
 }
@@ -78,6 +96,8 @@ struct Unwinder::State {
     WordPairMap<Rule> rules;
     WordPairMap<bool> return_sites;
     LibunwindStepper libunwind;
+    /// The last walk of each of a few stacks, told apart by where they lie.
+    std::array<Trail, 64> trails;
 
     const Rule& rule_at(const Location& place, bool is_caller) {
         const WordPair key = key_of(*place.range, place.address, is_caller);
@@ -145,6 +165,8 @@ Unwinder::~Unwinder() = default;
 bool Unwinder::unwind(const Snapshot& snapshot, const CodeMap& code, std::vector<Location>& frames) {
     Registers registers = registers_of(snapshot);
     const StackCopy stack{registers[rsp], snapshot.stack};
+    Trail& trail = state_->trails[mix(stack.start >> 22) % state_->trails.size()];
+    trail.begin(stack);
     const CodeRange* range = nullptr;
     bool is_caller = false;
     for (size_t depth = 0; depth < most_frames; ++depth) {
@@ -158,6 +180,7 @@ bool Unwinder::unwind(const Snapshot& snapshot, const CodeMap& code, std::vector
                                              : state_->step(frames.back(), is_caller, code, stack, registers);
         if (step == Step::root || step == Step::failed) return step == Step::root;
         is_caller = step == Step::caller;
+        trail.add(registers[rsp] - 8);
     }
     return false;
 }
