@@ -41,18 +41,19 @@ std::vector<u32> add_functions(PageStacks& stacks, const std::vector<Selection>&
 }
 
 Json describe_event(const Selection& selection, const std::vector<u32>& stacks) {
-    std::map<ThreadId, std::map<u32, analysis::Amount>> amounts;
+    // By value: a thread that was sampled before it had a name is in the table twice.
+    std::map<Thread, std::map<u32, analysis::Amount>> amounts;
     for (size_t i = 0; i < stacks.size(); ++i)
-        amounts[selection.samples[i]->thread][stacks[i]].add(*selection.samples[i]);
+        amounts[selection.profile().threads[selection.samples[i]->thread]][stacks[i]].add(*selection.samples[i]);
     Json threads = Json::array();
-    for (const auto& [id, by_stack] : amounts) {
+    for (const auto& [thread, by_stack] : amounts) {
         Json costs = Json::array();
         for (const auto& [stack, amount] : by_stack) {
             costs.push_back(stack);
             costs.push_back(json_number(amount.weight));
             costs.push_back(json_number(amount.samples));
         }
-        const Thread& thread = selection.profile().threads[id];
+
         threads.push_back({{"name", thread.comm}, {"tid", thread.tid}, {"costs", std::move(costs)}});
     }
     return {{"name", selection.event().name}, {"unit", selection.event().unit}, {"threads", std::move(threads)}};
