@@ -87,7 +87,10 @@ public:
             if (address) hits[*address] += amount;
         }
         if (!request_.whole_files()) {
-            const auto start = files_.images.link_address(function.image, function.start);
+            // pprof tells where the samples are, but not where their function starts.
+            const bool has_start = function.start != no_address || function.name.empty() || hits.empty();
+            const auto start =
+                has_start ? files_.images.link_address(function.image, function.start) : hits.begin()->first;
             const auto extent = start ? binary->function_at(*start) : std::nullopt;
             if (!extent)
                 return fmt::format(

@@ -38,6 +38,7 @@ public:
         explain_rows(gate, keen);
         conclude();
         note_differences();
+        note_cut_off_runs();
         return std::move(result_);
     }
 
@@ -216,6 +217,21 @@ private:
                     side == 0 ? "old" : "new"));
             if (percent >= 10 && result_.verdict != Verdict::regression) result_.verdict = Verdict::inconclusive;
         }
+    }
+
+    /// Stretches of one length can be compared, as of a server under a steady load, but not with runs that finished.
+    void note_cut_off_runs() {
+        const auto count = [this](size_t side) {
+            return static_cast<size_t>(
+                std::count_if(runs(side).begin(), runs(side).end(), [](const Run& run) { return run.cut_off; }));
+        };
+        if (count(0) + count(1) == 0) return;
+        result_.notes.push_back(fmt::format(
+            "--duration cut off {} of the old runs and {} of the new, so their cost is not that of the whole command",
+            count(0), count(1)));
+        const bool alike = count(0) == runs(0).size() && count(1) == runs(1).size();
+        const bool grew_even_so = result_.verdict == Verdict::regression && count(0) == 0;
+        if (!alike && !grew_even_so) result_.verdict = Verdict::inconclusive;
     }
 
     Sides<const Selection*> sides_;

@@ -245,9 +245,13 @@ Change Gate::total_change() const {
     const auto difference = log_difference(observations_.total);
     if (!difference || !change.percent) return change;
     const double ratio = change.after / change.before;
-    const auto widened = [&](double p) { return std::exp(std::min(difference->margin(p), 10.0)); };
-    change.interval = {100 * (ratio / widened(0.025) - 1), 100 * (ratio * widened(0.025) - 1)};
-    change.detectable = std::max(limits_.total_threshold, 100 * (widened(total_level) - 1));
+    const auto widened = [&](double p) { return std::exp(difference->margin(p)); };
+    // Two runs a side can give bounds that are too wide to mean anything.
+    constexpr double widest = 100;
+    if (widened(0.025) < widest)
+        change.interval = {100 * (ratio / widened(0.025) - 1), 100 * (ratio * widened(0.025) - 1)};
+    if (widened(total_level) < widest)
+        change.detectable = std::max(limits_.total_threshold, 100 * (widened(total_level) - 1));
     return change;
 }
 

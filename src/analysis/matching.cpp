@@ -17,6 +17,7 @@ struct ImageFacts {
     std::set<std::string_view> functions;
     Naming naming = Naming::none;
     bool is_file = false;
+    bool has_unnamed = false;
 };
 using Images = std::map<std::string, ImageFacts>;
 
@@ -29,6 +30,7 @@ Images images_of(const Profile& profile) {
         const Image& image = profile.images[function.image];
         ImageFacts& facts = images[stable_name(image)];
         if (!function.name.empty()) facts.functions.insert(function.name);
+        facts.has_unnamed |= function.name.empty();
         facts.naming = std::max(facts.naming, image.naming);
         facts.is_file = image.kind == ImageKind::file;
     }
@@ -85,6 +87,7 @@ Matching match_functions(const Sides<const Names*>& names) {
     for (const auto& [name, facts] : images[0]) {
         const auto other = images[1].find(new_name(name));
         if (other == images[1].end() || other->second.naming == facts.naming) continue;
+        if (!(facts.naming < other->second.naming ? facts : other->second).has_unnamed) continue;
         pooled.insert(other->first);
         matching.notes.push_back(
             fmt::format("one side has fewer names for {}, so it is compared as a whole", other->first));

@@ -79,7 +79,15 @@ std::string Names::label(FunctionId function) const {
     return says_enough ? brief(function) : fmt::format("{} in {}", brief(function), image(function).name);
 }
 
+bool Names::is_full_name(const std::string& glob) const {
+    const auto [entry, is_new] = full_names_.try_emplace(glob);
+    for (FunctionId id = 0; is_new && !entry->second && id < profile_.functions.size(); ++id)
+        entry->second = full(id) == glob;
+    return entry->second;
+}
+
 bool Names::matches(const std::string& glob, FunctionId function) const {
+    if (glob.find_first_of("*?[") != std::string::npos && is_full_name(glob)) return full(function) == glob;
     const std::string& linkers = profile_.functions[function].name;
     if (!linkers.empty() && glob_match(glob, linkers)) return true;
     return glob_match(glob, full(function)) ||

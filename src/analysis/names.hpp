@@ -35,18 +35,21 @@ public:
     /// The same, whatever the image.
     [[nodiscard]] FunctionId symbol(FunctionId function) const { return symbols_[function]; }
 
-    /// Against the linker's, the full and the short name.
+    /// Against the linker's, the full and the short name. A full name such as "f(char*)" is not taken for a glob.
     [[nodiscard]] bool matches(const std::string& glob, FunctionId function) const;
     /// "; did you mean …?", or "".
     [[nodiscard]] std::string suggest_for(const std::string& wrong) const;
 
 private:
+    [[nodiscard]] bool is_full_name(const std::string& glob) const;
+
     const Profile& profile_;
     bool always_full_;
     std::vector<FunctionId> identities_;
     std::vector<FunctionId> symbols_;
     mutable std::vector<std::string> full_;
     mutable std::vector<std::string> brief_;
+    mutable std::map<std::string, bool> full_names_;
 };
 
 }  // namespace kprof::analysis

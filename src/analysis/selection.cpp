@@ -67,6 +67,11 @@ private:
 
 }  // namespace
 
+bool Selection::has_stacks() const {
+    return std::any_of(samples.begin(), samples.end(),
+                       [this](const Sample* sample) { return profile().stacks[sample->stack].caller != empty_stack; });
+}
+
 Selection select(const Names& names, EventId event, const Filter& filter) {
     const Profile& profile = names.profile();
     const std::vector<bool> cut = profile.cut_stacks();
@@ -105,6 +110,14 @@ std::vector<std::string> unmatched_patterns(const Names& names, const Filter& fi
         if (id == profile.functions.size())
             notes.push_back(fmt::format("no symbol matches '{}'{}", glob, names.suggest_for(glob)));
     }
+    const auto note_unknown = [&](const std::vector<u32>& wanted, std::string_view option, const auto& is_known) {
+        if (!wanted.empty() && !profile.samples.empty() &&
+            std::none_of(profile.samples.begin(), profile.samples.end(), is_known))
+            notes.push_back(fmt::format("the samples don't say which {0} they are of, so --{0} selects none", option));
+    };
+    note_unknown(filter.cpus, "cpu", [](const Sample& sample) { return sample.cpu != no_cpu; });
+    note_unknown(filter.pids, "pid", [&](const Sample& sample) { return profile.threads[sample.thread].pid >= 0; });
+    note_unknown(filter.tids, "tid", [&](const Sample& sample) { return profile.threads[sample.thread].tid >= 0; });
     if (!filter.cpus.empty() && !profile.calls.empty())
         notes.emplace_back("calls aren't counted by CPU, so --cpu leaves them out");
     return notes;

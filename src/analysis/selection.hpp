@@ -45,12 +45,15 @@ struct Selection {
 
     [[nodiscard]] const Profile& profile() const { return names.profile(); }
     [[nodiscard]] const Event& event() const { return profile().events[event_id]; }
+    /// Whether any sample has a caller.
+    [[nodiscard]] bool has_stacks() const;
     [[nodiscard]] double percent(double weight) const { return total.weight > 0 ? 100 * weight / total.weight : 0; }
 };
 
 Selection select(const Names& names, EventId event, const Filter& filter = {});
 
-/// A sentence for each pattern that matches nothing in the profile, with the nearest names.
+/// A sentence for each pattern that matches nothing in the profile, with the nearest names, and for each filter on
+/// something that the profile doesn't tell.
 std::vector<std::string> unmatched_patterns(const Names& names, const Filter& filter);
 
 /// The event of that name; for "", the one to show by default. Throws if there is none.

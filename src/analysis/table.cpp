@@ -4,6 +4,7 @@
 #include <array>
 #include <map>
 
+#include "analysis/call_graph.hpp"
 #include "base/error.hpp"
 #include "base/hash_map.hpp"
 #include "base/text.hpp"
@@ -79,6 +80,24 @@ private:
     WordPairMap<size_t> rows_;
 };
 
+/// For a profile that has call counts in place of stacks.
+void add_estimates(const Selection& selection, Grouper& grouper, std::vector<Row>& rows) {
+    const Profile& profile = selection.profile();
+    std::map<FunctionId, std::pair<const Sample*, FrameId>> places;
+    for (const auto* samples : {&selection.samples, &selection.calls}) {
+        for (const Sample* sample : *samples) {
+            for (StackId stack = sample->stack; stack != empty_stack; stack = profile.stacks[stack].caller)
+                places[selection.names.identity_of_frame(profile.leaf(stack))] = {sample, profile.leaf(stack)};
+        }
+    }
+    for (const CallGraph::Node& node : call_graph(selection).nodes) {
+        const auto place = places.find(node.function);
+        if (place == places.end()) continue;
+        const size_t row = grouper.row_for(*place->second.first, place->second.second, rows);
+        rows[row].total += node.total;
+    }
+}
+
 void add_inclusive(const Selection& selection, Grouper& grouper, std::vector<Row>& rows) {
     const Profile& profile = selection.profile();
     std::vector<const Sample*> last_counted;
@@ -126,13 +145,17 @@ Table::Table(const Selection& selection, std::vector<SortKey> keys, bool inclusi
         const size_t row = grouper.row_for(*call, profile.leaf(call->stack), rows_);
         rows_[row].calls = rows_[row].calls.value_or(0) + call->count;
     }
-    if (inclusive) add_inclusive(selection, grouper, rows_);
+    const auto used = [this](SortKey key) { return std::find(keys_.begin(), keys_.end(), key) != keys_.end(); };
+    if (inclusive) {
+        const bool by_function = used(SortKey::symbol) && !used(SortKey::srcline) && !used(SortKey::address);
+        const bool estimate = by_function && !selection.calls.empty() && !selection.has_stacks();
+        (estimate ? add_estimates : add_inclusive)(selection, grouper, rows_);
+    }
 
     // Ties go by name, so that the order doesn't depend on that of the samples or the files.
     const auto rank = [&](const Row& row) {
         const Function& function = profile.function_of(row.frame);
         const Thread& thread = profile.threads[row.thread];
-        const auto used = [this](SortKey key) { return std::find(keys_.begin(), keys_.end(), key) != keys_.end(); };
         const auto text = [&](SortKey key, const std::string& value) {
             return used(key) ? std::string_view(value) : std::string_view();
         };

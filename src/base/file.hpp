@@ -71,6 +71,8 @@ std::string read_line(const std::string& path);
 /// Sorted names; none if the folder can't be read.
 std::vector<std::string> list_folder(const std::string& path);
 bool is_folder(const std::string& path);
+/// Whether both lead to one regular file.
+bool is_same_file(const std::string& a, const std::string& b);
 std::string absolute_path(const std::string& path);
 
 /// `name` is for the error.

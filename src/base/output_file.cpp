@@ -64,8 +64,12 @@ void OutputFile::publish(Previous previous) {
     temporary_.clear();
 }
 
+std::string path_below(const std::string& root, const std::string& relative) {
+    return root + (std::filesystem::path("/") / relative).lexically_normal().string();
+}
+
 void write_below(const std::string& root, const std::string& relative, Bytes bytes) {
-    const std::string inside = (std::filesystem::path("/") / relative).lexically_normal();
+    const std::string inside = path_below("", relative);
     const std::vector<std::string_view> parts = split(inside, '/');
     if (parts.empty()) fail("cannot write '{}' in {}: it names no file", relative, root);
     std::error_code ignored;

@@ -34,5 +34,7 @@ private:
 
 /// Writes `relative` below the folder `root`, making folders as needed. ".." and links can't lead out of `root`.
 void write_below(const std::string& root, const std::string& relative, Bytes bytes);
+/// Where that writes.
+std::string path_below(const std::string& root, const std::string& relative);
 
 }  // namespace kprof

@@ -53,6 +53,9 @@ std::vector<std::string> split_list(std::string_view text) {
         if (i == text.size() || (text[i] == ',' && depth == 0)) {
             if (const auto part = trim(text.substr(start, i - start)); !part.empty()) parts.emplace_back(part);
             start = i + 1;
+        } else if (text.substr(0, i).ends_with("operator") && text[i] != '(') {
+            // The sign of an operator is no bracket.
+            i = std::max(i, std::min(text.find_first_not_of("<=>-", i), text.size()) - 1);
         } else if (text[i] == '(' || text[i] == '<') {
             ++depth;
         } else if ((text[i] == ')' || text[i] == '>') && depth > 0) {
@@ -162,6 +165,7 @@ std::string suggest(std::string_view wrong, const std::vector<std::string>& cand
     const size_t tolerance = std::max<size_t>(2, wanted.size() / 3);
     std::vector<std::pair<size_t, std::string>> near;
     for (const std::string& candidate : candidates) {
+        if (candidate.empty()) continue;
         const std::string name = lower_case(candidate);
         const bool similar_size = name.size() <= wanted.size() + tolerance && wanted.size() <= name.size() + tolerance;
         const size_t distance = similar_size ? edit_distance(wanted, name) : tolerance + 1;

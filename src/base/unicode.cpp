@@ -70,12 +70,6 @@ std::string printable(std::string_view text) {
     return clean;
 }
 
-std::string valid_utf8(std::string_view text) {
-    std::string clean;
-    while (!text.empty()) append_character(clean, next_character(text));
-    return clean;
-}
-
 size_t display_width(std::string_view text) {
     size_t width = 0;
     while (!text.empty()) width += width_of(next_character(text));

@@ -9,9 +9,6 @@ namespace kprof {
 
 /// Valid UTF-8 on one line: a control character becomes a space, and a stray byte U+FFFD.
 std::string printable(std::string_view text);
-/// Valid UTF-8, with everything else kept.
-std::string valid_utf8(std::string_view text);
-
 /// Terminal columns of printable text.
 size_t display_width(std::string_view text);
 /// Printable text cut to `width` columns, ending in an ellipsis if it was longer.

@@ -59,9 +59,14 @@ private:
     }
 
     void show_files(const render::Annotated& annotated) {
+        const auto files = render::annotated_files(annotated, folder_.empty() ? console_.style() : render::Style());
+        for (const auto& [path, text] : files) {
+            if (!folder_.empty() && annotated.sources.includes(path_below(folder_, path)))
+                fail("{} is a source file, and would be overwritten; give --output-dir a folder of its own",
+                     path_below(folder_, path));
+        }
         std::vector<std::string> texts;
-        for (const auto& [path, text] :
-             render::annotated_files(annotated, folder_.empty() ? console_.style() : render::Style())) {
+        for (const auto& [path, text] : files) {
             if (!folder_.empty()) write_below(folder_, path.empty() ? "no-source.txt" : path, text);
             texts.push_back(text);
         }

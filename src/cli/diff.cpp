@@ -56,7 +56,7 @@ public:
                             {"junit", Format::junit},
                             {"html", Format::html}},
                            format_);
-        add_text('o', "output", "FILE", "Where to write (default: standard output)", path_);
+        add_text('o', "output", "FILE", "Where to write (default: standard output)", inputs_.output);
         inputs_.add_selection_options(*this);
         inputs_.add_file_options(*this);
         inputs_.add_name_options(*this);
@@ -95,8 +95,9 @@ private:
                 warnings.push_back((side == 0 ? "old: " : "new: ") + warning);
         }
         const Format format = format_.value_or(format_by_extension());
-        console_.deliver(render_as(format, comparison, {&before, &after}, warnings), path_, Console::Paging::never);
-        if (!path_.empty()) console_.say(render::summarise(comparison).headline);
+        console_.deliver(render_as(format, comparison, {&before, &after}, warnings), inputs_.output,
+                         Console::Paging::never);
+        if (!inputs_.output.empty()) console_.say(render::summarise(comparison).headline);
         return comparison.verdict == Verdict::regression || (strict_ && comparison.verdict == Verdict::inconclusive)
                    ? exit_code::regression
                    : exit_code::done;
@@ -160,7 +161,7 @@ private:
                                                 {".md", Format::markdown},
                                                 {".xml", Format::junit},
                                                 {".html", Format::html}}) {
-            if (path_.ends_with(extension)) return format;
+            if (inputs_.output.ends_with(extension)) return format;
         }
         return Format::text;
     }
@@ -180,7 +181,7 @@ private:
             case Format::text:
                 break;
         }
-        return render::diff_text(comparison, path_.empty() ? console_.style() : render::Style());
+        return render::diff_text(comparison, inputs_.output.empty() ? console_.style() : render::Style());
     }
 
     Inputs inputs_;
@@ -191,7 +192,6 @@ private:
     bool strict_ = false;
     std::string needs_run_;
     std::string save_in_;
-    std::string path_;
     std::optional<Format> format_;
 };
 

@@ -37,7 +37,7 @@ public:
                           "kprof export -o profile.pb.gz", "kprof export -o small.kprof perf.data"}}),
           inputs_(console) {
         inputs_.add_trace_option(*this);
-        add_text('o', "output", "FILE", "Where to write (default: standard output)", path_);
+        add_text('o', "output", "FILE", "Where to write (default: standard output)", inputs_.output);
         add_choice<Format>("format", "What to write (default: by FILE's extension, else folded)",
                            {{"folded", Format::folded},
                             {"html", Format::html},
@@ -55,16 +55,16 @@ public:
 
 private:
     int run(const std::vector<std::string>& arguments) override {
-        const Format format = format_.value_or(format_by_name(path_));
+        const Format format = format_.value_or(format_by_name(inputs_.output));
         const bool is_binary = format == Format::pprof || format == Format::gmon || format == Format::kprof;
-        if (is_binary && (path_.empty() || path_ == "-") && isatty(STDOUT_FILENO) != 0)
+        if (is_binary && (inputs_.output.empty() || inputs_.output == "-") && isatty(STDOUT_FILENO) != 0)
             fail("that format is binary; name a file with -o");
         Detail& detail = inputs_.options.detail;
         if (format == Format::kprof) detail.times = detail.runs = detail.cpus = true;
         const auto loaded = inputs_.load(inputs_.traces(arguments));
         const std::string result = write(format, *loaded);
         inputs_.announce(*loaded);
-        console_.deliver(result, path_, Console::Paging::never);
+        console_.deliver(result, inputs_.output, Console::Paging::never);
         return exit_code::done;
     }
 
@@ -92,7 +92,6 @@ private:
     }
 
     Inputs inputs_;
-    std::string path_;
     std::optional<Format> format_;
     render::Count count_ = render::Count::weight;
 };

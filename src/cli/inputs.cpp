@@ -40,12 +40,16 @@ std::pair<u64, u64> time_window(Word word) {
     return window;
 }
 
-void read_session(const std::string& name, formats::LoadOptions options, Reporter& reporter, Profile& profile) {
+/// A session is one run, however often it was paused.
+Profile read_session(const std::string& name, formats::LoadOptions options, Reporter& reporter) {
+    Profile profile;
     const record::SessionStore store(record::SessionStore::Missing::refuse);
     for (const record::SessionStore::Segment& segment : store.segments(name.substr(session_prefix.size()))) {
         options.live = segment.live;
         absorb(profile, formats::load(segment.path, name, options, reporter));
     }
+    join_runs(profile);
+    return profile;
 }
 
 }  // namespace
@@ -115,8 +119,10 @@ std::vector<std::string> Inputs::traces(const std::vector<std::string>& argument
 Profile Inputs::read(const std::vector<std::string>& names, Reporter& reporter) const {
     Profile profile;
     for (const std::string& name : names) {
+        if (is_same_file(name, output))
+            fail("{} is being read, and would be overwritten; give -o another name", output);
         if (name.starts_with(session_prefix)) {
-            read_session(name, options, reporter, profile);
+            absorb(profile, read_session(name, options, reporter));
         } else {
             absorb(profile, formats::load(name, name == "-" ? "standard input" : name, options, reporter));
         }

@@ -49,6 +49,8 @@ public:
     formats::LoadOptions options;
     analysis::Filter filter;
     std::string event;
+    /// Where the verb will write, which no trace that it reads may be.
+    std::string output;
     bool source_lines = false;
     bool link_addresses = false;
     /// Source lines are wanted for every frame, not only the innermost.

@@ -101,6 +101,9 @@ private:
         if (!options_.request.count_calls.empty()) parts.push_back(count_of(summary.calls, "call"));
         console_.say(
             fmt::format("recorded {} in {} ({})", join(parts, ", "), path_, format_size(static_cast<double>(size))));
+        if (last.timed_out && !options_.command.empty())
+            console_.say(
+                fmt::format("--duration cut the command off{}", options_.repeat > 1 ? ", which ended the series" : ""));
         if (last.status != 0 && options_.repeat > 1)
             console_.warn(fmt::format("the series ended at a run that failed with status {}", last.status));
         if (const collect::CollectedCounts& counts = summary.counts; counts.cut != 0) {

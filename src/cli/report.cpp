@@ -50,7 +50,10 @@ public:
         add_flag(0, "children", "Add inclusive cost, and sort by it", options_.children);
         add_flag(0, "no-children", "Self cost only (default)", options_.children, false);
         add({'s', "sort", "KEYS", "Group by these of comm,pid,tid,cpu,space,image,symbol,srcline,address",
-             [this](Word word) { options_.keys = analysis::parse_sort_keys(word); }});
+             [this](Word word) {
+                 options_.keys = analysis::parse_sort_keys(word);
+                 has_sort_ = true;
+             }});
         add({'t', "percent-limit", "PCT", "Hide smaller rows, and say how much was hidden",
              [this](Word word) { options_.limit = percentage(word); }});
         inputs_.add_selection_options(*this);
@@ -75,6 +78,18 @@ private:
         return std::count(options_.keys.begin(), options_.keys.end(), key) != 0;
     }
 
+    void warn_of_what_has_no_effect(const analysis::Selection& selection) {
+        if (options_.view != View::flat && format_ == Format::csv) {
+            console_.warn("CSV has only the flat rows; use --format json for this view");
+        } else if (options_.view != View::flat && format_ == Format::text && has_sort_) {
+            console_.warn("--sort changes only the flat view");
+        }
+        if ((options_.callers || options_.view == View::tree) && !selection.samples.empty() && !selection.has_stacks())
+            console_.warn(
+                fmt::format("the samples have no callers{}",
+                            selection.calls.empty() ? "" : "; --view arcs and --view gprof show the counted calls"));
+    }
+
     int run(const std::vector<std::string>& arguments) override {
         inputs_.options.detail.cpus |= sorts_by(analysis::SortKey::cpu);
         inputs_.source_lines = sorts_by(analysis::SortKey::srcline);
@@ -82,13 +97,17 @@ private:
         inputs_.callers_too = options_.children;
         const auto loaded = inputs_.load(inputs_.traces(arguments));
         if (format_ == Format::text) {
+            const std::vector<analysis::Selection> selections = inputs_.select_each(*loaded);
+            warn_of_what_has_no_effect(selections.front());
             std::vector<std::string> texts;
-            for (const analysis::Selection& each : inputs_.select_each(*loaded))
+            texts.reserve(selections.size());
+            for (const analysis::Selection& each : selections)
                 texts.push_back(render::report_text(each, options_, console_.style()));
             console_.print(join(texts, "\n"));
             return exit_code::done;
         }
         const analysis::Selection selection = inputs_.select(*loaded);
+        warn_of_what_has_no_effect(selection);
         if (format_ == Format::json) {
             console_.print(render::report_json(selection, options_, loaded->warnings), Console::Paging::never);
         } else {
@@ -103,6 +122,7 @@ private:
     Inputs inputs_;
     render::ReportOptions options_;
     Format format_ = Format::text;
+    bool has_sort_ = false;
 };
 
 }  // namespace

@@ -34,7 +34,7 @@ struct Option {
     [[nodiscard]] std::string spelling() const { return name.empty() ? std::string{'-', letter} : "--" + name; }
 };
 
-/// One verb of the command line: its options, which also make its help and completion, and what it does.
+/// One verb of the command line: its options, which also make its help, and what it does.
 class Verb {
 public:
     struct Description {
@@ -52,7 +52,7 @@ public:
     virtual ~Verb() = default;
 
     [[nodiscard]] const Description& description() const { return description_; }
-    [[nodiscard]] const std::vector<Option>& options() const { return options_; }
+
     [[nodiscard]] std::string help() const;
 
     /// Returns the exit code.

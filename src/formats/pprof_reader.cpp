@@ -65,8 +65,7 @@ public:
             if (strings_.size() == limits::frames) fail("it has more strings than the limit of {}", limits::frames);
             strings_.push_back(text);
         });
-        for (const u64 comment : top_.numbers(ProfileField::comment))
-            has_link_addresses_ |= text(comment) == link_address_comment;
+        read_comments();
         profile_.runs.front() = {top_.number(ProfileField::time_nanos), top_.number(ProfileField::duration_nanos)};
         read_events();
         top_.each(ProfileField::mapping, [this](Bytes bytes) { read_mapping(Message<MappingField>(bytes)); });
@@ -95,6 +94,21 @@ private:
     [[nodiscard]] std::string text(u64 index) const {
         if (index >= strings_.size()) fail("string {} is used but not defined", index);
         return std::string(strings_[index].substr(0, limits::name_bytes));
+    }
+
+    void read_comments() {
+        for (const u64 index : top_.numbers(ProfileField::comment)) {
+            const std::string comment = text(index);
+            if (is_own_) profile_.warn(comment);
+            profile_.complete &= comment != incomplete_comment;
+            is_own_ |= comment == link_address_comment;
+        }
+    }
+
+    /// kprof names code that has no name after where it starts.
+    FunctionId function_named(ImageId image, const std::string& name) {
+        const auto start = is_own_ && name.starts_with("0x") ? parse_unsigned(name, 16) : std::nullopt;
+        return interner_.function(image, start || name == unknown_name ? "" : name, start.value_or(no_address));
     }
 
     void read_events() {
@@ -128,9 +142,10 @@ private:
             image.name = base_name(path);
             image.path = path;
             image.kind = path.starts_with("[JIT]") ? ImageKind::anonymous
+                         : path == "[vdso]"        ? ImageKind::vdso
                          : path.starts_with('[')   ? ImageKind::other
                                                    : ImageKind::file;
-            image.addressing = has_link_addresses_ ? Addressing::link : Addressing::file_offset;
+            image.addressing = is_own_ ? Addressing::link : Addressing::file_offset;
             range.bias = mapping.number(MappingField::start) - mapping.number(MappingField::file_offset);
         }
         mappings_[mapping.number(MappingField::id)] = std::move(range);
@@ -145,7 +160,7 @@ private:
         MappedRange& range = mappings_[location.number(LocationField::mapping_id)];
         if (!range.id) range.id = interner_.image(range.image);
         const u64 runtime = location.number(LocationField::address);
-        const u64 address = range.bias && runtime != 0 && (is_leaf || runtime != *range.bias || !has_link_addresses_)
+        const u64 address = range.bias && runtime != 0 && (is_leaf || runtime != *range.bias || !is_own_)
                                 ? runtime - *range.bias
                                 : no_address;
         location.each(LocationField::line, [&](Bytes bytes) {
@@ -164,7 +179,7 @@ private:
             frames.push_back(
                 name == "[cut]"
                     ? cut_frame
-                    : interner_.frame({interner_.function(*range.id, name == unknown_name ? "" : name), false, address,
+                    : interner_.frame({function_named(*range.id, name), false, address,
                                        interner_.source_file(text(function.number(FunctionField::filename))),
                                        static_cast<u32>(line.number(LineField::line))}));
             if (*range.id != unknown_image && !name.empty()) profile_.images[*range.id].naming = Naming::exported;
@@ -213,7 +228,7 @@ private:
                     "originals");
             const auto value = static_cast<double>(values[event]);
             const std::string& unit = profile_.events[event].unit;
-            if ((unit == "count" && !(count && has_link_addresses_)) || unit.empty()) count = value;
+            if ((unit == "count" && !(count && is_own_)) || unit.empty()) count = value;
             const double by_period = unit == "nanoseconds" && period_ > 1 && values[event] % period_ == 0
                                          ? value / static_cast<double>(period_)
                                          : 1;
@@ -235,7 +250,8 @@ private:
     std::unordered_map<u64, Bytes> functions_;
     std::unordered_map<u64, Location> locations_;
     u64 period_ = 0;
-    bool has_link_addresses_ = false;
+    /// kprof wrote it, so it has link addresses.
+    bool is_own_ = false;
 };
 
 }  // namespace

@@ -31,5 +31,7 @@ enum class FunctionField : u32 { id = 1, name, system_name, filename };
 
 /// A comment by which kprof knows its own files, since a trace has link addresses and not file offsets.
 constexpr std::string_view link_address_comment = "kprof: an address minus its mapping's start is a link address";
+/// In such a file the other comments are warnings, and this one says that the profile is incomplete.
+constexpr std::string_view incomplete_comment = "the trace that this was made from is cut short or damaged";
 
 }  // namespace kprof::formats::pprof

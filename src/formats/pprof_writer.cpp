@@ -36,6 +36,10 @@ public:
         add_mappings();
         top_.add_uint64(ProfileField::comment, text(std::string(link_address_comment)));
         for (const std::string& caveat : profile_.caveats()) top_.add_uint64(ProfileField::comment, text(caveat));
+        if (!profile_.complete) top_.add_uint64(ProfileField::comment, text(std::string(incomplete_comment)));
+        if (profile_.runs.size() > 1)
+            top_.add_uint64(ProfileField::comment,
+                            text(fmt::format("this is the sum of {} runs", profile_.runs.size())));
         return gzip(bytes_ + string_table_);
     }
 

@@ -121,6 +121,16 @@ void merge(Profile& into, const Profile& other, std::span<const Sample* const> s
     into.counts_calls |= other.counts_calls;
 }
 
+void join_runs(Profile& profile) {
+    if (profile.runs.size() < 2) return;
+    Run whole{.unix_start = profile.runs.front().unix_start};
+    for (const Run& part : profile.runs) whole.duration += part.duration;
+    profile.runs = {whole};
+    for (std::vector<Sample>* samples : {&profile.samples, &profile.calls}) {
+        for (Sample& sample : *samples) sample.run = 0;
+    }
+}
+
 void absorb(Profile& into, Profile&& other) {
     if (into.origins.empty()) {
         into = std::move(other);

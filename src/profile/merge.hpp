@@ -16,4 +16,7 @@ void merge(Profile& into, const Profile& other, std::span<const Sample* const> s
 /// Moves `other` if `into` has nothing yet, else merges it.
 void absorb(Profile& into, Profile&& other);
 
+/// Makes one run of runs that are only the parts of one.
+void join_runs(Profile& profile);
+
 }  // namespace kprof

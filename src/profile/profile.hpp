@@ -78,6 +78,8 @@ struct Run {
     /// Runs that were interleaved with one another share a series, and neighbours in it a round.
     u64 series = 0;
     u64 round = 0;
+    /// The command was still running when the recording's time was up.
+    bool cut_off = false;
 
     bool operator==(const Run&) const = default;
 };

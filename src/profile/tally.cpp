@@ -22,7 +22,21 @@ void Tally::add(const Sample& sample) {
         profile_.events[sample.event].samples += sample.count;
         profile_.events[sample.event].weight += sample.weight;
     }
-    if (detail_.window && (sample.time < detail_.window->first || sample.time >= detail_.window->second)) return;
+    if (!detail_.window) return keep(sample);
+    const auto [from, until] = *detail_.window;
+    if (sample.event == call_event || profile_.events[sample.event].name != off_cpu_event_name) {
+        if (sample.time >= from && sample.time < until) keep(sample);
+        return;
+    }
+    // A wait is stamped with its start, and counts for as much of it as lies in the window.
+    const auto nanoseconds = [](u64 time) { return static_cast<double>(time) * 1000; };
+    Sample part = sample;
+    part.time = std::max(sample.time, from);
+    part.weight = std::min(nanoseconds(sample.time) + sample.weight, nanoseconds(until)) - nanoseconds(part.time);
+    if (part.weight > 0) keep(part);
+}
+
+void Tally::keep(const Sample& sample) {
     std::vector<Sample>& kept = sample.event == call_event ? profile_.calls : profile_.samples;
     if (detail_.times) {
         kept.push_back(sample);

@@ -36,6 +36,7 @@ public:
     void add(const Sample& sample) override;
 
 private:
+    void keep(const Sample& sample);
     /// Most stacks occur in one thread only, and are found without hashing.
     u32& place_of(const Sample& sample);
 

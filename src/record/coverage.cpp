@@ -37,9 +37,10 @@ std::vector<std::string> Coverage::warnings(const std::vector<Event>& events) co
     const bool sees_waiting =
         std::any_of(events.begin(), events.end(), [](const Event& other) { return other.name == off_cpu_event_name; });
     if (!sees_waiting && elapsed_ >= least_time && user_ + system_ < 0.4 * elapsed_) {
-        found.push_back(fmt::format(
-            "the command was mostly asleep or waiting: on a CPU for {} of its {}; record with --off-cpu to see where",
-            format_duration(user_ + system_), format_duration(elapsed_)));
+        found.push_back(
+            fmt::format("the command was mostly asleep, or kept waiting by a busy machine: on a CPU for {} of its {}; "
+                        "record with --off-cpu to see where it slept",
+                        format_duration(user_ + system_), format_duration(elapsed_)));
     }
     return found;
 }

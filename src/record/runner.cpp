@@ -46,6 +46,7 @@ RunResult follow_command(Recording& recording, const ProcessState& state, const 
     Run& run = capture.run();
     run.status = result.status = result.timed_out ? 0 : outcome->status;
     run.failed = run.status != 0;
+    run.cut_off = result.timed_out;
     if (options.scope.is_command() && !result.timed_out) {
         run.user_time = outcome->user_time;
         run.system_time = outcome->system_time;

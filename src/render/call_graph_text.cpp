@@ -135,7 +135,7 @@ private:
             if (node.callers.empty()) add_row(columns, {{""}, {""}, {""}, {""}, {""}, {"    <spontaneous>"}});
             for (auto arc = node.callers.rbegin(); arc != node.callers.rend(); ++arc)
                 add_arc(columns, graph_.arcs[*arc], graph_.arcs[*arc].of_callee, graph_.arcs[*arc].caller);
-            const std::string called = (node.calls ? format_number(outside_calls(node)) : "") +
+            const std::string called = (node.calls ? format_number(*node.calls) : "") +
                                        (node.recursive_calls > 0 ? "+" + format_number(node.recursive_calls) : "");
             add_row(columns, {fmt::format("[{}]", indexes_[position]),
                               fmt::format("{:.1f}", percent),
@@ -147,7 +147,45 @@ private:
                 add_arc(columns, graph_.arcs[arc], graph_.arcs[arc].of_caller, graph_.arcs[arc].callee);
             columns.add_lines(rule(style_));
         }
+        add_cycles(columns);
         return columns.finish();
+    }
+
+    void add_cycles(Columns& columns) const {
+        std::map<u32, std::vector<size_t>> cycles;
+        for (const size_t position : order_) {
+            if (graph_.nodes[position].cycle != 0) cycles[graph_.nodes[position].cycle].push_back(position);
+        }
+        for (const auto& [number, members] : cycles) {
+            analysis::Amount self;
+            analysis::Amount total;
+            double outside = 0;
+            double all = 0;
+            for (const size_t member : members) {
+                const CallGraph::Node& node = graph_.nodes[member];
+                self += node.self;
+                total += node.total;
+                outside += outside_calls(node);
+                all += node.calls.value_or(0);
+            }
+            if (selection_.percent(total.weight) < limit_) continue;
+            add_row(columns, {{""},
+                              fmt::format("{:.1f}", selection_.percent(total.weight)),
+                              figure(cost(self)),
+                              figure(cost(total) - cost(self)),
+                              fmt::format("{:.0f}+{:.0f}", outside, all - outside),
+                              {fmt::format("<cycle {} as a whole>", number), Ink::bold}});
+            for (const size_t member : members) {
+                const CallGraph::Node& node = graph_.nodes[member];
+                add_row(columns, {{""},
+                                  {""},
+                                  figure(cost(node.self)),
+                                  figure(cost(node.total) - cost(node.self)),
+                                  calls_text(node.calls),
+                                  "    " + label(member)});
+            }
+            columns.add_lines(rule(style_));
+        }
     }
 
     const Selection& selection_;

@@ -108,6 +108,7 @@ std::string info_text(const Profile& profile, const std::vector<binary::Attempt>
              format_duration(static_cast<double>(run.duration)),
              run.user_time ? format_duration(static_cast<double>(*run.user_time + run.system_time.value_or(0))) : "",
              run.failed          ? fmt::format("failed with {}", run.status)
+             : run.cut_off       ? "cut off"
              : run.duration == 0 ? "unfinished"
                                  : "ok"});
     }
@@ -154,7 +155,8 @@ std::string info_json(const Profile& profile, const std::vector<binary::Attempt>
              {"elapsed", run.duration},
              {"cpu_time", run.user_time ? Json(*run.user_time + run.system_time.value_or(0)) : Json()},
              {"status", run.status},
-             {"failed", run.failed}});
+             {"failed", run.failed},
+             {"cut_off", run.cut_off}});
     }
     for (const ImageId id : totals.images()) {
         const Image& image = profile.images[id];

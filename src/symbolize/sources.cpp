@@ -38,6 +38,7 @@ void Sources::load(ImageId image, const std::string& path) {
     if (!is_new) return;
     const Descriptor file = open(path);
     if (!file) return missing_.push_back(path);
+    loaded_.emplace(file.status().st_dev, file.status().st_ino);
     const std::string content = read_at(file, 0, largest_source);
     std::string storage;
     for (std::string_view rest = decode_text(content, storage); !rest.empty();)
@@ -57,6 +58,11 @@ void Sources::load(ImageId image, const std::string& path) {
 
 const std::vector<std::string>& Sources::text(const std::string& path) const {
     return texts_.at(texts_.contains(path) ? path : "");
+}
+
+bool Sources::includes(const std::string& path) const {
+    const Descriptor file = open_regular(path);
+    return file && loaded_.contains({file.status().st_dev, file.status().st_ino});
 }
 
 void Sources::warn_of_gaps() {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -22,6 +23,8 @@ public:
     /// The lines of a file that was loaded; none if it is missing.
     [[nodiscard]] const std::vector<std::string>& text(const std::string& path) const;
     void warn_of_gaps();
+    /// Whether `path` leads to one of the files that were loaded.
+    [[nodiscard]] bool includes(const std::string& path) const;
 
 private:
     [[nodiscard]] Descriptor open(const std::string& path) const;
@@ -32,6 +35,7 @@ private:
     Map map_;
     std::map<std::string, std::vector<std::string>> texts_{{"", {}}};
     std::vector<std::string> missing_;
+    std::set<std::pair<dev_t, ino_t>> loaded_;
 };
 
 }  // namespace kprof::symbolize

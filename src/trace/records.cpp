@@ -70,7 +70,7 @@ void encode(ByteWriter& out, const Run& run) {
     out.varint(run.unix_start);
     out.varint(run.duration);
     out.varint(run.status);
-    out.varint(flags(run.failed));
+    out.varint(flags(run.failed, run.cut_off));
     encode_optional(out, run.user_time);
     encode_optional(out, run.system_time);
     out.varint(run.series);
@@ -81,7 +81,9 @@ void decode(ByteReader& in, Run& run) {
     run.unix_start = in.varint();
     run.duration = in.varint();
     run.status = static_cast<u32>(in.varint());
-    run.failed = (in.varint() & 1) != 0;
+    const u64 bits = in.varint();
+    run.failed = (bits & 1) != 0;
+    run.cut_off = (bits & 2) != 0;
     run.user_time = decode_optional(in);
     run.system_time = decode_optional(in);
     run.series = in.varint();

@@ -133,3 +133,11 @@ def test_bytes_that_do_not_decode_keep_their_samples():
     (function,) = annotate("with_data")["functions"]
     assert any(each["text"].startswith("(bad)") for each in function["instructions"])
     assert sum(each["samples"] for each in function["instructions"]) == function["samples"] > 0
+
+
+def test_annotated_files_never_replace_the_sources():
+    source = pathlib.Path(shutil.copy(PROGRAMS / "split.c", "."))
+    run("gcc", "-O2", "-g", f"-I{PROGRAMS}", f"-ffile-prefix-map={os.getcwd()}=.", source, "-o", "app")
+    record("./app", 0.2)
+    assert "is a source file" in kprof("annotate", "--source", "--output-dir", ".", status=2).stderr
+    assert source.read_text() == (PROGRAMS / "split.c").read_text()

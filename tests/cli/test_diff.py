@@ -154,6 +154,31 @@ def test_gate_script_builds_two_revisions():
         run(*git, "commit", "-qm", f"A share of {share}")
     environment = {**os.environ, "PATH": f"{pathlib.Path(KPROF).parent}:{os.environ['PATH']}"}
     gate = [ROOT / "docs/gate.sh", "HEAD~", "HEAD"]
-    assert "ten" in run(*gate, "gcc @flags split.c -o app", "./app 0.1", "--repeat", 8, env=environment, status=1).stdout
+    assert (
+        "ten" in run(*gate, "gcc @flags split.c -o app", "./app 0.1", "--repeat", 8, env=environment, status=1).stdout
+    )
     assert "Regression: ten" in pathlib.Path("kprof-gate/comment.md").read_text()
     run(*gate, "false", "true", env=environment, status=2)
+
+
+def test_run_that_duration_cut_off_never_passes_for_a_faster_one(split, trace):
+    assert "cut the command off" in record(split, 9, flags=["--duration", 0.3, "-o", "cut"]).stderr
+    result = json.loads(kprof("diff", "--format", "json", trace, "cut").stdout)
+    assert result["verdict"] == "inconclusive" and "--duration cut off" in str(result)
+    assert json.loads(kprof("diff", "--format", "json", "cut", "cut").stdout)["verdict"] == "unchanged"
+
+
+def test_trace_against_pprof_is_compared_function_by_function(trace):
+    record(build("split.c", "split", "-DTEN=0.4"))
+    kprof("export", "-o", "new.pb.gz")
+    assert (
+        json.loads(kprof("diff", "--format", "json", trace, "new.pb.gz", status=1).stdout)["rows"][0]["symbol"] == "ten"
+    )
+
+
+def test_no_verb_writes_over_the_trace_that_it_reads(trace):
+    os.mkdir("runs")
+    copy = pathlib.Path(shutil.copy(trace, "runs/1"))
+    for arguments in [["export", copy], ["diff", copy, trace], ["diff", trace, "runs"]]:
+        assert "overwritten" in kprof(*arguments, "-o", f"./{copy}", status=2).stderr
+    assert copy.read_bytes() == trace.read_bytes()

@@ -45,7 +45,7 @@ def test_perf_pipe_mode_and_groups(split):
     result = report(write("piped", stream), "-e", "task-clock")
     assert_split(sums(result))
     assert any("unverified" in warning for warning in result["warnings"])
-    assert not report(write("cut", stream[:len(stream) - 2001]))["complete"]
+    assert not report(write("cut", stream[: len(stream) - 2001]))["complete"]
 
 
 def test_perf_data_takes_no_names_from_a_rebuilt_program():
@@ -60,13 +60,27 @@ def test_perf_data_takes_no_names_from_a_rebuilt_program():
 def test_old_perf_data_of_another_machine_in_either_byte_order(order, pipe):
     result = report(write("old", makers.perf_data(order, pipe)))
     assert [(row["comm"], row["image"], row["symbol"], row["weight"]) for row in result["rows"]] == [
-        ("app", "app", "[unknown]", 3000), ("app", "vmlinux", "[unknown]", 1000)]
+        ("app", "app", "[unknown]", 3000),
+        ("app", "vmlinux", "[unknown]", 1000),
+    ]
 
 
-@pytest.mark.parametrize("content", [
-    FOLDED.replace("\n", "\r\n"), FOLDED.replace("\n", "\r"), "\ufeff" + FOLDED, FOLDED.encode("utf-16"),
-    FOLDED.encode("utf-16-be"), FOLDED.replace("\n", "  \n\n "), FOLDED.strip(), "# rate: 100\n" + FOLDED,
-    FOLDED.replace(" 3", "\t3"), gzip.compress(FOLDED.encode())], ids=range(10))
+@pytest.mark.parametrize(
+    "content",
+    [
+        FOLDED.replace("\n", "\r\n"),
+        FOLDED.replace("\n", "\r"),
+        "\ufeff" + FOLDED,
+        FOLDED.encode("utf-16"),
+        FOLDED.encode("utf-16-be"),
+        FOLDED.replace("\n", "  \n\n "),
+        FOLDED.strip(),
+        "# rate: 100\n" + FOLDED,
+        FOLDED.replace(" 3", "\t3"),
+        gzip.compress(FOLDED.encode()),
+    ],
+    ids=range(10),
+)
 def test_folded_stacks_however_they_were_saved(content):
     assert sorted(kprof("export", write("stacks", content)).stdout.splitlines()) == sorted(FOLDED.splitlines())
 
@@ -131,7 +145,13 @@ def test_calls_and_times_of_a_pg_program_agree_with_gprof():
         assert functions[name]["weight"] / 1e9 == pytest.approx(float(words[2]), abs=0.011)
         if len(words) == 7:
             assert functions[name]["calls"] - functions[name]["recursive_calls"] == int(words[3])
-    assert "<cycle 1>" in kprof("report", "gmon.out", "--binary", "app", "--view", "gprof").stdout
+    listings = [kprof("report", "gmon.out", "--binary", "app", "--view", "gprof"), run("gprof", "-b", "-q", "app")]
+    in_cycle = [
+        sorted(re.findall(r"\d  +([\d+]+) +(\w+ <cycle 1>|<cycle 1 as a whole>)", each.stdout)) for each in listings
+    ]
+    assert in_cycle[0] == in_cycle[1] and len(in_cycle[0]) == 5
+    totals = sums(report("gmon.out", "--binary", "app", "--children"), value="total_percent")
+    assert totals["main"] == pytest.approx(float(re.search(r"\] +([\d.]+) .* main \[", listings[1].stdout)[1]), abs=0.1)
     assert annotate("-i", "gmon.out", "--binary", "app", "leaf")["functions"][0]["samples"] > 0
     kprof("report", "gmon.out", "--binary", build("mixed.c", "other", "-pg"), status=3)
 
@@ -146,3 +166,28 @@ def test_gprof_reads_the_export(trace, split):
 def test_empty_histogram_is_explained():
     write("gmon.out", makers.gmon("gnu", "<", "Q").replace(b"\x1e\0", bytes(2)).replace(b"\x0a\0", bytes(2)))
     assert "histogram of gmon.out is empty" in kprof("report", "gmon.out").stderr
+
+
+def test_pprof_export_keeps_what_was_said_of_the_trace_and_can_be_annotated(trace):
+    write("cut", trace.read_bytes()[:-5])
+    kprof("export", "cut", trace, "-o", "both.pb.gz")
+    result = report("both.pb.gz")
+    assert not result["complete"] and "this is the sum of 2 runs" in result["warnings"]
+    assert annotate("-i", "both.pb.gz", "sixty")["functions"][0]["samples"] == sums(result, value="samples")["sixty"]
+
+
+def test_options_that_the_input_or_the_view_cannot_serve_are_pointed_out():
+    write("flat", "a 1\nb 2\n")
+    for arguments, words in [
+        (["--pid", 1], "which pid"),
+        (["--cpu", 0], "which cpu"),
+        (["-g"], "no callers"),
+        (["--view", "apps", "-s", "tid"], "--sort"),
+        (["--view", "arcs", "--format", "csv"], "CSV"),
+    ]:
+        assert words in kprof("report", "flat", *arguments).stderr
+
+
+def test_full_name_is_not_taken_for_a_glob():
+    write("stacks", "p(char*) 1\np(char**) 2\nP::operator<(P) 4\nq 8\n")
+    assert [report("stacks", "-S", names)["weight"] for names in ["p(char*)", "p(c*)", "P::operator<,q"]] == [1, 3, 12]

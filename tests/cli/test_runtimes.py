@@ -20,11 +20,23 @@ def lives(tmp_path_factory):
     return build("lives.c", tmp_path_factory.mktemp("lives") / "lives")
 
 
-@pytest.mark.parametrize("compiler, flags", [
-    ("gcc", "-fuse-ld=gold"), ("gcc", "-fuse-ld=lld"), ("gcc", "-fuse-ld=mold"), ("gcc", "-no-pie"), ("gcc", "-static"),
-    ("gcc", "-static-pie"), ("gcc", "-flto"), ("gcc", "-fno-asynchronous-unwind-tables"),
-    ("gcc", "-fno-asynchronous-unwind-tables -g0"), ("clang", ""), ("clang", "-fuse-ld=lld -flto -no-pie"),
-    ("gcc", "-m32 -fno-omit-frame-pointer -O0")])
+@pytest.mark.parametrize(
+    "compiler, flags",
+    [
+        ("gcc", "-fuse-ld=gold"),
+        ("gcc", "-fuse-ld=lld"),
+        ("gcc", "-fuse-ld=mold"),
+        ("gcc", "-no-pie"),
+        ("gcc", "-static"),
+        ("gcc", "-static-pie"),
+        ("gcc", "-flto"),
+        ("gcc", "-fno-asynchronous-unwind-tables"),
+        ("gcc", "-fno-asynchronous-unwind-tables -g0"),
+        ("clang", ""),
+        ("clang", "-fuse-ld=lld -flto -no-pie"),
+        ("gcc", "-m32 -fno-omit-frame-pointer -O0"),
+    ],
+)
 def test_toolchains_and_layouts(compiler, flags):
     record(build("split.c", "app", *flags.split(), compiler=compiler), 0.3)
     assert_reached({"sixty", "thirty", "ten"}, "main", "work")
@@ -71,10 +83,19 @@ def test_assembly_without_call_frame_information():
     assert share(stacks(), lambda stack: stack[-3:] == ("work", "saves_registers", "bare_leaf")) > 10
 
 
-@pytest.mark.parametrize("mode, path", [
-    ("fork", ["main"]), ("exec", ["main"]), ("vfork", ["main"]), ("signal", ["main", "raise", "handler"]),
-    ("recursion", ["main"] + ["recurse"] * 501), ("realigned", ["main", "realigned"]), ("delete", ["main"]),
-    ("replace", ["main"])])
+@pytest.mark.parametrize(
+    "mode, path",
+    [
+        ("fork", ["main"]),
+        ("exec", ["main"]),
+        ("vfork", ["main"]),
+        ("signal", ["main", "raise", "__restore_rt", "handler"]),
+        ("recursion", ["main"] + ["recurse"] * 501),
+        ("realigned", ["main", "realigned"]),
+        ("delete", ["main"]),
+        ("replace", ["main"]),
+    ],
+)
 @pytest.mark.parametrize("flags", [[], ["-Wl,--build-id=none", "-no-pie"]], ids=["", "no-build-id"])
 def test_lives_of_a_process(mode, path, flags):
     program = build("lives.c", "app", *flags)
@@ -165,8 +186,16 @@ def test_unnamed_generated_code_gets_advice():
 
 def test_java_method_under_its_caller():
     run("javac", "-d", ".", PROGRAMS / "Hot.java")
-    record("java", "-XX:+PreserveFramePointer", "-XX:+UnlockDiagnosticVMOptions", "-XX:+DumpPerfMapAtExit",
-           "-XX:CompileCommand=dontinline,Hot.*", "-cp", ".", "Hot")
+    record(
+        "java",
+        "-XX:+PreserveFramePointer",
+        "-XX:+UnlockDiagnosticVMOptions",
+        "-XX:+DumpPerfMapAtExit",
+        "-XX:CompileCommand=dontinline,Hot.*",
+        "-cp",
+        ".",
+        "Hot",
+    )
     remove_perf_maps()
     assert share(stacks(), lambda stack: "Hot.hot" in stack[-1] and "Hot.caller" in stack[-2]) > 60
 
@@ -189,3 +218,9 @@ def test_short_processes_are_sampled_in_proportion_or_the_gap_is_stated():
     accounted = float(re.search(r'"cpu_time": (\d+)', kprof("info", "--format", "json").stdout)[1])
     stated = "sampling missed" in summary and any("sampling missed" in warning for warning in result["warnings"])
     assert stated or result["weight"] > 0.8 * accounted
+
+
+@needs_kernel
+def test_wait_counts_for_the_part_that_lies_in_the_time_window():
+    record("sleep", 2, flags=["--off-cpu"])
+    assert report("-e", "off-cpu", "--time", "1.5,1.6")["weight"] == pytest.approx(1e8)

@@ -1,4 +1,5 @@
 """Work for all of kprof's threads. CI also runs these with a build under TSan, which exits with 66 on a race."""
+import json
 import subprocess
 
 from harness import PYTHON, build, kprof, passes_through, record, report, run, share, stacks
@@ -26,3 +27,9 @@ def test_session_recorder_while_it_is_being_asked_things(split):
         kprof("session", "shutdown")
         target.kill()
     assert report("session:a")["complete"]
+    # It was paused once, which mustn't halve its cost in a diff.
+    assert len(json.loads(kprof("info", "--format", "json", "session:a").stdout)["runs"]) == 1
+
+
+def test_diff_reads_its_sides_at_once(trace):
+    assert "Unchanged" in kprof("diff", trace, trace).stdout

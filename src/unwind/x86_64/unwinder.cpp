@@ -179,6 +179,8 @@ bool Unwinder::unwind(const Snapshot& snapshot, const CodeMap& code, std::vector
         const Step step = snapshot.is_32_bit ? step_by_frame_pointer<u32>(stack, registers)
                                              : state_->step(frames.back(), is_caller, code, stack, registers);
         if (step == Step::root || step == Step::failed) return step == Step::root;
+        // The kernel has a signal handler return to the very start of the code that ends it, which no call precedes.
+        if (step == Step::interrupted && is_caller) frames.back().address = address + 1;
         is_caller = step == Step::caller;
         trail.add(registers[rsp] - 8);
     }
