@@ -24,6 +24,8 @@ using Images = std::map<std::string, ImageFacts>;
 /// The image of generated code is named after a pid.
 std::string stable_name(const Image& image) { return image.kind == ImageKind::anonymous ? "[JIT]" : image.name; }
 
+std::string key_of(const std::string& image, const std::string& name) { return image + '\0' + name; }
+
 Images images_of(const Profile& profile) {
     Images images;
     for (const Function& function : profile.functions) {
@@ -103,11 +105,11 @@ Matching match_functions(const Sides<const Names*>& names) {
             const std::string image_name = side == 0 ? new_name(stable_name(image)) : stable_name(image);
             const bool nameless = function.name.empty() || pooled.contains(image_name);
             const std::string name = nameless ? std::string(unknown_name) : binary::without_clone_suffix(function.name);
-            const auto [position, is_unseen] = by_linkers_name.try_emplace(image_name + '\0' + name);
+            const auto [position, is_unseen] = by_linkers_name.try_emplace(key_of(image_name, name));
             if (is_unseen) {
                 const std::string symbol = binary::demangle(name);
                 const auto [entry, is_new] =
-                    by_symbol.try_emplace(image_name + '\0' + symbol, static_cast<u32>(by_symbol.size()));
+                    by_symbol.try_emplace(key_of(image_name, symbol), static_cast<u32>(by_symbol.size()));
                 if (is_new)
                     matching.functions.push_back(
                         {image_name, image.space, symbol, names[side]->shorten(symbol, image)});

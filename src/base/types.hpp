@@ -19,7 +19,7 @@ template <typename Tag>
 struct Address {
     u64 value = 0;
 
-    auto operator<=>(const Address&) const = default;
+    auto operator<=>(const Address&) const = default;  // NOLINT(modernize-use-nullptr): it sees the implicit 0
     Address operator+(u64 distance) const { return {value + distance}; }
     Address operator-(u64 distance) const { return {value - distance}; }
     u64 operator-(Address other) const { return value - other.value; }

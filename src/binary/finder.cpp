@@ -79,9 +79,9 @@ std::vector<std::string> Finder::standard_places(const Wanted& wanted, Need need
         places.push_back(path);
         if (need == Need::code) continue;
         const std::string folder = folder_of(path);
-        if (!link.empty())
-            places.insert(places.end(),
-                          {folder + "/" + link, folder + "/.debug/" + link, options_.debug_root + folder + "/" + link});
+        for (const std::string& beside : {folder, folder + "/.debug", options_.debug_root + folder}) {
+            if (!link.empty()) places.push_back(fmt::format("{}/{}", beside, link));
+        }
         places.insert(places.end(),
                       {path + ".debug", options_.debug_root + path, options_.debug_root + path + ".debug"});
     }

@@ -14,7 +14,7 @@ namespace {
 
 using analysis::Sides;
 using analysis::Verdict;
-enum class Format { text, json, markdown, junit, html };
+enum class DiffFormat { text, json, markdown, junit, html };
 
 class Diff : public Verb {
 public:
@@ -49,13 +49,13 @@ public:
                  for (std::string& glob : split_list(word)) options_.ignore.push_back(std::move(glob));
              }});
         add_flag(0, "strict", "An inconclusive result also exits with 1", strict_);
-        add_choice<Format>("format", "The form of the output (default: by FILE's extension, else text)",
-                           {{"text", Format::text},
-                            {"json", Format::json},
-                            {"markdown", Format::markdown},
-                            {"junit", Format::junit},
-                            {"html", Format::html}},
-                           format_);
+        add_choice<DiffFormat>("format", "The form of the output (default: by FILE's extension, else text)",
+                               {{"text", DiffFormat::text},
+                                {"json", DiffFormat::json},
+                                {"markdown", DiffFormat::markdown},
+                                {"junit", DiffFormat::junit},
+                                {"html", DiffFormat::html}},
+                               format_);
         add_text('o', "output", "FILE", "Where to write (default: standard output)", inputs_.output);
         inputs_.add_selection_options(*this);
         inputs_.add_file_options(*this);
@@ -94,7 +94,7 @@ private:
             for (const std::string& warning : loaded[side]->warnings)
                 warnings.push_back((side == 0 ? "old: " : "new: ") + warning);
         }
-        const Format format = format_.value_or(format_by_extension());
+        const DiffFormat format = format_.value_or(format_by_extension());
         console_.deliver(render_as(format, comparison, {&before, &after}, warnings), inputs_.output,
                          Console::Paging::never);
         if (!inputs_.output.empty()) console_.say(render::summarise(comparison).headline);
@@ -118,7 +118,7 @@ private:
         if (is_folder(name)) {
             files.clear();
             for (const std::string& entry : list_folder(name)) {
-                const std::string path = name + (name.ends_with('/') ? "" : "/") + entry;
+                const std::string path = fmt::format("{}{}{}", name, name.ends_with('/') ? "" : "/", entry);
                 if (!entry.ends_with(".old") && !entry.starts_with('.') && !is_folder(path)) files.push_back(path);
             }
             if (files.empty()) fail("the folder {} has no traces", name);
@@ -156,29 +156,29 @@ private:
         return profiles;
     }
 
-    [[nodiscard]] Format format_by_extension() const {
-        for (const auto& [extension, format] : {std::pair(".json", Format::json),
-                                                {".md", Format::markdown},
-                                                {".xml", Format::junit},
-                                                {".html", Format::html}}) {
+    [[nodiscard]] DiffFormat format_by_extension() const {
+        for (const auto& [extension, format] : {std::pair(".json", DiffFormat::json),
+                                                {".md", DiffFormat::markdown},
+                                                {".xml", DiffFormat::junit},
+                                                {".html", DiffFormat::html}}) {
             if (inputs_.output.ends_with(extension)) return format;
         }
-        return Format::text;
+        return DiffFormat::text;
     }
 
-    [[nodiscard]] std::string render_as(Format format, const analysis::Comparison& comparison,
+    [[nodiscard]] std::string render_as(DiffFormat format, const analysis::Comparison& comparison,
                                         const Sides<const analysis::Selection*>& sides,
                                         const std::vector<std::string>& warnings) const {
         switch (format) {
-            case Format::json:
+            case DiffFormat::json:
                 return render::diff_json(comparison, warnings);
-            case Format::markdown:
+            case DiffFormat::markdown:
                 return render::diff_markdown(comparison, warnings);
-            case Format::junit:
+            case DiffFormat::junit:
                 return render::diff_junit(comparison, warnings, strict_);
-            case Format::html:
+            case DiffFormat::html:
                 return render::diff_html(comparison, sides, warnings);
-            case Format::text:
+            case DiffFormat::text:
                 break;
         }
         return render::diff_text(comparison, inputs_.output.empty() ? console_.style() : render::Style());
@@ -192,7 +192,7 @@ private:
     bool strict_ = false;
     std::string needs_run_;
     std::string save_in_;
-    std::optional<Format> format_;
+    std::optional<DiffFormat> format_;
 };
 
 }  // namespace

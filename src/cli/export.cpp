@@ -8,23 +8,23 @@
 namespace kprof::cli {
 namespace {
 
-enum class Format { folded, html, svg, pprof, gmon, kprof };
+enum class ExportFormat { folded, html, svg, pprof, gmon, kprof };
 
-Format format_by_name(const std::string& path) {
-    for (const auto& [ending, format] : {std::pair(".html", Format::html),
-                                         {".htm", Format::html},
-                                         {".svg", Format::svg},
-                                         {".pprof", Format::pprof},
-                                         {".pb", Format::pprof},
-                                         {".pb.gz", Format::pprof},
-                                         {".pprof.gz", Format::pprof},
-                                         {".gmon", Format::gmon},
-                                         {"gmon.out", Format::gmon},
-                                         {".kprof", Format::kprof},
-                                         {"kprof.data", Format::kprof}}) {
+ExportFormat format_by_name(const std::string& path) {
+    for (const auto& [ending, format] : {std::pair(".html", ExportFormat::html),
+                                         {".htm", ExportFormat::html},
+                                         {".svg", ExportFormat::svg},
+                                         {".pprof", ExportFormat::pprof},
+                                         {".pb", ExportFormat::pprof},
+                                         {".pb.gz", ExportFormat::pprof},
+                                         {".pprof.gz", ExportFormat::pprof},
+                                         {".gmon", ExportFormat::gmon},
+                                         {"gmon.out", ExportFormat::gmon},
+                                         {".kprof", ExportFormat::kprof},
+                                         {"kprof.data", ExportFormat::kprof}}) {
         if (lower_case(path).ends_with(ending)) return format;
     }
-    return Format::folded;
+    return ExportFormat::folded;
 }
 
 class Export : public Verb {
@@ -38,14 +38,14 @@ public:
           inputs_(console) {
         inputs_.add_trace_option(*this);
         add_text('o', "output", "FILE", "Where to write (default: standard output)", inputs_.output);
-        add_choice<Format>("format", "What to write (default: by FILE's extension, else folded)",
-                           {{"folded", Format::folded},
-                            {"html", Format::html},
-                            {"svg", Format::svg},
-                            {"pprof", Format::pprof},
-                            {"gmon", Format::gmon},
-                            {"kprof", Format::kprof}},
-                           format_);
+        add_choice<ExportFormat>("format", "What to write (default: by FILE's extension, else folded)",
+                                 {{"folded", ExportFormat::folded},
+                                  {"html", ExportFormat::html},
+                                  {"svg", ExportFormat::svg},
+                                  {"pprof", ExportFormat::pprof},
+                                  {"gmon", ExportFormat::gmon},
+                                  {"kprof", ExportFormat::kprof}},
+                                 format_);
         add_choice<render::Count>("count", "What the numbers of folded stacks are (default: weight)",
                                   {{"samples", render::Count::samples}, {"weight", render::Count::weight}}, count_);
         inputs_.add_selection_options(*this);
@@ -55,12 +55,13 @@ public:
 
 private:
     int run(const std::vector<std::string>& arguments) override {
-        const Format format = format_.value_or(format_by_name(inputs_.output));
-        const bool is_binary = format == Format::pprof || format == Format::gmon || format == Format::kprof;
+        const ExportFormat format = format_.value_or(format_by_name(inputs_.output));
+        const bool is_binary =
+            format == ExportFormat::pprof || format == ExportFormat::gmon || format == ExportFormat::kprof;
         if (is_binary && (inputs_.output.empty() || inputs_.output == "-") && isatty(STDOUT_FILENO) != 0)
             fail("that format is binary; name a file with -o");
         Detail& detail = inputs_.options.detail;
-        if (format == Format::kprof) detail.times = detail.runs = detail.cpus = true;
+        if (format == ExportFormat::kprof) detail.times = detail.runs = detail.cpus = true;
         const auto loaded = inputs_.load(inputs_.traces(arguments));
         const std::string result = write(format, *loaded);
         inputs_.announce(*loaded);
@@ -68,21 +69,21 @@ private:
         return exit_code::done;
     }
 
-    std::string write(Format format, Loaded& loaded) const {
+    std::string write(ExportFormat format, Loaded& loaded) const {
         const analysis::Selection selection = inputs_.select(loaded);
         switch (format) {
-            case Format::folded:
+            case ExportFormat::folded:
                 return render::folded(selection, count_);
-            case Format::html:
+            case ExportFormat::html:
                 return render::flame_html(inputs_.select_each(loaded), loaded.warnings);
-            case Format::svg:
+            case ExportFormat::svg:
                 return render::flame_svg(selection, loaded.warnings);
-            case Format::pprof:
+            case ExportFormat::pprof:
                 return formats::write_pprof(loaded.profile, selection.event_id, selection.samples);
-            case Format::gmon:
+            case ExportFormat::gmon:
                 return formats::write_gmon(loaded.profile, selection.event_id, selection.samples, selection.calls,
                                            *loaded.files);
-            case Format::kprof:
+            case ExportFormat::kprof:
                 break;
         }
         std::vector<const Sample*> samples;
@@ -92,7 +93,7 @@ private:
     }
 
     Inputs inputs_;
-    std::optional<Format> format_;
+    std::optional<ExportFormat> format_;
     render::Count count_ = render::Count::weight;
 };
 

@@ -8,7 +8,7 @@ namespace kprof::cli {
 namespace {
 
 using render::View;
-enum class Format { text, json, csv };
+enum class ReportFormat { text, json, csv };
 
 /// Whether a word is perf's description of a call graph, such as "graph,0.5,caller".
 bool is_call_graph_spec(const std::string& word) {
@@ -59,8 +59,9 @@ public:
         inputs_.add_selection_options(*this);
         inputs_.add_file_options(*this);
         inputs_.add_name_options(*this);
-        add_choice<Format>("format", "The form of the output (default: text)",
-                           {{"text", Format::text}, {"json", Format::json}, {"csv", Format::csv}}, format_);
+        add_choice<ReportFormat>(
+            "format", "The form of the output (default: text)",
+            {{"text", ReportFormat::text}, {"json", ReportFormat::json}, {"csv", ReportFormat::csv}}, format_);
         add({0, "stdio", "", "Changes nothing; accepted for perf's sake", [](Word) {}});
         add({'n', "", "", "Changes nothing: samples are always shown", [](Word) {}});
     }
@@ -79,9 +80,9 @@ private:
     }
 
     void warn_of_what_has_no_effect(const analysis::Selection& selection) {
-        if (options_.view != View::flat && format_ == Format::csv) {
+        if (options_.view != View::flat && format_ == ReportFormat::csv) {
             console_.warn("CSV has only the flat rows; use --format json for this view");
-        } else if (options_.view != View::flat && format_ == Format::text && has_sort_) {
+        } else if (options_.view != View::flat && format_ == ReportFormat::text && has_sort_) {
             console_.warn("--sort changes only the flat view");
         }
         if ((options_.callers || options_.view == View::tree) && !selection.samples.empty() && !selection.has_stacks())
@@ -96,7 +97,7 @@ private:
         inputs_.link_addresses = sorts_by(analysis::SortKey::address);
         inputs_.callers_too = options_.children;
         const auto loaded = inputs_.load(inputs_.traces(arguments));
-        if (format_ == Format::text) {
+        if (format_ == ReportFormat::text) {
             const std::vector<analysis::Selection> selections = inputs_.select_each(*loaded);
             warn_of_what_has_no_effect(selections.front());
             std::vector<std::string> texts;
@@ -108,7 +109,7 @@ private:
         }
         const analysis::Selection selection = inputs_.select(*loaded);
         warn_of_what_has_no_effect(selection);
-        if (format_ == Format::json) {
+        if (format_ == ReportFormat::json) {
             console_.print(render::report_json(selection, options_, loaded->warnings), Console::Paging::never);
         } else {
             const std::string hidden =
@@ -121,7 +122,7 @@ private:
 
     Inputs inputs_;
     render::ReportOptions options_;
-    Format format_ = Format::text;
+    ReportFormat format_ = ReportFormat::text;
     bool has_sort_ = false;
 };
 

@@ -52,7 +52,7 @@ void Verb::observe_options(const std::function<void(const std::string&)>& observ
     for (Option& option : options_) {
         option.apply = [observer, spelling = option.spelling(), apply = option.apply](const std::string& word) {
             apply(word);
-            observer(word.empty() ? spelling : spelling + " " + word);
+            observer(word.empty() ? spelling : fmt::format("{} {}", spelling, word));
         };
     }
 }

@@ -17,7 +17,7 @@ enum PerfRecord : u32 {
     attributes = 64,
     event_type,
     tracing_data,
-    build_id,
+    build_id_record,
     finished_round,
     hardware_trace = 71,
     event_update = 78,
@@ -168,7 +168,7 @@ private:
         } else if (type == feature) {
             const u64 number = body.read<u64>();
             header_.add_feature(number, body.rest());
-        } else if (type == build_id) {
+        } else if (type == build_id_record) {
             header_.add_build_id(record);
         } else if (type == event_update && body.read<u64>() == update_of_name) {
             const u64 id = body.read<u64>();

@@ -63,7 +63,7 @@ binary::Wanted wanted_module(const std::string& image_name, const std::string& b
                                     std::string("/lib/modules/")}) {
         search(tree + release, [&](const std::string& path) { wanted.paths.push_back(path); });
         if (options.symfs.empty()) continue;
-        search(options.symfs + tree + release,
+        search(fmt::format("{}{}{}", options.symfs, tree, release),
                [&](const std::string& path) { wanted.paths.push_back(path.substr(options.symfs.size())); });
     }
     return wanted;

@@ -42,7 +42,7 @@ struct Thread {
     std::string comm;
     /// The name of the process's main thread.
     std::string application;
-    auto operator<=>(const Thread&) const = default;
+    auto operator<=>(const Thread&) const = default;  // NOLINT(modernize-use-nullptr): it sees the implicit 0
 };
 
 struct Event {

@@ -21,7 +21,8 @@ Descriptor open_cgroup(const Options& options) {
     const std::string& name = options.scope.cgroup;
     if (name.empty()) return {};
     const std::string root = options.roots.sys + "/fs/cgroup/";
-    for (const std::string& path : {root + "perf_event/" + name, root + name, root + "unified/" + name, name}) {
+    const std::array paths{root + "perf_event/" + name, root + name, root + "unified/" + name, name};
+    for (const std::string& path : paths) {
         Descriptor folder(open(path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
         struct statfs system {};
         if (folder && fstatfs(folder.get(), &system) == 0 &&

@@ -16,7 +16,7 @@ namespace kprof::fuzz {
 namespace {
 
 /// Whatever a reader accepts must be safe to show and to write.
-void use(Profile profile) {
+void use(const Profile& profile) {
     constexpr size_t largest = 3000;
     if (profile.events.empty() ||
         profile.stacks.size() + profile.frames.size() + profile.functions.size() + profile.samples.size() > largest)
@@ -35,7 +35,7 @@ std::function<void(Bytes)> reading(Reader read) {
         // A machine that isn't there, so that no input leads to this one's files by its name.
         const formats::LoadOptions options{
             .files = {.search = {.debug_root = "/nonexistent"}, .roots = {"/nonexistent", "/nonexistent"}}};
-        if (std::optional<Profile> profile = read(formats::Source{bytes, "input", options})) use(std::move(*profile));
+        if (std::optional<Profile> profile = read(formats::Source{bytes, "input", options})) use(*profile);
     };
 }
 
@@ -55,7 +55,7 @@ void read_trace(Bytes bytes) {
             decoder.note_gap();
         }
     }
-    use(std::move(profile));
+    use(profile);
 }
 
 void read_kallsyms(Bytes bytes) {

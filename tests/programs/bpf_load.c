@@ -12,7 +12,7 @@ enum { turns = 30000 };
 int main(int count, char** arguments) {
     const struct bpf_insn code[] = {
         {.code = BPF_ALU64 | BPF_MOV | BPF_K, .dst_reg = 0, .imm = 0},
-        {.code = BPF_ALU64 | BPF_ADD | BPF_K, .dst_reg = 0, .imm = 1},
+        {.code = BPF_ALU64 | BPF_ADD, .dst_reg = 0, .imm = 1},
         {.code = BPF_JMP | BPF_JLT | BPF_K, .dst_reg = 0, .off = -2, .imm = turns},
         {.code = BPF_JMP | BPF_EXIT},
     };
