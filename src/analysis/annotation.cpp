@@ -103,6 +103,14 @@ public:
         return "";
     }
 
+    /// For a function that wasn't found, and may be in an image that has no names because only another build is here.
+    void refuse_nameless_and_rebuilt() const {
+        for (ImageId image = 0; image < files_.profile.images.size(); ++image) {
+            if (files_.profile.images[image].naming == Naming::none && files_.images.was_rebuilt(image))
+                refuse_rebuilt(image);
+        }
+    }
+
 private:
     [[noreturn]] void refuse_rebuilt(ImageId image) const {
         const std::string& name = files_.profile.images[image].name;
@@ -191,10 +199,11 @@ std::vector<Annotation> annotate(const Selection& selection, const AnnotationReq
                                  const AnnotationFiles& files) {
     const std::vector<Subject> subjects = gather(selection, request.symbol);
     if (subjects.empty() && request.symbol.empty()) fail("there are no samples to annotate");
-    if (subjects.empty())
-        fail("no sampled function is called '{}'{}", request.symbol, selection.names.suggest_for(request.symbol));
-
     const Annotator annotator(request, files);
+    if (subjects.empty()) {
+        annotator.refuse_nameless_and_rebuilt();
+        fail("no sampled function is called '{}'{}", request.symbol, selection.names.suggest_for(request.symbol));
+    }
     const bool hottest_only = request.symbol.empty() && !request.whole_files();
     std::vector<Annotation> annotations;
     std::map<std::string, double> obstacles;

@@ -83,10 +83,15 @@ private:
         result_.total_unit = result_.total_is_cpu_time ? "nanoseconds" : result_.unit;
         for (size_t side = 0; side < 2; ++side) {
             const Selection& selection = *sides_[side];
-            for (const Sample* sample : selection.samples) {
-                observations_.functions[result_.matching.position_of(side, selection.profile(), sample->stack)][side]
-                                       [sample->run] += sample->weight;
-                observations_.total[side][sample->run] += sample->weight;
+            // Looked up in a loop of their own, where the cache misses overlap.
+            std::vector<u32> positions;
+            positions.reserve(selection.samples.size());
+            for (const Sample* sample : selection.samples)
+                positions.push_back(result_.matching.position_of(side, selection.profile(), sample->stack));
+            for (size_t i = 0; i < positions.size(); ++i) {
+                const Sample& sample = *selection.samples[i];
+                observations_.functions[positions[i]][side][sample.run] += sample.weight;
+                observations_.total[side][sample.run] += sample.weight;
             }
             observations_.period[side] = selection.event().weight / selection.event().samples;
             if (side == 0) result_.whole = mean(observations_.total[0]);

@@ -79,11 +79,18 @@ private:
             fail("diff takes {}", records_ ? "two commands, each in quotes" : "two traces or folders, OLD and NEW");
         const Sides<std::string> names = arguments.empty() ? Sides<std::string>{"kprof.data.old", "kprof.data"}
                                                            : Sides<std::string>{arguments[0], arguments[1]};
-        Sides<Profile> profiles = records_ ? record_sides(names) : read_sides(names);
-        const Sides<std::unique_ptr<Loaded>> loaded{inputs_.prepare(std::move(profiles[0])),
-                                                    inputs_.prepare(std::move(profiles[1]))};
+        Sides<Profile> recorded = records_ ? record_sides(names) : Sides<Profile>();
+        const auto load_side = [&](size_t side, Reporter& reporter) {
+            return inputs_.prepare(records_ ? std::move(recorded[side]) : read_side(names[side], reporter));
+        };
+        Reporter silent;
+        auto new_side = std::async(std::launch::async, load_side, 1, std::ref(silent));
+        const Sides<std::unique_ptr<Loaded>> loaded{load_side(0, console_), new_side.get()};
+        for (const auto& side : loaded) inputs_.announce(*side);
+
+        auto new_selection = std::async(std::launch::async, [&] { return inputs_.select(*loaded[1]); });
         const analysis::Selection before = inputs_.select(*loaded[0]);
-        const analysis::Selection after = inputs_.select(*loaded[1]);
+        const analysis::Selection after = new_selection.get();
         analysis::require_alike({&before.event(), &after.event()}, names);
         options_.filtered =
             before.total.samples != before.event().samples || after.total.samples != after.event().samples;
@@ -105,12 +112,6 @@ private:
 
     [[nodiscard]] const Event& event_of(const Profile& profile) const {
         return profile.events[analysis::choose_event(profile, inputs_.event)];
-    }
-
-    Sides<Profile> read_sides(const Sides<std::string>& names) {
-        Reporter silent;
-        auto after = std::async(std::launch::async, [&] { return read_side(names[1], silent); });
-        return {read_side(names[0], console_), after.get()};
     }
 
     Profile read_side(const std::string& name, Reporter& reporter) const {

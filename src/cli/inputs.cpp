@@ -130,7 +130,7 @@ Profile Inputs::read(const std::vector<std::string>& names, Reporter& reporter) 
     return profile;
 }
 
-std::unique_ptr<Loaded> Inputs::prepare(Profile profile) {
+std::unique_ptr<Loaded> Inputs::prepare(Profile profile) const {
     auto loaded = std::make_unique<Loaded>();
     loaded->profile = std::move(profile);
     // gmon.out's reader has checked --binary in its own way. For any other format it is a file that must match.
@@ -148,22 +148,24 @@ std::unique_ptr<Loaded> Inputs::prepare(Profile profile) {
     }
     if (link_addresses) symbolize::use_link_addresses(loaded->profile, files);
     loaded->names.emplace(loaded->profile, full_names);
-    attempts_announced_ = 0;
-    announce(*loaded);
     return loaded;
 }
 
 void Inputs::announce(Loaded& loaded) {
     const std::vector<binary::Attempt>& attempts = loaded.files->attempts();
-    while (attempts_announced_ < attempts.size())
-        console_.detail(render::describe_attempt(attempts[attempts_announced_++]));
+    while (loaded.attempts_announced < attempts.size())
+        console_.detail(render::describe_attempt(attempts[loaded.attempts_announced++]));
     loaded.warnings = loaded.profile.caveats();
     for (std::string& note : analysis::unmatched_patterns(*loaded.names, filter))
         loaded.warnings.push_back(std::move(note));
     for (const std::string& warning : loaded.warnings) console_.warn(warning);
 }
 
-std::unique_ptr<Loaded> Inputs::load(const std::vector<std::string>& names) { return prepare(read(names, console_)); }
+std::unique_ptr<Loaded> Inputs::load(const std::vector<std::string>& names) {
+    auto loaded = prepare(read(names, console_));
+    announce(*loaded);
+    return loaded;
+}
 
 analysis::Selection Inputs::select(const Loaded& loaded) const {
     return analysis::select(*loaded.names, analysis::choose_event(loaded.profile, event), filter);

@@ -17,6 +17,7 @@ struct Loaded {
     std::optional<analysis::Names> names;
     /// Already said on standard error.
     std::vector<std::string> warnings;
+    size_t attempts_announced = 0;
 };
 
 /// The options that name traces, select samples and find files, which mean the same in every verb that reads.
@@ -35,7 +36,8 @@ public:
     std::unique_ptr<Loaded> load(const std::vector<std::string>& names);
     /// Several threads may read at once.
     [[nodiscard]] Profile read(const std::vector<std::string>& names, Reporter& reporter) const;
-    std::unique_ptr<Loaded> prepare(Profile profile);
+    /// Finds the names. Likewise for any thread.
+    [[nodiscard]] std::unique_ptr<Loaded> prepare(Profile profile) const;
 
     /// Says what has turned up about the profile and its files since the last time.
     void announce(Loaded& loaded);
@@ -61,7 +63,6 @@ public:
 private:
     Console& console_;
     std::vector<std::string> traces_;
-    size_t attempts_announced_ = 0;
 };
 
 }  // namespace kprof::cli

@@ -27,6 +27,10 @@ ProcessState::ProcessState() : priority_(getpriority(PRIO_PROCESS, 0)) {
     getrlimit(RLIMIT_NOFILE, &open_files_);
     const rlimit raised{open_files_.rlim_max, open_files_.rlim_max};
     setrlimit(RLIMIT_NOFILE, &raised);
+
+    // Ahead of what is recorded, if that is allowed. The threads to come need it too: among hundreds of busy ones they
+    // would fall behind, or be kept waiting while they hold a lock that draining needs.
+    setpriority(PRIO_PROCESS, 0, std::max(priority_ - 15, -20));
 }
 
 void ProcessState::restore() const {
@@ -35,8 +39,6 @@ void ProcessState::restore() const {
     for (size_t i = 0; i < adjusted.size(); ++i) sigaction(adjusted[i], &actions_[i], nullptr);
     pthread_sigmask(SIG_SETMASK, &mask_, nullptr);
 }
-
-void ProcessState::raise_priority() const { setpriority(PRIO_PROCESS, 0, std::max(priority_ - 15, -20)); }
 
 std::optional<ProcessState::Signal> ProcessState::next_signal() const {
     for (signalfd_siginfo info{}; read(signals_.get(), &info, sizeof info) == sizeof info;) {

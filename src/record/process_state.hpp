@@ -28,9 +28,6 @@ public:
     /// Safe to call between fork and exec.
     void restore() const;
 
-    /// Puts the calling thread ahead of what it records, if that is allowed.
-    void raise_priority() const;
-
     [[nodiscard]] int signal_descriptor() const { return signals_.get(); }
     [[nodiscard]] std::optional<Signal> next_signal() const;
 

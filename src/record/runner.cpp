@@ -72,7 +72,6 @@ RunResult follow_target(Recording& recording, const ProcessState& state, const R
 }  // namespace
 
 RunResult record_run(Recording& recording, const ProcessState& state, const RunSettings& settings) {
-    state.raise_priority();
     // The last run's samples would compete with this one, and hold on to rings that count as locked memory.
     recording.wait();
     return recording.setup().options.command.empty() ? follow_target(recording, state, settings)

@@ -29,7 +29,6 @@ public:
           settings_(std::move(settings)),
           lock_(store.lock(recorder_lock)),
           listener_(listen_for_requests(store)) {
-        state_.raise_priority();
         start();
     }
 

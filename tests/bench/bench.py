@@ -107,7 +107,7 @@ def workloads():
 
 def repeated(command, samples):
     cores = os.cpu_count()
-    times = math.ceil(1.15 * samples / RATE / cores / min(measure("sh", "-c", command).cpu for _ in range(2)))
+    times = math.ceil(1.5 * samples / RATE / cores / min(measure("sh", "-c", command).cpu for _ in range(2)))
     loop = f"for i in $(seq {times}); do {command}; done >/dev/null & "
     return ["/usr/bin/time", "-f", "%U %S", "-o", "inner", "sh", "-c", loop * cores + "wait"]
 
@@ -166,14 +166,15 @@ def bench_start(options):
 
 def bench_target(options):
     gaps = [build("gaps.c", "gaps"), 0.5, 12000]
-    costs = in_turn(
-        3 * options.rounds,
-        *(
-            lambda recorder=recorder: int(run(*recorder, "--", *gaps).stdout) / 1000
-            for recorder in [kprof_record("trace"), perf_record("plain")]
-        ),
-    )
-    compare("cost to the program a sample, µs", *costs, 1.1)
+    for title, flags in [("", []), (" with perf's 8 KiB copy", ["--call-graph", "dwarf,8192"])]:
+        costs = in_turn(
+            3 * options.rounds,
+            *(
+                lambda recorder=recorder: int(run(*recorder, "--", *gaps).stdout) / 1000
+                for recorder in [kprof_record("trace") + flags, perf_record("plain")]
+            ),
+        )
+        compare(f"cost to the program a sample{title}, µs", *costs, 1.1)
     measure(*kprof_record("trace", 20000), "--", *repeated(shlex.join(SQLITE), 16000))
     check("lost at 20 kHz, every core busy", f"{report('trace')['lost']} of {report('trace')['samples']}", True)
 

@@ -1,14 +1,14 @@
 // A module that burns CPU time: in its init function, and whenever milliseconds are written to one of its parameters.
-#include <linux/ktime.h>
 #include <linux/module.h>
 #include <linux/sched.h>
 
 #define NAMED(suffix) __PASTE(PREFIX, suffix)
+#define CPU_TIME READ_ONCE(current->se.sum_exec_runtime)
 
-#define BURN(milliseconds)                                                              \
-    for (u64 end = ktime_get_ns() + (milliseconds)*1000000ULL; ktime_get_ns() < end;) { \
-        for (int turn = 0; turn < ROUNDS; ++turn) asm volatile("nop");                  \
-        cond_resched();                                                                 \
+#define BURN(milliseconds)                                                  \
+    for (u64 end = CPU_TIME + (milliseconds)*1000000ULL; CPU_TIME < end;) { \
+        for (int turn = 0; turn < ROUNDS; ++turn) asm volatile("nop");      \
+        cond_resched();                                                     \
     }
 
 static noinline int NAMED(_hot)(const char* text, const struct kernel_param* parameter) {
