@@ -79,6 +79,8 @@ private:
             fail("diff takes {}", records_ ? "two commands, each in quotes" : "two traces or folders, OLD and NEW");
         const Sides<std::string> names = arguments.empty() ? Sides<std::string>{"kprof.data.old", "kprof.data"}
                                                            : Sides<std::string>{arguments[0], arguments[1]};
+        const analysis::Filter& filter = inputs_.filter;
+        inputs_.options.detail.threads = !filter.comms.empty() || !filter.pids.empty() || !filter.tids.empty();
         Sides<Profile> recorded = records_ ? record_sides(names) : Sides<Profile>();
         const auto load_side = [&](size_t side, Reporter& reporter) {
             return inputs_.prepare(records_ ? std::move(recorded[side]) : read_side(names[side], reporter));

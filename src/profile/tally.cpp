@@ -46,6 +46,7 @@ void Tally::keep(const Sample& sample) {
     coarse.time = 0;
     if (!detail_.runs) coarse.run = 0;
     if (!detail_.cpus) coarse.cpu = no_cpu;
+    if (!detail_.threads && profile_.threads[coarse.thread].tid != 0) coarse.thread = unknown_thread;
     u32& place = place_of(coarse);
     if (place == 0) {
         kept.push_back(coarse);

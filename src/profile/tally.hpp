@@ -18,10 +18,12 @@ public:
     virtual void renamed(FrameId /*frame*/) {}
 };
 
-/// What a command needs to know of each sample, beyond its thread and stack.
+/// What a command needs to know of each sample, beyond its stack.
 struct Detail {
     bool runs = false;
     bool cpus = false;
+    /// Without this only the idle task is told from the rest.
+    bool threads = true;
     /// Keeps every sample by itself.
     bool times = false;
     /// In microseconds. Samples outside count only towards their event's total.

@@ -182,3 +182,16 @@ def test_no_verb_writes_over_the_trace_that_it_reads(trace):
     for arguments in [["export", copy], ["diff", copy, trace], ["diff", trace, "runs"]]:
         assert "overwritten" in kprof(*arguments, "-o", f"./{copy}", status=2).stderr
     assert copy.read_bytes() == trace.read_bytes()
+
+
+def test_filter_on_commands_leaves_out_the_others(split):
+    shutil.copy(split, "other")
+    record("sh", "-c", f"{split} 0.3; ./other 0.3")
+    both, one = (
+        json.loads(kprof("diff", "--format", "json", "kprof.data", "kprof.data", *flags).stdout)["rows"]
+        for flags in [[], ["-c", "other"]]
+    )
+    assert [{row["image"] for row in rows if row["symbol"] == "sixty"} for rows in [both, one]] == [
+        {"split", "other"},
+        {"other"},
+    ]
