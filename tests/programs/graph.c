@@ -2,7 +2,7 @@
 // itself has 0.3, `even` 0.1 and `odd` 0.1.
 #include "spin.h"
 
-KEEP void leaf(double seconds){SPIN(seconds)}
+KEEP void leaf(double seconds) { SPIN(seconds); }
 
 KEEP void walk(int depth) {
     SPIN(0.1)

@@ -15,7 +15,8 @@
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_barrier_t locked;
 
-KEEP void hot(double seconds){SPIN(seconds)} KEEP void handler(int number) { hot(number > 0 ? 0.3 : 0); }
+KEEP void hot(double seconds) { SPIN(seconds); }
+KEEP void handler(int number) { hot(number > 0 ? 0.3 : 0); }
 
 KEEP void recurse(int depth, int padding) {
     volatile char frame[padding];

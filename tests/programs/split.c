@@ -7,8 +7,9 @@
 #define TEN 0.1
 #endif
 
-KEEP void sixty(double seconds){SPIN(seconds * 0.6)} KEEP void thirty(double seconds){SPIN(seconds * 0.3)} KEEP
-    void ten(double seconds){SPIN(seconds * TEN)}
+KEEP void sixty(double seconds) { SPIN(seconds * 0.6); }
+KEEP void thirty(double seconds) { SPIN(seconds * 0.3); }
+KEEP void ten(double seconds) { SPIN(seconds * TEN); }
 
 KEEP void work(double seconds) {
     sixty(seconds);
