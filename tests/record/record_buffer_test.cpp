@@ -55,7 +55,7 @@ TEST_CASE("under pressure stacks are shortened, then samples dropped, all counte
     for (size_t i = 0; i < offered; ++i) {
         if (const auto loan = buffer.add(sample, events::Role::sampling, decoder)) buffer.recall(*loan);
     }
-    CHECK(buffer.bytes_in_use() <= capacity + capacity / 8);
+    CHECK(buffer.bytes_in_use() <= capacity);
     buffer.add(make_record(PERF_RECORD_MMAP2, std::string(80, '\0')), events::Role::tracking, decoder);
 
     auto kept = buffer.take();
