@@ -4,6 +4,7 @@
 #include <fnmatch.h>
 
 #include <algorithm>
+#include <cctype>
 #include <charconv>
 #include <cmath>
 #include <numeric>
@@ -12,6 +13,13 @@ namespace kprof {
 namespace {
 
 bool is_blank(char c) { return c == ' ' || (c >= '\t' && c <= '\r'); }
+
+bool ends_with_operator_keyword(std::string_view text) {
+    constexpr std::string_view keyword = "operator";
+    if (!text.ends_with(keyword)) return false;
+    text.remove_suffix(keyword.size());
+    return text.empty() || (std::isalnum(static_cast<u8>(text.back())) == 0 && text.back() != '_');
+}
 
 size_t edit_distance(std::string_view a, std::string_view b) {
     std::vector<size_t> row(b.size() + 1);
@@ -53,7 +61,7 @@ std::vector<std::string> split_list(std::string_view text) {
         if (i == text.size() || (text[i] == ',' && depth == 0)) {
             if (const auto part = trim(text.substr(start, i - start)); !part.empty()) parts.emplace_back(part);
             start = i + 1;
-        } else if (text.substr(0, i).ends_with("operator") && text[i] != '(') {
+        } else if (ends_with_operator_keyword(text.substr(0, i)) && text[i] != '(') {
             // The sign of an operator is no bracket.
             i = std::max(i, std::min(text.find_first_not_of("<=>-", i), text.size()) - 1);
         } else if (text[i] == '(' || text[i] == '<') {

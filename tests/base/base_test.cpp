@@ -28,6 +28,8 @@ TEST_CASE("numbers are shown exactly") {
 TEST_CASE("a list of globs keeps a C++ name in one piece") {
     CHECK(split_list("f(int, char), map<a,b>::at,x*") ==
           std::vector<std::string>{"f(int, char)", "map<a,b>::at", "x*"});
+    CHECK(split_list("f(my_operator),A::operator<,v<cooperator>::g,h") ==
+          std::vector<std::string>{"f(my_operator)", "A::operator<", "v<cooperator>::g", "h"});
     CHECK(glob_match("[kernel]", "[kernel]"));
 }
 
