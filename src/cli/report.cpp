@@ -50,10 +50,7 @@ public:
         add_flag(0, "children", "Add inclusive cost, and sort by it", options_.children);
         add_flag(0, "no-children", "Self cost only (default)", options_.children, false);
         add({'s', "sort", "KEYS", "Group by these of comm,pid,tid,cpu,space,image,symbol,srcline,address",
-             [this](Word word) {
-                 options_.keys = analysis::parse_sort_keys(word);
-                 has_sort_ = true;
-             }});
+             [this](Word word) { options_.keys = analysis::parse_sort_keys(word); }});
         add({'t', "percent-limit", "PCT", "Hide smaller rows, and say how much was hidden",
              [this](Word word) { options_.limit = percentage(word); }});
         inputs_.add_selection_options(*this);
@@ -82,7 +79,7 @@ private:
     void warn_of_what_has_no_effect(const analysis::Selection& selection) {
         if (options_.view != View::flat && format_ == ReportFormat::csv) {
             console_.warn("CSV has only the flat rows; use --format json for this view");
-        } else if (options_.view != View::flat && format_ == ReportFormat::text && has_sort_) {
+        } else if (options_.view != View::flat && format_ == ReportFormat::text && !options_.keys.empty()) {
             console_.warn("--sort changes only the flat view");
         }
         if ((options_.callers || options_.view == View::tree) && !selection.samples.empty() && !selection.has_stacks())
@@ -123,7 +120,6 @@ private:
     Inputs inputs_;
     render::ReportOptions options_;
     ReportFormat format_ = ReportFormat::text;
-    bool has_sort_ = false;
 };
 
 }  // namespace
