@@ -5,6 +5,7 @@ unit_sources = files(
   'analysis/views_test.cpp',
   'base/base_test.cpp',
   'binary/names_test.cpp',
+  'collect/collector_test.cpp',
   'collect/jit_symbols_test.cpp',
   'events/event_parser_test.cpp',
   'events/ring_test.cpp',

@@ -1,0 +1,218 @@
+#include "collect/collector.hpp"
+
+#include <linux/perf_event.h>
+
+#include <deque>
+
+#include "base/clock.hpp"
+#include "base/text.hpp"
+#include "support/catch.hpp"
+#include "support/helpers.hpp"
+
+namespace kprof::collect {
+namespace {
+
+using events::Mode;
+using events::Role;
+using Lines = std::vector<std::string>;
+
+constexpr u64 start = 1000 * second;
+constexpr auto user_mark = static_cast<u64>(PERF_CONTEXT_USER);
+constexpr auto kernel_mark = static_cast<u64>(PERF_CONTEXT_KERNEL);
+enum ScriptedEvent : size_t { clock, faults, switches, calls };
+
+/// No file can be read, so a frame is its image and its offset there.
+class NoFiles : public ImageOpener {
+public:
+    OpenedImage open(const events::MapRecord&, u64, const std::vector<i32>&) override { return {}; }
+    OpenedImage open_vdso(const events::MapRecord&) override { return {}; }
+    Descriptor open_jitdump(const events::MapRecord&) override { return {}; }
+};
+
+class PlainKernel : public KernelNamer {
+public:
+    using KernelNamer::KernelNamer;
+    FrameId frame(RuntimeAddress address, u64 /*time*/) override {
+        return generated_frame(address).value_or(nameless_frame({.name = "k", .space = Space::kernel}, address.value));
+    }
+};
+
+/// A collector that is fed by hand. Times are in microseconds from the start of the run.
+class Script : private SampleSink {
+public:
+    explicit Script(CollectorOptions options = {})
+        : collector_(profile, interner_, *this, files_, kernel_, std::move(options)) {
+        events::Decoder decoder;
+        for (const size_t event : {clock, faults, switches, calls}) {
+            decoder.add_event({});
+            decoder.add_id(100 + event, event);
+        }
+        collector_.begin_run(
+            0, decoder,
+            {{Role::sampling, clock}, {Role::sampling, faults}, {Role::off_cpu, switches}, {Role::calls, calls}},
+            start);
+    }
+
+    void at(u64 time, events::Record record) { collector_.apply(std::move(record), start + time * microsecond); }
+    void exec(u64 time, i32 pid, const std::string& name) {
+        at(time, events::CommRecord{{pid, pid}, name, true});
+        map(time, pid, "/bin/" + name);
+    }
+    void map(u64 time, i32 pid, const std::string& path) {
+        at(time, events::MapRecord{.task = {pid, pid}, .start = {0x1000}, .size = 0x1000, .path = path});
+    }
+    /// `chain` is the kernel's, innermost first, with its marks.
+    void sample(u64 time, i32 pid, u64 address, size_t event = clock, const std::vector<u64>& chain = {}) {
+        at(time, events::SampleRecord{.event = event,
+                                      .task = {pid, pid},
+                                      .mode = !chain.empty() && chain[0] == kernel_mark ? Mode::kernel : Mode::user,
+                                      .ip = {address},
+                                      .period = 7,
+                                      .callchain = keep(chain)});
+    }
+    void call(u64 time, i32 pid, u64 callee, u64 return_address) {
+        at(time, events::SampleRecord{.event = calls, .task = {pid, pid}, .raw = keep({0, callee, return_address})});
+    }
+
+    /// Ends the run, and spells out each sample as "EVENT COMMAND TIME WEIGHT STACK".
+    Lines finish(u64 time = 0) {
+        collector_.end_run(start + time * microsecond);
+        collector_.finish();
+        Lines lines;
+        std::vector<FrameId> frames;
+        for (const Sample& sample : samples_) {
+            lines.push_back(fmt::format("{} {} {} {}",
+                                        sample.event == call_event ? "calls" : profile.events[sample.event].name,
+                                        profile.threads[sample.thread].comm, sample.time, sample.weight));
+            profile.unfold(sample.stack, frames);
+            for (const FrameId frame : frames) {
+                const std::string& name = profile.function_of(frame).name;
+                lines.back() += !name.empty() ? " " + name
+                                              : fmt::format(" {}+{:x}", profile.image_of(frame).name,
+                                                            profile.frames[frame].address);
+            }
+        }
+        return lines;
+    }
+    [[nodiscard]] const CollectedCounts& counts() const { return collector_.counts(); }
+
+    Profile profile{.events = {{"clock"}, {"faults"}, {"blocked"}}};
+
+private:
+    void add(const Sample& sample) override { samples_.push_back(sample); }
+    Bytes keep(const std::vector<u64>& words) {
+        ByteWriter out(std::endian::native);
+        for (const u64 word : words) out.write(word);
+        return kept_.emplace_back(out.bytes());
+    }
+
+    Interner interner_{profile};
+    NoFiles files_;
+    PlainKernel kernel_{interner_};
+    Collector collector_;
+    std::deque<std::string> kept_;
+    std::vector<Sample> samples_;
+};
+
+}  // namespace
+
+TEST_CASE("a sample meets the mappings and the name that its process had at that moment") {
+    Script script;
+    script.exec(0, 7, "sh");
+    script.sample(1, 7, 0x1010);
+    script.at(2, events::ForkRecord{{8, 8}, {7, 7}});
+    script.sample(3, 8, 0x1020);
+    script.exec(4, 8, "cc");
+    script.sample(5, 8, 0x1020);
+    script.map(6, 7, "/lib/plugin.so");
+    script.sample(7, 7, 0x1010);
+    CHECK(script.finish() ==
+          Lines{"clock sh 1 7 sh+10", "clock sh 3 7 sh+20", "clock cc 5 7 cc+20", "clock sh 7 7 plugin.so+10"});
+}
+
+TEST_CASE("kernel frames stand on user frames, and a walk that reaches no root is marked as cut") {
+    Script script;
+    script.exec(0, 7, "app");
+    script.sample(1, 7, 0x90, clock, {kernel_mark, 0x90, 0x81, user_mark, 0x1010, 0x1021, 0xdead});
+    CHECK(script.finish() == Lines{"clock app 1 7 [cut] app+20 app+10 k+80 k+90"});
+    CHECK(script.counts().cut == 1);
+}
+
+TEST_CASE("a wait lasts until its thread runs again or the run ends, and being preempted is none") {
+    Script script;
+    for (const i32 pid : {1, 2, 3, 4}) script.exec(0, pid, fmt::format("p{}", pid));
+    for (const i32 pid : {1, 2, 3, 4}) {
+        script.sample(10, pid, 0x1010, switches);
+        script.at(10, events::SwitchRecord{{pid, pid}, true, pid == 2});
+    }
+    script.at(20, events::ExitRecord{{4, 4}});
+    for (const i32 pid : {1, 2}) script.at(30, events::SwitchRecord{{pid, pid}});
+    script.sample(40, 0, 0x1010, switches);
+    CHECK(script.finish(100) == Lines{"blocked p1 10 20000 p1+10", "blocked p3 10 90000 p3+10"});
+}
+
+TEST_CASE("each member of a group is weighted by how far its counter has moved") {
+    Script script;
+    script.exec(0, 7, "app");
+    for (const u64 time : {1U, 2U}) {
+        script.at(time, events::SampleRecord{.task = {7, 7},
+                                             .mode = Mode::user,
+                                             .ip = {0x1010},
+                                             .counters = {{100 + clock, 50 * time * time}, {100 + faults, 3}}});
+    }
+    CHECK(script.finish() == Lines{"clock app 1 50 app+10", "faults app 1 3 app+10", "clock app 2 150 app+10"});
+    CHECK(script.counts().weights[clock] == 200);
+}
+
+TEST_CASE("calls are summed by caller, for the recorded processes alone, and are no samples") {
+    Script script({.calls_of_known_tasks_only = true});
+    script.exec(0, 7, "app");
+    for (const i32 pid : {7, 7, 7, 99}) script.call(5, pid, 0x90, 0x81);
+    CHECK(script.finish() == Lines{"calls app 5 3 k+80 k+90"});
+    CHECK(script.counts().samples == 0);
+}
+
+TEST_CASE("losses are counted once, though perf repeats them in a closing sum") {
+    Script script;
+    for (const u64 count : {4U, 6U}) script.at(1, events::LostRecord{count});
+    script.at(2, events::LostRecord{10, true});
+    script.at(3, events::ThrottleRecord{});
+    script.finish();
+    CHECK(script.profile.losses == Losses{.in_kernel = 10, .throttles = 1});
+}
+
+TEST_CASE("generated kernel code has its name only while it is there") {
+    Script script;
+    script.exec(0, 7, "app");
+    script.at(1, events::KernelSymbolRecord{{0x90}, 8, false, "bpf_prog"});
+    script.sample(2, 7, 0x92, clock, {kernel_mark, 0x92});
+    script.at(3, events::KernelSymbolRecord{{0x90}, 8, true, "bpf_prog"});
+    script.sample(4, 7, 0x92, clock, {kernel_mark, 0x92});
+    CHECK(script.finish() == Lines{"clock app 2 7 bpf_prog", "clock app 4 7 k+92"});
+}
+
+TEST_CASE("generated code is named from its runtime's map, and advice is given where there is none") {
+    const test::Scratch folder;
+    folder.write("perf-7.map", "1000 20 compiled\n");
+    Script script({.perf_map_folder = folder.path()});
+    for (const i32 pid : {7, 8}) {
+        script.at(0, events::CommRecord{{pid, pid}, "vm", true});
+        script.map(0, pid, "//anon");
+        script.sample(1, pid, 0x1010);
+    }
+    CHECK(script.finish() == Lines{"clock vm 1 7 compiled", "clock vm 1 7 [JIT] tid 8+1010"});
+    CHECK(script.profile.caveats().at(0).starts_with("50% of samples are in generated code without names"));
+}
+
+TEST_CASE("samples keep their order across batches") {
+    Script script;
+    script.exec(0, 7, "app");
+    Lines expected;
+    for (u64 time = 1; time <= 20'000; ++time) {
+        script.sample(time, 7, 0x1010);
+        expected.push_back(fmt::format("clock app {} 7 app+10", time));
+    }
+    CHECK((script.finish() == expected));
+}
+
+}  // namespace kprof::collect
