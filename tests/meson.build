@@ -1,17 +1,17 @@
 catch2 = dependency('catch2', required: get_option('tests'), include_type: 'system', allow_fallback: get_option('tests').enabled())
 
 unit_sources = files(
-  'analysis/gate_test.cpp',
   'analysis/views_test.cpp',
   'base/base_test.cpp',
   'binary/names_test.cpp',
   'collect/collector_test.cpp',
-  'collect/jit_symbols_test.cpp',
+  'diff/gate_test.cpp',
   'events/event_parser_test.cpp',
   'events/ring_test.cpp',
   'fuzz/findings_test.cpp',
   'kernel/kallsyms_test.cpp',
   'record/record_buffer_test.cpp',
+  'runtimes/jit_symbols_test.cpp',
   'support/helpers.cpp',
   'support/main.cpp',
   'trace/fixture_test.cpp',

@@ -10,7 +10,7 @@ namespace {
 
 class Builder {
 public:
-    explicit Builder(const Names& names) : names_(names) {}
+    explicit Builder(const FunctionNames& names) : names_(names) {}
 
     CallGraph graph;
 
@@ -71,7 +71,7 @@ private:
         return graph.arcs[entry->second];
     }
 
-    const Names& names_;
+    const FunctionNames& names_;
     WordMap<size_t> nodes_;
     WordMap<size_t> arcs_;
     std::vector<FrameId> frames_;

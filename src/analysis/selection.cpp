@@ -30,7 +30,7 @@ bool is_listed(const std::vector<u32>& list, u32 number) {
 /// Decides once for each thread and function.
 class Sieve {
 public:
-    Sieve(const Names& names, const Filter& filter)
+    Sieve(const FunctionNames& names, const Filter& filter)
         : names_(names),
           filter_(filter),
           threads_(names.profile().threads.size()),
@@ -59,7 +59,7 @@ public:
     }
 
 private:
-    const Names& names_;
+    const FunctionNames& names_;
     const Filter& filter_;
     std::vector<std::optional<bool>> threads_;
     std::vector<std::optional<bool>> functions_;
@@ -72,7 +72,7 @@ bool Selection::has_stacks() const {
                        [this](const Sample* sample) { return profile().stacks[sample->stack].caller != empty_stack; });
 }
 
-Selection select(const Names& names, EventId event, const Filter& filter) {
+Selection select(const FunctionNames& names, EventId event, const Filter& filter) {
     const Profile& profile = names.profile();
     const std::vector<bool> cut = profile.cut_stacks();
     Sieve sieve(names, filter);
@@ -89,7 +89,7 @@ Selection select(const Names& names, EventId event, const Filter& filter) {
     return selection;
 }
 
-std::vector<std::string> unmatched_patterns(const Names& names, const Filter& filter) {
+std::vector<std::string> unmatched_patterns(const FunctionNames& names, const Filter& filter) {
     const Profile& profile = names.profile();
     std::vector<std::string> notes;
     for (const std::string& glob : filter.comms) {

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "analysis/names.hpp"
+#include "analysis/function_names.hpp"
 
 namespace kprof::analysis {
 
@@ -35,7 +35,7 @@ struct Amount {
 
 /// The samples of one event that pass a filter. Every percentage is of these.
 struct Selection {
-    const Names& names;
+    const FunctionNames& names;
     EventId event_id = 0;
     std::vector<const Sample*> samples;
     std::vector<const Sample*> calls;
@@ -50,11 +50,11 @@ struct Selection {
     [[nodiscard]] double percent(double weight) const { return total.weight > 0 ? 100 * weight / total.weight : 0; }
 };
 
-Selection select(const Names& names, EventId event, const Filter& filter = {});
+Selection select(const FunctionNames& names, EventId event, const Filter& filter = {});
 
 /// A sentence for each pattern that matches nothing in the profile, with the nearest names, and for each filter on
 /// something that the profile doesn't tell.
-std::vector<std::string> unmatched_patterns(const Names& names, const Filter& filter);
+std::vector<std::string> unmatched_patterns(const FunctionNames& names, const Filter& filter);
 
 /// The event of that name; for "", the one to show by default. Throws if there is none.
 EventId choose_event(const Profile& profile, const std::string& name);

@@ -20,7 +20,7 @@ constexpr u32 unassigned = ~u32{0};
 /// once for each frame and thread.
 class Grouper {
 public:
-    Grouper(const Names& names, const std::vector<SortKey>& keys)
+    Grouper(const FunctionNames& names, const std::vector<SortKey>& keys)
         : names_(names),
           profile_(names.profile()),
           frame_groups_(profile_.frames.size(), unassigned),
@@ -71,7 +71,7 @@ private:
         return numbers.try_emplace(key, static_cast<u32>(numbers.size())).first->second;
     }
 
-    const Names& names_;
+    const FunctionNames& names_;
     const Profile& profile_;
     unsigned used_ = 0;
     std::vector<u32> image_groups_, frame_groups_, thread_groups_;
@@ -221,11 +221,10 @@ std::vector<std::pair<std::string, double>> split_by_kind(const Selection& selec
                                                       {"kernel", 0},  {"modules", 0},   {"unknown", 0}};
     for (size_t id = 0; id < by_image.size(); ++id) {
         const Image& image = profile.images[id];
-        const bool is_library =
-            image.name.ends_with(".so") || contains(image.name, ".so.") || image.kind == ImageKind::vdso;
+        const bool is_shared = is_library(image.name) || image.kind == ImageKind::vdso;
         const size_t user_kind = image.name == unknown_name           ? 5
                                  : image.kind == ImageKind::anonymous ? 2
-                                 : is_library                         ? 1
+                                 : is_shared                          ? 1
                                                                       : 0;
         kinds[image.space == Space::kernel ? 3 : image.space == Space::module ? 4 : user_kind].second += by_image[id];
     }

@@ -12,7 +12,7 @@ struct Branch {
     TreeNode node;
 };
 
-bool comes_first(const Names& names, const TreeNode& a, const TreeNode& b) {
+bool comes_first(const FunctionNames& names, const TreeNode& a, const TreeNode& b) {
     if (a.total.weight != b.total.weight) return a.total.weight > b.total.weight;
     const Function& first = names.profile().functions[a.function];
     const Function& second = names.profile().functions[b.function];
@@ -20,7 +20,7 @@ bool comes_first(const Names& names, const TreeNode& a, const TreeNode& b) {
 }
 
 /// Entry 0 is the root, and parents come before their children.
-Tree flatten(const Names& names, std::vector<Branch>& branches, double least_weight) {
+Tree flatten(const FunctionNames& names, std::vector<Branch>& branches, double least_weight) {
     for (size_t i = branches.size() - 1; i > 0; --i) {
         branches[i].node.total += branches[i].node.self;
         branches[branches[i].parent].node.total += branches[i].node.total;
@@ -47,7 +47,8 @@ Tree flatten(const Names& names, std::vector<Branch>& branches, double least_wei
 
 }  // namespace
 
-Tree call_tree(const Names& names, std::span<const Sample* const> samples, Recursion recursion, double least_weight) {
+Tree call_tree(const FunctionNames& names, std::span<const Sample* const> samples, Recursion recursion,
+               double least_weight) {
     const Profile& profile = names.profile();
     std::vector<Branch> branches(1);
     WordMap<u32> children;
@@ -71,7 +72,7 @@ Tree call_tree(const Names& names, std::span<const Sample* const> samples, Recur
     return flatten(names, branches, least_weight);
 }
 
-Tree caller_tree(const Names& names, std::span<const Sample* const> samples, double least_weight) {
+Tree caller_tree(const FunctionNames& names, std::span<const Sample* const> samples, double least_weight) {
     struct Cursor {
         const Sample* sample = nullptr;
         StackId stack = empty_stack;

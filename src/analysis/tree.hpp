@@ -20,10 +20,10 @@ using Tree = std::vector<TreeNode>;
 enum class Recursion { keep, fold };
 
 /// From the roots down. Folding makes one node of a function that calls itself.
-Tree call_tree(const Names& names, std::span<const Sample* const> samples, Recursion recursion,
+Tree call_tree(const FunctionNames& names, std::span<const Sample* const> samples, Recursion recursion,
                double least_weight = 0);
 
 /// The callers of the samples' innermost frames, from the nearest outwards, with recursion folded.
-Tree caller_tree(const Names& names, std::span<const Sample* const> samples, double least_weight);
+Tree caller_tree(const FunctionNames& names, std::span<const Sample* const> samples, double least_weight);
 
 }  // namespace kprof::analysis

@@ -4,15 +4,14 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include <cstdlib>
+#include "base/environment.hpp"
 
 namespace kprof {
 namespace {
 
 /// A stream can be larger than memory, so it goes to a nameless file where one can be had.
 Descriptor spool(const Descriptor& stream, const std::string& name) {
-    const char* folder = std::getenv("TMPDIR");
-    Descriptor copy(open(folder != nullptr ? folder : "/tmp", O_TMPFILE | O_RDWR | O_CLOEXEC, 0600));
+    Descriptor copy(open(environment("TMPDIR", "/tmp").c_str(), O_TMPFILE | O_RDWR | O_CLOEXEC, 0600));
     if (!copy) copy = Descriptor(memfd_create("kprof-input", MFD_CLOEXEC));
     std::string buffer(1 << 18, '\0');
     while (true) {

@@ -1,6 +1,7 @@
 #include "base/text.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <fnmatch.h>
 
 #include <algorithm>
@@ -8,6 +9,7 @@
 #include <charconv>
 #include <cmath>
 #include <numeric>
+#include <span>
 
 namespace kprof {
 namespace {
@@ -74,12 +76,7 @@ std::vector<std::string> split_list(std::string_view text) {
 }
 
 std::string join(const std::vector<std::string>& parts, std::string_view separator) {
-    std::string joined;
-    for (const std::string& part : parts) {
-        if (&part != parts.data()) joined += separator;
-        joined += part;
-    }
-    return joined;
+    return fmt::to_string(fmt::join(parts, separator));
 }
 
 std::string_view next_line(std::string_view& text) {
@@ -147,13 +144,7 @@ std::optional<std::vector<u32>> parse_ranges(std::string_view text) {
 }
 
 std::string to_hex(std::string_view bytes) {
-    constexpr std::string_view digits = "0123456789abcdef";
-    std::string hex;
-    for (const char byte : bytes) {
-        hex += digits[static_cast<u8>(byte) >> 4];
-        hex += digits[static_cast<u8>(byte) & 15];
-    }
-    return hex;
+    return fmt::format("{:02x}", fmt::join(std::span(reinterpret_cast<const u8*>(bytes.data()), bytes.size()), ""));
 }
 
 std::string from_hex(std::string_view hex) {

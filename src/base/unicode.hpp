@@ -14,8 +14,9 @@ size_t display_width(std::string_view text);
 /// Printable text cut to `width` columns, ending in an ellipsis if it was longer.
 std::string clip(std::string_view text, size_t width);
 
-/// A text file as UTF-8 with "\n" or "\r\n" line ends, whether it was saved with a byte-order mark, as UTF-16 or with
-/// bare carriage returns. The result points into `file` or `storage`.
+bool has_utf16_mark(Bytes file);
+/// A text file with "\n" or "\r\n" line ends and no byte-order mark. It is taken to be UTF-8 unless that mark says
+/// UTF-16, and throws if that is damaged. The result points into `file` or `storage`.
 std::string_view decode_text(Bytes file, std::string& storage);
 
 }  // namespace kprof

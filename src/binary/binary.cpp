@@ -1,14 +1,12 @@
 #include "binary/binary.hpp"
 
-#include <elf.h>
-
 #include "base/compression.hpp"
 #include "binary/go_symbols.hpp"
 
 namespace kprof::binary {
 namespace {
 
-bool has_symtab(const std::shared_ptr<ElfFile>& file) { return file && file->section_of_type(SHT_SYMTAB) != nullptr; }
+bool has_symtab(const std::shared_ptr<ElfFile>& file) { return file && file->has_symbol_table(); }
 
 std::shared_ptr<ElfFile> unpack_mini_debug_info(const ElfFile& file) {
     const Section* section = file.section(".gnu_debugdata");
@@ -35,7 +33,7 @@ const SymbolTable& Binary::symbols() {
     std::vector<SymbolTable::Candidate> candidates;
     const ElfFile& source = has_symtab(debug_) ? *debug_ : file();
     SymbolTable::gather(source, candidates);
-    if (source.section_of_type(SHT_SYMTAB) == nullptr) {
+    if (!source.has_symbol_table()) {
         mini_debug_ = unpack_mini_debug_info(source);
         if (mini_debug_) SymbolTable::gather(*mini_debug_, candidates);
         gather_go_symbols(source, candidates);

@@ -86,7 +86,7 @@ void prepare_debug_sections(const ElfFile& file) {
         }
     }
     // A vmlinux may keep relocations too, but those have been applied.
-    const Section* symbol_table = file.section_of_type(SHT_SYMTAB);
+    const Section* symbol_table = file.symbol_table();
     if (!file.is_relocatable() || symbol_table == nullptr) return;
     const std::vector<Symbol> symbols = file.symbols(*symbol_table);
     for (const Section& section : file.sections()) {

@@ -3,16 +3,15 @@
 #include <dlfcn.h>
 #include <elfutils/debuginfod.h>
 
-#include <cstdlib>
 #include <memory>
 
+#include "base/environment.hpp"
 #include "base/file.hpp"
 
 namespace kprof::binary {
 
 std::string fetch_from_debuginfod(const std::string& build_id, bool executable) {
-    const char* servers = std::getenv("DEBUGINFOD_URLS");
-    if (servers == nullptr || *servers == '\0' || build_id.empty()) return "";
+    if (environment("DEBUGINFOD_URLS").empty() || build_id.empty()) return "";
     // Loaded here rather than linked, because it brings in libcurl, which would slow every start.
     void* library = dlopen("libdebuginfod.so.1", RTLD_NOW | RTLD_NODELETE);
     if (library == nullptr) return "";

@@ -54,6 +54,89 @@ std::string_view without_rust_hash(std::string_view name) {
     return hashed ? name.substr(0, name.size() - length) : name;
 }
 
+/// Go's "(*T).f", Python's "f (file.py:3)" and the labels of JIT compilers are neither.
+bool is_cpp_or_rust(std::string_view name) {
+    const std::string_view head = name.substr(0, std::min(name.find('('), name.find("operator")));
+    if (head.find_first_of("`|/\"=.") != std::string_view::npos) return false;
+    if (contains(name, "::")) return true;
+    if (head.ends_with(' ') && name.substr(head.size()).starts_with('(') && !head.ends_with("decltype ")) return false;
+    return name.ends_with(')') || contains(name, ") const") || contains(name, ") &") || contains(name, ") [clone") ||
+           name.ends_with(")@plt");
+}
+
+/// Copies a name from left to right, and decides for each bracketed group what is left of it.
+class Shortener {
+public:
+    explicit Shortener(std::string_view name) : name_(name) {}
+
+    /// Nothing if the brackets don't balance, or nothing is left.
+    std::optional<std::string> run() {
+        constexpr std::string_view anonymous = "(anonymous namespace)";
+        while (position_ < name_.size()) {
+            const std::string_view rest = name_.substr(position_);
+            const bool starts_word = position_ == 0 || !is_word(name_[position_ - 1]);
+            if (const size_t length = starts_word ? operator_length(rest) : 0; length != 0) {
+                replace(length + (rest.substr(length).starts_with(" <") ? 1 : 0), rest.substr(0, length));
+            } else if (rest.starts_with(anonymous)) {
+                replace(anonymous.size(), "(anon)");
+            } else if (contains("([{<", rest.substr(0, 1))) {
+                const size_t end = past_group(name_, position_);
+                if (end == std::string_view::npos) return std::nullopt;
+                take_group(rest.substr(0, end - position_));
+            } else if (rest.front() == ' ' && past_parameters_) {
+                skip_qualifier();
+            } else {
+                replace(1, rest.substr(0, 1));
+            }
+        }
+        return trim(brief_).empty() ? std::nullopt : std::optional(std::string(trim(brief_)));
+    }
+
+private:
+    void replace(size_t length, std::string_view text) {
+        position_ += length;
+        brief_ += text;
+    }
+
+    void skip_qualifier() {
+        for (++position_; position_ < name_.size() && (is_word(name_[position_]) || name_[position_] == '&');)
+            ++position_;
+    }
+
+    void take_group(std::string_view group) {
+        if (group.front() == '(') {
+            drop_return_type();
+        } else if (group.starts_with("{lambda")) {
+            brief_ += "{lambda" + std::string(group.substr(group.rfind(')') + 1));
+        } else if (group.starts_with("[clone ")) {
+            brief_ += group.substr(7, group.size() - 8);
+        } else if (group.front() == '<' && position_ == 0) {
+            // Rust's "<Type as Trait>::method".
+            brief_ += "<" + shorten(group.substr(1, std::min<size_t>(group.size() - 2, 1024))) + ">";
+        } else if (group.front() == '<') {
+            if (brief_.ends_with("::")) brief_.resize(brief_.size() - 2);
+        } else if (!group.starts_with("[abi:")) {
+            brief_ += group;
+        }
+        after_template_ = group.front() == '<';
+        position_ += group.size();
+    }
+
+    /// Only templates have their return type spelled, and it ends at the last space before the name.
+    void drop_return_type() {
+        if (brief_.ends_with("decltype ")) return brief_.clear();
+        const size_t space = brief_.rfind(' ', brief_.find("operator"));
+        if (!past_parameters_ && after_template_ && space != std::string::npos) brief_.erase(0, space + 1);
+        past_parameters_ = true;
+    }
+
+    std::string_view name_;
+    size_t position_ = 0;
+    std::string brief_;
+    bool past_parameters_ = false;
+    bool after_template_ = false;
+};
+
 }  // namespace
 
 std::string demangle(const std::string& name) {
@@ -68,62 +151,9 @@ std::string demangle(const std::string& name) {
 }
 
 std::string shorten(std::string_view name) {
-    constexpr std::string_view anonymous = "(anonymous namespace)";
-    const bool is_cpp = name.ends_with(')') || contains(name, ") const") || contains(name, ") &") ||
-                        contains(name, ") [clone") || name.ends_with(")@plt");
-    // Go's "(*T).f", Python's "f (file.py:3)" and the labels of JIT compilers are not C++.
-    const std::string_view head = name.substr(0, std::min(name.find('('), name.find("operator")));
-    const bool is_foreign = head.find_first_of("`|/\"=.") != std::string_view::npos ||
-                            (head.ends_with(' ') && name.substr(head.size()).starts_with('(') &&
-                             !contains(name, "::") && !head.ends_with("decltype "));
-    if (is_foreign || (!is_cpp && !contains(name, "::"))) return std::string(name);
+    if (!is_cpp_or_rust(name)) return std::string(name);
     name = without_rust_hash(name);
-    std::string brief;
-    bool past_parameters = false;
-    bool after_template = false;
-    for (size_t i = 0; i < name.size();) {
-        const char c = name[i];
-        const std::string_view rest = name.substr(i);
-        if (const size_t length = i == 0 || !is_word(name[i - 1]) ? operator_length(rest) : 0; length != 0) {
-            brief += rest.substr(0, length);
-            i += length + (rest.substr(length).starts_with(" <") ? 1 : 0);
-        } else if (rest.starts_with(anonymous)) {
-            brief += "(anon)";
-            i += anonymous.size();
-        } else if (std::string_view("([{<").find(c) != std::string_view::npos) {
-            const size_t end = past_group(name, i);
-            if (end == std::string_view::npos) return std::string(name);
-            const std::string_view group = name.substr(i, end - i);
-            if (c == '(' && brief.ends_with("decltype ")) {
-                brief.clear();
-            } else if (c == '(') {
-                // Only templates have their return type spelled, and it ends at the last space before the name.
-                const size_t space = brief.rfind(' ', brief.find("operator"));
-                if (!past_parameters && after_template && space != std::string::npos) brief.erase(0, space + 1);
-                past_parameters = true;
-            } else if (group.starts_with("{lambda")) {
-                brief += "{lambda" + std::string(group.substr(group.rfind(')') + 1));
-            } else if (group.starts_with("[clone ")) {
-                brief += group.substr(7, group.size() - 8);
-            } else if (c == '<' && i == 0) {
-                // Rust's "<Type as Trait>::method".
-                brief += "<" + shorten(group.substr(1, std::min<size_t>(group.size() - 2, 1024))) + ">";
-            } else if (c == '<') {
-                if (brief.ends_with("::")) brief.resize(brief.size() - 2);
-            } else if (!group.starts_with("[abi:")) {
-                brief += group;
-            }
-            after_template = c == '<';
-            i = end;
-        } else if (c == ' ' && past_parameters) {
-            // Qualifiers, such as const.
-            for (++i; i < name.size() && (is_word(name[i]) || name[i] == '&');) ++i;
-        } else {
-            brief += c;
-            ++i;
-        }
-    }
-    return trim(brief).empty() ? std::string(name) : std::string(trim(brief));
+    return Shortener(name).run().value_or(std::string(name));
 }
 
 std::string without_clone_suffix(std::string_view name) {

@@ -198,6 +198,8 @@ const Section* ElfFile::code_section_at(LinkAddress address) const {
     return nullptr;
 }
 
+const Section* ElfFile::symbol_table() const { return section_of_type(SHT_SYMTAB); }
+
 bool ElfFile::has_code() const {
     return sections_.empty() || std::any_of(sections_.begin(), sections_.end(),
                                             [](const Section& s) { return s.is_code() && s.type != SHT_NOBITS; });

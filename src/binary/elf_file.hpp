@@ -85,6 +85,9 @@ public:
     [[nodiscard]] const Section* section(std::string_view name) const;
     [[nodiscard]] const Section* section_of_type(u32 type) const;
     [[nodiscard]] const Section* code_section_at(LinkAddress address) const;
+    /// `.symtab`, which stripping removes.
+    [[nodiscard]] const Section* symbol_table() const;
+    [[nodiscard]] bool has_symbol_table() const { return symbol_table() != nullptr; }
     [[nodiscard]] bool has_code() const;
     [[nodiscard]] bool has_dwarf() const;
 

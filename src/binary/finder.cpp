@@ -1,6 +1,5 @@
 #include "binary/finder.hpp"
 
-#include <elf.h>
 #include <elfutils/libdwelf.h>
 
 #include <filesystem>
@@ -18,7 +17,7 @@ std::string lack_of(const ElfFile& file, Need need) {
         case Need::code:
             return file.has_code() ? "" : "it has no code";
         case Need::symbols:
-            return file.section_of_type(SHT_SYMTAB) != nullptr ? "" : "it has no symbol table";
+            return file.has_symbol_table() ? "" : "it has no symbol table";
         case Need::dwarf:
             return file.has_dwarf() ? "" : "it has no debug information";
         case Need::anything:

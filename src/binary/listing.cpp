@@ -1,7 +1,5 @@
 #include "binary/listing.hpp"
 
-#include <elf.h>
-
 #include "binary/demangle.hpp"
 
 namespace kprof::binary {
@@ -9,7 +7,7 @@ namespace {
 
 /// A module's calls and jumps have no target until they are relocated.
 void apply_relocations(const ElfFile& file, const Section& code, std::vector<Instruction>& instructions) {
-    const Section* symbol_table = file.section_of_type(SHT_SYMTAB);
+    const Section* symbol_table = file.symbol_table();
     if (symbol_table == nullptr) return;
     const std::vector<Symbol> symbols = file.symbols(*symbol_table);
     for (const Section& table : file.sections()) {

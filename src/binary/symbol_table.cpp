@@ -55,7 +55,7 @@ SymbolTable::SymbolTable(std::vector<Candidate> candidates, Rules rules) {
 }
 
 void SymbolTable::gather(const ElfFile& file, std::vector<Candidate>& candidates) {
-    const Section* table = file.section_of_type(SHT_SYMTAB);
+    const Section* table = file.symbol_table();
     if (table == nullptr) table = file.section_of_type(SHT_DYNSYM);
     if (table == nullptr) return;
     for (const Symbol& symbol : file.symbols(*table)) {

@@ -9,17 +9,13 @@
 #include <cstdlib>
 
 #include "base/clock.hpp"
+#include "base/environment.hpp"
 #include "base/output_file.hpp"
 #include "base/text.hpp"
 #include "base/unicode.hpp"
 
 namespace kprof::cli {
 namespace {
-
-std::string environment(const char* name, const char* otherwise = "") {
-    const char* value = std::getenv(name);
-    return value != nullptr ? value : otherwise;
-}
 
 size_t terminal_width(int descriptor) {
     winsize size{};

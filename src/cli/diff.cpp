@@ -12,8 +12,8 @@
 namespace kprof::cli {
 namespace {
 
-using analysis::Sides;
-using analysis::Verdict;
+using diff::Sides;
+using diff::Verdict;
 enum class DiffFormat { text, json, markdown, junit, html };
 
 class Diff : public Verb {
@@ -93,10 +93,10 @@ private:
         auto new_selection = std::async(std::launch::async, [&] { return inputs_.select(*loaded[1]); });
         const analysis::Selection before = inputs_.select(*loaded[0]);
         const analysis::Selection after = new_selection.get();
-        analysis::require_alike({&before.event(), &after.event()}, names);
+        diff::require_alike({&before.event(), &after.event()}, names);
         options_.filtered =
             before.total.samples != before.event().samples || after.total.samples != after.event().samples;
-        const analysis::Comparison comparison = analysis::compare({&before, &after}, options_);
+        const diff::Comparison comparison = diff::compare({&before, &after}, options_);
 
         std::vector<std::string> warnings;
         for (size_t side = 0; side < 2; ++side) {
@@ -129,9 +129,9 @@ private:
         Profile side;
         for (const std::string& file : files) {
             Profile profile = inputs_.read({file}, reporter);
-            analysis::require_sound(profile, event_of(profile), file);
+            diff::require_sound(profile, event_of(profile), file);
             if (!side.events.empty()) {
-                analysis::require_alike({&event_of(side), &event_of(profile)}, {files.front(), file});
+                diff::require_alike({&event_of(side), &event_of(profile)}, {files.front(), file});
                 profile.events[analysis::choose_event(profile, inputs_.event)].name = event_of(side).name;
             }
             absorb(side, std::move(profile));
@@ -154,8 +154,8 @@ private:
             profiles[side] = formats::parse({traces[side], name, inputs_.options});
         }
         for (size_t side = 0; side < 2; ++side)
-            analysis::require_sound(profiles[side], event_of(profiles[side]),
-                                    fmt::format("the recording of '{}'", commands[side]));
+            diff::require_sound(profiles[side], event_of(profiles[side]),
+                                fmt::format("the recording of '{}'", commands[side]));
         return profiles;
     }
 
@@ -169,7 +169,7 @@ private:
         return DiffFormat::text;
     }
 
-    [[nodiscard]] std::string render_as(DiffFormat format, const analysis::Comparison& comparison,
+    [[nodiscard]] std::string render_as(DiffFormat format, const diff::Comparison& comparison,
                                         const Sides<const analysis::Selection*>& sides,
                                         const std::vector<std::string>& warnings) const {
         switch (format) {
@@ -188,7 +188,7 @@ private:
     }
 
     Inputs inputs_;
-    analysis::ComparisonOptions options_;
+    diff::ComparisonOptions options_;
     record::Options recording_{.request = {.frequency = 3999}, .repeat = 10};
     u64 warmups_ = 1;
     bool records_ = false;

@@ -1,8 +1,6 @@
-#include <elf.h>
-
 #include "cli/verb.hpp"
+#include "doctor/checks.hpp"
 #include "kernel/vmlinux.hpp"
-#include "record/diagnosis.hpp"
 
 namespace kprof::cli {
 namespace {
@@ -24,7 +22,7 @@ private:
         const render::Style style = console_.style();
         const auto running = kernel::Identity::running();
         std::string text = style.wrap("Kernel: " + running.describe()) + '\n';
-        for (const record::Finding& finding : record::diagnose()) {
+        for (const doctor::Finding& finding : doctor::diagnose()) {
             text += fmt::format(
                 "{}  {}\n",
                 finding.available ? style.paint("yes", render::Ink::green) : style.paint("no ", render::Ink::red),
@@ -40,7 +38,7 @@ private:
     void check_kernel(const kernel::Identity& running) {
         const auto file = kernel::KernelFile::open(vmlinux_);
         if (const std::string doubt = file.verify(running, "running"); !doubt.empty()) console_.warn(doubt);
-        const bool has_symbols = !file.compressed && file.elf->section_of_type(SHT_SYMTAB) != nullptr;
+        const bool has_symbols = !file.compressed && file.elf->has_symbol_table();
         const std::string lack =
             has_symbols ? ""
                         : fmt::format(", but {} with no symbols; install {}",

@@ -3,10 +3,10 @@
 #include <unistd.h>
 
 #include "profile/merge.hpp"
-#include "record/session_store.hpp"
 #include "render/info.hpp"
+#include "session/store.hpp"
+#include "symbolize/late_naming.hpp"
 #include "symbolize/lines.hpp"
-#include "symbolize/names.hpp"
 
 namespace kprof::cli {
 namespace {
@@ -43,8 +43,8 @@ std::pair<u64, u64> time_window(Word word) {
 /// A session is one run, however often it was paused.
 Profile read_session(const std::string& name, formats::LoadOptions options, Reporter& reporter) {
     Profile profile;
-    const record::SessionStore store(record::SessionStore::Missing::refuse);
-    for (const record::SessionStore::Segment& segment : store.segments(name.substr(session_prefix.size()))) {
+    const session::Store store(session::Store::Missing::refuse);
+    for (const session::Store::Segment& segment : store.segments(name.substr(session_prefix.size()))) {
         options.live = segment.live;
         absorb(profile, formats::load(segment.path, name, options, reporter));
     }
@@ -140,7 +140,7 @@ std::unique_ptr<Loaded> Inputs::prepare(Profile profile) const {
         std::none_of(loaded->profile.origins.begin(), loaded->profile.origins.end(), is_gmon))
         named.binaries.push_back(options.binary);
     symbolize::ImageFiles& files = loaded->files.emplace(loaded->profile, named);
-    symbolize::add_names(loaded->profile, files);
+    symbolize::name_remaining_frames(loaded->profile, files);
     if (inline_frames) {
         symbolize::expand_inlines(loaded->profile, files);
     } else if (source_lines) {

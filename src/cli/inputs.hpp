@@ -14,7 +14,7 @@ namespace kprof::cli {
 struct Loaded {
     Profile profile;
     std::optional<symbolize::ImageFiles> files;
-    std::optional<analysis::Names> names;
+    std::optional<analysis::FunctionNames> names;
     /// Already said on standard error.
     std::vector<std::string> warnings;
     size_t attempts_announced = 0;

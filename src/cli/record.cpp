@@ -4,7 +4,7 @@
 #include "base/output_file.hpp"
 #include "cli/record_options.hpp"
 #include "events/permissions.hpp"
-#include "record/runner.hpp"
+#include "record/record_run.hpp"
 
 namespace kprof::cli {
 namespace {
@@ -43,7 +43,7 @@ private:
         if (command.empty() && options_.scope.is_command())
             fail("there is nothing to record; give a command, as in `kprof record -- ./app`, or -a or -p");
         if (command.empty() && options_.repeat > 1) fail("--repeat needs a command");
-        const record::ProcessState state;
+        const record::OwnProcess state;
         const record::Setup setup = prepare_recording(options_, console_);
         OutputFile file(path_);
         record::Recording recording(setup, [&file](Bytes chunk) { file.write(chunk); });
@@ -58,7 +58,7 @@ private:
         return static_cast<int>(last.status);
     }
 
-    record::RunResult record_series(record::Recording& recording, const record::ProcessState& state, OutputFile& file) {
+    record::RunResult record_series(record::Recording& recording, const record::OwnProcess& state, OutputFile& file) {
         const u64 start = monotonic_time();
         bool has_started = false;
         record::RunSettings settings{.deadline = options_.duration != 0 ? start + options_.duration : 0,

@@ -4,13 +4,13 @@
 #include <unistd.h>
 
 #include "cli/record_options.hpp"
-#include "record/session_control.hpp"
-#include "record/session_recorder.hpp"
+#include "session/control.hpp"
+#include "session/daemon.hpp"
 
 namespace kprof::cli {
 namespace {
 
-using record::SessionStore;
+using session::Store;
 
 /// Lets go of the terminal, the folder and every inherited descriptor, any of which a caller might be waiting on.
 void detach() {
@@ -45,7 +45,7 @@ private:
             fail("session {} takes {}", action, action == "save" ? "one NAME" : "no other argument");
         if (action != "start" && !given_.empty()) fail("{} goes with `session start`", given_.front());
 
-        const SessionStore store(SessionStore::Missing::create);
+        const Store store(Store::Missing::create);
         // One verb at a time, so that two starts give one recorder.
         turn_ = store.lock("control.lock");
         if (action == "start") {
@@ -68,11 +68,11 @@ private:
         return exit_code::done;
     }
 
-    static void shut_down(const SessionStore& store) {
-        if (ask_recorder(store, "shutdown")) static_cast<void>(store.lock(record::recorder_lock));
+    static void shut_down(const Store& store) {
+        if (ask_recorder(store, "shutdown")) static_cast<void>(store.lock(session::recorder_lock));
     }
 
-    void start(const SessionStore& store) {
+    void start(const Store& store) {
         const std::string settings = given_.empty() ? "the whole system" : join(given_, " ");
         const auto running = ask_recorder(store, "settings");
         if (running && (given_.empty() || running == settings)) {
@@ -90,7 +90,7 @@ private:
             fmt::format("recording {}; read it with `kprof report session:current`", setup.plan.events.front().name));
     }
 
-    void launch(const SessionStore& store, const record::Setup& setup, const std::string& settings) {
+    void launch(const Store& store, const record::Setup& setup, const std::string& settings) {
         std::array<int, 2> ends{};
         if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()) != 0)
             fail("cannot start the recorder: {}", describe_errno());
@@ -102,15 +102,15 @@ private:
             turn_ = {};
             if (setsid() < 0 || fork() != 0) _exit(exit_code::done);
             detach();
-            record::run_session_recorder(store, setup, settings, std::move(theirs));
+            session::run_daemon(store, setup, settings, std::move(theirs));
             _exit(exit_code::done);
         }
         theirs = {};
         waitpid(child, nullptr, 0);
-        record::receive_outcome(ours);
+        session::receive_outcome(ours);
     }
 
-    void list(const SessionStore& store) {
+    void list(const Store& store) {
         std::string text;
         for (const std::string& name : store.names()) text += render::Style().fit(name, 0) + '\n';
         console_.print(text, Console::Paging::never);

@@ -28,7 +28,7 @@ bool is_jitdump(std::string_view path) { return base_name(path).starts_with("jit
 
 }  // namespace
 
-Collector::Collector(Profile& profile, Interner& interner, SampleSink& sink, ImageOpener& opener, KernelNamer& kernel,
+Collector::Collector(Profile& profile, Interner& interner, SampleSink& sink, ImageOpener& opener, KernelFrames& kernel,
                      CollectorOptions options)
     : profile_(profile),
       interner_(interner),
@@ -87,11 +87,11 @@ void Collector::apply(events::Record record, u64 time, const events::StackLoan* 
                record);
 }
 
-JitProcess& Collector::jit_of(const events::Task& task) {
+runtimes::JitProcess& Collector::jit_of(const events::Task& task) {
     Process& process = processes_.process(task);
     if (!process.jit) {
         const bool live = !options_.proc.empty();
-        process.jit = std::make_shared<JitProcess>(
+        process.jit = std::make_shared<runtimes::JitProcess>(
             task.pid, options_.proc,
             live && process.started != 0 ? unix_time() - (monotonic_time() - process.started) : 0);
         if (!options_.perf_map_folder.empty()) process.jit->look_in(options_.perf_map_folder);
@@ -178,7 +178,7 @@ void Collector::unwind_pending() {
 
 void Collector::flush_pending() {
     if (pending_count_ != 0) unwind_pending();
-    std::vector<const JitProcess*> refreshed;
+    std::vector<const runtimes::JitProcess*> refreshed;
     auto change = switches_.begin();
     for (size_t i = 0; i <= pending_count_; ++i) {
         for (; change != switches_.end() && change->position == i; ++change) switch_task(change->record, change->time);
@@ -251,7 +251,7 @@ void Collector::settle() {
                    since_epoch(latest_time_), calls, calls});
     }
     calls_.clear();
-    std::erase_if(jits_, [this](const std::shared_ptr<JitProcess>& jit) {
+    std::erase_if(jits_, [this](const std::shared_ptr<runtimes::JitProcess>& jit) {
         jit->settle(profile_, interner_, sink_);
         if (jit.use_count() > 1) return false;
         const auto [undescribed, ambiguous] = jit->unnamed_samples(profile_);

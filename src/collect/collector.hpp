@@ -43,7 +43,7 @@ struct CollectedCounts {
 /// Turns the kernel's records into a profile's samples, whether they come from a ring or from perf.data.
 class Collector {
 public:
-    Collector(Profile& profile, Interner& interner, SampleSink& sink, ImageOpener& opener, KernelNamer& kernel,
+    Collector(Profile& profile, Interner& interner, SampleSink& sink, ImageOpener& opener, KernelFrames& kernel,
               CollectorOptions options);
 
     /// Forgets the processes of earlier runs. Samples are timed from `epoch`, or from the first of them if that is 0.
@@ -76,7 +76,7 @@ private:
     void queue(events::SampleRecord&& record, u64 time, const events::StackLoan* stack);
     void count_call(const events::SampleRecord& record, u64 time);
     void map(const events::MapRecord& mapping, u64 time);
-    JitProcess& jit_of(const events::Task& task);
+    runtimes::JitProcess& jit_of(const events::Task& task);
     void unwind(PendingSample& pending, unwind::Unwinder& unwinder) const;
     void unwind_pending();
     void flush_pending();
@@ -89,7 +89,7 @@ private:
     Interner& interner_;
     SampleSink& sink_;
     ImageOpener& opener_;
-    KernelNamer& kernel_;
+    KernelFrames& kernel_;
     CollectorOptions options_;
     UserImages images_;
     Processes processes_;
@@ -109,7 +109,7 @@ private:
     std::unordered_map<i32, Blocked> blocked_;
     WordMap<u64> counter_values_;
     WordMap<u64> calls_;
-    std::vector<std::shared_ptr<JitProcess>> jits_;
+    std::vector<std::shared_ptr<runtimes::JitProcess>> jits_;
     std::pair<u64, u64> unnamed_jit_samples_;
     CollectedCounts counts_;
     u64 lost_in_records_ = 0;

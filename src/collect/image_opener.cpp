@@ -1,7 +1,5 @@
 #include "collect/image_opener.hpp"
 
-#include <elf.h>
-
 #include "base/clock.hpp"
 #include "base/text.hpp"
 #include "binary/vdso.hpp"
@@ -47,7 +45,7 @@ OpenedImage LiveImageOpener::open(const events::MapRecord& mapping, u64 time, co
     if (!image.code) return image;
 
     image.build_id = image.code->build_id();
-    if (image.code->section_of_type(SHT_SYMTAB) == nullptr) {
+    if (!image.code->has_symbol_table()) {
         const std::string hash = image.build_id.empty() ? image.code->content_hash() : "";
         image.debug =
             binary::Finder({.access = ElfFile::Access::copy})

@@ -11,7 +11,7 @@ SuppliedKernelNames SuppliedKernelNames::from(const std::shared_ptr<const kernel
 
 LiveKernel::LiveKernel(Profile& profile, Interner& interner, const SystemRoots& roots,
                        std::optional<SuppliedKernelNames> supplied)
-    : KernelNamer(interner), profile_(profile), roots_(roots), watcher_(roots), core_(std::move(supplied)) {
+    : KernelFrames(interner), profile_(profile), roots_(roots), watcher_(roots), core_(std::move(supplied)) {
     const auto identity = kernel::Identity::running(roots);
     kernel_ = {.name = std::string(kernel_image_name),
                .kind = ImageKind::kernel,

@@ -4,7 +4,7 @@
 #include <memory>
 #include <optional>
 
-#include "collect/kernel_namer.hpp"
+#include "collect/kernel_frames.hpp"
 #include "kernel/identity.hpp"
 #include "kernel/kallsyms.hpp"
 #include "kernel/module_watcher.hpp"
@@ -24,7 +24,7 @@ struct SuppliedKernelNames {
 };
 
 /// Names the running kernel's code from kallsyms, which is read again whenever a new module needs it.
-class LiveKernel : public KernelNamer {
+class LiveKernel : public KernelFrames {
 public:
     LiveKernel(Profile& profile, Interner& interner, const SystemRoots& roots,
                std::optional<SuppliedKernelNames> supplied);

@@ -4,8 +4,8 @@
 #include <memory>
 #include <unordered_map>
 
-#include "collect/jit_process.hpp"
 #include "events/records.hpp"
+#include "runtimes/jit_process.hpp"
 #include "unwind/unwinder.hpp"
 
 namespace kprof::collect {
@@ -15,7 +15,7 @@ struct Process {
     std::string name;
     /// Shared with waiting samples and forked children, and copied before it is changed.
     std::shared_ptr<unwind::CodeMap> code = std::make_shared<unwind::CodeMap>();
-    std::shared_ptr<JitProcess> jit;
+    std::shared_ptr<runtimes::JitProcess> jit;
     /// When it was forked or last called exec; 0 if that was before the recording.
     u64 started = 0;
     size_t threads = 0;

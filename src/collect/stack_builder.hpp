@@ -3,7 +3,7 @@
 #include <array>
 #include <vector>
 
-#include "collect/kernel_namer.hpp"
+#include "collect/kernel_frames.hpp"
 #include "collect/user_images.hpp"
 #include "events/stack_loan.hpp"
 
@@ -18,7 +18,7 @@ struct PendingSample {
     ThreadId thread = unknown_thread;
     /// The process as it was when the sample was taken.
     std::shared_ptr<const unwind::CodeMap> code;
-    std::shared_ptr<JitProcess> jit;
+    std::shared_ptr<runtimes::JitProcess> jit;
 
     /// The result of unwinding, innermost first.
     std::vector<unwind::Location> user_frames;
@@ -39,7 +39,7 @@ public:
         bool cut = false;
     };
 
-    StackBuilder(Profile& profile, Interner& interner, UserImages& images, KernelNamer& kernel, const Options& options)
+    StackBuilder(Profile& profile, Interner& interner, UserImages& images, KernelFrames& kernel, const Options& options)
         : profile_(profile), interner_(interner), images_(images), kernel_(kernel), options_(options) {}
 
     /// `expects_user_frames` is false where the event was told to leave them out.
@@ -64,7 +64,7 @@ private:
     Profile& profile_;
     Interner& interner_;
     UserImages& images_;
-    KernelNamer& kernel_;
+    KernelFrames& kernel_;
     Options options_;
     std::vector<RuntimeAddress> kernel_chain_;
     std::vector<RuntimeAddress> user_chain_;

@@ -5,7 +5,7 @@
 #include <optional>
 
 #include "collect/image_opener.hpp"
-#include "collect/jit_process.hpp"
+#include "runtimes/jit_process.hpp"
 #include "unwind/unwinder.hpp"
 
 namespace kprof::collect {

@@ -8,7 +8,6 @@
 namespace kprof::events {
 
 perf_event_attr attributes_for(const Plan& plan, const EventSpec& spec, const Encoding& encoding) {
-    constexpr u64 format_lost = 1U << 4;
     perf_event_attr attributes{};
     attributes.size = sizeof attributes;
     attributes.type = encoding.type;

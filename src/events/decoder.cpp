@@ -8,7 +8,6 @@ namespace kprof::events {
 namespace {
 
 // Newer than the headers of the oldest supported distribution.
-constexpr u64 format_lost = 1U << 4;
 constexpr u64 branch_counters = 1U << 19;
 
 /// The bytes taken up by those of these one-word fields that are present.

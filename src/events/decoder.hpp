@@ -8,6 +8,9 @@
 
 namespace kprof::events {
 
+/// PERF_FORMAT_LOST, which is newer than the headers of the oldest supported distribution.
+constexpr u64 format_lost = 1U << 4;
+
 /// The parts of an event's attributes that shape its records.
 struct Layout {
     u64 sample_type = 0;

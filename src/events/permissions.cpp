@@ -3,6 +3,7 @@
 #include <linux/capability.h>
 
 #include "base/file.hpp"
+#include "base/procfs.hpp"
 #include "base/text.hpp"
 #include "events/attributes.hpp"
 #include "events/sysfs_events.hpp"
@@ -13,15 +14,11 @@ Permissions Permissions::read(const SystemRoots& roots) {
     Permissions permissions;
     if (const auto level = parse_real(read_line(roots.proc + "/sys/kernel/perf_event_paranoid")))
         permissions.paranoid = static_cast<int>(*level);
-    const std::string status = read_file(roots.proc + "/self/status").value_or("");
-    for (std::string_view line : split(status, '\n')) {
-        const std::string_view key = next_word(line);
-        const u64 value = parse_unsigned(trim(line), 16).value_or(0);
-        if (key == "Seccomp:") permissions.seccomp = value != 0;
-        // Debian's level 3 yields only to CAP_SYS_ADMIN.
-        const u64 enough = u64{1} << CAP_SYS_ADMIN | (permissions.paranoid > 2 ? 0 : u64{1} << CAP_PERFMON);
-        if (key == "CapEff:") permissions.privileged = (value & enough) != 0;
-    }
+    const ProcessStatus status(roots.proc + "/self");
+    permissions.seccomp = status.number("Seccomp").value_or(0) != 0;
+    // Debian's level 3 yields only to CAP_SYS_ADMIN.
+    const u64 enough = u64{1} << CAP_SYS_ADMIN | (permissions.paranoid > 2 ? 0 : u64{1} << CAP_PERFMON);
+    permissions.privileged = (status.number("CapEff", 16).value_or(0) & enough) != 0;
     // Capabilities within a user namespace don't count.
     const std::string users = read_line(roots.proc + "/self/uid_map");
     if (!users.empty() && !users.ends_with("4294967295")) permissions.privileged = false;

@@ -30,7 +30,8 @@ public:
     Profile read() {
         std::string storage;
         const std::string_view text = decode_text(source_.bytes, storage);
-        if (contains(text.substr(0, 4096), {"\0", 1})) fail("{}", not_a_profile);
+        if (contains(text.substr(0, 4096), {"\0", 1}))
+            fail("{}; text must be UTF-8, or UTF-16 with a byte-order mark", not_a_profile);
         if (text.find_first_not_of(" \t\r\n") == std::string_view::npos) fail("it holds only blank lines");
         for (std::string_view rest = text; !rest.empty();) {
             read_line(next_line(rest));

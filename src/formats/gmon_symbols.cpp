@@ -1,10 +1,9 @@
 #include "formats/gmon_symbols.hpp"
 
-#include <elf.h>
-
 #include "base/input_file.hpp"
 #include "base/text.hpp"
 #include "base/unicode.hpp"
+#include "binary/symbol_listing.hpp"
 
 namespace kprof::formats {
 
@@ -34,21 +33,12 @@ void GmonSymbols::load_listing(const std::string& path, u64 end) {
     std::vector<binary::SymbolTable::Candidate> candidates;
     size_t number = 0;
     for (std::string_view rest = listing_; !rest.empty();) {
-        std::string_view line = trim(next_line(rest));
+        const std::string_view line = next_line(rest);
+        const auto symbol = binary::ListedSymbol::parse(line);
         ++number;
-        // Undefined symbols have no address.
-        if (line.empty() || line.starts_with('#') ||
-            (line.size() > 2 && contains("Uwv", line.substr(0, 1)) && trim(line.substr(1, 1)).empty()))
-            continue;
-        const auto address = parse_unsigned(next_word(line), 16);
-        std::string_view type = next_word(line);
-        const u64 size = type.size() > 1 ? parse_unsigned(std::exchange(type, next_word(line)), 16).value_or(0) : 0;
-        // A symbol that is skipped would give its code to the one before.
-        if (!address || type.size() != 1 || trim(line).empty())
+        if (!symbol && !binary::ListedSymbol::may_skip(line))
             fail("{} is neither an ELF file nor an nm listing: line {} is not 'ADDRESS TYPE NAME'", path, number);
-        if (contains("TtWwi", type))
-            candidates.push_back(
-                {trim(line), *address, size, end, static_cast<u8>(type == "t" ? STB_LOCAL : STB_GLOBAL)});
+        if (symbol && symbol->is_code()) candidates.push_back(symbol->candidate(end));
     }
     if (candidates.empty()) fail("{} lists no functions", path);
     listed_ = {std::move(candidates), binary::SymbolTable::Rules::user};

@@ -1,5 +1,6 @@
 #include "base/clock.hpp"
 #include "base/limits.hpp"
+#include "base/procfs.hpp"
 #include "base/text.hpp"
 #include "formats/readers.hpp"
 #include "profile/interner.hpp"
@@ -25,27 +26,12 @@ std::optional<Encoding> encoding_of(Bytes bytes) {
     return std::nullopt;
 }
 
-struct MappedFile {
-    u64 end = 0;
-    u64 bias = 0;
-    std::string path;
-};
-
 /// The copy of /proc/self/maps that ends the file.
-std::map<u64, MappedFile> parse_maps(std::string_view text) {
-    std::map<u64, MappedFile> files;
+std::map<u64, MapsEntry> mapped_files(std::string_view text) {
+    std::map<u64, MapsEntry> files;
     while (!text.empty()) {
-        std::string_view line = next_line(text);
-        const auto range = split(next_word(line), '-');
-        const auto hex = [](std::string_view word) {
-            return parse_unsigned(word.substr(0, word.find(':')), 16).value_or(0);
-        };
-        if (range.size() != 2 || !contains(next_word(line), "x")) continue;
-        const u64 offset = hex(next_word(line));
-        next_word(line);
-        next_word(line);
-        if (!trim(line).empty())
-            files[hex(range[0])] = {hex(range[1]), hex(range[0]) - offset, std::string(trim(line))};
+        const auto entry = parse_code_mapping(trim(next_line(text)));
+        if (entry && !entry->path.empty()) files[entry->start.value] = *entry;
     }
     return files;
 }
@@ -67,7 +53,7 @@ Profile read_gperftools(const Source& source) {
         more = in.word(word) != 0;
         in.take(in.word(word), word);
     }
-    const std::map<u64, MappedFile> files = parse_maps(in.rest());
+    const std::map<u64, MapsEntry> files = mapped_files(in.rest());
 
     Profile profile = blank_profile("gperftools");
     profile.events = {{"samples", "count"}, {.name = "cpu", .unit = "nanoseconds", .preferred = true}};
@@ -75,13 +61,14 @@ Profile read_gperftools(const Source& source) {
     Tally tally(profile, source.options.detail);
     const auto frame_at = [&](u64 address) {
         const auto after = files.upper_bound(address);
-        if (after == files.begin() || address >= std::prev(after)->second.end) return unknown_frame;
-        const MappedFile& file = std::prev(after)->second;
+        if (after == files.begin() || address >= std::prev(after)->second.end.value) return unknown_frame;
+        const MapsEntry& file = std::prev(after)->second;
         const ImageId image = interner.image({.name = std::string(base_name(file.path)),
                                               .path = file.path,
                                               .kind = ImageKind::file,
                                               .addressing = Addressing::file_offset});
-        return interner.frame({.function = interner.function(image, ""), .address = address - file.bias});
+        return interner.frame(
+            {.function = interner.function(image, ""), .address = address - file.start.value + file.offset.value});
     };
     for (double count = 0; (count = static_cast<double>(samples.word(word))) != 0;) {
         std::vector<FrameId> frames(std::min(samples.word(word), limits::stack_depth + 1));

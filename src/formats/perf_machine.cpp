@@ -1,9 +1,6 @@
 #include "formats/perf_machine.hpp"
 
-#include <elf.h>
-
-#include <cstdlib>
-
+#include "base/environment.hpp"
 #include "base/text.hpp"
 #include "binary/vdso.hpp"
 #include "kernel/identity.hpp"
@@ -56,7 +53,7 @@ collect::OpenedImage RecordedImages::find(const events::MapRecord& mapping) {
     collect::OpenedImage image{.build_id = build_id_of(header_, mapping)};
     const std::string path = collect::plain_path(mapping);
     binary::Wanted wanted{std::string(base_name(path)), image.build_id, "", {path}, {std::string(base_name(path))}};
-    if (const char* home = std::getenv("HOME"); home != nullptr && image.build_id.size() > 2) {
+    if (const std::string home = environment("HOME"); !home.empty() && image.build_id.size() > 2) {
         wanted.paths.push_back(
             fmt::format("{}/.debug/.build-id/{}/{}/elf", home, image.build_id.substr(0, 2), image.build_id.substr(2)));
     }
@@ -64,8 +61,7 @@ collect::OpenedImage RecordedImages::find(const events::MapRecord& mapping) {
     if (!image.code) return image;
     if (image.build_id.empty()) unverified_.insert(path);
     wanted.build_id = image.build_id = image.code->build_id();
-    if (image.code->section_of_type(SHT_SYMTAB) == nullptr)
-        image.debug = finder_.find(wanted, binary::Need::symbols, image.code.get());
+    if (!image.code->has_symbol_table()) image.debug = finder_.find(wanted, binary::Need::symbols, image.code.get());
     return image;
 }
 

@@ -4,7 +4,7 @@
 #include <set>
 
 #include "collect/image_opener.hpp"
-#include "collect/kernel_namer.hpp"
+#include "collect/kernel_frames.hpp"
 #include "formats/perf_header.hpp"
 #include "symbolize/options.hpp"
 
@@ -37,10 +37,10 @@ private:
 };
 
 /// Places addresses in the kernel and its modules. Their names come later, from whatever can be verified.
-class RecordedKernel : public collect::KernelNamer {
+class RecordedKernel : public collect::KernelFrames {
 public:
     RecordedKernel(Profile& profile, Interner& interner, const PerfHeader& header, const SystemRoots& roots)
-        : KernelNamer(interner), profile_(profile), header_(header), roots_(roots) {}
+        : KernelFrames(interner), profile_(profile), header_(header), roots_(roots) {}
 
     FrameId frame(RuntimeAddress address, u64 time) override;
     void note_mapping(const events::MapRecord& mapping) override;

@@ -3,6 +3,7 @@
 
 #include "base/limits.hpp"
 #include "base/text.hpp"
+#include "base/unicode.hpp"
 #include "formats/pprof_schema.hpp"
 #include "formats/readers.hpp"
 #include "kernel/modules.hpp"
@@ -268,8 +269,7 @@ bool is_pprof(Bytes bytes) {
     } catch (const protozero::exception&) {
         return false;
     }
-    return has_table && !bytes.starts_with("\xff\xfe") && !bytes.starts_with("\xfe\xff") &&
-           (bytes.size() < 4 || bytes[1] != 0 || bytes[3] != 0);
+    return has_table && !has_utf16_mark(bytes);
 }
 
 Profile read_pprof(const Source& source) {

@@ -134,8 +134,7 @@ private:
         // pprof takes the first mapping for the program.
         std::vector<ImageId> order(used_images_.begin(), used_images_.end());
         std::stable_partition(order.begin(), order.end(), [this](ImageId id) {
-            return profile_.images[id].kind == ImageKind::file &&
-                   profile_.images[id].name.find(".so") == std::string::npos;
+            return profile_.images[id].kind == ImageKind::file && !is_library(profile_.images[id].name);
         });
         for (const u64 id : order) {
             const Image& image = profile_.images[id];

@@ -1,6 +1,5 @@
 #include "kernel/kallsyms.hpp"
 
-#include <elf.h>
 #include <sys/mman.h>
 
 #include <cstring>
@@ -9,36 +8,14 @@
 #include "base/input_file.hpp"
 #include "base/text.hpp"
 #include "base/unicode.hpp"
+#include "binary/symbol_listing.hpp"
 
 namespace kprof::kernel {
 namespace {
 
 using binary::SymbolTable;
+using Line = binary::ListedSymbol;
 constexpr u64 page = 4096;
-
-struct Line {
-    u64 address = 0;
-    char type = 0;
-    std::string_view name;
-    std::string_view module;
-
-    [[nodiscard]] bool is_code() const { return type == 't' || type == 'T' || type == 'w' || type == 'W'; }
-};
-
-std::optional<Line> parse_line(std::string_view text) {
-    const auto address = parse_unsigned(next_word(text), 16);
-    const std::string_view type = next_word(text);
-    const std::string_view name = next_word(text);
-    const std::string_view module = next_word(text);
-    const bool bracketed = module.size() > 2 && module.front() == '[' && module.back() == ']';
-    if (!address || type.size() != 1 || name.empty() || (!module.empty() && !bracketed)) return std::nullopt;
-    return Line{*address, type.front(), name, bracketed ? module.substr(1, module.size() - 2) : module};
-}
-
-SymbolTable::Candidate candidate_for(const Line& line, u64 bound = 0) {
-    const u8 binding = line.type == 'T' ? STB_GLOBAL : line.type == 't' ? STB_LOCAL : STB_WEAK;
-    return {line.name, line.address, 0, bound, binding};
-}
 
 /// Where the line that holds this position starts, and where the next one does.
 size_t line_start(std::string_view lines, size_t position) {
@@ -51,7 +28,7 @@ size_t line_end(std::string_view lines, size_t position) {
 
 Line line_at(std::string_view lines, size_t position) {
     lines.remove_prefix(line_start(lines, position));
-    return parse_line(next_line(lines)).value_or(Line());
+    return Line::parse(next_line(lines)).value_or(Line());
 }
 
 /// 0 if it isn't listed.
@@ -105,9 +82,9 @@ std::optional<Kallsyms> Kallsyms::parse(std::string listing) {
     symbols.init_end_ = address_of(after_text, "_einittext");
 
     for (std::string_view rest = all.substr(core.size()); !rest.empty();) {
-        const auto line = parse_line(next_line(rest));
+        const auto line = Line::parse(next_line(rest));
         if (line && line->address != 0 && line->is_code())
-            symbols.modules_[std::string(line->module)].push_back(candidate_for(*line));
+            symbols.modules_[std::string(line->module)].push_back(line->candidate());
     }
     return symbols;
 }
@@ -120,10 +97,10 @@ Kallsyms Kallsyms::load(const std::string& path) {
     for (std::string_view rest = decode_text(file.bytes(), storage); !rest.empty();) {
         const std::string_view raw = trim(next_line(rest));
         ++number;
-        const auto line = parse_line(raw);
+        const auto line = Line::parse(raw);
         if (line && line->address != 0) lines.push_back(*line);
-        // A symbol that is skipped would give its code to the one before.
-        if (!line && !raw.empty() && !raw.starts_with('#') && !raw.starts_with("U ") && !raw.starts_with("w ")) {
+        // A name with a blank is what two lines leave when they have run together.
+        if (line ? contains(line->name, " ") : !Line::may_skip(raw)) {
             fail("{} is not a kallsyms listing: line {} is not 'ADDRESS TYPE NAME'", path, number);
         }
     }
@@ -144,9 +121,9 @@ SymbolTable Kallsyms::table_of(std::string_view lines) const {
     std::vector<SymbolTable::Candidate> candidates;
     candidates.reserve(lines.size() / 40);
     while (!lines.empty()) {
-        const auto line = parse_line(next_line(lines));
+        const auto line = Line::parse(next_line(lines));
         if (line && line->address != 0 && line->is_code())
-            candidates.push_back(candidate_for(*line, end_of_section(line->address)));
+            candidates.push_back(line->candidate(end_of_section(line->address)));
     }
     return {std::move(candidates), SymbolTable::Rules::kernel};
 }
@@ -208,7 +185,7 @@ bool kallsyms_is_visible(const std::string& proc) {
     const Descriptor file = open_regular(proc + "/kallsyms");
     const std::string start = file ? read_at(file, 0, 4096) : "";
     for (std::string_view rest = start; contains(rest, "\n");) {
-        const auto line = parse_line(next_line(rest));
+        const auto line = Line::parse(next_line(rest));
         if (line && line->address != 0) return true;
     }
     return false;

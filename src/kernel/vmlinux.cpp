@@ -1,7 +1,5 @@
 #include "kernel/vmlinux.hpp"
 
-#include <elf.h>
-
 #include "base/compression.hpp"
 #include "base/input_file.hpp"
 #include "base/text.hpp"
@@ -76,7 +74,7 @@ std::string KernelFile::verify(const Identity& expected, const std::string& role
 }
 
 void KernelFile::require_symbols(const Identity& expected) const {
-    if (!compressed && elf->section_of_type(SHT_SYMTAB) != nullptr) return;
+    if (!compressed && elf->has_symbol_table()) return;
     fail("{} is the right kernel, but {}, which has no symbols; install {} and name its vmlinux, or leave out -k", path,
          compressed ? "a compressed boot image (vmlinuz)" : "a stripped copy", expected.debug_package());
 }
@@ -92,7 +90,7 @@ binary::Wanted wanted_vmlinux(const Identity& identity, const std::string& debug
 }
 
 std::optional<LinkAddress> find_base_symbol(const binary::ElfFile& vmlinux, std::string_view name) {
-    const binary::Section* table = vmlinux.section_of_type(SHT_SYMTAB);
+    const binary::Section* table = vmlinux.symbol_table();
     if (table == nullptr) return std::nullopt;
     for (const binary::Symbol& symbol : vmlinux.symbols(*table)) {
         if (symbol.name == name) return symbol.address;

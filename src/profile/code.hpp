@@ -76,6 +76,11 @@ struct Frame {
     bool operator==(const Frame&) const = default;
 };
 
+/// By the name of its file, such as libc.so.6 or _json.cpython-311-x86_64-linux-gnu.so.
+constexpr bool is_library(std::string_view name) {
+    return name.ends_with(".so") || name.find(".so.") != std::string_view::npos;
+}
+
 constexpr std::string_view space_name(Space space) {
     return space == Space::user ? "user" : space == Space::kernel ? "kernel" : "module";
 }

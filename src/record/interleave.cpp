@@ -4,13 +4,13 @@
 
 #include <random>
 
-#include "record/runner.hpp"
+#include "record/record_run.hpp"
 
 namespace kprof::record {
 
 std::array<std::string, 2> record_interleaved(const Setup& setup, const std::array<std::string, 2>& commands,
                                               u64 warmups, Reporter& reporter) {
-    const ProcessState state;
+    const OwnProcess state;
     const Descriptor nothing(open("/dev/null", O_RDWR | O_CLOEXEC));
     std::array<Setup, 2> setups{setup, setup};
     for (size_t side = 0; side < 2; ++side) setups[side].options.command = {"/bin/sh", "-c", commands[side]};

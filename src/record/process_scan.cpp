@@ -1,6 +1,7 @@
 #include "record/process_scan.hpp"
 
 #include "base/file.hpp"
+#include "base/procfs.hpp"
 #include "base/text.hpp"
 
 namespace kprof::record {
@@ -14,22 +15,6 @@ std::vector<i32> numbered_entries(const std::string& folder) {
     return numbers;
 }
 
-std::optional<events::MapRecord> parse_mapping(std::string_view line, i32 pid) {
-    const auto range = split(next_word(line), '-');
-    const std::string_view permissions = next_word(line);
-    if (range.size() != 2 || !contains(permissions, "x")) return std::nullopt;
-    const auto hex = [](std::string_view text) { return parse_unsigned(text, 16).value_or(0); };
-    events::MapRecord mapping{.task = {pid, pid},
-                              .start = {hex(range[0])},
-                              .size = hex(range[1]) - hex(range[0]),
-                              .offset = {hex(next_word(line))}};
-    next_word(line);
-    mapping.inode = parse_unsigned(next_word(line)).value_or(0);
-    mapping.path = line.substr(std::min(line.find_first_not_of(' '), line.size()));
-    for (size_t at = 0; (at = mapping.path.find("\\012", at)) != std::string::npos;) mapping.path.replace(at, 4, "\n");
-    return mapping;
-}
-
 }  // namespace
 
 std::vector<i32> all_processes(const std::string& proc) { return numbered_entries(proc); }
@@ -39,11 +24,7 @@ std::vector<i32> threads_of(const std::string& proc, i32 pid) {
 }
 
 i32 process_of(const std::string& proc, i32 tid) {
-    const std::string status = read_file(fmt::format("{}/{}/status", proc, tid)).value_or("");
-    for (std::string_view line : split(status, '\n')) {
-        if (next_word(line) == "Tgid:") return static_cast<i32>(parse_unsigned(trim(line)).value_or(0));
-    }
-    return 0;
+    return static_cast<i32>(ProcessStatus(fmt::format("{}/{}", proc, tid)).number("Tgid").value_or(0));
 }
 
 bool describe_process(const std::string& proc, i32 pid, const std::function<void(events::Record)>& emit) {
@@ -62,7 +43,13 @@ bool describe_process(const std::string& proc, i32 pid, const std::function<void
         const auto maps = read_file(folder + "/maps");
         readable = maps || errno != EACCES;
         for (std::string_view rest = maps ? std::string_view(*maps) : ""; !rest.empty(); mapped = true) {
-            if (auto mapping = parse_mapping(next_line(rest), pid)) emit(std::move(*mapping));
+            if (auto entry = parse_code_mapping(next_line(rest)))
+                emit(events::MapRecord{.task = {pid, pid},
+                                       .start = entry->start,
+                                       .size = entry->end - entry->start,
+                                       .offset = entry->offset,
+                                       .inode = entry->inode,
+                                       .path = std::move(entry->path)});
         }
     }
     return readable;

@@ -2,8 +2,8 @@
 
 #include "base/clock.hpp"
 #include "record/facts.hpp"
-#include "record/kernel_names.hpp"
 #include "record/process_scan.hpp"
+#include "record/supplied_kernel.hpp"
 
 namespace kprof::record {
 namespace {

@@ -13,7 +13,7 @@ u64 to_nanoseconds(const timeval& time) {
     return static_cast<u64>(time.tv_sec) * second + static_cast<u64>(time.tv_usec) * microsecond;
 }
 
-[[noreturn]] void run_child(int channel, char* const* arguments, const ProcessState& state,
+[[noreturn]] void run_child(int channel, char* const* arguments, const OwnProcess& state,
                             const Workload::Streams& streams) {
     char go = 0;
     if (read(channel, &go, 1) != 1) _exit(125);
@@ -29,7 +29,7 @@ u64 to_nanoseconds(const timeval& time) {
 
 }  // namespace
 
-Workload::Workload(const std::vector<std::string>& command, const ProcessState& state, const Streams& streams)
+Workload::Workload(const std::vector<std::string>& command, const OwnProcess& state, const Streams& streams)
     : program_(command.front()) {
     std::vector<std::string> words = command;
     std::vector<char*> arguments;

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "record/process_state.hpp"
+#include "record/own_process.hpp"
 
 namespace kprof::record {
 
@@ -31,7 +31,7 @@ public:
         int errors = -1;
     };
 
-    Workload(const std::vector<std::string>& command, const ProcessState& state, const Streams& streams);
+    Workload(const std::vector<std::string>& command, const OwnProcess& state, const Streams& streams);
     Workload(const Workload&) = delete;
     Workload& operator=(const Workload&) = delete;
     /// Kills a child that is still there.

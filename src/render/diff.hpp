@@ -3,21 +3,21 @@
 #include <string>
 #include <vector>
 
-#include "analysis/comparison.hpp"
+#include "diff/comparison.hpp"
 #include "render/style.hpp"
 
 namespace kprof::render {
 
-std::string diff_text(const analysis::Comparison& comparison, const Style& style);
-std::string diff_json(const analysis::Comparison& comparison, const std::vector<std::string>& warnings);
-std::string diff_markdown(const analysis::Comparison& comparison, const std::vector<std::string>& warnings);
+std::string diff_text(const diff::Comparison& comparison, const Style& style);
+std::string diff_json(const diff::Comparison& comparison, const std::vector<std::string>& warnings);
+std::string diff_markdown(const diff::Comparison& comparison, const std::vector<std::string>& warnings);
 /// `strict` makes an inconclusive result a failure.
-std::string diff_junit(const analysis::Comparison& comparison, const std::vector<std::string>& warnings, bool strict);
+std::string diff_junit(const diff::Comparison& comparison, const std::vector<std::string>& warnings, bool strict);
 
 /// The wording that the formats share. Its strings hold names as they are, not yet escaped.
 struct DiffSummary {
     struct Row {
-        const analysis::Comparison::Row* source = nullptr;
+        const diff::Comparison::Row* source = nullptr;
         std::string verdict, before, after, change, interval, image, symbol, path;
     };
 
@@ -30,6 +30,6 @@ struct DiffSummary {
     std::vector<std::string> notes;
 };
 
-DiffSummary summarise(const analysis::Comparison& comparison);
+DiffSummary summarise(const diff::Comparison& comparison);
 
 }  // namespace kprof::render

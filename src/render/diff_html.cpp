@@ -11,9 +11,9 @@
 namespace kprof::render {
 namespace {
 
-using analysis::Comparison;
 using analysis::Selection;
-using analysis::Sides;
+using diff::Comparison;
+using diff::Sides;
 
 std::string verdict_table(const DiffSummary& summary) {
     if (summary.rows.empty()) return "";
@@ -36,7 +36,7 @@ std::string verdict_table(const DiffSummary& summary) {
 /// A function's number on the page is its position in the matching.
 Json page_data(const Comparison& comparison, const Sides<const Selection*>& sides) {
     PageStacks stacks;
-    for (const analysis::Matching::Function& function : comparison.matching.functions) {
+    for (const diff::Matching::Function& function : comparison.matching.functions) {
         const bool says_enough = function.symbol != unknown_name || function.image == unknown_name;
         stacks.add_function(says_enough ? function.brief : "unnamed code in " + function.image, function.symbol,
                             function.image, function.space);

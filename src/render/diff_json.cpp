@@ -4,7 +4,7 @@
 namespace kprof::render {
 namespace {
 
-void add_change(Json& object, const analysis::Change& change) {
+void add_change(Json& object, const diff::Change& change) {
     object["old"] = json_number(change.before);
     object["new"] = json_number(change.after);
     object["change_percent"] = json_number(change.percent);
@@ -15,8 +15,8 @@ void add_change(Json& object, const analysis::Change& change) {
 
 }  // namespace
 
-std::string diff_json(const analysis::Comparison& comparison, const std::vector<std::string>& warnings) {
-    const analysis::Limits& limits = comparison.limits;
+std::string diff_json(const diff::Comparison& comparison, const std::vector<std::string>& warnings) {
+    const diff::Limits& limits = comparison.limits;
     Json result{{"schema", schema_version},
                 {"verdict", name_of(comparison.verdict)},
                 {"interleaved", comparison.interleaved},
@@ -33,7 +33,7 @@ std::string diff_json(const analysis::Comparison& comparison, const std::vector<
     add_change(result["total"], comparison.total);
     result["total"]["verdict"] = name_of(comparison.total_verdict);
     for (const std::string& warning : warnings) result["warnings"].push_back(warning);
-    for (const analysis::Comparison::Row& row : comparison.rows) {
+    for (const diff::Comparison::Row& row : comparison.rows) {
         Json object{{"image", comparison.function_of(row).image}, {"symbol", comparison.function_of(row).symbol}};
         add_change(object, row.change);
         object["verdict"] = name_of(row.verdict);

@@ -6,9 +6,9 @@
 
 namespace kprof::render {
 
-using analysis::Verdict;
+using diff::Verdict;
 
-std::string diff_junit(const analysis::Comparison& comparison, const std::vector<std::string>& warnings, bool strict) {
+std::string diff_junit(const diff::Comparison& comparison, const std::vector<std::string>& warnings, bool strict) {
     DiffSummary summary = summarise(comparison);
     std::string cases;
     size_t failures = 0;

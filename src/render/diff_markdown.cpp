@@ -5,7 +5,7 @@
 
 namespace kprof::render {
 
-std::string diff_markdown(const analysis::Comparison& comparison, const std::vector<std::string>& warnings) {
+std::string diff_markdown(const diff::Comparison& comparison, const std::vector<std::string>& warnings) {
     DiffSummary summary = summarise(comparison);
     std::string text = fmt::format("### {}\n\n", escape_markdown(summary.headline));
     for (const std::string& fact : summary.facts) text += fmt::format("- {}\n", escape_markdown(fact));

@@ -6,9 +6,9 @@
 namespace kprof::render {
 namespace {
 
-using analysis::Change;
-using analysis::Comparison;
-using analysis::Verdict;
+using diff::Change;
+using diff::Comparison;
+using diff::Verdict;
 
 std::string describe_change(const Change& change) {
     return change.after == 0 ? "gone" : change.percent ? fmt::format("{:+.1f}%", *change.percent) : "new";
@@ -18,7 +18,7 @@ std::string describe_interval(const Change& change) {
     return change.interval ? fmt::format("{:+.1f}% to {:+.1f}%", change.interval->first, change.interval->second) : "";
 }
 
-std::string label(const analysis::Matching::Function& function) {
+std::string label(const diff::Matching::Function& function) {
     return function.symbol == unknown_name && function.image != unknown_name ? "unnamed code in " + function.image
                                                                              : function.brief;
 }

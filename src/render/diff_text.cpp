@@ -3,7 +3,7 @@
 namespace kprof::render {
 namespace {
 
-using analysis::Verdict;
+using diff::Verdict;
 
 Ink ink_for(Verdict verdict) {
     constexpr std::array inks{Ink::red, Ink::yellow, Ink::cyan, Ink::green, Ink::plain};
@@ -12,7 +12,7 @@ Ink ink_for(Verdict verdict) {
 
 }  // namespace
 
-std::string diff_text(const analysis::Comparison& comparison, const Style& style) {
+std::string diff_text(const diff::Comparison& comparison, const Style& style) {
     using Align = Columns::Align;
     const DiffSummary summary = summarise(comparison);
     std::string text = style.wrap(summary.headline,

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "analysis/comparison.hpp"
+#include "diff/comparison.hpp"
 
 namespace kprof::render {
 
@@ -14,7 +14,7 @@ std::string flame_html(const std::vector<analysis::Selection>& events, const std
 std::string flame_svg(const analysis::Selection& selection, const std::vector<std::string>& warnings);
 
 /// The verdict, and a flame graph of the mean cost of a run, coloured by how it changed.
-std::string diff_html(const analysis::Comparison& comparison, const analysis::Sides<const analysis::Selection*>& sides,
+std::string diff_html(const diff::Comparison& comparison, const diff::Sides<const analysis::Selection*>& sides,
                       const std::vector<std::string>& warnings);
 
 }  // namespace kprof::render

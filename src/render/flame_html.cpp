@@ -16,7 +16,7 @@ using analysis::Selection;
 /// Only the functions in the selected stacks are named, so what a filter left out isn't in the page.
 std::vector<u32> add_functions(PageStacks& stacks, const std::vector<Selection>& events) {
     constexpr u32 absent = ~u32{0};
-    const analysis::Names& names = events.front().names;
+    const analysis::FunctionNames& names = events.front().names;
     const Profile& profile = names.profile();
     std::vector<u32> numbers(profile.functions.size(), absent);
     const auto add = [&](FunctionId function) {

@@ -92,13 +92,13 @@ void ImageFiles::accept_binary(const std::string& path) {
                 {Need::code, file}, {Need::symbols, file}, {Need::dwarf, file->has_dwarf() ? file : nullptr}};
             used = true;
         } else if (image.name == name || (namesake == nullptr && !file->is_relocatable() &&
-                                          image.kind == ImageKind::file && !contains(image.name, ".so"))) {
+                                          image.kind == ImageKind::file && !is_library(image.name))) {
             namesake = &image;
         }
     }
     finder_.offer(file);
     if (used) return;
-    if (namesake == nullptr || (namesake->name != name && contains(name, ".so")))
+    if (namesake == nullptr || (namesake->name != name && is_library(name)))
         return profile_.warn(fmt::format("{} is not used: no sample is in it", path));
     const auto describe = [](const std::string& build_id) {
         return build_id.empty() ? "(no build-id; compared by content)" : build_id;

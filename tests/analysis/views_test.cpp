@@ -12,12 +12,12 @@
 namespace kprof::analysis {
 namespace {
 
-const CallGraph::Node& node_named(const CallGraph& graph, const Names& names, const std::string& name) {
+const CallGraph::Node& node_named(const CallGraph& graph, const FunctionNames& names, const std::string& name) {
     return *std::find_if(graph.nodes.begin(), graph.nodes.end(),
                          [&](const CallGraph::Node& node) { return names.full(node.function) == name; });
 }
 
-std::vector<std::string> outline(const Tree& tree, const Names& names) {
+std::vector<std::string> outline(const Tree& tree, const FunctionNames& names) {
     std::vector<std::string> lines;
     for (const TreeNode& node : tree)
         lines.push_back(
@@ -30,7 +30,7 @@ std::vector<std::string> outline(const Tree& tree, const Names& names) {
 TEST_CASE("recursion is counted once in every inclusive figure") {
     const Profile profile = test::profile_of(
         {{"main;even;odd;even;leaf", 30}, {"main;even;odd", 10}, {"main;walk;walk;walk", 20}, {"main", 40}});
-    const Names names(profile);
+    const FunctionNames names(profile);
     const Selection selection = select(names, 0);
     const Table table(selection, {SortKey::symbol}, true);
     std::map<std::string, double> totals;
@@ -44,7 +44,7 @@ TEST_CASE("recursion is counted once in every inclusive figure") {
 
 TEST_CASE("a caller tree splits where the callers differ") {
     const Profile profile = test::profile_of({{"main;a;hot;hot", 30}, {"main;b;hot", 60}, {"main;rare;hot", 1}});
-    const Names names(profile);
+    const FunctionNames names(profile);
     CHECK(outline(caller_tree(names, select(names, 0).samples, 5), names) ==
           std::vector<std::string>{"b 60", ".main 60", "a 30", ".main 30"});
 }
@@ -60,7 +60,7 @@ TEST_CASE("without stacks, time goes to callers in proportion to their calls, an
                                         {"main;leaf", 1}});
     profile.calls.assign(profile.samples.begin() + 3, profile.samples.end());
     profile.samples.resize(3);
-    const Names names(profile);
+    const FunctionNames names(profile);
     const CallGraph graph = call_graph(select(names, 0));
     CHECK(node_named(graph, names, "pong").total.weight == 70);
     CHECK(node_named(graph, names, "pong").cycle == 1);
@@ -75,7 +75,7 @@ TEST_CASE("functions that only share a name stay apart") {
             {.stack = interner.stack(empty_stack, interner.frame({.function = interner.function(1, "helper", start)})),
              .weight = 1});
     }
-    const Names names(profile);
+    const FunctionNames names(profile);
     const Selection selection = select(names, 0);
     CHECK(Table(selection, {SortKey::image, SortKey::symbol}).rows().size() == 2);
 }
@@ -84,7 +84,7 @@ TEST_CASE("rows add up to the totals in every view") {
     std::mt19937_64 random(3);
     for (int round = 0; round < 30; ++round) {
         const Profile profile = test::random_profile(random, 200);
-        const Names names(profile);
+        const FunctionNames names(profile);
         const Selection selection = select(names, 0);
         const auto sum = [](const auto& items, const auto& weight_of) {
             return std::accumulate(items.begin(), items.end(), 0.0,

@@ -32,7 +32,7 @@ def save_counts(name, commands, first, trace):
     columns = first + [symbol for symbol, count in totals.most_common() if count >= len(runs) and symbol not in first]
     lines = ["# The variant, and then each function's samples, for each run. calibrate.py --save writes this."]
     lines += ["\t".join([variant, *(str(counts[symbol]) for symbol in columns)]) for variant, counts in runs]
-    (ROOT / "tests/analysis" / name).write_text("\n".join(lines) + "\n")
+    (ROOT / "tests/diff" / name).write_text("\n".join(lines) + "\n")
 
 
 def main():

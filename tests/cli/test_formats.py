@@ -72,7 +72,7 @@ def test_old_perf_data_of_another_machine_in_either_byte_order(order, pipe):
         FOLDED.replace("\n", "\r"),
         "\ufeff" + FOLDED,
         FOLDED.encode("utf-16"),
-        FOLDED.encode("utf-16-be"),
+        ("\ufeff" + FOLDED).encode("utf-16-be"),
         FOLDED.replace("\n", "  \n\n "),
         FOLDED.strip(),
         "# rate: 100\n" + FOLDED,
@@ -83,6 +83,13 @@ def test_old_perf_data_of_another_machine_in_either_byte_order(order, pipe):
 )
 def test_folded_stacks_however_they_were_saved(content):
     assert sorted(kprof("export", write("stacks", content)).stdout.splitlines()) == sorted(FOLDED.splitlines())
+
+
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
+def test_an_encoding_is_never_guessed(encoding):
+    assert "byte-order mark" in kprof("report", write("stacks", FOLDED.encode(encoding)), status=2).stderr
+    cut = ("\ufeff" + FOLDED).encode(encoding)[:-1]
+    assert "UTF-16 is damaged or cut short" in kprof("report", write("stacks", cut), status=2).stderr
 
 
 def test_folded_line_that_cannot_be_read_is_reported_by_number():

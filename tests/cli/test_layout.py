@@ -5,8 +5,10 @@ from harness import ROOT
 MAY_INCLUDE = {
     "base": [], "profile": ["base"], "binary": ["base"], "events": ["base"], "kernel": ["binary"],
     "unwind": ["binary"], "trace": ["profile"], "symbolize": ["profile", "kernel"],
-    "collect": ["events", "unwind", "symbolize"], "record": ["collect", "trace"], "formats": ["collect", "trace"],
-    "analysis": ["symbolize"], "render": ["analysis"], "cli": ["record", "formats", "render"],
+    "runtimes": ["profile"], "collect": ["events", "unwind", "kernel", "runtimes"], "record": ["collect", "trace"],
+    "session": ["record"], "doctor": ["events", "kernel", "unwind"], "analysis": ["symbolize"], "diff": ["analysis"],
+    "formats": ["collect", "trace", "analysis"], "inputs": ["formats", "session"], "views": ["analysis"],
+    "render": ["views", "diff"], "cli": ["inputs", "doctor", "render"],
 }
 SOURCES = sorted((ROOT / "src").glob("*/**/*.[ch]pp"))
 

@@ -29,9 +29,9 @@ public:
     Descriptor open_jitdump(const events::MapRecord&) override { return {}; }
 };
 
-class PlainKernel : public KernelNamer {
+class PlainKernel : public KernelFrames {
 public:
-    using KernelNamer::KernelNamer;
+    using KernelFrames::KernelFrames;
     FrameId frame(RuntimeAddress address, u64 /*time*/) override {
         return generated_frame(address).value_or(nameless_frame({.name = "k", .space = Space::kernel}, address.value));
     }

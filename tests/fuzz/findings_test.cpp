@@ -22,7 +22,7 @@ TEST_CASE("what the fuzzers have found is read or refused, and nothing worse") {
 TEST_CASE("kprof's own files, damaged at random, are read or refused by every parser") {
     std::mt19937_64 random(1);
     Profile profile = test::random_profile(random, 24);
-    const analysis::Names names(profile);
+    const analysis::FunctionNames names(profile);
     const analysis::Selection selection = analysis::select(names, 0);
     size_t refusals = 0;
     for (const std::string& file : {decompress(trace::serialize(profile).substr(trace::header_size), Compression::zstd),

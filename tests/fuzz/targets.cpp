@@ -1,13 +1,13 @@
 #include "fuzz/targets.hpp"
 
-#include "collect/jit_symbols.hpp"
 #include "events/event_parser.hpp"
 #include "formats/readers.hpp"
 #include "formats/writers.hpp"
 #include "kernel/kallsyms.hpp"
 #include "render/folded.hpp"
 #include "render/report.hpp"
-#include "symbolize/names.hpp"
+#include "runtimes/jit_symbols.hpp"
+#include "symbolize/late_naming.hpp"
 #include "trace/chunk_decoder.hpp"
 #include "trace/reader.hpp"
 #include "unwind/unwinder.hpp"
@@ -21,7 +21,7 @@ void use(const Profile& profile) {
     if (profile.events.empty() ||
         profile.stacks.size() + profile.frames.size() + profile.functions.size() + profile.samples.size() > largest)
         return;
-    const analysis::Names names(profile);
+    const analysis::FunctionNames names(profile);
     const analysis::Selection selection = analysis::select(names, analysis::choose_event(profile, ""));
     render::report_text(selection, {.children = true, .callers = true}, {.width = 80});
     render::report_text(selection, {.view = render::View::gprof}, {});
@@ -70,9 +70,9 @@ void read_kallsyms(Bytes bytes) {
     }
 }
 
-std::function<void(Bytes)> describing_code(size_t (collect::JitSymbols::*add)(Bytes)) {
+std::function<void(Bytes)> describing_code(size_t (runtimes::JitSymbols::*add)(Bytes)) {
     return [add](Bytes bytes) {
-        collect::JitSymbols symbols;
+        runtimes::JitSymbols symbols;
         const size_t used = (symbols.*add)(bytes.substr(0, bytes.size() / 2));
         (symbols.*add)(bytes.substr(used));
         for (const u64 address : {u64{0}, u64{0x1010}, ~u64{0}}) static_cast<void>(symbols.find(address, 5, 50));
@@ -119,8 +119,8 @@ const std::map<std::string, std::function<void(Bytes)>>& targets() {
         {"folded", reading(formats::read_folded)},
         {"gmon", reading(formats::read_gmon)},
         {"kallsyms", read_kallsyms},
-        {"perf_map", describing_code(&collect::JitSymbols::add_perf_map)},
-        {"jitdump", describing_code(&collect::JitSymbols::add_jitdump)},
+        {"perf_map", describing_code(&runtimes::JitSymbols::add_perf_map)},
+        {"jitdump", describing_code(&runtimes::JitSymbols::add_jitdump)},
         {"events",
          [](Bytes bytes) {
              events::parse_events(bytes, {"/nonexistent", "/nonexistent"});

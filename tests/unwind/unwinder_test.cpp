@@ -23,7 +23,7 @@ struct Recorded {
 };
 
 Recorded record_raw(const std::vector<std::string>& command) {
-    const record::ProcessState state;
+    const record::OwnProcess state;
     const Descriptor nowhere(open("/dev/null", O_WRONLY | O_CLOEXEC));
     const events::Plan plan = events::negotiate(
         {.events = {"cpu-clock"}, .frequency = 3000, .kernel = false, .user_registers = sampled_registers()});

@@ -1,0 +1,128 @@
+#include "analysis/function_names.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <numeric>
+#include <tuple>
+
+#include "base/text.hpp"
+#include "binary/demangle.hpp"
+
+namespace kprof::analysis {
+namespace {
+
+/// What a function is called: its name or, without one, its start.
+std::pair<std::string_view, u64> label_of(const Function& function) {
+    return {function.name, function.name.empty() ? function.start : 0};
+}
+
+auto build_of(const Image& image) { return std::tie(image.name, image.build_id, image.content_hash); }
+
+/// Namesakes side by side, by build and then by address. An inlined copy has no start, and comes before the others.
+std::vector<FunctionId> by_label_and_build(const Profile& profile) {
+    const auto place = [&profile](FunctionId id) {
+        const Function& function = profile.functions[id];
+        return std::tuple(build_of(profile.images[function.image]), function.start != no_address, function.start, id);
+    };
+    std::vector<FunctionId> order(profile.functions.size());
+    std::iota(order.begin(), order.end(), 0);
+    std::sort(order.begin(), order.end(), [&](FunctionId a, FunctionId b) {
+        const auto by_label = label_of(profile.functions[a]) <=> label_of(profile.functions[b]);
+        return std::is_neq(by_label) ? std::is_lt(by_label) : place(a) < place(b);
+    });
+    return order;
+}
+
+/// The first function that was offered with this ordinal.
+FunctionId first_with(size_t ordinal, FunctionId offered, std::vector<FunctionId>& firsts) {
+    if (ordinal == firsts.size()) firsts.push_back(offered);
+    return firsts[ordinal];
+}
+
+}  // namespace
+
+FunctionNames::FunctionNames(const Profile& profile, bool always_full)
+    : profile_(profile),
+      always_full_(always_full),
+      identities_(profile.functions.size()),
+      symbols_(profile.functions.size()),
+      full_(profile.functions.size()),
+      brief_(profile.functions.size()) {
+    const std::vector<FunctionId> order = by_label_and_build(profile);
+    for (auto first = order.begin(); first != order.end();) {
+        const auto end = std::find_if(first, order.end(), [&](FunctionId id) {
+            return label_of(profile.functions[id]) != label_of(profile.functions[*first]);
+        });
+        identify_namesakes({first, end});
+        first = end;
+    }
+}
+
+/// Within one build, namesakes are numbered by address; across builds, equal numbers are taken to be the same.
+void FunctionNames::identify_namesakes(std::span<const FunctionId> namesakes) {
+    identities_[namesakes.front()] = symbols_[namesakes.front()] = namesakes.front();
+    if (namesakes.size() == 1) return;
+    std::vector<FunctionId> in_any_image{namesakes.front()};
+    std::vector<FunctionId> in_this_image{namesakes.front()};
+    size_t ordinal = 0;
+    for (size_t i = 1; i < namesakes.size(); ++i) {
+        const FunctionId id = namesakes[i];
+        const FunctionId previous = namesakes[i - 1];
+        const u64 previous_start = profile_.functions[previous].start;
+        if (image(id).name != image(previous).name) in_this_image.clear();
+        if (build_of(image(id)) != build_of(image(previous))) {
+            ordinal = 0;
+        } else if (previous_start != no_address && previous_start != profile_.functions[id].start) {
+            ++ordinal;
+        }
+        identities_[id] = first_with(ordinal, id, in_this_image);
+        symbols_[id] = first_with(ordinal, id, in_any_image);
+    }
+}
+
+const std::string& FunctionNames::full(FunctionId function) const {
+    std::string& name = full_[function];
+    if (!name.empty()) return name;
+    const Function& entry = profile_.functions[function];
+    if (!entry.name.empty()) return name = binary::demangle(entry.name);
+    return name = entry.start == no_address ? std::string(unknown_name) : fmt::format("{:#x}", entry.start);
+}
+
+const std::string& FunctionNames::brief(FunctionId function) const {
+    std::string& name = brief_[function];
+    return name.empty() ? name = shorten(full(function), image(function)) : name;
+}
+
+std::string FunctionNames::shorten(const std::string& name, const Image& image) const {
+    // What a JIT compiler calls its code is no C++, whatever it looks like.
+    return always_full_ || image.kind == ImageKind::anonymous ? name : binary::shorten(name);
+}
+
+std::string FunctionNames::label(FunctionId function) const {
+    const bool says_enough = !profile_.functions[function].name.empty() || image(function).name == unknown_name;
+    return says_enough ? brief(function) : fmt::format("{} in {}", brief(function), image(function).name);
+}
+
+bool FunctionNames::is_full_name(const std::string& glob) const {
+    const auto [entry, is_new] = full_names_.try_emplace(glob);
+    for (FunctionId id = 0; is_new && !entry->second && id < profile_.functions.size(); ++id)
+        entry->second = full(id) == glob;
+    return entry->second;
+}
+
+bool FunctionNames::matches(const std::string& glob, FunctionId function) const {
+    if (glob.find_first_of("*?[") != std::string::npos && is_full_name(glob)) return full(function) == glob;
+    const std::string& linkers = profile_.functions[function].name;
+    if (!linkers.empty() && glob_match(glob, linkers)) return true;
+    return glob_match(glob, full(function)) ||
+           glob_match(glob, always_full_ ? binary::shorten(full(function)) : brief(function));
+}
+
+std::string FunctionNames::suggest_for(const std::string& wrong) const {
+    std::vector<std::string> known;
+    for (FunctionId id = cut_function + 1; id < profile_.functions.size(); ++id) known.push_back(brief(id));
+    return suggest(wrong, known);
+}
+
+}  // namespace kprof::analysis

@@ -1,0 +1,33 @@
+#include "base/procfs.hpp"
+
+#include "base/file.hpp"
+#include "base/text.hpp"
+
+namespace kprof {
+
+ProcessStatus::ProcessStatus(const std::string& folder) : text_(read_file(folder + "/status").value_or("")) {}
+
+std::optional<u64> ProcessStatus::number(std::string_view key, int base) const {
+    for (const std::string_view line : split(text_, '\n')) {
+        if (line.substr(0, line.find(':')) == key)
+            return parse_unsigned(line.substr(line.find_last_of("\t ") + 1), base);
+    }
+    return std::nullopt;
+}
+
+std::optional<MapsEntry> parse_code_mapping(std::string_view line) {
+    const auto range = split(next_word(line), '-');
+    if (range.size() != 2 || !contains(next_word(line), "x")) return std::nullopt;
+    // gperftools puts a colon after the range.
+    const auto hex = [](std::string_view word) {
+        return parse_unsigned(word.substr(0, word.find(':')), 16).value_or(0);
+    };
+    MapsEntry entry{{hex(range[0])}, {hex(range[1])}, {hex(next_word(line))}};
+    next_word(line);
+    entry.inode = parse_unsigned(next_word(line)).value_or(0);
+    entry.path = line.substr(std::min(line.find_first_not_of(" \t"), line.size()));
+    for (size_t at = 0; (at = entry.path.find("\\012", at)) != std::string::npos;) entry.path.replace(at, 4, "\n");
+    return entry;
+}
+
+}  // namespace kprof

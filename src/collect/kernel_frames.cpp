@@ -1,0 +1,48 @@
+#include "collect/kernel_frames.hpp"
+
+#include "kernel/slide.hpp"
+
+namespace kprof::collect {
+
+void KernelFrames::note_symbol(const events::KernelSymbolRecord& symbol) {
+    if (symbol.start + symbol.size <= symbol.start) return;
+    auto first = generated_.lower_bound(symbol.start);
+    if (first != generated_.begin() && symbol.start - std::prev(first)->first < std::prev(first)->second.size) --first;
+    generated_.erase(first, generated_.lower_bound(symbol.start + symbol.size));
+    if (!symbol.removed) generated_[symbol.start] = symbol;
+}
+
+bool KernelFrames::has_generated(RuntimeAddress start, u64 size) const {
+    const auto after = generated_.lower_bound(start + size);
+    return after != generated_.begin() && std::prev(after)->first + std::prev(after)->second.size > start;
+}
+
+std::optional<FrameId> KernelFrames::generated_frame(RuntimeAddress address) {
+    if (!has_generated(address, 1)) return std::nullopt;
+    const events::KernelSymbolRecord& symbol = std::prev(generated_.upper_bound(address))->second;
+    const ImageId image = interner_.image({.name = symbol.name.starts_with("bpf_") ? "[bpf]" : "[trampoline]",
+                                           .kind = ImageKind::bpf,
+                                           .space = Space::kernel,
+                                           .addressing = Addressing::start,
+                                           .naming = Naming::full});
+    return interner_.frame({.function = interner_.function(image, symbol.name, 0), .address = address - symbol.start});
+}
+
+FrameId KernelFrames::nameless_frame(const Image& image, u64 address) {
+    return interner_.frame({.function = interner_.function(interner_.image(image), ""), .address = address});
+}
+
+FrameId KernelFrames::anchored_frame(const Image& kernel, RuntimeAddress address) {
+    // x86-64 keeps its own text in this gigabyte. The distance to anything outside it would give the base away.
+    constexpr RuntimeAddress window{0xffffffff80000000};
+    constexpr u64 window_size = u64{1} << 30;
+    constexpr u64 margin = 64 * kernel::slide_step;
+    Image image = kernel;
+    image.addressing = Addressing::anchor;
+    image.naming = Naming::none;
+    if (address - window >= window_size) return nameless_frame(image);
+    if (!anchor_) anchor_ = RuntimeAddress{address.value / kernel::slide_step * kernel::slide_step - margin};
+    return nameless_frame(image, address - *anchor_ < 2 * margin ? address - *anchor_ : no_address);
+}
+
+}  // namespace kprof::collect

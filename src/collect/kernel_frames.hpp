@@ -1,0 +1,37 @@
+#pragma once
+
+#include <map>
+#include <optional>
+
+#include "events/records.hpp"
+#include "profile/interner.hpp"
+
+namespace kprof::collect {
+
+/// Turns kernel addresses into frames that hold no absolute address. This base knows generated code, such as BPF.
+class KernelFrames {
+public:
+    explicit KernelFrames(Interner& interner) : interner_(interner) {}
+    virtual ~KernelFrames() = default;
+
+    /// Called before each batch of samples.
+    virtual void refresh() {}
+    virtual FrameId frame(RuntimeAddress address, u64 time) = 0;
+    virtual void note_mapping(const events::MapRecord& /*mapping*/) {}
+    void note_symbol(const events::KernelSymbolRecord& symbol);
+
+protected:
+    std::optional<FrameId> generated_frame(RuntimeAddress address);
+    [[nodiscard]] bool has_generated(RuntimeAddress start, u64 size) const;
+    /// For a kernel whose base is hidden. `kernel` says which it is.
+    FrameId anchored_frame(const Image& kernel, RuntimeAddress address);
+    FrameId nameless_frame(const Image& image, u64 address = no_address);
+
+    Interner& interner_;
+
+private:
+    std::map<RuntimeAddress, events::KernelSymbolRecord> generated_;
+    std::optional<RuntimeAddress> anchor_;
+};
+
+}  // namespace kprof::collect

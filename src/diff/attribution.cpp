@@ -1,0 +1,104 @@
+#include "diff/attribution.hpp"
+
+#include <algorithm>
+
+namespace kprof::diff {
+
+Attribution::Attribution(const Sides<const Selection*>& sides, const Matching& matching,
+                         const Observations& observations)
+    : sides_(sides), matching_(matching), observations_(observations) {
+    // In folded input the outermost frame may be only the command.
+    const auto is_deep = [](const Selection* side) {
+        const std::vector<StackNode>& stacks = side->profile().stacks;
+        return std::any_of(side->samples.begin(), side->samples.end(), [&](const Sample* sample) {
+            return stacks[stacks[sample->stack].caller].caller != empty_stack;
+        });
+    };
+    has_stacks_ = is_deep(sides[0]) && is_deep(sides[1]);
+}
+
+std::map<u32, double> Attribution::beneath(u32 function, size_t side) const {
+    const Profile& profile = sides_[side]->profile();
+    std::vector<bool> inside(profile.stacks.size());
+    for (StackId id = 1; id < inside.size(); ++id)
+        inside[id] = inside[profile.stacks[id].caller] || matching_.position_of(side, profile, id) == function;
+    std::map<u32, double> costs;
+    for (const Sample* sample : sides_[side]->samples) {
+        if (inside[sample->stack])
+            costs[matching_.position_of(side, profile, sample->stack)] +=
+                sample->weight / static_cast<double>(profile.runs.size());
+    }
+    return costs;
+}
+
+std::map<u32, double> Attribution::by_caller(u32 function, size_t side) const {
+    const Profile& profile = sides_[side]->profile();
+    std::map<u32, double> costs;
+    for (const Sample* sample : sides_[side]->samples) {
+        if (matching_.position_of(side, profile, sample->stack) != function) continue;
+        costs[matching_.position_of(side, profile, profile.stacks[sample->stack].caller)] +=
+            sample->weight / static_cast<double>(profile.runs.size());
+    }
+    return costs;
+}
+
+std::map<u32, double> Attribution::donors(u32 function, const std::vector<bool>& shrank) const {
+    std::map<u32, double> found;
+    const auto offer = [&](u32 donor, double most) {
+        const double amount = std::min(most, cost(donor, 0) - cost(donor, 1));
+        if (donor != function && amount > 0) found[donor] = std::max(found[donor], amount);
+    };
+    // Inlined: what used to run beneath it has all but gone from there.
+    Sides<std::map<u32, double>> below{beneath(function, 0), beneath(function, 1)};
+    for (const auto& [callee, before] : below[0]) {
+        if (below[1][callee] <= 0.05 * before) offer(callee, before);
+    }
+    // Outlined: a caller that never called it has got cheaper.
+    Sides<std::map<u32, double>> above{by_caller(function, 0), by_caller(function, 1)};
+    for (const auto& [caller, after] : above[1]) {
+        if (above[0][caller] <= 0.05 * after && shrank[caller]) offer(caller, after);
+    }
+    // Renamed, or there are no stacks to tell more: a function of the same image has gone.
+    for (u32 other = 0; other < matching_.functions.size() && (is_absent(function, 0) || !has_stacks_); ++other) {
+        if (shrank[other] && is_absent(other, 1) &&
+            matching_.functions[other].image == matching_.functions[function].image)
+            offer(other, cost(other, 0));
+    }
+    return found;
+}
+
+std::vector<u32> Attribution::growth_path(u32 function) const {
+    struct Cursor {
+        size_t side = 0;
+        StackId stack = empty_stack;
+        double growth = 0;
+    };
+    const auto position = [this](const Cursor& cursor) {
+        return matching_.position_of(cursor.side, sides_[cursor.side]->profile(), cursor.stack);
+    };
+    std::vector<Cursor> cursors;
+    for (size_t side = 0; side < 2; ++side) {
+        const double scale = (side == 0 ? -1.0 : 1.0) / static_cast<double>(sides_[side]->profile().runs.size());
+        for (const Sample* sample : sides_[side]->samples)
+            cursors.push_back({side, sample->stack, sample->weight * scale});
+    }
+    std::vector<u32> path{function};
+    const double least = (cost(function, 1) - cost(function, 0)) / 3;
+    while (true) {
+        std::erase_if(cursors, [&](const Cursor& cursor) {
+            return cursor.stack == empty_stack || position(cursor) != path.back();
+        });
+        std::map<u32, double> growth;
+        for (Cursor& cursor : cursors) {
+            while (cursor.stack != empty_stack && position(cursor) == path.back())
+                cursor.stack = sides_[cursor.side]->profile().stacks[cursor.stack].caller;
+            if (cursor.stack != empty_stack) growth[position(cursor)] += cursor.growth;
+        }
+        const auto most = std::max_element(growth.begin(), growth.end(),
+                                           [](const auto& a, const auto& b) { return a.second < b.second; });
+        if (most == growth.end() || most->second < least) return {path.rbegin(), path.rend()};
+        path.push_back(most->first);
+    }
+}
+
+}  // namespace kprof::diff

@@ -1,0 +1,273 @@
+#include "diff/gate.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace kprof::diff {
+namespace {
+
+// The chances of a false alarm that the tests may take. They sum to less than 5%.
+constexpr double function_level = 0.03;
+constexpr double second_opinion_level = 0.004;
+constexpr double total_level = 0.004;
+/// Evidence that is too weak for a verdict but too strong to pass over.
+constexpr double leaning_level = 0.02;
+/// Growth this large isn't called unchanged even on weaker evidence.
+constexpr double worrying_growth = 1.2;
+constexpr double worrying_level = 0.15;
+
+constexpr double least_samples_for_speed = 10;
+constexpr double most_samples_for_speed = 150;
+constexpr size_t least_functions_for_speed = 5;
+/// Variance over mean, in samples: the least that is believed, and what is assumed of a single run.
+constexpr double least_dispersion = 0.5;
+constexpr double assumed_dispersion = 2;
+constexpr double assumed_freedom = 20;
+/// How many degrees of freedom the other functions' dispersion is worth.
+constexpr double prior_freedom = 6;
+constexpr double outlying_dispersion = 2.5;
+
+double runs_of(const std::vector<double>& side) { return static_cast<double>(side.size()); }
+
+/// `sign` is 1 for growth and -1 for shrinkage.
+double p_of_change(const Difference& difference, double sign) {
+    return sign > 0 ? difference.p_growth() : difference.p_shrinkage();
+}
+
+Series transformed(Series series, const auto& function) {
+    for (size_t side = 0; side < 2; ++side) {
+        for (size_t run = 0; run < series[side].size(); ++run)
+            series[side][run] = function(series[side][run], side, run);
+    }
+    return series;
+}
+
+void correct_for_multiplicity(const auto& tests) {
+    std::vector<double> p_values;
+    p_values.reserve(tests.size());
+    for (const auto* test : tests)
+        p_values.push_back(std::min(test->difference.p_growth(), test->difference.p_shrinkage()));
+    const std::vector<double> corrected = holm(p_values);
+    for (size_t i = 0; i < tests.size(); ++i) tests[i]->correction = p_values[i] > 0 ? corrected[i] / p_values[i] : 1;
+}
+
+Change plain_change(const Series& costs) {
+    Change change{mean(costs[0]), mean(costs[1])};
+    if (change.before > 0) change.percent = 100 * (change.after / change.before - 1);
+    return change;
+}
+
+}  // namespace
+
+std::string_view name_of(Verdict verdict) {
+    constexpr std::array<std::string_view, 5> names{"regression", "inconclusive", "moved", "improvement", "unchanged"};
+    return names[static_cast<size_t>(verdict)];
+}
+
+Gate::Gate(const Observations& observations, const Limits& limits)
+    : observations_(observations), limits_(limits), functions_(observations.functions.size()) {
+    for (const Series& costs : observations.functions) whole_ += mean(costs[0]);
+    estimate_speeds();
+    test_functions();
+}
+
+void Gate::estimate_speeds() {
+    std::vector<Series> deviations;
+    std::vector<double> weights;
+    for (size_t function = 0; function < functions_.size(); ++function) {
+        const Series& costs = observations_.functions[function];
+        const auto is_hot = [&](size_t side) {
+            return *std::min_element(costs[side].begin(), costs[side].end()) >=
+                   least_samples_for_speed * observations_.period[side];
+        };
+        if (observations_.ignored[function] || !is_hot(0) || !is_hot(1)) continue;
+        const Series logs = transformed(costs, [](double cost, size_t, size_t) { return std::log(cost); });
+        const double centre = (mean(logs[0]) + mean(logs[1])) / 2;
+        deviations.push_back(transformed(logs, [centre](double log, size_t, size_t) { return log - centre; }));
+        // More samples are better evidence, up to where other noise takes over and no one function may dominate.
+        weights.push_back(std::min(std::exp(centre) / observations_.period[0], most_samples_for_speed));
+    }
+    if (deviations.size() < least_functions_for_speed) return;
+    speeds_ = transformed(deviations.front(), [&](double, size_t side, size_t run) {
+        std::vector<std::pair<double, double>> values;
+        values.reserve(deviations.size());
+        for (size_t i = 0; i < deviations.size(); ++i) values.emplace_back(deviations[i][side][run], weights[i]);
+        return std::exp(interquartile_mean(values));
+    });
+    speed_shift_ = log_difference(speeds_);
+}
+
+std::optional<Difference> Gate::log_difference(const Series& costs) const {
+    const double floor = std::max(mean(costs[0]), mean(costs[1])) * 1e-6;
+    if (floor <= 0) return std::nullopt;
+    const Series logs =
+        transformed(costs, [floor](double cost, size_t, size_t) { return std::log(std::max(cost, floor)); });
+    return compare_means(logs[0], logs[1], observations_.paired);
+}
+
+/// Of the difference of the means, if samples were independent.
+double Gate::counting_variance(const Series& costs) const {
+    const double pooled = (mean(costs[0]) + mean(costs[1])) / 2;
+    return pooled * (observations_.period[0] / runs_of(costs[0]) + observations_.period[1] / runs_of(costs[1]));
+}
+
+void Gate::test_functions() {
+    std::vector<size_t> kept;
+    std::vector<Test*> tests;
+    for (size_t function = 0; function < functions_.size(); ++function) {
+        const Series& costs = observations_.functions[function];
+        const double larger = std::max(mean(costs[0]), mean(costs[1]));
+        if (larger <= 0 || larger < whole_ * std::min(limits_.min_share, Limits().min_share) / 100) continue;
+        const Difference single{mean(costs[1]) - mean(costs[0]),
+                                std::sqrt(assumed_dispersion * counting_variance(costs)), assumed_freedom};
+        Difference raw = compare_means(costs[0], costs[1], observations_.paired).value_or(single);
+        const double least_error = std::sqrt(least_dispersion * counting_variance(costs));
+        if (raw.error < least_error) raw = {raw.value, least_error, raw.freedom + prior_freedom};
+        tests.push_back(&functions_[function].emplace(Function{{raw, mean(costs[0])}}).raw);
+        kept.push_back(function);
+    }
+    correct_for_multiplicity(tests);
+    if (speed_shift_) test_adjusted(kept);
+}
+
+void Gate::test_adjusted(const std::vector<size_t>& kept) {
+    std::vector<Series> adjusted;
+    std::vector<double> dispersions;
+    for (const size_t function : kept) {
+        const Series& costs = adjusted.emplace_back(
+            transformed(observations_.functions[function],
+                        [this](double cost, size_t side, size_t run) { return cost / speeds_[side][run]; }));
+        dispersions.push_back((variance(costs[0]) + variance(costs[1])) /
+                              (mean(costs[0]) * observations_.period[0] + mean(costs[1]) * observations_.period[1]));
+    }
+    const double typical = std::max(1.0, median(dispersions));
+    const double freedom = runs_of(speeds_[0]) + runs_of(speeds_[1]) - 2;
+    std::vector<Test*> tests;
+    for (size_t i = 0; i < kept.size(); ++i) {
+        // A function that is far noisier than the others, as memory-bound ones are, can borrow nothing from them.
+        const double borrowed = dispersions[i] > outlying_dispersion * typical ? 0 : prior_freedom;
+        const double dispersion =
+            std::max(least_dispersion, (borrowed * typical + freedom * dispersions[i]) / (borrowed + freedom));
+        const Difference difference{mean(adjusted[i][1]) - mean(adjusted[i][0]),
+                                    std::sqrt(dispersion * counting_variance(adjusted[i])), freedom + borrowed};
+        tests.push_back(&functions_[kept[i]]->adjusted.emplace(Test{difference, mean(adjusted[i][0])}));
+    }
+    correct_for_multiplicity(tests);
+}
+
+bool Gate::passes(const Test& test, double level, double sign, double explained) const {
+    const Difference rest{sign * (test.difference.value - explained), test.difference.error, test.difference.freedom};
+    // Measured from the smaller cost, so that swapping the sides swaps the verdicts.
+    const double base = sign > 0 ? test.base + explained : test.base + test.difference.value;
+    return rest.value >= base * limits_.threshold / 100 && rest.value >= whole_ * limits_.min_share / 100 &&
+           rest.p_growth() * test.correction < level;
+}
+
+bool Gate::may_adjust(const Function& function, double sign, double explained) const {
+    const auto& [raw, adjusted] = function;
+    if (!adjusted) return false;
+    // Where most functions moved the other way, one that stood still would seem to have changed, so then at least half
+    // of the change must be its own.
+    const bool others_moved_away = speed_shift_ && p_of_change(*speed_shift_, -sign) < leaning_level;
+    if (others_moved_away && sign * raw.difference.value < sign * adjusted->difference.value / 2) return false;
+    // Part of the change must show without adjusting, too.
+    const double least = raw.base * std::max(limits_.threshold / 2, limits_.threshold - 10) / 100;
+    return sign * (raw.difference.value - explained) >= (sign > 0 ? least : std::min(least, raw.base / 2));
+}
+
+Verdict Gate::judge(size_t function, double explained) const {
+    if (!functions_[function]) return Verdict::unchanged;
+    const Function& tests = *functions_[function];
+    const double sign = tests.raw.difference.value - explained > 0 ? 1 : -1;
+    const double raw_level = tests.adjusted ? second_opinion_level : function_level;
+    const bool changed =
+        passes(tests.raw, raw_level, sign, explained) ||
+        (may_adjust(tests, sign, explained) && passes(*tests.adjusted, function_level, sign, explained));
+    return !changed ? Verdict::unchanged : sign > 0 ? Verdict::regression : Verdict::improvement;
+}
+
+Series Gate::total_that_counts() const {
+    return transformed(observations_.total, [this](double total, size_t side, size_t run) {
+        double all = 0;
+        double ignored = 0;
+        for (size_t function = 0; function < functions_.size(); ++function) {
+            all += observations_.functions[function][side][run];
+            ignored += observations_.ignored[function] ? observations_.functions[function][side][run] : 0;
+        }
+        return all > 0 ? total * (1 - ignored / all) : total;
+    });
+}
+
+Difference Gate::log_difference_from_counting(const Series& total) const {
+    const Series steady{std::vector(total[0].size(), whole_), std::vector(total[1].size(), whole_)};
+    const double error = whole_ > 0 ? std::sqrt(assumed_dispersion * counting_variance(steady)) / whole_ : 0;
+    return {std::log(std::max(mean(total[1]), 1e-9) / std::max(mean(total[0]), 1e-9)), error, assumed_freedom};
+}
+
+/// The typical function is steadier than the sum, which one noisy function can dominate.
+bool Gate::typical_function_changed(double sign) const {
+    return speed_shift_ && p_of_change(*speed_shift_, sign) < total_level &&
+           std::abs(speed_shift_->value) > std::log(1 + limits_.total_threshold / 100);
+}
+
+/// Two or three runs can't reach any level, however far apart the sides are.
+bool Gate::sides_lie_apart(const Series& total, double sign) const {
+    const std::vector<double>& slower = total[sign > 0 ? 1 : 0];
+    const std::vector<double>& faster = total[sign > 0 ? 0 : 1];
+    const double gap = 1 + std::max(limits_.total_threshold, wide_limits.total_threshold) / 100;
+    return p_of_change(log_difference_from_counting(total),
+                       sign)<total_level&& * std::min_element(slower.begin(), slower.end())> *
+           std::max_element(faster.begin(), faster.end()) * gap;
+}
+
+Verdict Gate::judge_total() const {
+    const Series total = total_that_counts();
+    const double before = mean(total[0]);
+    const double after = mean(total[1]);
+    const double least = 1 + limits_.total_threshold / 100;
+    const bool grew = after > before * least;
+    if (!grew && before <= after * least) return Verdict::unchanged;
+
+    const double sign = grew ? 1 : -1;
+    const double p = p_of_change(log_difference(total).value_or(log_difference_from_counting(total)), sign);
+    if (p < total_level || typical_function_changed(sign) || sides_lie_apart(total, sign))
+        return grew ? Verdict::regression : Verdict::improvement;
+    const bool is_worrying = p < leaning_level || (after > before * worrying_growth && p < worrying_level);
+    return grew && is_worrying ? Verdict::inconclusive : Verdict::unchanged;
+}
+
+Change Gate::change(size_t function) const {
+    const Series& costs = observations_.functions[function];
+    Change change = plain_change(costs);
+    if (!change.percent || !functions_[function] || costs[0].size() < 2 || costs[1].size() < 2) return change;
+    const auto& [raw, adjusted] = *functions_[function];
+    const bool machine_was_steady =
+        speed_shift_ && std::min(speed_shift_->p_growth(), speed_shift_->p_shrinkage()) >= leaning_level;
+    const Test& test = adjusted && machine_was_steady ? *adjusted : raw;
+    const auto percent = [&test](double cost) { return 100 * cost / test.base; };
+    const double margin = test.difference.margin(0.025);
+    change.interval = {std::max(-100.0, std::min(*change.percent, percent(test.difference.value - margin))),
+                       std::max(*change.percent, percent(test.difference.value + margin))};
+    const auto tested =
+        std::count_if(functions_.begin(), functions_.end(), [](const auto& entry) { return entry.has_value(); });
+    change.detectable = std::max({limits_.threshold, percent(whole_ * limits_.min_share / 100),
+                                  percent(test.difference.margin(function_level / static_cast<double>(tested)))});
+    return change;
+}
+
+Change Gate::total_change() const {
+    Change change = plain_change(observations_.total);
+    const auto difference = log_difference(observations_.total);
+    if (!difference || !change.percent) return change;
+    const double ratio = change.after / change.before;
+    const auto widened = [&](double p) { return std::exp(difference->margin(p)); };
+    // Two runs a side can give bounds that are too wide to mean anything.
+    constexpr double widest = 100;
+    if (widened(0.025) < widest)
+        change.interval = {100 * (ratio / widened(0.025) - 1), 100 * (ratio * widened(0.025) - 1)};
+    if (widened(total_level) < widest)
+        change.detectable = std::max(limits_.total_threshold, 100 * (widened(total_level) - 1));
+    return change;
+}
+
+}  // namespace kprof::diff

@@ -1,0 +1,123 @@
+#include "diff/matching.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+#include <unordered_map>
+
+#include "base/text.hpp"
+#include "binary/demangle.hpp"
+
+namespace kprof::diff {
+namespace {
+
+struct ImageFacts {
+    std::set<std::string_view> functions;
+    Naming naming = Naming::none;
+    bool is_file = false;
+    bool has_unnamed = false;
+};
+using Images = std::map<std::string, ImageFacts>;
+
+/// The image of generated code is named after a pid.
+std::string stable_name(const Image& image) { return image.kind == ImageKind::anonymous ? "[JIT]" : image.name; }
+
+std::string key_of(const std::string& image, const std::string& name) { return image + '\0' + name; }
+
+Images images_of(const Profile& profile) {
+    Images images;
+    for (const Function& function : profile.functions) {
+        const Image& image = profile.images[function.image];
+        ImageFacts& facts = images[stable_name(image)];
+        if (!function.name.empty()) facts.functions.insert(function.name);
+        facts.has_unnamed |= function.name.empty();
+        facts.naming = std::max(facts.naming, image.naming);
+        facts.is_file = image.kind == ImageKind::file;
+    }
+    return images;
+}
+
+/// For each old image that is called something else on the new side, that name.
+std::map<std::string, std::string> pair_renamed(const Sides<Images>& images) {
+    const auto stem = [](const std::string& name) { return name.substr(0, name.find(".so")); };
+    Sides<std::vector<std::string>> unpaired;
+    for (size_t side = 0; side < 2; ++side) {
+        for (const auto& [name, facts] : images[side]) {
+            if (facts.is_file && !images[1 - side].contains(name)) unpaired[side].push_back(name);
+        }
+    }
+    const auto programs = [&](size_t side) {
+        return std::count_if(unpaired[side].begin(), unpaired[side].end(), std::not_fn(is_library));
+    };
+    std::multimap<double, std::pair<std::string, std::string>, std::greater<>> candidates;
+    for (const std::string& before : unpaired[0]) {
+        for (const std::string& after : unpaired[1]) {
+            if (is_library(before) != is_library(after)) continue;
+            const auto& ours = images[0].at(before).functions;
+            const auto& theirs = images[1].at(after).functions;
+            const auto shared =
+                std::count_if(ours.begin(), ours.end(), [&](std::string_view name) { return theirs.contains(name); });
+            const double likeness = static_cast<double>(shared) /
+                                    static_cast<double>(std::max<size_t>(std::min(ours.size(), theirs.size()), 1));
+            const bool obvious =
+                is_library(before) ? stem(before) == stem(after) : programs(0) == 1 && programs(1) == 1;
+            if (obvious || likeness >= 0.5) candidates.emplace(likeness + (obvious ? 1 : 0), std::pair(before, after));
+        }
+    }
+    std::map<std::string, std::string> pairs;
+    std::set<std::string> taken;
+    for (const auto& [likeness, pair] : candidates) {
+        if (!pairs.contains(pair.first) && taken.insert(pair.second).second) pairs.insert(pair);
+    }
+    return pairs;
+}
+
+}  // namespace
+
+Matching match_functions(const Sides<const FunctionNames*>& names) {
+    const Sides<Images> images{images_of(names[0]->profile()), images_of(names[1]->profile())};
+    const auto renamed = pair_renamed(images);
+    const auto new_name = [&renamed](const std::string& name) {
+        return renamed.contains(name) ? renamed.at(name) : name;
+    };
+    Matching matching;
+    // Otherwise every function that only one side could name would seem to be new.
+    std::set<std::string> pooled;
+    for (const auto& [name, facts] : images[0]) {
+        const auto other = images[1].find(new_name(name));
+        if (other == images[1].end() || other->second.naming == facts.naming) continue;
+        if (!(facts.naming < other->second.naming ? facts : other->second).has_unnamed) continue;
+        pooled.insert(other->first);
+        matching.notes.push_back(
+            fmt::format("one side has fewer names for {}, so it is compared as a whole", other->first));
+    }
+
+    // Demangling is most of the work, and the sides have most of their names in common.
+    std::unordered_map<std::string, u32> by_linkers_name;
+    std::unordered_map<std::string, u32> by_symbol;
+    for (size_t side = 0; side < 2; ++side) {
+        const Profile& profile = names[side]->profile();
+        for (const Function& function : profile.functions) {
+            const Image& image = profile.images[function.image];
+            const std::string image_name = side == 0 ? new_name(stable_name(image)) : stable_name(image);
+            const bool nameless = function.name.empty() || pooled.contains(image_name);
+            const std::string name = nameless ? std::string(unknown_name) : binary::without_clone_suffix(function.name);
+            const auto [position, is_unseen] = by_linkers_name.try_emplace(key_of(image_name, name));
+            if (is_unseen) {
+                const std::string symbol = binary::demangle(name);
+                const auto [entry, is_new] =
+                    by_symbol.try_emplace(key_of(image_name, symbol), static_cast<u32>(by_symbol.size()));
+                if (is_new)
+                    matching.functions.push_back(
+                        {image_name, image.space, symbol, names[side]->shorten(symbol, image)});
+                position->second = entry->second;
+            }
+            matching.positions[side].push_back(position->second);
+        }
+    }
+    return matching;
+}
+
+}  // namespace kprof::diff

@@ -1,0 +1,90 @@
+#include "doctor/checks.hpp"
+
+#include <unistd.h>
+
+#include "events/event_parser.hpp"
+#include "events/event_set.hpp"
+#include "events/permissions.hpp"
+#include "events/sysfs_events.hpp"
+#include "events/traced_calls.hpp"
+#include "kernel/kallsyms.hpp"
+#include "kernel/vmlinux.hpp"
+#include "unwind/unwinder.hpp"
+
+namespace kprof::doctor {
+namespace {
+
+using events::Access;
+
+Finding check_access(std::string subject, Access access, const SystemRoots& roots) {
+    const int error = events::try_access(access);
+    return {std::move(subject), error == 0, error == 0 ? "" : events::Permissions::read(roots).explain(access, error)};
+}
+
+Finding check_kernel_names(const SystemRoots& roots) {
+    if (kernel::kallsyms_is_visible(roots.proc)) return {"Kernel names", true};
+    const events::Permissions permissions = events::Permissions::read(roots);
+    const std::string also = permissions.paranoid > 1 && !permissions.privileged ? " kernel.perf_event_paranoid=1" : "";
+    return {"Kernel names", false,
+            fmt::format("kallsyms is hidden (kernel.kptr_restrict is {}, kernel.perf_event_paranoid {}); run `sudo "
+                        "sysctl kernel.kptr_restrict=0{}`, "
+                        "or record with -k VMLINUX",
+                        read_line(roots.proc + "/sys/kernel/kptr_restrict"), permissions.paranoid.value_or(0), also)};
+}
+
+Finding check_buffers(const SystemRoots& roots) {
+    Finding finding{"Full-size sample buffers"};
+    try {
+        const events::Plan plan = events::negotiate({.user_registers = unwind::sampled_registers()}, roots);
+        const events::EventSet events(
+            plan, {.threads = {getpid()}, .tracked_threads = {getpid()}, .cpus = events::online_cpus(roots)});
+        finding.available = !events.rings_are_cramped();
+        if (!finding.available)
+            finding.note = "the locked-memory limit makes them smaller, so samples may be lost at high rates; " +
+                           events::locked_memory_remedy();
+    } catch (const Error& error) {
+        finding.note = error.what();
+    }
+    return finding;
+}
+
+Finding check_call_counts(const SystemRoots& roots) {
+    Finding finding{"Call counts (--count-calls)"};
+    try {
+        events::call_counting_event({"*"}, roots);
+        finding.available = events::try_access(Access::whole_system) == 0;
+        if (!finding.available) finding.note = "run kprof with sudo";
+    } catch (const Error& error) {
+        finding.note = error.what();
+    }
+    return finding;
+}
+
+Finding check_vmlinux(const SystemRoots& roots) {
+    const auto running = kernel::Identity::running(roots);
+    binary::Finder finder({});
+    const auto file = finder.find(kernel::wanted_vmlinux(running, finder.options().debug_root), binary::Need::dwarf);
+    return {"Kernel source lines", file != nullptr,
+            file ? file->path() : "they need the debug vmlinux, but no reboot: install " + running.debug_package()};
+}
+
+}  // namespace
+
+std::vector<Finding> diagnose(const SystemRoots& roots) {
+    std::vector<Finding> findings{check_access("Your own programs", Access::user_space, roots),
+                                  check_access("Kernel time and --off-cpu", Access::kernel, roots),
+                                  check_access("The whole system (-a)", Access::whole_system, roots),
+                                  check_kernel_names(roots)};
+    if (findings.front().available) {
+        const bool counters = events::can_sample(events::parse_events("cycles", roots).front());
+        findings.push_back(
+            {"Hardware counters", counters,
+             counters ? "" : "this machine has none, as is usual for virtual ones; cpu-clock is sampled instead"});
+        findings.push_back(check_buffers(roots));
+    }
+    findings.push_back(check_call_counts(roots));
+    findings.push_back(check_vmlinux(roots));
+    return findings;
+}
+
+}  // namespace kprof::doctor

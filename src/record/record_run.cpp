@@ -1,0 +1,81 @@
+#include "record/record_run.hpp"
+
+#include "base/clock.hpp"
+#include "record/run_sampler.hpp"
+
+namespace kprof::record {
+namespace {
+
+constexpr u64 time_to_exit = 2 * second;
+
+bool is_past(u64 deadline) { return deadline != 0 && monotonic_time() >= deadline; }
+
+RunResult follow_command(Recording& recording, const OwnProcess& state, const RunSettings& settings) {
+    const Options& options = recording.setup().options;
+    Workload workload(options.command, state, settings.streams);
+    RunSampler sampler(recording, workload.pid(), settings.run);
+    try {
+        workload.release();
+    } catch (const LaunchError& error) {
+        sampler.run().status = static_cast<u32>(error.status);
+        sampler.run().failed = true;
+        sampler.finish();
+        throw;
+    }
+    settings.started();
+
+    RunResult result{.cramped = sampler.events().rings_are_cramped()};
+    std::optional<Workload::Outcome> outcome;
+    while (!(outcome = workload.poll())) {
+        sampler.pump({state.signal_descriptor()});
+        settings.tick();
+        while (const auto signal = state.next_signal()) {
+            result.signal = signal->number;
+            if (!signal->from_terminal) workload.send(signal->number);
+        }
+        // The command's work may be worth more than its profile, so it goes on when the trace can't.
+        if (recording.has_failed()) sampler.stop();
+        if (is_past(settings.deadline) && !workload.poll() && !std::exchange(result.timed_out, true)) {
+            sampler.stop();
+            workload.send(SIGTERM);
+        }
+        if (result.timed_out && is_past(settings.deadline + time_to_exit)) workload.send(SIGKILL);
+    }
+    // Ctrl-C may have ended the command before its signal was read here.
+    while (const auto signal = state.next_signal()) result.signal = signal->number;
+    Run& run = sampler.run();
+    run.status = result.status = result.timed_out ? 0 : outcome->status;
+    run.failed = run.status != 0;
+    run.cut_off = result.timed_out;
+    if (options.scope.is_command() && !result.timed_out) {
+        run.user_time = outcome->user_time;
+        run.system_time = outcome->system_time;
+    }
+    sampler.finish();
+    return result;
+}
+
+RunResult follow_target(Recording& recording, const OwnProcess& state, const RunSettings& settings) {
+    RunSampler sampler(recording, 0, settings.run);
+    settings.started();
+    RunResult result{.cramped = sampler.events().rings_are_cramped()};
+    while (result.signal == 0 && !result.timed_out && sampler.events().target_is_alive() && !recording.has_failed()) {
+        sampler.pump({state.signal_descriptor()});
+        settings.tick();
+        while (const auto signal = state.next_signal()) result.signal = signal->number;
+        result.timed_out = is_past(settings.deadline);
+    }
+    sampler.finish();
+    return result;
+}
+
+}  // namespace
+
+RunResult record_run(Recording& recording, const OwnProcess& state, const RunSettings& settings) {
+    // The last run's samples would compete with this one, and hold on to rings that count as locked memory.
+    recording.wait();
+    return recording.setup().options.command.empty() ? follow_target(recording, state, settings)
+                                                     : follow_command(recording, state, settings);
+}
+
+}  // namespace kprof::record

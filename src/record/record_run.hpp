@@ -1,0 +1,34 @@
+#pragma once
+
+#include <functional>
+
+#include "base/reporter.hpp"
+#include "record/recording.hpp"
+#include "record/workload.hpp"
+
+namespace kprof::record {
+
+struct RunSettings {
+    Run run;
+    /// In monotonic time; 0 for none.
+    u64 deadline = 0;
+    Workload::Streams streams;
+    /// Called once samples are being taken and the command has started.
+    std::function<void()> started = [] {};
+    /// Called every few dozen milliseconds.
+    std::function<void()> tick = [] {};
+};
+
+struct RunResult {
+    /// The command's, or 0 if there is none or it was stopped at the deadline.
+    u32 status = 0;
+    /// The signal that asked kprof to stop, or 0.
+    int signal = 0;
+    bool timed_out = false;
+    bool cramped = false;
+};
+
+/// Records until the command ends or, without one, until the target is gone or a signal comes; or until the deadline.
+RunResult record_run(Recording& recording, const OwnProcess& state, const RunSettings& settings);
+
+}  // namespace kprof::record

@@ -1,0 +1,110 @@
+#include "record/run_sampler.hpp"
+
+#include <fcntl.h>
+#include <linux/magic.h>
+#include <sys/vfs.h>
+
+#include <set>
+
+#include "base/clock.hpp"
+#include "events/sysfs_events.hpp"
+#include "record/process_scan.hpp"
+
+namespace kprof::record {
+namespace {
+
+/// Short enough to catch a new process's files while it still lives. Each hand-over finds the other thread's caches
+/// cold, so a ring that asks to be drained sooner doesn't cause one.
+constexpr u64 handover_interval = 25 * millisecond;
+
+Descriptor open_cgroup(const Options& options) {
+    const std::string& name = options.scope.cgroup;
+    if (name.empty()) return {};
+    const std::string root = options.roots.sys + "/fs/cgroup/";
+    const std::array paths{root + "perf_event/" + name, root + name, root + "unified/" + name, name};
+    for (const std::string& path : paths) {
+        Descriptor folder(open(path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+        struct statfs system {};
+        if (folder && fstatfs(folder.get(), &system) == 0 &&
+            (system.f_type == CGROUP2_SUPER_MAGIC || system.f_type == CGROUP_SUPER_MAGIC))
+            return folder;
+    }
+    fail("there is no cgroup '{}' under {}; /proc/PID/cgroup names a process's", name, root);
+}
+
+std::vector<i32> attached_processes(const Options& options) {
+    std::set<i32> pids;
+    for (const auto* ids : {&options.scope.pids, &options.scope.tids}) {
+        for (const i32 id : *ids) pids.insert(process_of(options.roots.proc, id));
+    }
+    pids.erase(0);
+    return {pids.begin(), pids.end()};
+}
+
+events::Target target_for(const Options& options, i32 child, const Descriptor& cgroup) {
+    const Scope& scope = options.scope;
+    events::Target target{.cpus = events::online_cpus(options.roots), .cgroup = cgroup.get()};
+    if (!scope.cpus.empty())
+        std::erase_if(target.cpus, [&](u32 cpu) { return std::count(scope.cpus.begin(), scope.cpus.end(), cpu) == 0; });
+    if (target.cpus.empty()) fail("none of the CPUs given with -C is online");
+    if (scope.is_command()) {
+        target.threads = target.tracked_threads = {child};
+        target.start_on_exec = true;
+    }
+    if (!scope.attaches()) return target;
+
+    std::set<i32> threads(scope.tids.begin(), scope.tids.end());
+    for (const i32 pid : scope.pids) {
+        for (const i32 tid : threads_of(options.roots.proc, pid)) threads.insert(tid);
+    }
+    for (const i32 pid : attached_processes(options)) {
+        for (const i32 tid : threads_of(options.roots.proc, pid)) target.tracked_threads.push_back(tid);
+    }
+    if (target.tracked_threads.empty())
+        fail("there is no process or thread {}", scope.pids.empty() ? scope.tids.front() : scope.pids.front());
+    target.threads.assign(threads.begin(), threads.end());
+    target.descendants = scope.tids.empty();
+    return target;
+}
+
+}  // namespace
+
+RunSampler::RunSampler(Recording& recording, i32 child, const Run& run)
+    : recording_(recording),
+      cgroup_(open_cgroup(recording.setup().options)),
+      events_(recording.setup().plan, target_for(recording.setup().options, child, cgroup_)),
+      run_(run) {
+    const Options& options = recording.setup().options;
+    events_.enable();
+    started_ = monotonic_time();
+    run_.unix_start = unix_time();
+    // Read after enabling, so that no mapping falls between the list and the records.
+    recording_.begin_run(events_, run_, [&options] {
+        return options.scope.is_per_cpu() ? all_processes(options.roots.proc) : attached_processes(options);
+    });
+}
+
+void RunSampler::pump(const std::vector<int>& others) {
+    std::vector<pollfd> entries = events_.poll_entries();
+    for (const int other : others) entries.push_back({other, POLLIN, 0});
+    const u64 wait = next_handover_ - std::min(next_handover_, monotonic_time());
+    poll(entries.data(), entries.size(), static_cast<int>((wait + millisecond - 1) / millisecond));
+    events_.note_hangups(entries);
+    recording_.drain(events_);
+    if (monotonic_time() < next_handover_) return;
+    recording_.hand_over();
+    next_handover_ = monotonic_time() + handover_interval;
+}
+
+void RunSampler::stop() {
+    if (std::exchange(stopped_, true)) return;
+    run_.duration = monotonic_time() - started_;
+    events_.disable();
+}
+
+void RunSampler::finish() {
+    stop();
+    recording_.end_run(events_, run_);
+}
+
+}  // namespace kprof::record
