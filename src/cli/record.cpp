@@ -5,6 +5,7 @@
 #include "cli/record_options.hpp"
 #include "events/permissions.hpp"
 #include "record/record_run.hpp"
+#include "record/trace_recording.hpp"
 
 namespace kprof::cli {
 namespace {
@@ -46,11 +47,11 @@ private:
         const record::OwnProcess state;
         const record::Setup setup = prepare_recording(options_, console_);
         OutputFile file(path_);
-        record::Recording recording(setup, [&file](Bytes chunk) { file.write(chunk); });
-        const record::RunResult last = record_series(recording, state, file);
+        record::TraceRecording recording(setup, [&file](Bytes chunk) { file.write(chunk); });
+        const record::RunResult last = record_series(*recording, state, file);
         record::Summary summary;
         try {
-            summary = recording.close();
+            summary = recording->finish();
         } catch (const Error& error) {
             fail("{}; what was recorded before that can still be read", error.what());
         }
@@ -75,7 +76,7 @@ private:
             try {
                 result = record::record_run(recording, state, settings);
             } catch (const record::LaunchError&) {
-                if (has_started) recording.close();
+                if (has_started) recording.finish();
                 throw;
             }
         }

@@ -1,14 +1,18 @@
 #pragma once
 
 #include <span>
-#include <unordered_map>
 #include <vector>
 
+#include "collect/call_counter.hpp"
+#include "collect/group_counters.hpp"
+#include "collect/loss_counter.hpp"
 #include "collect/processes.hpp"
 #include "collect/stack_builder.hpp"
 #include "collect/time_order.hpp"
+#include "collect/wait_pairer.hpp"
 #include "events/decoder.hpp"
 #include "events/event_spec.hpp"
+#include "runtimes/generated_code.hpp"
 
 namespace kprof::collect {
 
@@ -21,26 +25,15 @@ struct EventUse {
 
 struct CollectorOptions {
     StackBuilder::Options stacks;
-    /// Empty if the processes aren't running here and now.
-    std::string proc;
-    /// Where to look for the perf maps of processes that aren't; empty for nowhere.
-    std::string perf_map_folder;
+    runtimes::GeneratedCode::Places places;
     /// The samples come from this kind of processor, so their stack copies can be unwound.
     bool can_unwind = true;
     /// Calls are traced on whole CPUs, and count only for the processes that the other records tell of.
     bool calls_of_known_tasks_only = false;
 };
 
-struct CollectedCounts {
-    u64 samples = 0;
-    u64 cut = 0;
-    /// Of those, the ones whose stack went on beyond the copy.
-    u64 too_deep = 0;
-    /// For each event, in the current run.
-    std::vector<double> weights;
-};
-
-/// Turns the kernel's records into a profile's samples, whether they come from a ring or from perf.data.
+/// Turns the kernel's records into a profile's samples, whether they come from a ring or from perf.data, by handing
+/// each to the role that it concerns.
 class Collector {
 public:
     Collector(Profile& profile, Interner& interner, SampleSink& sink, ImageOpener& opener, KernelFrames& kernel,
@@ -59,61 +52,46 @@ public:
     /// Adds the warnings that concern the whole recording.
     void finish();
 
-    [[nodiscard]] const CollectedCounts& counts() const { return counts_; }
+    [[nodiscard]] const CollectedCounts& counts() const { return outlet_.counts; }
 
 private:
-    struct PendingSwitch {
-        size_t position = 0;
-        events::SwitchRecord record;
-        u64 time = 0;
-    };
-    struct Blocked {
-        Sample sample;
-        u64 since = 0;
-        bool cut = false;
-    };
+    void handle(std::monostate /*ignored*/) {}
+    void handle(events::SampleRecord& record);
+    void handle(const events::MapRecord& mapping);
+    void handle(const events::CommRecord& comm) { processes_.rename(comm, now_); }
+    void handle(const events::ForkRecord& fork) { processes_.fork(fork, now_); }
+    void handle(const events::ExitRecord& exit);
+    void handle(const events::LostRecord& lost) { losses_.note(lost); }
+    void handle(events::ThrottleRecord pause) { losses_.note(pause); }
+    void handle(const events::SwitchRecord& change) { waits_.note_switch(change, now_, batch_.size()); }
+    void handle(const events::KernelSymbolRecord& symbol);
 
-    void queue(events::SampleRecord&& record, u64 time, const events::StackLoan* stack);
-    void count_call(const events::SampleRecord& record, u64 time);
-    void map(const events::MapRecord& mapping, u64 time);
     runtimes::JitProcess& jit_of(const events::Task& task);
-    void unwind(PendingSample& pending, unwind::Unwinder& unwinder) const;
-    void unwind_pending();
-    void flush_pending();
-    void emit(PendingSample& pending);
-    void deliver(const Sample& sample, bool cut);
-    void switch_task(const events::SwitchRecord& record, u64 time);
-    [[nodiscard]] u64 since_epoch(u64 time) const;
+    void flush_batch();
+    void dispatch(PendingSample& pending);
 
-    Profile& profile_;
-    Interner& interner_;
-    SampleSink& sink_;
+    const Profile& profile_;
     ImageOpener& opener_;
     KernelFrames& kernel_;
     CollectorOptions options_;
+
     UserImages images_;
     Processes processes_;
+    runtimes::GeneratedCode generated_code_;
+    SampleBatch batch_;
     StackBuilder stacks_;
-    std::vector<unwind::Unwinder> unwinders_;
+    SampleOutlet outlet_;
+    WaitPairer waits_{outlet_};
+    GroupCounters groups_{outlet_};
+    CallCounter calls_;
+    LossCounter losses_;
 
     events::Decoder decoder_;
     std::vector<EventUse> uses_;
-    RunId run_ = 0;
-    u64 epoch_ = 0;
+    /// Of the record that is being handled.
+    u64 now_ = 0;
+    const events::StackLoan* loan_ = nullptr;
     u64 latest_time_ = 0;
-
-    /// Only the first `pending_count_` are in use; the others keep their memory.
-    std::vector<PendingSample> pending_;
-    size_t pending_count_ = 0;
-    std::vector<PendingSwitch> switches_;
-    std::unordered_map<i32, Blocked> blocked_;
-    WordMap<u64> counter_values_;
-    WordMap<u64> calls_;
-    std::vector<std::shared_ptr<runtimes::JitProcess>> jits_;
-    std::pair<u64, u64> unnamed_jit_samples_;
-    CollectedCounts counts_;
-    u64 lost_in_records_ = 0;
-    u64 lost_in_totals_ = 0;
 };
 
 }  // namespace kprof::collect

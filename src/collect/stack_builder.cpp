@@ -18,7 +18,7 @@ bool starts_a_thread(std::string_view name) {
 }  // namespace
 
 size_t StackBuilder::split_callchain(const events::SampleRecord& record) {
-    kernel_chain_.clear();
+    draft_.kernel.clear();
     user_chain_.clear();
     size_t entries = 0;
     Mode mode = record.mode;
@@ -31,43 +31,42 @@ size_t StackBuilder::split_callchain(const events::SampleRecord& record) {
             continue;
         }
         ++entries;
-        if (mode == Mode::kernel && record.mode == Mode::kernel) kernel_chain_.push_back({entry});
+        if (mode == Mode::kernel && record.mode == Mode::kernel) draft_.kernel.push_back({entry});
         if (mode == Mode::user) user_chain_.push_back({entry});
     }
     // The first entry repeats the sampled address, except that a precise event knows it better.
-    std::vector<RuntimeAddress>& innermost = record.mode == Mode::kernel ? kernel_chain_ : user_chain_;
+    std::vector<RuntimeAddress>& innermost = record.mode == Mode::kernel ? draft_.kernel : user_chain_;
     innermost.resize(std::max<size_t>(innermost.size(), 1));
     innermost.front() = record.ip;
     return entries;
 }
 
-void StackBuilder::locate_user_chain(PendingSample& sample) {
+void StackBuilder::locate_user_chain(const PendingSample& sample) {
     for (const RuntimeAddress& entry : user_chain_) {
         const bool is_caller = &entry != user_chain_.data();
         const RuntimeAddress address = entry - (is_caller ? 1 : 0);
         const unwind::CodeRange* range = sample.record.mode == Mode::other ? nullptr : sample.code->find(address);
         // What the kernel found after following something that was no frame pointer is noise.
         if (range == nullptr && is_caller) break;
-        sample.user_frames.push_back({address, range});
+        draft_.user.push_back({address, range});
     }
 }
 
 /// A walk of frame pointers just stops, so the function that it stops in has to tell whether that is the root.
 bool StackBuilder::ends_at_root(const PendingSample& sample) {
-    const FrameId outermost = user_frame(sample, sample.user_frames.back(), false);
+    const FrameId outermost = user_frame(sample, draft_.user.back(), false);
     const Image& image = profile_.image_of(outermost);
     const std::string& name = profile_.function_of(outermost).name;
     if (!name.empty()) return starts_a_thread(name);
     const bool is_c_library =
         image.name.starts_with("libc.") || image.name.starts_with("libc-") || image.name.starts_with("libpthread");
-    return is_c_library && sample.user_frames.size() > 1;
+    return is_c_library && draft_.user.size() > 1;
 }
 
 FrameId StackBuilder::user_frame(const PendingSample& sample, const unwind::Location& place, bool is_leaf) {
     if (place.range == nullptr) return unknown_frame;
-    if (place.range->image)
-        return images_.frame(*static_cast<MappedImage*>(place.range->image.get()),
-                             place.address.value - place.range->bias);
+    if (MappedImage* image = image_of(place.range))
+        return images_.frame(*image, place.address.value - place.range->bias);
     return sample.jit ? sample.jit->frame(place.address, sample.time, is_leaf, interner_) : unknown_frame;
 }
 
@@ -77,15 +76,14 @@ StackId StackBuilder::add_user_frames(const PendingSample& sample, StackId stack
     last.resize(shared ? last.size() : 0);
     if (!shared) last.push_back({0, 0, stack});
     size_t depth = 1;
-    for (auto place = sample.user_frames.rbegin(); place != sample.user_frames.rend(); ++place, ++depth) {
-        const auto* image =
-            place->range != nullptr ? static_cast<const MappedImage*>(place->range->image.get()) : nullptr;
+    for (auto place = draft_.user.rbegin(); place != draft_.user.rend(); ++place, ++depth) {
+        const MappedImage* image = image_of(place->range);
         const Step step{image != nullptr ? image->serial : 0,
                         image != nullptr ? place->address.value - place->range->bias : 0};
         shared = shared && image != nullptr && depth < last.size() && last[depth].image == step.image &&
                  last[depth].address == step.address;
         if (!shared) {
-            const bool is_leaf = depth == sample.user_frames.size() && kernel_chain_.empty();
+            const bool is_leaf = depth == draft_.user.size() && draft_.kernel.empty();
             last.resize(depth);
             last.push_back({step.image, step.address, interner_.stack(stack, user_frame(sample, *place, is_leaf))});
         }
@@ -97,7 +95,7 @@ StackId StackBuilder::add_user_frames(const PendingSample& sample, StackId stack
 StackId StackBuilder::add_kernel_frames(u64 time, StackId stack) {
     kernel_frames_.clear();
     bool is_caller = false;
-    for (const RuntimeAddress address : kernel_chain_) {
+    for (const RuntimeAddress address : draft_.kernel) {
         kernel_frames_.push_back(kernel_.frame(address - (is_caller ? 1 : 0), time));
         // Above an interrupt's entry code is the instruction that was interrupted, not one after a call.
         is_caller = !profile_.function_of(kernel_frames_.back()).name.starts_with("asm_");
@@ -107,33 +105,35 @@ StackId StackBuilder::add_kernel_frames(u64 time, StackId stack) {
     return stack;
 }
 
-StackBuilder::Result StackBuilder::build(PendingSample& sample, bool expects_user_frames) {
+void StackBuilder::draft(PendingSample& sample, bool expects_user_frames) {
     const events::SampleRecord& record = sample.record;
     const bool chain_is_cut = split_callchain(record) >= options_.longest_chain;
-    const bool in_kernel = record.mode == Mode::kernel;
-    std::vector<unwind::Location>& frames = sample.user_frames;
-    if (!sample.unwound || frames.empty()) {
-        locate_user_chain(sample);
-        const bool has_stack = expects_user_frames && (!record.callchain.empty() || !record.registers.empty());
-        sample.whole = !has_stack || frames.empty() || (!chain_is_cut && ends_at_root(sample));
-        // Registers that couldn't be unwound mean that there are user frames, unseen.
-        if (has_stack && frames.empty() && !record.registers.empty()) sample.whole = false;
-    } else if (!in_kernel && frames.front().address != record.ip) {
-        frames.front() = {record.ip, sample.code->find(record.ip)};
-    }
-    // During exec the registers are those of a program that no longer exists.
-    if (in_kernel && frames.size() == 1 && frames.front().range == nullptr) {
-        frames.clear();
-        sample.whole = true;
-    }
-    const bool kernel_is_cut = chain_is_cut && user_chain_.empty();
-    kernel_chain_.resize(std::min(kernel_chain_.size(), limits::stack_depth / 4));
-    frames.resize(std::min(frames.size(), limits::stack_depth / 2));
+    draft_.kernel_is_whole = !chain_is_cut || !user_chain_.empty();
+    draft_.user.swap(sample.user_frames);
+    draft_.user_is_whole = sample.whole;
+    if (!draft_.user.empty()) return;
 
-    StackId stack = sample.whole ? empty_stack : interner_.stack(empty_stack, cut_frame);
+    locate_user_chain(sample);
+    if (!expects_user_frames || (record.callchain.empty() && record.registers.empty())) {
+        draft_.user_is_whole = true;
+    } else if (draft_.user.empty()) {
+        // Registers that couldn't be unwound mean that there are user frames, unseen.
+        draft_.user_is_whole = record.registers.empty();
+    } else {
+        draft_.user_is_whole = !chain_is_cut && ends_at_root(sample);
+    }
+}
+
+StackBuilder::Result StackBuilder::build(PendingSample& sample, bool expects_user_frames) {
+    draft(sample, expects_user_frames);
+    for (const StackPass& pass : options_.passes) pass(sample, draft_);
+    draft_.kernel.resize(std::min(draft_.kernel.size(), limits::stack_depth / 4));
+    draft_.user.resize(std::min(draft_.user.size(), limits::stack_depth / 2));
+
+    StackId stack = draft_.user_is_whole ? empty_stack : interner_.stack(empty_stack, cut_frame);
     stack = add_user_frames(sample, stack);
-    if (kernel_is_cut) stack = interner_.stack(stack, cut_frame);
-    return {add_kernel_frames(sample.time, stack), !sample.whole || kernel_is_cut};
+    if (!draft_.kernel_is_whole) stack = interner_.stack(stack, cut_frame);
+    return {add_kernel_frames(sample.time, stack), !draft_.user_is_whole || !draft_.kernel_is_whole};
 }
 
 }  // namespace kprof::collect

@@ -4,27 +4,10 @@
 #include <vector>
 
 #include "collect/kernel_frames.hpp"
+#include "collect/stack_passes.hpp"
 #include "collect/user_images.hpp"
-#include "events/stack_loan.hpp"
 
 namespace kprof::collect {
-
-/// A sample on its way from the ring to the profile.
-struct PendingSample {
-    events::SampleRecord record;
-    /// Stands in for the record's stack.
-    const events::StackLoan* loan = nullptr;
-    u64 time = 0;
-    ThreadId thread = unknown_thread;
-    /// The process as it was when the sample was taken.
-    std::shared_ptr<const unwind::CodeMap> code;
-    std::shared_ptr<runtimes::JitProcess> jit;
-
-    /// The result of unwinding, innermost first.
-    std::vector<unwind::Location> user_frames;
-    bool unwound = false;
-    bool whole = false;
-};
 
 /// Joins a sample's user and kernel frames into one interned stack.
 class StackBuilder {
@@ -33,14 +16,15 @@ public:
         std::endian byte_order = std::endian::native;
         /// The depth at which the kernel cuts a callchain.
         size_t longest_chain = 127;
+        std::vector<StackPass> passes = usual_passes();
     };
     struct Result {
         StackId stack = empty_stack;
         bool cut = false;
     };
 
-    StackBuilder(Profile& profile, Interner& interner, UserImages& images, KernelFrames& kernel, const Options& options)
-        : profile_(profile), interner_(interner), images_(images), kernel_(kernel), options_(options) {}
+    StackBuilder(Profile& profile, Interner& interner, UserImages& images, KernelFrames& kernel, Options options)
+        : profile_(profile), interner_(interner), images_(images), kernel_(kernel), options_(std::move(options)) {}
 
     /// `expects_user_frames` is false where the event was told to leave them out.
     Result build(PendingSample& sample, bool expects_user_frames);
@@ -55,7 +39,8 @@ private:
 
     /// Returns how many entries it held.
     size_t split_callchain(const events::SampleRecord& record);
-    void locate_user_chain(PendingSample& sample);
+    void locate_user_chain(const PendingSample& sample);
+    void draft(PendingSample& sample, bool expects_user_frames);
     [[nodiscard]] bool ends_at_root(const PendingSample& sample);
     FrameId user_frame(const PendingSample& sample, const unwind::Location& place, bool is_leaf);
     StackId add_user_frames(const PendingSample& sample, StackId stack);
@@ -66,7 +51,7 @@ private:
     UserImages& images_;
     KernelFrames& kernel_;
     Options options_;
-    std::vector<RuntimeAddress> kernel_chain_;
+    StackDraft draft_;
     std::vector<RuntimeAddress> user_chain_;
     std::vector<FrameId> kernel_frames_;
     std::array<std::vector<Step>, 64> last_stacks_;

@@ -75,7 +75,7 @@ unwind::CodeRange UserImages::range_for(const events::MapRecord& mapping, u64 ti
         return range;
     }
     range.module = image->module.get();
-    range.image = image;
+    range.owner = image;
     return range;
 }
 

@@ -5,13 +5,13 @@
 #include <optional>
 
 #include "collect/image_opener.hpp"
-#include "runtimes/jit_process.hpp"
+#include "profile/interner.hpp"
 #include "unwind/unwinder.hpp"
 
 namespace kprof::collect {
 
 /// A file that processes have mapped. It enters the profile with its first frame.
-struct MappedImage {
+struct MappedImage : unwind::CodeOwner {
     /// Never reused.
     u32 serial = 0;
     Image description;
@@ -22,6 +22,11 @@ struct MappedImage {
     u64 last_mapped = 0;
 };
 
+/// For a range that `UserImages` made. Null for generated code, and for no range.
+inline MappedImage* image_of(const unwind::CodeRange* range) {
+    return range != nullptr ? static_cast<MappedImage*>(range->owner.get()) : nullptr;
+}
+
 /// The programs and libraries of all processes, each opened, and each address in it named, only once.
 class UserImages {
 public:
@@ -29,7 +34,6 @@ public:
 
     static bool is_anonymous(const events::MapRecord& mapping);
 
-    /// The range's image is a MappedImage, or null for generated code.
     unwind::CodeRange range_for(const events::MapRecord& mapping, u64 time, const std::vector<i32>& relatives);
     /// `address` is in the image.
     FrameId frame(MappedImage& image, u64 address);

@@ -143,7 +143,8 @@ SampleRecord Decoder::decode_sample(Bytes body, u16 misc) const {
         if (sample.register_abi != PERF_SAMPLE_REGS_ABI_NONE)
             sample.registers = in.take(size_of_fields(layout.user_registers, ~u64{0}));
     }
-    if (has(PERF_SAMPLE_STACK_USER)) {
+    // A live sample comes without its stack, which stays in the ring.
+    if (has(PERF_SAMPLE_STACK_USER) && !in.empty()) {
         const Bytes copy = in.take(in.read<u64>());
         if (!copy.empty()) sample.stack = copy.substr(0, in.read<u64>());
         sample.stack_filled = !copy.empty() && sample.stack.size() == copy.size();

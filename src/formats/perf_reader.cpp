@@ -220,9 +220,9 @@ private:
         collect::CollectorOptions options{
             .stacks = {.byte_order = header_.order},
             .can_unwind = architecture.empty() || architecture == "x86_64" || architecture == "i686"};
-        if (is_this_machine(header_, source_.options.files.roots)) options.perf_map_folder = "/tmp";
+        if (is_this_machine(header_, source_.options.files.roots)) options.places.perf_map_folder = "/tmp";
         if (!source_.options.files.search.symfs.empty())
-            options.perf_map_folder = source_.options.files.search.symfs + "/tmp";
+            options.places.perf_map_folder = source_.options.files.search.symfs + "/tmp";
         std::vector<collect::EventUse> uses;
         for (const PerfHeader::Attributes& known : header_.events) {
             const bool has_copies = (known.layout.sample_type & PERF_SAMPLE_STACK_USER) != 0;

@@ -16,6 +16,10 @@ public:
     virtual void add(const Sample& sample) = 0;
     /// A frame that is already in use has been given another function.
     virtual void renamed(FrameId /*frame*/) {}
+    /// A good moment to pass on what has come so far.
+    virtual void flush() {}
+    /// Nothing more will come.
+    virtual void close() {}
 };
 
 /// What a command needs to know of each sample, beyond its stack.

@@ -5,6 +5,7 @@
 #include <random>
 
 #include "record/record_run.hpp"
+#include "record/trace_recording.hpp"
 
 namespace kprof::record {
 
@@ -15,8 +16,8 @@ std::array<std::string, 2> record_interleaved(const Setup& setup, const std::arr
     std::array<Setup, 2> setups{setup, setup};
     for (size_t side = 0; side < 2; ++side) setups[side].options.command = {"/bin/sh", "-c", commands[side]};
     std::array<std::string, 2> traces;
-    Recording before(setups[0], [&traces](Bytes chunk) { traces[0] += chunk; });
-    Recording after(setups[1], [&traces](Bytes chunk) { traces[1] += chunk; });
+    TraceRecording before(setups[0], [&traces](Bytes chunk) { traces[0] += chunk; });
+    TraceRecording after(setups[1], [&traces](Bytes chunk) { traces[1] += chunk; });
 
     const u64 series = std::random_device()() + u64{1};
     const u64 turns = 2 * (warmups + setup.options.repeat);
@@ -26,8 +27,8 @@ std::array<std::string, 2> record_interleaved(const Setup& setup, const std::arr
         const bool warming = turn / 2 < warmups;
         const std::string activity =
             fmt::format("{} the {} command", warming ? "warming up" : "recording", side == 0 ? "old" : "new");
-        std::optional<Recording> discarded;
-        Recording& recording = warming ? discarded.emplace(setups[side], [](Bytes) {}) : side == 0 ? before : after;
+        std::optional<TraceRecording> discarded;
+        Recording& recording = warming ? *discarded.emplace(setups[side], [](Bytes) {}) : side == 0 ? *before : *after;
         const RunResult result = record_run(
             recording, state,
             {.run = {.series = series, .round = turn / 2}, .streams = {nothing.get(), nothing.get()}, .tick = [&] {
@@ -40,8 +41,8 @@ std::array<std::string, 2> record_interleaved(const Setup& setup, const std::arr
         // What is left of one run's processing mustn't compete with the next.
         recording.sync();
     }
-    before.close();
-    after.close();
+    before->finish();
+    after->finish();
     return traces;
 }
 

@@ -58,10 +58,9 @@ char* RecordBuffer::allocate(size_t size) {
     return block_.get() + std::exchange(used_, used_ + size);
 }
 
-char* RecordBuffer::keep(Bytes record, u64 time) {
+void RecordBuffer::keep(Bytes record, u64 time) {
     char* copy = allocate(record.size());
     added_.push_back({time, {copy, record.copy(copy, record.size())}, block_});
-    return copy;
 }
 
 std::shared_ptr<events::StackLoan> RecordBuffer::add(Bytes record, events::Role ring, const events::Decoder& decoder) {
@@ -90,11 +89,9 @@ std::shared_ptr<events::StackLoan> RecordBuffer::add_sample(Bytes record, events
         return nullptr;
     }
 
-    // What is kept ends with the size of the stack, and says that there is none.
-    const auto size = static_cast<u16>(sample.stack.data() - record.data());
-    char* copy = keep(record.substr(0, size), decoder.time(record));
-    std::memcpy(copy + offsetof(perf_event_header, size), &size, sizeof size);
-    std::memset(copy + size - sizeof(u64), 0, sizeof(u64));
+    // What is kept ends before the stack and the word that gives its size.
+    keep(record.substr(0, static_cast<size_t>(sample.stack.data() - record.data()) - sizeof(u64)),
+         decoder.time(record));
     return added_.back().stack = std::make_shared<events::StackLoan>(sample.stack, sample.stack_filled);
 }
 

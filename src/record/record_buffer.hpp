@@ -33,7 +33,7 @@ private:
     struct Pool;
 
     char* allocate(size_t size);
-    char* keep(Bytes record, u64 time);
+    void keep(Bytes record, u64 time);
     std::shared_ptr<events::StackLoan> add_sample(Bytes record, events::Role ring, const events::Decoder& decoder);
 
     size_t capacity_;

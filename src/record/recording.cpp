@@ -1,7 +1,6 @@
 #include "record/recording.hpp"
 
 #include "base/clock.hpp"
-#include "record/facts.hpp"
 #include "record/process_scan.hpp"
 #include "record/supplied_kernel.hpp"
 
@@ -18,7 +17,7 @@ constexpr u64 end_of_time = ~u64{0};
 
 collect::CollectorOptions collector_options(const Setup& setup) {
     return {.stacks = {.longest_chain = setup.plan.longest_chain},
-            .proc = setup.options.roots.proc,
+            .places = {.proc = setup.options.roots.proc},
             .calls_of_known_tasks_only = !setup.options.scope.is_per_cpu()};
 }
 
@@ -34,11 +33,11 @@ Setup Setup::prepare(Options options) {
     return setup;
 }
 
-Recording::Recording(const Setup& setup, trace::Writer::Output output)
+Recording::Recording(const Setup& setup, Profile& profile, SampleSink& sink)
     : setup_(setup),
       epoch_(monotonic_time()),
-      profile_(describe_recording(setup.options, setup.plan)),
-      writer_(profile_, std::move(output)),
+      profile_(profile),
+      sink_(sink),
       opener_(setup.options.roots.proc),
       kernel_(profile_, interner_, setup.options.roots, setup.kernel_names),
       collector_(profile_, interner_, *this, opener_, kernel_, collector_options(setup)) {
@@ -62,7 +61,7 @@ void Recording::begin_run(const events::EventSet& events, const Run& run, std::f
         // The profile has the plan's events in order, and those that it lacks come last.
         std::vector<collect::EventUse> uses;
         for (const events::EventSpec& spec : setup_.plan.events)
-            uses.push_back({spec.role, static_cast<EventId>(uses.size())});
+            uses.push_back({spec.role, spec.role == Role::calls ? call_event : static_cast<EventId>(uses.size())});
         profile_.runs.push_back(run);
         collector_.begin_run(static_cast<RunId>(profile_.runs.size() - 1), decoder, uses, epoch_);
         for (const i32 pid : existing()) {
@@ -117,12 +116,12 @@ void Recording::sync() {
     if (failed_) std::rethrow_exception(failure_);
 }
 
-Summary Recording::close() {
+Summary Recording::finish() {
     Summary summary;
     post({.action = [this, &summary] {
         collector_.finish();
         for (const std::string& warning : coverage_.warnings(profile_.events)) profile_.warn(warning);
-        writer_.close();
+        sink_.close();
         summary = {profile_.events, collector_.counts(), calls_, profile_.losses.samples(), profile_.caveats()};
     }});
     sync();
@@ -135,7 +134,7 @@ void Recording::add(const Sample& sample) {
     } else {
         profile_.events[sample.event].samples += sample.count;
     }
-    writer_.add(sample);
+    sink_.add(sample);
 }
 
 void Recording::post_pass(u64 horizon) { post({buffer_.take(), horizon, buffer_.losses()}); }
@@ -181,7 +180,7 @@ void Recording::perform(Job& job) {
 void Recording::flush() {
     next_flush_ = monotonic_time() + flush_interval;
     collector_.settle();
-    writer_.flush();
+    sink_.flush();
 }
 
 void Recording::work() {

@@ -13,7 +13,6 @@
 #include "record/coverage.hpp"
 #include "record/options.hpp"
 #include "record/record_buffer.hpp"
-#include "trace/writer.hpp"
 
 namespace kprof::record {
 
@@ -35,12 +34,13 @@ struct Summary {
     std::vector<std::string> caveats;
 };
 
-/// One trace in the making. The calling thread only copies records out of the rings; a thread of this object's own
-/// does everything that can be slow: ordering, unwinding, naming and writing.
+/// One profile in the making. The calling thread only copies records out of the rings; a thread of this object's own
+/// does everything that can be slow: ordering, unwinding, naming, and feeding the sink.
 class Recording : private SampleSink {
 public:
-    /// Writes the start of the trace before it returns.
-    Recording(const Setup& setup, trace::Writer::Output output);
+    /// `profile` starts as `describe_recording` made it. The sink is flushed once before this returns; from then on,
+    /// it and the profile belong to the other thread.
+    Recording(const Setup& setup, Profile& profile, SampleSink& sink);
     Recording(const Recording&) = delete;
     Recording& operator=(const Recording&) = delete;
     ~Recording() override;
@@ -57,9 +57,10 @@ public:
 
     /// Returns once the other thread has done all that it was given, or has failed.
     void wait();
-    /// Returns once all that has been drained is in the trace. Throws what stopped the other thread, if anything did.
+    /// Returns once all that has been drained is with the sink. Throws what stopped the other thread, if anything did.
     void sync();
-    Summary close();
+    /// Closes the sink.
+    Summary finish();
 
     [[nodiscard]] bool has_failed() const { return failed_; }
     [[nodiscard]] u64 samples_so_far() const { return samples_; }
@@ -74,14 +75,14 @@ private:
     };
 
     void add(const Sample& sample) override;
-    void renamed(FrameId frame) override { writer_.renamed(frame); }
+    void renamed(FrameId frame) override { sink_.renamed(frame); }
 
     void post(Job job);
     void post_pass(u64 horizon);
     void work();
     std::optional<Job> next_job(u64 deadline);
     void perform(Job& job);
-    void flush();
+    void flush() override;
 
     const Setup& setup_;
     u64 epoch_;
@@ -93,9 +94,9 @@ private:
     u64 horizon_ = 0;
 
     // The other thread's.
-    Profile profile_;
+    Profile& profile_;
     Interner interner_{profile_};
-    trace::Writer writer_;
+    SampleSink& sink_;
     collect::LiveImageOpener opener_;
     collect::LiveKernel kernel_;
     collect::Collector collector_;

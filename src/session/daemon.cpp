@@ -5,6 +5,7 @@
 #include "base/text.hpp"
 #include "record/own_process.hpp"
 #include "record/run_sampler.hpp"
+#include "record/trace_recording.hpp"
 #include "session/control.hpp"
 
 namespace kprof::session {
@@ -17,7 +18,7 @@ struct Stretch {
           recording(setup, [this, &store](Bytes chunk) { write_all(file, chunk, store.location()); }) {}
 
     Descriptor file;
-    record::Recording recording;
+    record::TraceRecording recording;
     std::optional<record::RunSampler> sampler;
 };
 
@@ -36,7 +37,7 @@ public:
         while (!done_ && !state_.next_signal()) {
             if (stretch_) {
                 stretch_->sampler->pump({listener_.get(), state_.signal_descriptor()});
-                if (stretch_->recording.has_failed() || !stretch_->sampler->events().target_is_alive()) stop_unasked();
+                if (stretch_->recording->has_failed() || !stretch_->sampler->events().target_is_alive()) stop_unasked();
             } else {
                 std::array<pollfd, 2> entries{{{listener_.get(), POLLIN, 0}, {state_.signal_descriptor(), POLLIN, 0}}};
                 poll(entries.data(), entries.size(), -1);
@@ -51,10 +52,10 @@ private:
         if (stretch_) return;
         auto stretch = std::make_unique<Stretch>(store_, setup_);
         try {
-            stretch->sampler.emplace(stretch->recording, 0);
+            stretch->sampler.emplace(*stretch->recording, 0);
         } catch (const Error&) {
             // An empty file is no part of the session, while a bare start would make it incomplete.
-            if (ftruncate(stretch->file.get(), 0) != 0) stretch->recording.close();
+            if (ftruncate(stretch->file.get(), 0) != 0) stretch->recording->finish();
             throw;
         }
         stretch_ = std::move(stretch);
@@ -65,7 +66,7 @@ private:
         const std::unique_ptr<Stretch> stretch = std::move(stretch_);
         if (!stretch) return;
         stretch->sampler->finish();
-        stretch->recording.close();
+        stretch->recording->finish();
     }
 
     void stop_unasked() {
@@ -91,8 +92,8 @@ private:
         if (request == "reset") while_paused([this] { store_.reset(); });
         if (request.starts_with("save ")) while_paused([&] { store_.save(request.substr(5)); });
         if (request == "dump" && stretch_) {
-            stretch_->recording.drain(stretch_->sampler->events());
-            stretch_->recording.sync();
+            stretch_->recording->drain(stretch_->sampler->events());
+            stretch_->recording->sync();
         }
         const bool expects_data = request == "stop" || request == "dump" || request == "shutdown";
         if (expects_data && !failure_.empty()) fail("recording had already stopped: {}", failure_);

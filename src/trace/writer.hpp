@@ -20,9 +20,9 @@ public:
     void renamed(FrameId frame) override { renamed_.push_back(frame); }
 
     /// Writes the waiting samples, and whatever is new in the profile.
-    void flush();
+    void flush() override;
     /// Flushes, and marks the trace as whole if the profile is.
-    void close();
+    void close() override;
 
 private:
     /// How much of each table has been written.

@@ -22,6 +22,9 @@ struct Module {
     std::optional<binary::CallFrames> call_frames;
 };
 
+/// The base of whatever the caller keeps for a mapped file, including its module.
+struct CodeOwner {};
+
 /// An executable mapping.
 struct CodeRange {
     RuntimeAddress start;
@@ -30,8 +33,8 @@ struct CodeRange {
     u64 bias = 0;
     /// Null for generated code and for files that couldn't be read.
     Module* module = nullptr;
-    /// The caller's own record of the image, which keeps the module alive.
-    std::shared_ptr<void> image;
+    /// Keeps the module alive. Null for generated code.
+    std::shared_ptr<CodeOwner> owner;
 
     [[nodiscard]] bool holds(RuntimeAddress address) const { return address - start < end - start; }
 };
@@ -61,6 +64,8 @@ struct Location {
     RuntimeAddress address;
     /// Null outside every mapping, which only the innermost frame can be.
     const CodeRange* range = nullptr;
+    /// The frame's stack pointer, which places it among an interpreter's frames; 0 where the kernel did the walk.
+    u64 stack_address = 0;
 };
 
 /// The registers to ask perf_event for. It is 0 on processors where only frame pointers are followed.

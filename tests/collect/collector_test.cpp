@@ -49,7 +49,7 @@ public:
         }
         collector_.begin_run(
             0, decoder,
-            {{Role::sampling, clock}, {Role::sampling, faults}, {Role::off_cpu, switches}, {Role::calls, calls}},
+            {{Role::sampling, clock}, {Role::sampling, faults}, {Role::off_cpu, switches}, {Role::calls, call_event}},
             start);
     }
 
@@ -194,7 +194,7 @@ TEST_CASE("generated kernel code has its name only while it is there") {
 TEST_CASE("generated code is named from its runtime's map, and advice is given where there is none") {
     const test::Scratch folder;
     folder.write("perf-7.map", "1000 20 compiled\n");
-    Script script({.perf_map_folder = folder.path()});
+    Script script({.places = {.perf_map_folder = folder.path()}});
     for (const i32 pid : {7, 8}) {
         script.at(0, events::CommRecord{{pid, pid}, "vm", true});
         script.map(0, pid, "//anon");
@@ -202,6 +202,18 @@ TEST_CASE("generated code is named from its runtime's map, and advice is given w
     }
     CHECK(script.finish() == Lines{"clock vm 1 7 compiled", "clock vm 1 7 [JIT] tid 8+1010"});
     CHECK(script.profile.caveats().at(0).starts_with("50% of samples are in generated code without names"));
+}
+
+TEST_CASE("a pass rewrites a stack before it is interned") {
+    CollectorOptions options;
+    options.stacks.passes.emplace_back([](const PendingSample& /*sample*/, StackDraft& stack) {
+        stack.user.pop_back();
+        stack.user_is_whole = true;
+    });
+    Script script(options);
+    script.exec(0, 7, "app");
+    script.sample(1, 7, 0x1010, clock, {user_mark, 0x1010, 0x1021, 0x1031});
+    CHECK(script.finish() == Lines{"clock app 1 7 app+20 app+10"});
 }
 
 TEST_CASE("samples keep their order across batches") {

@@ -173,7 +173,7 @@ bool Unwinder::unwind(const Snapshot& snapshot, const CodeMap& code, std::vector
         const RuntimeAddress address{registers[rip] - (is_caller ? 1 : 0)};
         if (range == nullptr || !range->holds(address)) range = code.find(address);
         if (range == nullptr && depth > 0) return false;
-        frames.push_back({address, range});
+        frames.push_back({address, range, registers[rsp]});
         // The entry code of a 32-bit program clears the frame pointer.
         if (snapshot.is_32_bit && depth > 0 && registers[rbp] == 0) return true;
         const Step step = snapshot.is_32_bit ? step_by_frame_pointer<u32>(stack, registers)

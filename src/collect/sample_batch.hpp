@@ -1,0 +1,50 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "events/records.hpp"
+#include "events/stack_loan.hpp"
+#include "runtimes/jit_process.hpp"
+#include "unwind/unwinder.hpp"
+
+namespace kprof::collect {
+
+/// A sample on its way from the ring to the profile.
+struct PendingSample {
+    events::SampleRecord record;
+    /// Stands in for the record's stack.
+    const events::StackLoan* loan = nullptr;
+    u64 time = 0;
+    ThreadId thread = unknown_thread;
+    /// The process as it was when the sample was taken.
+    std::shared_ptr<const unwind::CodeMap> code;
+    std::shared_ptr<runtimes::JitProcess> jit;
+    /// Which registers the record has; 0 if its stack is not to be unwound.
+    u64 register_mask = 0;
+
+    /// The result of unwinding, innermost first.
+    std::vector<unwind::Location> user_frames;
+    bool whole = false;
+};
+
+/// Samples that wait to be unwound together, on several threads when there are many.
+class SampleBatch {
+public:
+    [[nodiscard]] size_t size() const { return size_; }
+    [[nodiscard]] bool is_full() const;
+
+    /// For the caller to fill in.
+    PendingSample& add();
+    /// The samples in the order in which they came. They are valid until `clear`.
+    std::span<PendingSample> unwind();
+    void clear();
+
+private:
+    /// Only the first `size_` are in use; the others keep their memory.
+    std::vector<PendingSample> samples_;
+    size_t size_ = 0;
+    std::vector<unwind::Unwinder> unwinders_;
+};
+
+}  // namespace kprof::collect
