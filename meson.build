@@ -1,7 +1,7 @@
 project(
   'kprof',
   'cpp',
-  version: '1.0.0',
+  version: '1.1.0',
   license: 'MIT',
   meson_version: '>= 1.0.0',
   default_options: ['cpp_std=c++20', 'debug=false', 'optimization=2', 'warning_level=2'],

@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "analysis/annotation_subjects.hpp"
 #include "base/text.hpp"
 #include "binary/demangle.hpp"
 #include "binary/listing.hpp"
@@ -14,106 +15,83 @@ using binary::Need;
 constexpr size_t most_hot_functions = 10;
 constexpr double least_hot_percent = 1;
 
-std::string_view without_cold(std::string_view name) {
-    return name.substr(0, std::min(name.rfind(".cold."), name.ends_with(".cold") ? name.size() - 5 : name.size()));
-}
-
-/// A function, with the piece that the compiler moved away from it.
-struct Subject {
-    FunctionId function = 0;
-    Amount total;
-    std::map<FrameId, Amount> frames;
-};
-
-std::vector<Subject> gather(const Selection& selection, const std::string& symbol) {
-    const Profile& profile = selection.profile();
-    std::map<std::pair<ImageId, std::string_view>, std::vector<FunctionId>> namesakes;
-    for (FunctionId id = 0; id < profile.functions.size(); ++id)
-        namesakes[{profile.functions[id].image, profile.functions[id].name}].push_back(id);
-    const auto owner = [&](FunctionId id) {
-        const auto hot = namesakes.find({profile.functions[id].image, without_cold(profile.functions[id].name)});
-        return hot != namesakes.end() && hot->second.size() == 1 ? hot->second.front() : id;
-    };
-    std::map<FunctionId, Subject> subjects;
-    for (FunctionId id = cut_function + 1; id < profile.functions.size() && !symbol.empty(); ++id) {
-        // "f" also means its clones, such as f.isra.0.
-        const bool is_clone = binary::without_clone_suffix(profile.functions[id].name) == symbol;
-        if (is_clone || selection.names.matches(symbol, id)) subjects[owner(id)].function = owner(id);
+void charge_lines(Annotation& result, std::span<const binary::SourcePlace> places, const Amount& amount) {
+    std::vector<SourceLine> lines;
+    for (const binary::SourcePlace& place : places) lines.emplace_back(place.file, place.line);
+    if (lines.empty()) lines.emplace_back();
+    result.lines[lines.front()].self += amount;
+    result.lines[lines.back()].is_own = true;
+    std::set<std::string> files;
+    for (const SourceLine& line : std::set(lines.begin(), lines.end())) {
+        result.lines[line].total += amount;
+        if (files.insert(line.first).second) result.files[line.first] += amount;
     }
-    std::map<FrameId, Amount> leaves;
-    for (const Sample* sample : selection.samples) leaves[profile.leaf(sample->stack)].add(*sample);
-    for (const auto& [frame, amount] : leaves) {
-        const FunctionId function = owner(profile.frames[frame].function);
-        if (!symbol.empty() && !subjects.contains(function)) continue;
-        Subject& subject = subjects[function];
-        subject.function = function;
-        subject.total += subject.frames[frame] = amount;
-    }
-    std::vector<Subject> sorted;
-    sorted.reserve(subjects.size());
-    for (auto& [function, subject] : subjects) sorted.push_back(std::move(subject));
-    std::stable_sort(sorted.begin(), sorted.end(),
-                     [](const Subject& a, const Subject& b) { return a.total.weight > b.total.weight; });
-    // A match that was only ever a caller is of interest only if no other has samples.
-    if (!sorted.empty() && sorted.front().total.samples > 0)
-        std::erase_if(sorted, [](const Subject& subject) { return subject.total.samples == 0; });
-    return sorted;
 }
 
 class Annotator {
 public:
-    Annotator(const AnnotationRequest& request, const AnnotationFiles& files) : request_(request), files_(files) {}
+    Annotator(const Selection& selection, const AnnotationRequest& request, const AnnotationFiles& files,
+              Diagnostics& warnings)
+        : names_(selection.names),
+          profile_(selection.profile()),
+          request_(request),
+          files_(files),
+          warnings_(warnings) {}
 
-    /// Returns why the function can't be shown, or "".
-    std::string annotate(const Subject& subject, Annotation& result) const {
-        const Function& function = files_.profile.functions[subject.function];
-        const Image& image = files_.profile.images[function.image];
-        result = {subject.function, subject.total};
-        if (image.kind == ImageKind::anonymous || image.kind == ImageKind::bpf || image.kind == ImageKind::other)
-            return fmt::format("the code of {} is in no file", image.name);
-        binary::Binary* binary = files_.images.binary(function.image);
+    [[nodiscard]] Annotation heading_of(const Subject& subject) const {
+        Annotation result{.image = profile_.functions[subject.function].image, .total = subject.total};
+        if (subject.inlined_name.empty()) {
+            result.symbol = names_.full(subject.function);
+            result.brief = request_.whole_files() ? names_.label(subject.function) : names_.brief(subject.function);
+            return result;
+        }
+        result.symbol = binary::demangle(subject.inlined_name);
+        result.brief = names_.shorten(result.symbol, profile_.images[result.image]);
+        for (const auto& [host, frames] : subject.frames) result.hosts.push_back(host);
+        return result;
+    }
+
+    /// Returns why the subject can't be shown, if it can't.
+    std::optional<Diagnostic> annotate(const Subject& subject, Annotation& result) const {
+        const Image& image = profile_.images[result.image];
+        if (!image.has_file() && image.kind != ImageKind::vdso)
+            return Diagnostic{fmt::format("the code of {} is in no file", image.name)};
+        binary::Binary* binary = files_.images.binary(result.image);
         if (binary == nullptr || (!binary->code() && !request_.whole_files())) {
-            if (files_.images.was_rebuilt(function.image) && (image.space == Space::user || !request_.symbol.empty()))
-                refuse_rebuilt(function.image);
-            return fmt::format("the recorded build of {} was not found; {}", image.name,
-                               files_.images.advice(function.image, Need::code));
+            if (files_.images.was_rebuilt(result.image) && (image.space == Space::user || !request_.symbol.empty()))
+                refuse_rebuilt(result.image);
+            return Diagnostic{fmt::format("the recorded build of {} was not found", image.name),
+                              files_.images.advice(result.image, Need::code)};
         }
-        std::map<LinkAddress, Amount> hits;
-        for (const auto& [frame, amount] : subject.frames) {
-            const auto address = files_.images.link_address(function.image, files_.profile.frames[frame].address);
-            const auto& places = files_.lines.at(function.image, address);
-            result.lines[places.empty() ? SourceLine() : SourceLine(places.front().file, places.front().line)] +=
-                amount;
-            if (address) hits[*address] += amount;
-        }
-        if (!request_.whole_files()) {
-            // pprof tells where the samples are, but not where their function starts.
-            const bool has_start = function.start != no_address || function.name.empty() || hits.empty();
-            const auto start =
-                has_start ? files_.images.link_address(function.image, function.start) : hits.begin()->first;
-            const auto extent = start ? binary->function_at(*start) : std::nullopt;
+        for (const auto& [host, frames] : subject.frames) {
+            std::map<LinkAddress, Amount> hits;
+            for (const auto& [frame, amount] : frames) {
+                const auto address = files_.images.link_address(result.image, profile_.frames[frame].address);
+                charge_lines(result, subject.own_places(files_.lines.at(result.image, address)), amount);
+                if (address) hits[*address] += amount;
+            }
+            if (request_.whole_files()) continue;
+            const auto extent = extent_of(profile_.functions[host], *binary, hits);
             if (!extent)
-                return fmt::format(
-                    "nothing in {} tells where its unnamed code starts and ends; `kprof report --sort address` shows "
-                    "the addresses",
-                    image.name);
-            add_instructions(function.image, *binary, *extent, hits, result);
+                return Diagnostic{fmt::format("nothing in {} tells where its unnamed code starts and ends", image.name),
+                                  "`kprof report --sort address` shows the addresses"};
+            add_own_instructions(subject, host, list_instructions(result.image, *binary, *extent, hits), result);
         }
-        if (request_.source) load_sources(function.image, result);
-        return "";
+        if (request_.source) load_sources(result);
+        return std::nullopt;
     }
 
     /// For a function that wasn't found, and may be in an image that has no names because only another build is here.
     void refuse_nameless_and_rebuilt() const {
-        for (ImageId image = 0; image < files_.profile.images.size(); ++image) {
-            if (files_.profile.images[image].naming == Naming::none && files_.images.was_rebuilt(image))
+        for (ImageId image = 0; image < profile_.images.size(); ++image) {
+            if (profile_.images[image].naming == Naming::none && files_.images.was_rebuilt(image))
                 refuse_rebuilt(image);
         }
     }
 
 private:
     [[noreturn]] void refuse_rebuilt(ImageId image) const {
-        const std::string& name = files_.profile.images[image].name;
+        const std::string& name = profile_.images[image].name;
         const auto& attempts = files_.images.attempts();
         const auto other = std::find_if(attempts.begin(), attempts.end(), [&](const binary::Attempt& attempt) {
             return attempt.image == name && attempt.outcome == binary::Attempt::Outcome::other_build;
@@ -150,13 +128,35 @@ private:
         return parts;
     }
 
-    void add_instructions(ImageId image, binary::Binary& binary, const binary::Extent& function,
-                          std::map<LinkAddress, Amount> hits, Annotation& result) const {
+    [[nodiscard]] std::optional<binary::Extent> extent_of(const Function& function, binary::Binary& binary,
+                                                          const std::map<LinkAddress, Amount>& hits) const {
+        // pprof tells where the samples are, but not where their function starts.
+        const bool has_start = function.start != no_address || function.name.empty() || hits.empty();
+        const auto start = has_start ? files_.images.link_address(function.image, function.start) : hits.begin()->first;
+        return start ? binary.function_at(*start) : std::nullopt;
+    }
+
+    void add_own_instructions(const Subject& subject, FunctionId host, std::vector<AnnotatedInstruction> all,
+                              Annotation& result) const {
+        if (subject.inlined_name.empty()) return result.instructions.swap(all);
+        std::string heading = "inlined into " + names_.brief(host);
+        for (AnnotatedInstruction& instruction : all) {
+            instruction.places.resize(subject.own_places(instruction.places).size());
+            if (instruction.places.empty() && instruction.amount.samples == 0) continue;
+            instruction.part = std::exchange(heading, "");
+            result.instructions.push_back(std::move(instruction));
+        }
+    }
+
+    [[nodiscard]] std::vector<AnnotatedInstruction> list_instructions(ImageId image, binary::Binary& binary,
+                                                                      const binary::Extent& function,
+                                                                      std::map<LinkAddress, Amount> hits) const {
+        std::vector<AnnotatedInstruction> listed;
         std::vector<LinkAddress> addresses;
         std::set<LinkAddress> targets;
         const auto add = [&](LinkAddress address, std::string text, const Amount& amount) {
-            result.instructions.push_back({binary::shown_address(binary.file(), address), std::move(text), amount,
-                                           files_.lines.at(image, address)});
+            listed.push_back({binary::shown_address(binary.file(), address), std::move(text), amount,
+                              files_.lines.at(image, address)});
             addresses.push_back(address);
         };
         for (const binary::Extent& part : parts_of(binary, function, hits)) {
@@ -171,60 +171,89 @@ private:
                 add(instruction.address, std::move(instruction.text), amount);
             }
             if (first != 0 && first < addresses.size())
-                result.instructions[first].part = binary::shorten(binary::demangle(std::string(part.name)));
+                listed[first].part = binary::shorten(binary::demangle(std::string(part.name)));
         }
         if (addresses.empty())
-            files_.profile.warn(
-                fmt::format("kprof can't disassemble the code of {}, so only its sampled addresses are shown",
-                            files_.profile.images[image].name));
+            warnings_.add(fmt::format("kprof can't disassemble the code of {}, so only its sampled addresses are shown",
+                                      profile_.images[image].name));
         for (const auto& [address, amount] : hits) add(address, "(not decoded)", amount);
-        for (size_t i = 0; i < addresses.size(); ++i)
-            result.instructions[i].is_jump_target = targets.contains(addresses[i]);
+        for (size_t i = 0; i < addresses.size(); ++i) listed[i].is_jump_target = targets.contains(addresses[i]);
+        return listed;
     }
 
-    void load_sources(ImageId image, const Annotation& result) const {
-        for (const auto& [line, amount] : result.lines) files_.sources.load(image, line.first);
+    void load_sources(const Annotation& result) const {
+        for (const auto& [file, amount] : result.files) files_.sources.load(result.image, file);
         for (const AnnotatedInstruction& instruction : result.instructions) {
-            for (const binary::SourcePlace& place : instruction.places) files_.sources.load(image, place.file);
+            for (const binary::SourcePlace& place : instruction.places) files_.sources.load(result.image, place.file);
         }
     }
 
+    const FunctionNames& names_;
+    const Profile& profile_;
     const AnnotationRequest& request_;
     const AnnotationFiles& files_;
+    Diagnostics& warnings_;
 };
+
+/// Hottest first. Throws if there are none.
+std::vector<Subject> find_subjects(const Selection& selection, const AnnotationRequest& request,
+                                   const AnnotationFiles& files, const Annotator& annotator) {
+    const auto has_samples = [](const Subject& subject) { return subject.total.samples > 0; };
+    std::vector<Subject> subjects = function_subjects(selection, request.symbol);
+    if (subjects.empty() && request.symbol.empty()) fail("there are no samples to annotate");
+    std::vector<std::string> known;
+    if (!request.symbol.empty() &&
+        (request.inlined_too || std::none_of(subjects.begin(), subjects.end(), has_samples))) {
+        for (Subject& copies : inlined_subjects(selection, request.symbol, files.lines, files.images, known))
+            subjects.push_back(std::move(copies));
+    }
+    if (subjects.empty()) {
+        annotator.refuse_nameless_and_rebuilt();
+        for (FunctionId id = cut_function + 1; id < selection.profile().functions.size(); ++id)
+            known.push_back(selection.names.brief(id));
+        fail("no sampled function is called '{}'{}", request.symbol, suggest(request.symbol, known));
+    }
+    std::stable_sort(subjects.begin(), subjects.end(),
+                     [](const Subject& a, const Subject& b) { return a.total.weight > b.total.weight; });
+    // A match that was only ever a caller is of interest only if no other has samples.
+    if (has_samples(subjects.front())) std::erase_if(subjects, std::not_fn(has_samples));
+    return subjects;
+}
 
 }  // namespace
 
 std::vector<Annotation> annotate(const Selection& selection, const AnnotationRequest& request,
-                                 const AnnotationFiles& files) {
-    const std::vector<Subject> subjects = gather(selection, request.symbol);
-    if (subjects.empty() && request.symbol.empty()) fail("there are no samples to annotate");
-    const Annotator annotator(request, files);
-    if (subjects.empty()) {
-        annotator.refuse_nameless_and_rebuilt();
-        fail("no sampled function is called '{}'{}", request.symbol, selection.names.suggest_for(request.symbol));
-    }
+                                 const AnnotationFiles& files, Diagnostics& warnings) {
+    const Annotator annotator(selection, request, files, warnings);
+    const std::vector<Subject> subjects = find_subjects(selection, request, files, annotator);
     const bool hottest_only = request.symbol.empty() && !request.whole_files();
     std::vector<Annotation> annotations;
-    std::map<std::string, double> obstacles;
+    std::set<ImageId> images;
+    std::map<std::pair<std::string, std::string>, double> obstacles;
     for (const Subject& subject : subjects) {
         if (hottest_only && !annotations.empty() &&
             (annotations.size() == most_hot_functions || selection.percent(subject.total.weight) < least_hot_percent))
             break;
-        const std::string obstacle = annotator.annotate(subject, annotations.emplace_back());
-        if (obstacle.empty()) continue;
-        annotations.pop_back();
-        obstacles[obstacle] += subject.total.weight;
+        Annotation annotation = annotator.heading_of(subject);
+        if (const auto obstacle = annotator.annotate(subject, annotation)) {
+            obstacles[{obstacle->cause, obstacle->remedy}] += subject.total.weight;
+        } else {
+            images.insert(annotations.emplace_back(std::move(annotation)).image);
+        }
     }
     if (annotations.empty()) {
-        const auto largest = std::max_element(obstacles.begin(), obstacles.end(),
-                                              [](const auto& a, const auto& b) { return a.second < b.second; });
-        fail("cannot annotate {}: {}", selection.names.brief(subjects.front().function), largest->first);
+        const auto [cause, remedy] =
+            std::max_element(obstacles.begin(), obstacles.end(), [](const auto& a, const auto& b) {
+                return a.second < b.second;
+            })->first;
+        fail("cannot annotate {}: {}", annotator.heading_of(subjects.front()).brief,
+             Diagnostic{cause, remedy}.sentence());
     }
     for (const auto& [obstacle, weight] : obstacles)
-        files.profile.warn(fmt::format("{:.1f}% is left out, because {}", selection.percent(weight), obstacle));
-    files.lines.warn_of_gaps();
-    files.sources.warn_of_gaps();
+        warnings.add(fmt::format("{:.1f}% is left out, because {}", selection.percent(weight), obstacle.first),
+                     obstacle.second);
+    files.lines.warn_of_gaps(warnings, images);
+    files.sources.warn_of_gaps(warnings);
     return annotations;
 }
 

@@ -28,10 +28,25 @@ struct AnnotatedInstruction {
     }
 };
 
-struct Annotation {
-    FunctionId function = 0;
+struct LineCost {
+    /// Of the instructions that the line itself was compiled to.
+    Amount self;
+    /// With all the code that was inlined there.
     Amount total;
-    std::map<SourceLine, Amount> lines;
+    /// It is a line of the annotated function, not only of one that was inlined into it.
+    bool is_own = false;
+};
+
+struct Annotation {
+    std::string symbol;
+    std::string brief;
+    ImageId image = 0;
+    /// If it is of inlined copies: the functions that hold them.
+    std::vector<FunctionId> hosts;
+    Amount total;
+    std::map<SourceLine, LineCost> lines;
+    /// Each sample counts once for every file that has one of its lines.
+    std::map<std::string, Amount> files;
     std::vector<AnnotatedInstruction> instructions;
 };
 
@@ -40,21 +55,23 @@ struct AnnotationRequest {
     std::string symbol;
     bool source = true;
     bool instructions = true;
+    /// Look for inlined copies even if a function of that name has samples of its own.
+    bool inlined_too = false;
 
     /// Source alone of no function in particular means whole files, and so every function.
     [[nodiscard]] bool whole_files() const { return symbol.empty() && !instructions; }
 };
 
-/// What annotating needs besides the samples. What is missing is added to the profile's warnings.
+/// What annotating needs besides the samples.
 struct AnnotationFiles {
-    Profile& profile;
     symbolize::ImageFiles& images;
     symbolize::Lines& lines;
     symbolize::Sources& sources;
 };
 
-/// Hottest first. Throws if nothing can be shown, with the kind `wrong_build` if a binary has been rebuilt.
+/// Hottest first. What is missing is added to `warnings`. Throws if nothing can be shown, with the kind `wrong_build`
+/// if a binary has been rebuilt.
 std::vector<Annotation> annotate(const Selection& selection, const AnnotationRequest& request,
-                                 const AnnotationFiles& files);
+                                 const AnnotationFiles& files, Diagnostics& warnings);
 
 }  // namespace kprof::analysis

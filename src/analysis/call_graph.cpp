@@ -110,7 +110,7 @@ CallGraph call_graph(const Selection& selection) {
     Builder builder(selection.names);
     for (const Sample* sample : selection.samples) builder.add_sample(*sample);
     CallGraph& graph = builder.graph;
-    graph.estimated = graph.arcs.empty() && !selection.calls.empty();
+    graph.estimated = selection.has_only_calls();
     for (const Sample* calls : selection.calls) builder.add_calls(*calls);
     if (graph.estimated) estimate_from_calls(graph);
     for (CallGraph::Node& node : graph.nodes) {

@@ -119,10 +119,10 @@ bool FunctionNames::matches(const std::string& glob, FunctionId function) const 
            glob_match(glob, always_full_ ? binary::shorten(full(function)) : brief(function));
 }
 
-std::string FunctionNames::suggest_for(const std::string& wrong) const {
+std::string FunctionNames::did_you_mean(const std::string& wrong) const {
     std::vector<std::string> known;
     for (FunctionId id = cut_function + 1; id < profile_.functions.size(); ++id) known.push_back(brief(id));
-    return suggest(wrong, known);
+    return kprof::did_you_mean(wrong, known);
 }
 
 }  // namespace kprof::analysis

@@ -15,6 +15,8 @@ public:
 
     [[nodiscard]] const Profile& profile() const { return profile_; }
 
+    [[nodiscard]] bool always_full() const { return always_full_; }
+
     /// For data.
     [[nodiscard]] const std::string& full(FunctionId function) const;
     /// For reading.
@@ -37,8 +39,8 @@ public:
 
     /// Against the linker's, the full and the short name. A full name such as "f(char*)" is not taken for a glob.
     [[nodiscard]] bool matches(const std::string& glob, FunctionId function) const;
-    /// "; did you mean …?", or "".
-    [[nodiscard]] std::string suggest_for(const std::string& wrong) const;
+    /// The question, or "" if no name is near.
+    [[nodiscard]] std::string did_you_mean(const std::string& wrong) const;
 
 private:
     void identify_namesakes(std::span<const FunctionId> namesakes);

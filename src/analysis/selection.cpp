@@ -1,68 +1,197 @@
 #include "analysis/selection.hpp"
 
 #include <algorithm>
+#include <deque>
 
+#include "analysis/hidden_frames.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "kernel/modules.hpp"
 
 namespace kprof::analysis {
+
+struct Selection::Storage {
+    std::optional<HiddenFrames> hidden;
+    std::deque<Sample> samples;
+};
+
 namespace {
-
-bool image_matches(const std::string& glob, const Image& image) {
-    if (glob == image.name) return true;
-    if (glob == "[kernel.kallsyms]" || glob == "[kernel.vmlinux]") return image.name == kernel_image_name;
-    if (image.space == Space::module && (glob.ends_with(']') || glob.ends_with(".ko")) &&
-        kernel::module_image_name(glob) == image.name)
-        return true;
-    return glob_match(glob, image.name) || (contains(glob, "/") && glob_match(glob, image.path));
-}
-
-template <typename Item, typename Test>
-bool passes(const std::vector<Item>& list, const Test& test) {
-    return list.empty() || std::any_of(list.begin(), list.end(), test);
-}
 
 bool is_listed(const std::vector<u32>& list, u32 number) {
     return list.empty() || std::binary_search(list.begin(), list.end(), number);
 }
 
-/// Decides once for each thread and function.
-class Sieve {
-public:
-    Sieve(const FunctionNames& names, const Filter& filter)
-        : names_(names),
-          filter_(filter),
-          threads_(names.profile().threads.size()),
-          functions_(names.profile().functions.size()) {}
+/// A list of patterns, decided once for each stack and thread.
+struct StackTest {
+    std::vector<bool> stacks;
+    std::vector<bool> threads;
+    /// Whether frames that a cut has lost could have matched.
+    bool needs_frames = false;
 
-    bool lets_through(const Sample& sample) {
-        const Profile& profile = names_.profile();
-        std::optional<bool>& by_thread = threads_[sample.thread];
-        if (!by_thread) {
-            const Thread& thread = profile.threads[sample.thread];
-            by_thread = is_listed(filter_.pids, static_cast<u32>(thread.pid)) &&
-                        is_listed(filter_.tids, static_cast<u32>(thread.tid)) &&
-                        passes(filter_.comms, [&](const std::string& glob) { return glob_match(glob, thread.comm); });
+    [[nodiscard]] bool holds(const Sample& sample) const { return threads[sample.thread] || stacks[sample.stack]; }
+};
+
+std::string describe_stack_options(const Filter& filter) {
+    std::vector<std::string> options;
+    options.reserve(filter.focus.size() + 2);
+    for (const Patterns& patterns : filter.focus) options.push_back("--focus " + spell(patterns));
+    if (!filter.exclude.empty()) options.push_back("--exclude " + spell(filter.exclude));
+    if (!filter.hide.empty()) options.push_back("--hide " + spell(filter.hide));
+    return join(options, " ");
+}
+
+/// Works a query out once, for any number of events.
+class Selector {
+public:
+    Selector(const FunctionNames& names, const Query& query)
+        : original_(names), profile_(names.profile()), filter_(query.filter), cut_(profile_.cut_stacks()) {
+        if (query.window && *query.window != profile_.window) window_ = query.window;
+        if (window_ && (profile_.summed || !profile_.has_times))
+            fail("the samples have no times, so a stretch of time can't be selected");
+        choose_threads();
+        for (const Patterns& patterns : filter_.focus) focus_.push_back(test_for(patterns));
+        if (!filter_.exclude.empty()) exclude_ = test_for(filter_.exclude);
+        if (!filter_.hide.empty()) storage_->hidden.emplace(original_, match(original_, filter_.hide, warnings_));
+        if (!filter_.images.empty()) images_ = match(names_left(), filter_.images, warnings_).functions;
+        if (!filter_.symbols.empty()) {
+            const Matches symbols = match(names_left(), filter_.symbols, warnings_);
+            symbols_ = symbols.functions;
+            beneath_symbols_ = symbols.stacks(names_left().profile());
         }
-        if (!*by_thread || !is_listed(filter_.cpus, sample.cpu)) return false;
-        if (filter_.images.empty() && filter_.symbols.empty()) return true;
-        const FunctionId function = profile.frames[profile.leaf(sample.stack)].function;
-        std::optional<bool>& by_function = functions_[function];
-        if (!by_function) {
-            by_function =
-                passes(filter_.images,
-                       [&](const std::string& glob) { return image_matches(glob, names_.image(function)); }) &&
-                passes(filter_.symbols, [&](const std::string& glob) { return names_.matches(glob, function); });
+        warn_of_what_samples_lack();
+    }
+
+    Selection select(EventId event) {
+        Selection selection{.names = names_left(),
+                            .event_id = event,
+                            .stack_options = describe_stack_options(filter_),
+                            .warnings = warnings_,
+                            .storage = storage_};
+        double undecided = 0;
+        bool has_stacks = false;
+        for (const Sample& whole : profile_.samples) {
+            const bool is_cost = whole.event == event;
+            if (!is_cost && profile_.events[whole.event].is_cost()) continue;
+            if (!threads_[whole.thread] || !is_listed(filter_.cpus, whole.cpu)) continue;
+            std::optional<Sample> part = window_ ? window_->clip(whole, profile_.events[whole.event]) : whole;
+            if (!part) continue;
+            if (is_cost && judges_frames_) {
+                undecided += cut_[whole.stack] && depends_on_lost_frames(whole) ? part->count : 0;
+                has_stacks = has_stacks || profile_.stacks[whole.stack].caller != empty_stack;
+            }
+            if (!stack_passes(whole) || !hide_frames(*part, is_cost)) continue;
+            if (!leaf_passes(images_, *part)) continue;
+            if (!leaf_passes(symbols_, *part)) {
+                if (is_cost && beneath_symbols_[part->stack]) selection.beneath_symbols += part->weight;
+                continue;
+            }
+            const Sample* kept = *part == whole ? &whole : &storage_->samples.emplace_back(*part);
+            (is_cost ? selection.samples : selection.calls).push_back(kept);
+            if (!is_cost) continue;
+            selection.total.add(*kept);
+            selection.cut += cut_[whole.stack] ? kept->count : 0;
         }
-        return *by_function;
+        if (judges_frames_) warn_of_unseen_frames(selection, undecided, has_stacks);
+        return selection;
     }
 
 private:
-    const FunctionNames& names_;
+    [[nodiscard]] const FunctionNames& names_left() const {
+        return storage_->hidden ? storage_->hidden->names() : original_;
+    }
+
+    void choose_threads() {
+        threads_ = filter_.comms.empty() ? std::vector<bool>(profile_.threads.size(), true)
+                                         : match(original_, filter_.comms, warnings_).threads;
+        for (ThreadId id = 0; id < threads_.size(); ++id) {
+            const Thread& thread = profile_.threads[id];
+            if (!is_listed(filter_.pids, static_cast<u32>(thread.pid)) ||
+                !is_listed(filter_.tids, static_cast<u32>(thread.tid)))
+                threads_[id] = false;
+        }
+    }
+
+    StackTest test_for(const Patterns& patterns) {
+        Matches matches = match(original_, patterns, warnings_);
+        const bool needs_frames = std::any_of(patterns.begin(), patterns.end(), [](const Pattern& pattern) {
+            return pattern.subject != Pattern::Subject::command;
+        });
+        judges_frames_ |= needs_frames;
+        return {matches.stacks(profile_), std::move(matches.threads), needs_frames};
+    }
+
+    [[nodiscard]] bool stack_passes(const Sample& sample) const {
+        const auto holds = [&sample](const StackTest& test) { return test.holds(sample); };
+        return std::all_of(focus_.begin(), focus_.end(), holds) && !(exclude_ && holds(*exclude_));
+    }
+
+    /// Whether a cut stack might have been judged otherwise, had it been whole.
+    [[nodiscard]] bool depends_on_lost_frames(const Sample& sample) const {
+        if (exclude_ && exclude_->holds(sample)) return false;
+        if (stack_passes(sample)) return exclude_ && exclude_->needs_frames;
+        return std::all_of(focus_.begin(), focus_.end(),
+                           [&](const StackTest& test) { return test.needs_frames || test.holds(sample); });
+    }
+
+    /// Returns false if that takes the sample out.
+    bool hide_frames(Sample& sample, bool is_cost) const {
+        if (!storage_->hidden) return true;
+        const auto stack = is_cost ? storage_->hidden->stack_of_cost(sample) : storage_->hidden->stack_of_calls(sample);
+        sample.stack = stack.value_or(empty_stack);
+        return stack.has_value();
+    }
+
+    [[nodiscard]] bool leaf_passes(const std::vector<bool>& functions, const Sample& sample) const {
+        const Profile& left = names_left().profile();
+        return functions.empty() || functions[left.frames[left.leaf(sample.stack)].function];
+    }
+
+    void warn_of_what_samples_lack() {
+        const auto check = [&](const std::vector<u32>& wanted, std::string_view option, const auto& is_known) {
+            if (!wanted.empty() && !profile_.samples.empty() &&
+                std::none_of(profile_.samples.begin(), profile_.samples.end(), is_known))
+                warnings_.add(
+                    fmt::format("the samples don't say which {0} they are of, so --{0} selects none", option));
+        };
+        check(filter_.cpus, "cpu", [](const Sample& sample) { return sample.cpu != no_cpu; });
+        check(filter_.pids, "pid", [&](const Sample& sample) { return profile_.threads[sample.thread].pid >= 0; });
+        check(filter_.tids, "tid", [&](const Sample& sample) { return profile_.threads[sample.thread].tid >= 0; });
+        if (!filter_.cpus.empty() && profile_.counts_calls())
+            warnings_.add("calls aren't counted by CPU, so --cpu leaves them out");
+    }
+
+    void warn_of_unseen_frames(Selection& selection, double undecided, bool has_stacks) const {
+        if (!has_stacks && !selection.samples.empty())
+            selection.warnings.add(
+                "the samples have no callers, so --focus and --exclude see only the function that was running");
+        if (undecided > 0) {
+            selection.warnings.add(fmt::format("{} of {} ({:.1f}% of all) cut short, so --focus and --exclude judged "
+                                               "them without their outer frames",
+                                               count_of(undecided, "stack"), selection.event().name,
+                                               100 * undecided / selection.event().samples),
+                                   "--focus '[cut]' shows them");
+        }
+        if (profile_.counts_calls())
+            selection.warnings.add(
+                "calls are counted with their direct caller alone, so --focus and --exclude judge them by those two "
+                "functions");
+    }
+
+    const FunctionNames& original_;
+    const Profile& profile_;
     const Filter& filter_;
-    std::vector<std::optional<bool>> threads_;
-    std::vector<std::optional<bool>> functions_;
+    std::vector<bool> cut_;
+    /// Nothing if reading has applied it already.
+    std::optional<Window> window_;
+    std::vector<bool> threads_;
+    std::vector<StackTest> focus_;
+    std::optional<StackTest> exclude_;
+    bool judges_frames_ = false;
+    /// By function; empty if all pass.
+    std::vector<bool> images_;
+    std::vector<bool> symbols_;
+    std::vector<bool> beneath_symbols_;
+    std::shared_ptr<Selection::Storage> storage_ = std::make_shared<Selection::Storage>();
+    Diagnostics warnings_;
 };
 
 }  // namespace
@@ -72,74 +201,50 @@ bool Selection::has_stacks() const {
                        [this](const Sample* sample) { return profile().stacks[sample->stack].caller != empty_stack; });
 }
 
-Selection select(const FunctionNames& names, EventId event, const Filter& filter) {
-    const Profile& profile = names.profile();
-    const std::vector<bool> cut = profile.cut_stacks();
-    Sieve sieve(names, filter);
-    Selection selection{names, event};
-    for (const Sample& sample : profile.samples) {
-        if (sample.event != event || !sieve.lets_through(sample)) continue;
-        selection.samples.push_back(&sample);
-        selection.total.add(sample);
-        selection.cut += cut[sample.stack] ? sample.count : 0;
-    }
-    for (const Sample& call : profile.calls) {
-        if (sieve.lets_through(call)) selection.calls.push_back(&call);
-    }
-    return selection;
+Diagnostics Selection::omissions() const {
+    Diagnostics said;
+    if (is_partial() && !samples.empty())
+        said.add(fmt::format("this trace is a selection: {:.1f}% of the {} that was recorded",
+                             100 * total.weight / event().weight, event().name));
+    if (!stack_options.empty()) said.add("this trace was exported with " + stack_options);
+    return said;
 }
 
-std::vector<std::string> unmatched_patterns(const FunctionNames& names, const Filter& filter) {
-    const Profile& profile = names.profile();
-    std::vector<std::string> notes;
-    for (const std::string& glob : filter.comms) {
-        std::vector<std::string> known;
-        for (const Thread& thread : profile.threads) known.push_back(thread.comm);
-        if (!passes(known, [&](const std::string& comm) { return glob_match(glob, comm); }))
-            notes.push_back(fmt::format("no command matches '{}'{}", glob, suggest(glob, known)));
+Selection select(const FunctionNames& names, const Query& query) {
+    return Selector(names, query).select(choose_event(names.profile(), query.event));
+}
+
+std::vector<Selection> select_each(const FunctionNames& names, const Query& query) {
+    const std::vector<Event>& events = names.profile().events;
+    const EventId first = choose_event(names.profile(), query.event);
+    Selector selector(names, query);
+    std::vector<Selection> selections;
+    selections.push_back(selector.select(first));
+    for (EventId id = 0; id < events.size() && query.event.empty(); ++id) {
+        if (id != first && events[id].is_cost() && events[id].samples > 0) selections.push_back(selector.select(id));
     }
-    for (const std::string& glob : filter.images) {
-        std::vector<std::string> known;
-        for (const Image& image : profile.images) known.push_back(image.name);
-        if (!passes(profile.images, [&](const Image& image) { return image_matches(glob, image); }))
-            notes.push_back(fmt::format("no image matches '{}'{}", glob, suggest(glob, known)));
-    }
-    for (const std::string& glob : filter.symbols) {
-        FunctionId id = 0;
-        while (id < profile.functions.size() && !names.matches(glob, id)) ++id;
-        if (id == profile.functions.size())
-            notes.push_back(fmt::format("no symbol matches '{}'{}", glob, names.suggest_for(glob)));
-    }
-    const auto note_unknown = [&](const std::vector<u32>& wanted, std::string_view option, const auto& is_known) {
-        if (!wanted.empty() && !profile.samples.empty() &&
-            std::none_of(profile.samples.begin(), profile.samples.end(), is_known))
-            notes.push_back(fmt::format("the samples don't say which {0} they are of, so --{0} selects none", option));
-    };
-    note_unknown(filter.cpus, "cpu", [](const Sample& sample) { return sample.cpu != no_cpu; });
-    note_unknown(filter.pids, "pid", [&](const Sample& sample) { return profile.threads[sample.thread].pid >= 0; });
-    note_unknown(filter.tids, "tid", [&](const Sample& sample) { return profile.threads[sample.thread].tid >= 0; });
-    if (!filter.cpus.empty() && !profile.calls.empty())
-        notes.emplace_back("calls aren't counted by CPU, so --cpu leaves them out");
-    return notes;
+    return selections;
 }
 
 EventId choose_event(const Profile& profile, const std::string& name) {
     const std::vector<Event>& events = profile.events;
-    if (events.empty()) fail("the profile has no events");
     const auto first = [&events](const auto& test) {
-        return static_cast<EventId>(std::find_if(events.begin(), events.end(), test) - events.begin());
+        const auto passes = [&test](const Event& event) { return event.is_cost() && test(event); };
+        return static_cast<EventId>(std::find_if(events.begin(), events.end(), passes) - events.begin());
     };
     const bool any = name.empty();
-    for (const EventId id : {first([&](const Event& event) { return any ? event.preferred : event.name == name; }),
-                             first([&](const Event& event) {
-                                 return (any || event.name.starts_with(name + ":")) && event.samples > 0;
-                             })}) {
+    for (const EventId id :
+         {first([&](const Event& event) { return any ? event.preferred : event.name == name; }),
+          first([&](const Event& event) { return any && event.samples > 0 && event.kind != EventKind::unknown; }),
+          first([&](const Event& event) { return (any || event.name.starts_with(name + ":")) && event.samples > 0; }),
+          first([&](const Event& /*event*/) { return any; })}) {
         if (id < events.size()) return id;
     }
-    if (any) return 0;
     std::vector<std::string> known;
-    known.reserve(events.size());
-    for (const Event& event : events) known.push_back(event.name);
+    for (const Event& event : events) {
+        if (event.is_cost()) known.push_back(event.name);
+    }
+    if (known.empty()) fail("the profile has no events");
     fail("the profile has no event '{}'; it has {}", name, join(known, ", "));
 }
 

@@ -1,22 +1,12 @@
 #pragma once
 
-#include <optional>
+#include <memory>
 #include <string>
 #include <vector>
 
-#include "analysis/function_names.hpp"
+#include "analysis/query.hpp"
 
 namespace kprof::analysis {
-
-/// An empty list lets everything through. Images and symbols are those of a sample's innermost frame.
-struct Filter {
-    std::vector<std::string> comms;
-    std::vector<std::string> images;
-    std::vector<std::string> symbols;
-    std::vector<u32> pids;
-    std::vector<u32> tids;
-    std::vector<u32> cpus;
-};
 
 struct Amount {
     double samples = 0;
@@ -33,28 +23,45 @@ struct Amount {
     }
 };
 
-/// The samples of one event that pass a filter. Every percentage is of these.
+/// The samples of one event that answer a query. Every percentage is of these.
 struct Selection {
+    /// What the query made rather than found, such as stacks without their hidden frames.
+    struct Storage;
+
     const FunctionNames& names;
     EventId event_id = 0;
     std::vector<const Sample*> samples;
+    /// The counted calls that go with them.
     std::vector<const Sample*> calls;
     Amount total;
     /// Samples whose stack doesn't reach its root.
     double cut = 0;
+    /// The weight that only -S left out although it lies in what those functions call.
+    double beneath_symbols = 0;
+    /// The options that judge or change whole stacks, as they would be typed; empty if there are none.
+    std::string stack_options;
+    /// Patterns that match nothing, and whatever else the query couldn't serve.
+    Diagnostics warnings;
+    std::shared_ptr<const Storage> storage;
 
+    /// Its tables, which the samples' ids refer to. It may be a copy without samples.
     [[nodiscard]] const Profile& profile() const { return names.profile(); }
     [[nodiscard]] const Event& event() const { return profile().events[event_id]; }
     /// Whether any sample has a caller.
     [[nodiscard]] bool has_stacks() const;
+    /// There are call counts in place of stacks, so inclusive cost can only be estimated.
+    [[nodiscard]] bool has_only_calls() const { return !calls.empty() && !has_stacks(); }
+    [[nodiscard]] bool is_partial() const { return total.weight < event().weight * (1 - 1e-12); }
+    /// For a file that holds the selection alone: what it lacks of the recording.
+    [[nodiscard]] Diagnostics omissions() const;
     [[nodiscard]] double percent(double weight) const { return total.weight > 0 ? 100 * weight / total.weight : 0; }
 };
 
-Selection select(const FunctionNames& names, EventId event, const Filter& filter = {});
-
-/// A sentence for each pattern that matches nothing in the profile, with the nearest names, and for each filter on
-/// something that the profile doesn't tell.
-std::vector<std::string> unmatched_patterns(const FunctionNames& names, const Filter& filter);
+/// The profile must have been read with the query's detail, or with more.
+Selection select(const FunctionNames& names, const Query& query = {});
+/// That selection and, unless the query names its event, one for every other event that has samples. They share their
+/// tables.
+std::vector<Selection> select_each(const FunctionNames& names, const Query& query);
 
 /// The event of that name; for "", the one to show by default. Throws if there is none.
 EventId choose_event(const Profile& profile, const std::string& name);

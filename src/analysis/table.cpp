@@ -16,9 +16,20 @@ constexpr std::array<std::string_view, 10> key_names{"comm",  "pid",    "tid",  
                                                      "image", "symbol", "srcline", "address", "application"};
 constexpr u32 unassigned = ~u32{0};
 
+/// Calls `visit` with each frame of the stack that can have a row, innermost first.
+template <typename Visit>
+void for_each_frame(const Profile& profile, StackId whole, const Visit& visit) {
+    StackId stack = whole;
+    do {
+        if (profile.leaf(stack) != cut_frame || stack == whole) visit(stack);
+    } while ((stack = profile.stacks[stack].caller) != empty_stack);
+}
+
+}  // namespace
+
 /// Gives each distinct combination of the sort keys a row. Keys of the code and keys of the thread are numbered apart,
 /// once for each frame and thread.
-class Grouper {
+class Table::Grouper {
 public:
     Grouper(const FunctionNames& names, const std::vector<SortKey>& keys)
         : names_(names),
@@ -31,11 +42,17 @@ public:
             image_groups_.push_back(numbers.try_emplace(image.name, numbers.size()).first->second);
     }
 
-    size_t row_for(const Sample& sample, FrameId frame, std::vector<Row>& rows) {
-        const WordPair key{pack(frame_group(frame), thread_group(sample.thread)), uses(SortKey::cpu) ? sample.cpu : 0};
-        const auto [entry, is_new] = rows_.try_emplace(key, rows.size());
-        if (is_new) rows.push_back({sample.thread, sample.cpu, frame});
-        return entry->second;
+    u32 group_of(const Sample& sample, FrameId frame) {
+        return number(groups_,
+                      {pack(frame_group(frame), thread_group(sample.thread)), uses(SortKey::cpu) ? sample.cpu : 0});
+    }
+
+    /// While the rows are still in the order of their groups.
+    Row& row_for(const Sample& sample, FrameId frame, std::vector<Row>& rows) {
+        const u32 group = group_of(sample, frame);
+        if (group == rows.size())
+            rows.push_back({.thread = sample.thread, .cpu = sample.cpu, .frame = frame, .group = group});
+        return rows[group];
     }
 
 private:
@@ -77,48 +94,18 @@ private:
     std::vector<u32> image_groups_, frame_groups_, thread_groups_;
     WordPairMap<u32> functions_, lines_, addresses_;
     std::map<Thread, u32> threads_;
-    WordPairMap<size_t> rows_;
+    WordPairMap<u32> groups_;
 };
-
-/// For a profile that has call counts in place of stacks.
-void add_estimates(const Selection& selection, Grouper& grouper, std::vector<Row>& rows) {
-    const Profile& profile = selection.profile();
-    std::map<FunctionId, std::pair<const Sample*, FrameId>> places;
-    for (const auto* samples : {&selection.samples, &selection.calls}) {
-        for (const Sample* sample : *samples) {
-            for (StackId stack = sample->stack; stack != empty_stack; stack = profile.stacks[stack].caller)
-                places[selection.names.identity_of_frame(profile.leaf(stack))] = {sample, profile.leaf(stack)};
-        }
-    }
-    for (const CallGraph::Node& node : call_graph(selection).nodes) {
-        const auto place = places.find(node.function);
-        if (place == places.end()) continue;
-        const size_t row = grouper.row_for(*place->second.first, place->second.second, rows);
-        rows[row].total += node.total;
-    }
-}
-
-void add_inclusive(const Selection& selection, Grouper& grouper, std::vector<Row>& rows) {
-    const Profile& profile = selection.profile();
-    std::vector<const Sample*> last_counted;
-    for (const Sample* sample : selection.samples) {
-        StackId stack = sample->stack;
-        do {
-            if (profile.leaf(stack) == cut_frame && stack != sample->stack) continue;
-            const size_t row = grouper.row_for(*sample, profile.leaf(stack), rows);
-            last_counted.resize(rows.size());
-            if (std::exchange(last_counted[row], sample) != sample) rows[row].total.add(*sample);
-        } while ((stack = profile.stacks[stack].caller) != empty_stack);
-    }
-}
-
-}  // namespace
 
 std::string_view name_of(SortKey key) { return key_names[static_cast<size_t>(key)]; }
 
-std::vector<SortKey> parse_sort_keys(std::string_view list) {
+std::vector<std::string> sort_key_names() {
     // The last is the apps view's own.
-    const std::vector<std::string> known(key_names.begin(), key_names.end() - 1);
+    return {key_names.begin(), key_names.end() - 1};
+}
+
+std::vector<SortKey> parse_sort_keys(std::string_view list) {
+    const std::vector<std::string> known = sort_key_names();
     std::vector<SortKey> keys;
     for (const std::string& given : split_list(list)) {
         const std::string name = given == "dso" ? "image" : given == "sym" ? "symbol" : given;
@@ -133,36 +120,91 @@ std::vector<SortKey> parse_sort_keys(std::string_view list) {
 }
 
 Table::Table(const Selection& selection, std::vector<SortKey> keys, bool inclusive)
-    : selection_(selection), keys_(std::move(keys)), inclusive_(inclusive) {
+    : selection_(selection),
+      keys_(std::move(keys)),
+      inclusive_(inclusive),
+      grouper_(std::make_unique<Grouper>(selection.names, keys_)) {
     const Profile& profile = selection.profile();
-    Grouper grouper(selection.names, keys_);
     for (const Sample* sample : selection.samples) {
-        const size_t row = grouper.row_for(*sample, profile.leaf(sample->stack), rows_);
-        rows_[row].self.add(*sample);
-        rows_[row].samples.push_back(sample);
+        Row& row = grouper_->row_for(*sample, profile.leaf(sample->stack), rows_);
+        row.self.add(*sample);
+        row.samples.push_back(sample);
     }
     for (const Sample* call : selection.calls) {
-        const size_t row = grouper.row_for(*call, profile.leaf(call->stack), rows_);
-        rows_[row].calls = rows_[row].calls.value_or(0) + call->count;
+        Row& row = grouper_->row_for(*call, profile.leaf(call->stack), rows_);
+        row.calls = row.calls.value_or(0) + call->count;
     }
-    const auto used = [this](SortKey key) { return std::find(keys_.begin(), keys_.end(), key) != keys_.end(); };
-    if (inclusive) {
-        const bool by_function = used(SortKey::symbol) && !used(SortKey::srcline) && !used(SortKey::address);
-        const bool estimate = by_function && !selection.calls.empty() && !selection.has_stacks();
-        (estimate ? add_estimates : add_inclusive)(selection, grouper, rows_);
+    const bool by_function = uses(SortKey::symbol) && !uses(SortKey::srcline) && !uses(SortKey::address);
+    if (inclusive && by_function && selection.has_only_calls()) {
+        add_estimates();
+    } else if (inclusive) {
+        add_inclusive();
     }
+    sort_rows();
+}
 
+Table::~Table() = default;
+
+bool Table::uses(SortKey key) const { return std::find(keys_.begin(), keys_.end(), key) != keys_.end(); }
+
+void Table::add_estimates() {
+    const Profile& profile = selection_.profile();
+    std::map<FunctionId, std::pair<const Sample*, FrameId>> places;
+    for (const auto* samples : {&selection_.samples, &selection_.calls}) {
+        for (const Sample* sample : *samples) {
+            for (StackId stack = sample->stack; stack != empty_stack; stack = profile.stacks[stack].caller)
+                places[selection_.names.identity_of_frame(profile.leaf(stack))] = {sample, profile.leaf(stack)};
+        }
+    }
+    for (const CallGraph::Node& node : call_graph(selection_).nodes) {
+        const auto place = places.find(node.function);
+        if (place != places.end())
+            grouper_->row_for(*place->second.first, place->second.second, rows_).total += node.total;
+    }
+}
+
+void Table::add_inclusive() {
+    const Profile& profile = selection_.profile();
+    std::vector<const Sample*> last_counted;
+    for (const Sample* sample : selection_.samples) {
+        for_each_frame(profile, sample->stack, [&](StackId stack) {
+            Row& row = grouper_->row_for(*sample, profile.leaf(stack), rows_);
+            last_counted.resize(rows_.size());
+            if (std::exchange(last_counted[row.group], sample) != sample) row.total.add(*sample);
+        });
+    }
+}
+
+std::vector<std::vector<Place>> Table::outermost_places(size_t rows) const {
+    const Profile& profile = selection_.profile();
+    std::vector<std::vector<Place>> places(rows);
+    std::vector<std::vector<Place>*> by_group(rows_.size());
+    for (size_t position = 0; position < rows; ++position) by_group[rows_[position].group] = &places[position];
+    for (u32 position = 0; position < selection_.samples.size(); ++position) {
+        const Sample& sample = *selection_.samples[position];
+        for_each_frame(profile, sample.stack, [&](StackId stack) {
+            std::vector<Place>* own = by_group[grouper_->group_of(sample, profile.leaf(stack))];
+            if (own == nullptr) return;
+            if (own->empty() || own->back().sample != position) own->push_back({position});
+            own->back().stack = stack;
+        });
+    }
+    return places;
+}
+
+void Table::sort_rows() {
+    const Profile& profile = selection_.profile();
     // Ties go by name, so that the order doesn't depend on that of the samples or the files.
     const auto rank = [&](const Row& row) {
         const Function& function = profile.function_of(row.frame);
         const Thread& thread = profile.threads[row.thread];
         const auto text = [&](SortKey key, const std::string& value) {
-            return used(key) ? std::string_view(value) : std::string_view();
+            return uses(key) ? std::string_view(value) : std::string_view();
         };
         return std::tuple(text(SortKey::symbol, function.name),
                           text(SortKey::image, profile.images[function.image].name), text(SortKey::comm, thread.comm),
-                          used(SortKey::symbol) ? function.start : 0, used(SortKey::pid) ? thread.pid : 0,
-                          used(SortKey::tid) ? thread.tid : 0, used(SortKey::cpu) ? row.cpu : 0,
+                          uses(SortKey::symbol) ? function.start : 0, uses(SortKey::pid) ? thread.pid : 0,
+                          uses(SortKey::tid) ? thread.tid : 0, uses(SortKey::cpu) ? row.cpu : 0,
                           profile.frames[row.frame].line, profile.frames[row.frame].address);
     };
     std::sort(rows_.begin(), rows_.end(), [&](const Row& a, const Row& b) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -10,6 +11,8 @@ namespace kprof::analysis {
 
 enum class SortKey { comm, pid, tid, cpu, space, image, symbol, srcline, address, application };
 
+/// Those that can be asked for.
+std::vector<std::string> sort_key_names();
 /// Throws, with the nearest names, for an unknown key.
 std::vector<SortKey> parse_sort_keys(std::string_view list);
 std::string_view name_of(SortKey key);
@@ -25,12 +28,22 @@ struct Row {
     Amount total;
     std::optional<double> calls;
     std::vector<const Sample*> samples;
+    /// Its position before sorting.
+    u32 group = 0;
+};
+
+/// A frame of a sample: `stack` is the sample's own, or an outer part of it.
+struct Place {
+    /// A position in the selection.
+    u32 sample = 0;
+    StackId stack = empty_stack;
 };
 
 /// A selection summed by sort keys, heaviest first.
 class Table {
 public:
     Table(const Selection& selection, std::vector<SortKey> keys, bool inclusive = false);
+    ~Table();
 
     [[nodiscard]] const Selection& selection() const { return selection_; }
     [[nodiscard]] const std::vector<SortKey>& keys() const { return keys_; }
@@ -42,10 +55,21 @@ public:
     /// How many of the first rows have at least that share.
     [[nodiscard]] size_t count_above(double percent) const;
 
+    /// For each of the first rows, its outermost frame in each sample that counts towards its total.
+    [[nodiscard]] std::vector<std::vector<Place>> outermost_places(size_t rows) const;
+
 private:
+    class Grouper;
+
+    void add_estimates();
+    void add_inclusive();
+    void sort_rows();
+    [[nodiscard]] bool uses(SortKey key) const;
+
     const Selection& selection_;
     std::vector<SortKey> keys_;
     bool inclusive_;
+    std::unique_ptr<Grouper> grouper_;
     std::vector<Row> rows_;
 };
 

@@ -12,13 +12,6 @@ struct Branch {
     TreeNode node;
 };
 
-bool comes_first(const FunctionNames& names, const TreeNode& a, const TreeNode& b) {
-    if (a.total.weight != b.total.weight) return a.total.weight > b.total.weight;
-    const Function& first = names.profile().functions[a.function];
-    const Function& second = names.profile().functions[b.function];
-    return std::tie(first.name, first.start) < std::tie(second.name, second.start);
-}
-
 /// Entry 0 is the root, and parents come before their children.
 Tree flatten(const FunctionNames& names, std::vector<Branch>& branches, double least_weight) {
     for (size_t i = branches.size() - 1; i > 0; --i) {
@@ -72,51 +65,11 @@ Tree call_tree(const FunctionNames& names, std::span<const Sample* const> sample
     return flatten(names, branches, least_weight);
 }
 
-Tree caller_tree(const FunctionNames& names, std::span<const Sample* const> samples, double least_weight) {
-    struct Cursor {
-        const Sample* sample = nullptr;
-        StackId stack = empty_stack;
-        FunctionId function = 0;
-    };
-    struct Group {
-        TreeNode node;
-        std::span<Cursor> cursors;
-    };
-    const Profile& profile = names.profile();
-    std::vector<Cursor> cursors;
-    for (const Sample* sample : samples)
-        cursors.push_back({sample, sample->stack, names.identity_of_frame(profile.leaf(sample->stack))});
-
-    // Only the branches that are heavy enough are followed, so the work doesn't grow with the many that aren't.
-    Tree tree;
-    std::vector<Group> waiting{{{}, cursors}};
-    for (bool at_root = true; !waiting.empty(); at_root = false) {
-        const Group group = waiting.back();
-        waiting.pop_back();
-        if (!at_root) tree.push_back(group.node);
-        for (Cursor& cursor : group.cursors) {
-            const FunctionId callee = cursor.function;
-            while (cursor.stack != empty_stack && cursor.function == callee) {
-                cursor.stack = profile.stacks[cursor.stack].caller;
-                cursor.function = names.identity_of_frame(profile.leaf(cursor.stack));
-            }
-        }
-        const auto end = std::partition(group.cursors.begin(), group.cursors.end(),
-                                        [](const Cursor& cursor) { return cursor.stack != empty_stack; });
-        const auto by_function = [](const Cursor& a, const Cursor& b) { return a.function < b.function; };
-        if (!std::is_sorted(group.cursors.begin(), end, by_function))
-            std::sort(group.cursors.begin(), end, by_function);
-        const auto siblings = static_cast<ptrdiff_t>(waiting.size());
-        for (auto next = group.cursors.begin(); next != end;) {
-            const auto first = next;
-            TreeNode node{at_root ? 0 : group.node.depth + 1, first->function};
-            for (; next != end && next->function == node.function; ++next) node.total.add(*next->sample);
-            if (node.total.weight >= least_weight) waiting.push_back({node, {first, next}});
-        }
-        std::sort(waiting.begin() + siblings, waiting.end(),
-                  [&](const Group& a, const Group& b) { return comes_first(names, b.node, a.node); });
-    }
-    return tree;
+bool comes_first(const FunctionNames& names, const TreeNode& a, const TreeNode& b) {
+    if (a.total.weight != b.total.weight) return a.total.weight > b.total.weight;
+    const Function& first = names.profile().functions[a.function];
+    const Function& second = names.profile().functions[b.function];
+    return std::tie(first.name, first.start) < std::tie(second.name, second.start);
 }
 
 }  // namespace kprof::analysis

@@ -23,7 +23,7 @@ enum class Recursion { keep, fold };
 Tree call_tree(const FunctionNames& names, std::span<const Sample* const> samples, Recursion recursion,
                double least_weight = 0);
 
-/// The callers of the samples' innermost frames, from the nearest outwards, with recursion folded.
-Tree caller_tree(const FunctionNames& names, std::span<const Sample* const> samples, double least_weight);
+/// Heavier first, and then by name, so that the order doesn't depend on that of the samples.
+bool comes_first(const FunctionNames& names, const TreeNode& a, const TreeNode& b);
 
 }  // namespace kprof::analysis

@@ -159,6 +159,11 @@ bool glob_match(const std::string& pattern, const std::string& text) {
 }
 
 std::string suggest(std::string_view wrong, const std::vector<std::string>& candidates) {
+    const std::string question = did_you_mean(wrong, candidates);
+    return question.empty() ? "" : "; " + question;
+}
+
+std::string did_you_mean(std::string_view wrong, const std::vector<std::string>& candidates) {
     constexpr size_t most = 4;
     const std::string wanted = lower_case(wrong);
     const size_t tolerance = std::max<size_t>(2, wanted.size() / 3);
@@ -178,7 +183,7 @@ std::string suggest(std::string_view wrong, const std::vector<std::string>& cand
     near.erase(std::unique(near.begin(), near.end()), near.end());
     std::vector<std::string> names;
     for (size_t i = 0; i < std::min(most, near.size()); ++i) names.push_back(near[i].second);
-    return names.empty() ? "" : fmt::format("; did you mean {}?", join(names, " or "));
+    return names.empty() ? "" : fmt::format("did you mean {}?", join(names, " or "));
 }
 
 std::string format_number(double number) {

@@ -37,7 +37,9 @@ std::string from_hex(std::string_view hex);
 
 /// A pattern also matches itself, whatever brackets or stars it holds.
 bool glob_match(const std::string& pattern, const std::string& text);
-/// "; did you mean a or b?", or "" when no candidate is near.
+/// "did you mean a or b?", or "" when no candidate is near.
+std::string did_you_mean(std::string_view wrong, const std::vector<std::string>& candidates);
+/// The same after "; ", to end a message with.
 std::string suggest(std::string_view wrong, const std::vector<std::string>& candidates);
 
 /// "1,234", with decimals only where there are any.

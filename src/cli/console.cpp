@@ -7,6 +7,7 @@
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
+#include <memory>
 
 #include "base/clock.hpp"
 #include "base/environment.hpp"
@@ -28,17 +29,34 @@ int put(FILE* stream, std::string_view text) {
     return std::fwrite(text.data(), 1, text.size(), stream) == text.size() && std::fflush(stream) == 0 ? 0 : errno;
 }
 
+/// Stops as soon as a write fails, and returns its errno.
+int produce_into(FILE* stream, const OutputStream::Producer& produce) {
+    struct WriteFailure : std::exception {
+        explicit WriteFailure(int code) : error(code) {}
+        int error;
+    };
+    try {
+        OutputStream::run(produce, [stream](Bytes piece) {
+            if (const int error = put(stream, piece)) throw WriteFailure(error);
+        });
+    } catch (const WriteFailure& failure) {
+        return failure.error;
+    }
+    return 0;
+}
+
 /// Returns false if there is no pager to be had.
-bool page(const std::string& text) {
+bool page(const OutputStream::Producer& produce) {
     const std::string pager = environment("PAGER", "less 2>/dev/null");
     if (pager.empty()) return false;
     // Quit at once if it fits, pass colours through, and leave the text on the screen.
     setenv("LESS", "FRX", 0);
-    FILE* pipe = popen(pager.c_str(), "w");  // NOLINT(cert-env33-c): PAGER is a shell command by convention
-    if (pipe == nullptr) return false;
+    // NOLINTNEXTLINE(cert-env33-c): PAGER is a shell command by convention
+    std::unique_ptr<FILE, decltype(&pclose)> pipe(popen(pager.c_str(), "w"), pclose);
+    if (!pipe) return false;
     const auto previous = std::signal(SIGINT, SIG_IGN);
-    put(pipe, text);
-    const int status = pclose(pipe);
+    produce_into(pipe.get(), produce);
+    const int status = pclose(pipe.release());
     std::signal(SIGINT, previous);
     return !WIFEXITED(status) || WEXITSTATUS(status) != 127;
 }
@@ -56,19 +74,23 @@ render::Style Console::style() const {
             terminal ? terminal_width(STDOUT_FILENO) : 0};
 }
 
-void Console::print(const std::string& result, Paging paging) {
+void Console::print(const OutputStream::Producer& produce, Paging paging) {
     end_progress();
     std::signal(SIGPIPE, SIG_IGN);
-    if (paging == Paging::allowed && use_pager && isatty(STDOUT_FILENO) != 0 && page(result)) return;
-    const int error = put(stdout, result);
+    if (paging == Paging::allowed && use_pager && isatty(STDOUT_FILENO) != 0 && page(produce)) return;
+    const int error = produce_into(stdout, produce);
     if (error != 0 && error != EPIPE) fail("cannot write to standard output: {}", describe_errno(error));
 }
 
-void Console::deliver(const std::string& result, const std::string& path, Paging paging) {
-    if (path.empty() || path == "-") return print(result, paging);
+void Console::print(const std::string& result, Paging paging) {
+    print([&result](OutputStream& out) { out << result; }, paging);
+}
+
+void Console::deliver(const OutputStream::Producer& produce, const std::string& path) {
+    if (path.empty() || path == "-") return print(produce, Paging::never);
     std::signal(SIGXFSZ, SIG_IGN);
     OutputFile file(path);
-    file.write(result);
+    OutputStream::run(produce, [&file](Bytes piece) { file.write(piece); });
     file.publish();
 }
 
@@ -81,6 +103,10 @@ void Console::say(const std::string& message) {
 
 void Console::warn(const std::string& message) {
     if (warned_.insert(message).second) say("warning: " + printable(message));
+}
+
+void Console::warn(const Diagnostics& warnings) {
+    for (const std::string& sentence : warnings.sentences()) warn(sentence);
 }
 
 void Console::detail(const std::string& message) {

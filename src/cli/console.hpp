@@ -3,6 +3,8 @@
 #include <set>
 #include <string>
 
+#include "base/diagnostics.hpp"
+#include "base/output_stream.hpp"
 #include "base/reporter.hpp"
 #include "base/types.hpp"
 #include "render/style.hpp"
@@ -26,15 +28,17 @@ public:
 
     /// For standard output.
     [[nodiscard]] render::Style style() const;
-    /// A reader that has gone away is no error.
+    /// A reader that has gone away is no error. `produce` runs a second time if the pager turns out to be missing.
+    void print(const OutputStream::Producer& produce, Paging paging = Paging::allowed);
     void print(const std::string& result, Paging paging = Paging::allowed);
-    /// To a file if `path` names one, else as `print`.
-    void deliver(const std::string& result, const std::string& path, Paging paging = Paging::allowed);
+    /// To a file if `path` names one, else to standard output without a pager.
+    void deliver(const OutputStream::Producer& produce, const std::string& path);
 
     /// A line on standard error.
     void say(const std::string& message);
     /// Says each distinct warning once.
     void warn(const std::string& message) override;
+    void warn(const Diagnostics& warnings);
     void detail(const std::string& message) override;
     /// Shows nothing in the first second.
     void progress(const std::string& activity, double fraction) override;

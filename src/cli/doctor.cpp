@@ -12,8 +12,10 @@ public:
                          "Show what can be recorded here, and how to lift each limit",
                          {"[-k FILE]"},
                          {"kprof doctor", "kprof doctor -k vmlinux"}}) {
-        add_text('k', "vmlinux", "FILE", "Also tell whether FILE is the running kernel: exit 0 if so, 3 if not",
-                 vmlinux_);
+        add_text(
+            'k', "vmlinux", "FILE",
+            "Also tell whether FILE, a vmlinux or a compressed vmlinuz, is the running kernel: exit 0 if so, 3 if not",
+            vmlinux_);
     }
 
 private:

@@ -1,18 +1,20 @@
 #include <unistd.h>
 
-#include "cli/inputs.hpp"
+#include "cli/reading_verb.hpp"
 #include "formats/writers.hpp"
 #include "render/flame.hpp"
-#include "render/folded.hpp"
 
 namespace kprof::cli {
 namespace {
 
 enum class ExportFormat { folded, html, svg, pprof, gmon, kprof };
 
-ExportFormat format_by_name(const std::string& path) {
+std::optional<ExportFormat> format_by_name(const std::string& path) {
     for (const auto& [ending, format] : {std::pair(".html", ExportFormat::html),
                                          {".htm", ExportFormat::html},
+                                         {".folded", ExportFormat::folded},
+                                         {".collapsed", ExportFormat::folded},
+                                         {".txt", ExportFormat::folded},
                                          {".svg", ExportFormat::svg},
                                          {".pprof", ExportFormat::pprof},
                                          {".pb", ExportFormat::pprof},
@@ -24,21 +26,23 @@ ExportFormat format_by_name(const std::string& path) {
                                          {"kprof.data", ExportFormat::kprof}}) {
         if (lower_case(path).ends_with(ending)) return format;
     }
-    return ExportFormat::folded;
+    return std::nullopt;
 }
 
-class Export : public Verb {
+class Export : public ReadingVerb {
 public:
     explicit Export(Console& console)
-        : Verb(console, {"export",
-                         "Write a flame graph, or a profile in another tool's format",
-                         {"[OPTIONS] [TRACE...]"},
-                         {"kprof export -o profile.html", "kprof export --count samples >stacks.folded",
-                          "kprof export -o profile.pb.gz", "kprof export -o small.kprof perf.data"}}),
-          inputs_(console) {
-        inputs_.add_trace_option(*this);
-        add_text('o', "output", "FILE", "Where to write (default: standard output)", inputs_.output);
-        add_choice<ExportFormat>("format", "What to write (default: by FILE's extension, else folded)",
+        : ReadingVerb(console, {"export",
+                                "Write a flame graph, or a profile in another tool's format",
+                                {"[OPTIONS] [TRACE...]"},
+                                {"kprof export -o profile.html", "kprof export --count samples >stacks.folded",
+                                 "kprof export -o profile.pb.gz", "kprof export -o small.kprof perf.data"}}) {
+        add_trace_option();
+        add_text('o', "output", "FILE",
+                 "Where to write (default: standard output)\nA binary format is not written to a terminal. A file that "
+                 "is also being read is refused.",
+                 output_);
+        add_choice<ExportFormat>("format", "What to write (default: by FILE's extension, else folded)\nSee FORMATS.",
                                  {{"folded", ExportFormat::folded},
                                   {"html", ExportFormat::html},
                                   {"svg", ExportFormat::svg},
@@ -46,55 +50,67 @@ public:
                                   {"gmon", ExportFormat::gmon},
                                   {"kprof", ExportFormat::kprof}},
                                  format_);
-        add_choice<render::Count>("count", "What the numbers of folded stacks are (default: weight)",
-                                  {{"samples", render::Count::samples}, {"weight", render::Count::weight}}, count_);
-        inputs_.add_selection_options(*this);
-        inputs_.add_file_options(*this);
-        inputs_.add_name_options(*this);
+        add_choice<formats::Count>("count", "What the numbers of folded stacks are (default: weight)",
+                                   {{"samples", formats::Count::samples}, {"weight", formats::Count::weight}}, count_);
+        add_selection_options(*this, query_);
+        add_name_options(*this, query_.code);
+        add_file_options(*this, files_);
     }
 
 private:
     int run(const std::vector<std::string>& arguments) override {
-        const ExportFormat format = format_.value_or(format_by_name(inputs_.output));
+        const ExportFormat format = choose_format();
         const bool is_binary =
             format == ExportFormat::pprof || format == ExportFormat::gmon || format == ExportFormat::kprof;
-        if (is_binary && (inputs_.output.empty() || inputs_.output == "-") && isatty(STDOUT_FILENO) != 0)
+        if (is_binary && (output_.empty() || output_ == "-") && isatty(STDOUT_FILENO) != 0)
             fail("that format is binary; name a file with -o");
-        Detail& detail = inputs_.options.detail;
-        if (format == ExportFormat::kprof) detail.times = detail.runs = detail.cpus = true;
-        const auto loaded = inputs_.load(inputs_.traces(arguments));
-        const std::string result = write(format, *loaded);
-        inputs_.announce(*loaded);
-        console_.deliver(result, inputs_.output, Console::Paging::never);
+        if (format == ExportFormat::kprof) query_.samples = {.runs = true, .cpus = true, .times = true};
+        const auto loaded = load(traces(arguments));
+        const bool holds_every_event = format == ExportFormat::html || format == ExportFormat::kprof;
+        const std::vector<analysis::Selection> selections =
+            holds_every_event ? analysis::select_each(loaded->names(), query_)
+                              : std::vector{analysis::select(loaded->names(), query_)};
+        for (const analysis::Selection& selection : selections) warn(selection.warnings);
+
+        Diagnostics lost_in_writing;
+        console_.deliver([&](OutputStream& out) { write(out, format, selections, loaded->files(), lost_in_writing); },
+                         output_);
+        announce_files(*loaded);
+        warn(lost_in_writing);
         return exit_code::done;
     }
 
-    std::string write(ExportFormat format, Loaded& loaded) const {
-        const analysis::Selection selection = inputs_.select(loaded);
-        switch (format) {
-            case ExportFormat::folded:
-                return render::folded(selection, count_);
-            case ExportFormat::html:
-                return render::flame_html(inputs_.select_each(loaded), loaded.warnings);
-            case ExportFormat::svg:
-                return render::flame_svg(selection, loaded.warnings);
-            case ExportFormat::pprof:
-                return formats::write_pprof(loaded.profile, selection.event_id, selection.samples);
-            case ExportFormat::gmon:
-                return formats::write_gmon(loaded.profile, selection.event_id, selection.samples, selection.calls,
-                                           *loaded.files);
-            case ExportFormat::kprof:
-                break;
-        }
-        std::vector<const Sample*> samples;
-        for (const analysis::Selection& each : inputs_.select_each(loaded))
-            samples.insert(samples.end(), each.samples.begin(), each.samples.end());
-        return formats::write_trace(loaded.profile, samples, selection.calls);
+    ExportFormat choose_format() {
+        const std::optional<ExportFormat> chosen = format_ ? format_ : format_by_name(output_);
+        if (!chosen && !extension_of(output_).empty())
+            warn(fmt::format("kprof has no format for the extension {}, so {} gets folded stacks",
+                             extension_of(output_), output_),
+                 "choose another with --format, or for JSON and CSV use `kprof report --format`");
+        return chosen.value_or(ExportFormat::folded);
     }
 
-    Inputs inputs_;
+    void write(OutputStream& out, ExportFormat format, const std::vector<analysis::Selection>& selections,
+               symbolize::ImageFiles& files, Diagnostics& lost) const {
+        switch (format) {
+            case ExportFormat::folded:
+                return formats::write_folded(out, selections.front(), count_);
+            case ExportFormat::pprof:
+                return formats::write_pprof(out, selections.front(), lost);
+            case ExportFormat::gmon:
+                return formats::write_gmon(out, selections.front(), files, lost);
+            case ExportFormat::kprof:
+                return formats::write_trace(out, selections);
+            case ExportFormat::html:
+                out << render::flame_html(selections, warnings_.sentences());
+                return;
+            case ExportFormat::svg:
+                out << render::flame_svg(selections.front(), warnings_.sentences());
+                return;
+        }
+    }
+
     std::optional<ExportFormat> format_;
-    render::Count count_ = render::Count::weight;
+    formats::Count count_ = formats::Count::weight;
 };
 
 }  // namespace

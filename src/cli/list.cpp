@@ -1,5 +1,6 @@
 #include "cli/verb.hpp"
 #include "events/catalogue.hpp"
+#include "render/columns.hpp"
 
 namespace kprof::cli {
 namespace {

@@ -1,6 +1,10 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <cstdio>
+
+#include "cli/habits.hpp"
+#include "cli/option_table.hpp"
 #include "cli/verb.hpp"
 
 namespace kprof::cli {
@@ -42,6 +46,42 @@ void occupy_standard_streams() {
     }
 }
 
+std::optional<std::string> answer_about_kprof(const std::string& word, const Verbs& verbs) {
+    if (word == "--help" || word == "-h" || word == "help") return overview(verbs);
+    if (word == "--version" || word == "version") return "kprof " KPROF_VERSION "\n";
+    if (word == "--option-table") return option_table(verbs);
+    return std::nullopt;
+}
+
+Verb& find_verb(const std::string& name, const Verbs& verbs) {
+    std::vector<std::string> known;
+    for (const auto& verb : verbs) {
+        if (known.emplace_back(verb->description().name) == name) return *verb;
+    }
+    for (const Habit& habit : habits()) {
+        const auto theirs = split(habit.verbs, ' ');
+        if (std::find(theirs.begin(), theirs.end(), name) != theirs.end())
+            fail("there is no verb '{}'; {}", name, habit.advice);
+    }
+    const std::string nearest = suggest(name, known);
+    fail("there is no verb '{}'{}", name, nearest.empty() ? "; see `kprof --help`" : nearest);
+}
+
+/// Some destructors allocate, and so end the program when memory has run out. That deserves the same message.
+void explain_termination() {
+    static const std::terminate_handler usual = std::set_terminate([] {
+        try {
+            if (std::current_exception()) throw;
+        } catch (const std::bad_alloc&) {
+            std::fputs("kprof: out of memory\n", stderr);
+            _exit(exit_code::failure);
+        } catch (...) {
+            usual();
+        }
+        usual();
+    });
+}
+
 int run(std::vector<std::string> words) {
     Console console;
     const Verbs verbs = make_verbs(console);
@@ -55,18 +95,12 @@ int run(std::vector<std::string> words) {
         if (first == words.end()) fail("a verb is needed, such as `kprof record -- ./app`; see `kprof --help`");
         const std::string name = *first;
         words.erase(first);
-        if (name == "--help" || name == "-h" || name == "help" || name == "--version") {
-            console.print(name == "--version" ? "kprof " KPROF_VERSION "\n" : overview(verbs), Console::Paging::never);
+        if (const auto text = answer_about_kprof(name, verbs)) {
+            console.print(*text, Console::Paging::never);
             return exit_code::done;
         }
-        std::vector<std::string> known;
-        for (const auto& candidate : verbs) {
-            known.push_back(candidate->description().name);
-            if (known.back() == name) verb = candidate.get();
-        }
-        if (verb != nullptr) return verb->execute(words);
-        const std::string nearest = suggest(name, known);
-        fail("there is no verb '{}'{}", name, nearest.empty() ? "; see `kprof --help`" : nearest);
+        verb = &find_verb(name, verbs);
+        return verb->execute(words);
     } catch (const Error& error) {
         console.say(error.what());
         return verb != nullptr ? verb->exit_code_for(error) : exit_code::failure;
@@ -81,5 +115,6 @@ int run(std::vector<std::string> words) {
 
 int main(int count, char** arguments) {
     kprof::cli::occupy_standard_streams();
+    kprof::cli::explain_termination();
     return kprof::cli::run({arguments + 1, arguments + count});
 }

@@ -20,17 +20,29 @@ public:
                          {"kprof record -- ./app --size 100", "kprof record --repeat 5 -o before.kprof -- ./app",
                           "sudo kprof record -a --duration 10", "kprof record --off-cpu -p 1234"},
                          true}) {
-        add_text('o', "output", "FILE", "Where to write (default: kprof.data); an existing FILE becomes FILE.old",
+        add_text('o', "output", "FILE",
+                 "Where to write (default: kprof.data); an existing FILE becomes FILE.old\nThat happens only once "
+                 "recording has begun. Devices and pipes are written to as they are. With `-` the trace goes to "
+                 "standard output, and the command's own output to standard error.",
                  path_);
-        add_sampling_options(*this, options_);
-        add({0, "duration", "SECONDS", "Stop after this long; a COMMAND still running gets SIGTERM, then SIGKILL",
+        add({'D', "delay", "MS",
+             "Let each run go for this many milliseconds before sampling it\nThe trace says so, and has no accounted "
+             "CPU time. --duration counts from then.",
+             [this](const std::string& word) {
+                 options_.delay = word == "0" ? 0 : positive_number(word) * millisecond;
+             }});
+        add({0, "duration", "SECONDS",
+             "Stop after this long; a COMMAND still running gets SIGTERM, and SIGKILL two seconds later",
              [this](const std::string& word) {
                  options_.duration = static_cast<u64>(seconds(word) * 1e9);
                  if (options_.duration == 0) fail("it must be above 0");
              }});
-        add({0, "repeat", "N", "Run COMMAND N times into one trace, each run kept apart",
+        add({0, "repeat", "N",
+             "Run COMMAND N times into one trace, each run kept apart\nkprof-diff(1) sees each run as one observation. "
+             "A run that fails is marked so, and ends the series.",
              [this](const std::string& word) { options_.repeat = positive_number(word, 1'000'000); }});
-        add_flag('q', "quiet", "Print no summary", quiet_);
+        add_flag('q', "quiet", "Print no summary or progress\nThe warnings are still in the trace.", quiet_);
+        add_sampling_options(*this, options_);
     }
 
     [[nodiscard]] int exit_code_for(const Error& error) const override {
@@ -62,8 +74,9 @@ private:
     record::RunResult record_series(record::Recording& recording, const record::OwnProcess& state, OutputFile& file) {
         const u64 start = monotonic_time();
         bool has_started = false;
-        record::RunSettings settings{.deadline = options_.duration != 0 ? start + options_.duration : 0,
-                                     .streams = {.output = path_ == "-" ? STDERR_FILENO : -1}};
+        record::RunSettings settings{
+            .deadline = options_.duration != 0 ? start + options_.delay + options_.duration : 0,
+            .streams = {.output = path_ == "-" ? STDERR_FILENO : -1}};
         settings.started = [&] {
             file.publish(OutputFile::Previous::keep_as_old);
             has_started = true;
@@ -96,10 +109,10 @@ private:
     void summarise(const record::Summary& summary, const record::RunResult& last, u64 size) {
         std::vector<std::string> parts;
         for (const Event& event : summary.events) {
-            parts.push_back(fmt::format("{} of {}{}", count_of(event.samples, "sample"), event.name,
-                                        event.kernel ? "" : " (user space only)"));
+            parts.push_back(!event.is_cost() ? count_of(event.samples, "call")
+                                             : fmt::format("{} of {}{}", count_of(event.samples, "sample"), event.name,
+                                                           event.kernel ? "" : " (user space only)"));
         }
-        if (!options_.request.count_calls.empty()) parts.push_back(count_of(summary.calls, "call"));
         console_.say(
             fmt::format("recorded {} in {} ({})", join(parts, ", "), path_, format_size(static_cast<double>(size))));
         if (last.timed_out && !options_.command.empty())
@@ -119,7 +132,7 @@ private:
                 fmt::format("{} ({:.1f}%) cut short of the root{}", count_of(static_cast<double>(counts.cut), "stack"),
                             100.0 * static_cast<double>(counts.cut) / static_cast<double>(counts.samples), advice));
         }
-        for (const std::string& caveat : summary.caveats) console_.warn(caveat);
+        console_.warn(summary.caveats);
         if (last.cramped && (summary.lost != 0 || options_.request.ring_pages != 0))
             console_.warn("the locked-memory limit kept the buffers small; " + events::locked_memory_remedy());
     }

@@ -26,36 +26,63 @@ void add_sampling_options(Verb& verb, record::Options& options) {
     using Word = const std::string&;
     events::Request& request = options.request;
     record::Scope& scope = options.scope;
-    verb.add({'e', "event", "EVENT", "What to sample; repeatable or comma-separated (default: cycles, else cpu-clock)",
-              [&](Word word) { request.events.push_back(word); }});
-    verb.add({'F', "freq", "HZ", "Samples a second (default: 999)",
-              [&](Word word) { request.frequency = word == "max" ? INT32_MAX : positive_number(word); }});
-    verb.add({'c', "count", "N", "Sample every Nth event instead",
-              [&](Word word) { request.period = positive_number(word, INT64_MAX); }});
-    verb.add({0, "call-graph", "dwarf[,BYTES]|fp|none", "How to get stacks (default: dwarf,32768; at most 65528 bytes)",
-              [&](Word word) { set_call_graph(request, word); }});
-    verb.add({'g', "", "", "Changes nothing: stacks are recorded by default", [](Word) {}});
-    verb.add_flag('a', "all-cpus", "Sample the whole system", scope.whole_system);
-    verb.add({'p', "pid", "PIDS", "Sample these running processes", [&](Word word) { add_ids(scope.pids, word); }});
-    verb.add({'t', "tid", "TIDS", "Sample these running threads", [&](Word word) { add_ids(scope.tids, word); }});
-    verb.add({'C', "cpu", "CPUS", "Sample what runs on these CPUs, such as 0,2-3",
+    verb.begin_group({"What to sample", "kprof-record"});
+    verb.add_flag('a', "all-cpus", "The whole system, with kernel threads and idle time", scope.whole_system);
+    verb.add({'p', "pid", "PIDS",
+              "These running processes, with their threads and the children that they start\nThey are left running.",
+              [&](Word word) { add_ids(scope.pids, word); }});
+    verb.add({'t', "tid", "TIDS", "These running threads alone\nNeither this nor -p goes with -a or -G.",
+              [&](Word word) { add_ids(scope.tids, word); }});
+    verb.add({'C', "cpu", "CPUS", "What runs on these CPUs, such as 0,2-3",
               [&](Word word) { scope.cpus = number_list(word); }});
-    verb.add_text('G', "cgroup", "CGROUP", "Sample a container or service, by its path under /sys/fs/cgroup",
-                  scope.cgroup);
-    verb.add_flag(0, "no-kernel", "Sample user space only", request.kernel, false);
-    verb.add_text('k', "vmlinux", "FILE", "Name kernel code from this vmlinux when kallsyms is hidden",
-                  options.vmlinux);
-    verb.add_text(0, "kallsyms", "FILE", "The same, from a copy of /proc/kallsyms saved since the last boot",
-                  options.kallsyms);
-    verb.add_flag(0, "off-cpu", "Also record time spent blocked, as the event off-cpu", request.off_cpu);
-    verb.add({0, "count-calls", "GLOB", "Also count every call of the matching kernel functions, by caller; repeatable",
+    verb.add_text('G', "cgroup", "CGROUP", "A container or service, by its path under /sys/fs/cgroup", scope.cgroup);
+    verb.add_flag(0, "no-kernel", "User space only", request.kernel, false);
+
+    verb.begin_group({"How to sample", "kprof-record"});
+    verb.add({'e', "event", "EVENT",
+              "The event to sample; repeatable or comma-separated (default: cycles, or without hardware counters "
+              "cpu-clock)\nSee EVENTS.",
+              [&](Word word) { request.events.push_back(word); }});
+    verb.add({'F', "freq", "HZ",
+              "Samples a second (default: 999)\nA higher rate than `kernel.perf_event_max_sample_rate` is lowered to "
+              "it, and `max` asks for that rate.",
+              [&](Word word) { request.frequency = word == "max" ? INT32_MAX : positive_number(word); }});
+    verb.add({'c', "count", "N",
+              "Sample every Nth event instead\nFor `cpu-clock`, N is in nanoseconds and is raised to at least 10,000.",
+              [&](Word word) { request.period = positive_number(word, INT64_MAX); }});
+    verb.add({0, "call-graph", "dwarf[,BYTES]|fp|none",
+              "How to get stacks (default: dwarf,32768; at most 65528 bytes)\n`dwarf` copies the top BYTES of the user "
+              "stack and unwinds them at once; a deeper stack is marked as cut. `fp` has the kernel follow frame "
+              "pointers, which costs less but needs code built with them. `none` keeps only the sampled address.",
+              [&](Word word) { set_call_graph(request, word); }});
+    verb.add_flag(0, "off-cpu",
+                  "Also record time spent blocked, as the event off-cpu\nThat is the stack at which a thread blocked, "
+                  "weighted by the nanoseconds until it ran again. It needs permission to sample the kernel.",
+                  request.off_cpu);
+    verb.add({0, "count-calls", "GLOB",
+              "Also count every call of the matching kernel and module functions, by caller; repeatable\nIt needs "
+              "root, tracefs and a kernel with `CONFIG_FUNCTION_TRACER`, and doesn't go with -t. A glob that matches "
+              "nothing is an error. If records are lost, the counts are reported as lower bounds.",
               [&](Word word) {
                   if (split_list(word).empty()) fail("the glob is empty");
                   for (std::string& glob : split_list(word)) request.count_calls.push_back(std::move(glob));
               }});
     verb.add({'m', "mmap-pages", "PAGES",
-              "Size of each CPU's ring, rounded up to a power of two (default: to suit the rate)",
+              "Size of each CPU's ring, rounded up to a power of two (default: to suit the rate)\nRaise it if samples "
+              "are lost.",
               [&](Word word) { request.ring_pages = positive_number(word, 1 << 18); }});
+    verb.add_ignored('g', "", "stacks are recorded by default");
+    verb.add({'z', "compression-level", "LEVEL", "Changes nothing: a trace is always compressed", [](Word) {},
+              [](Word word) { return parse_unsigned(word).has_value(); }});
+
+    verb.begin_group({"Kernel names", "kprof-record"});
+    verb.add_text('k', "vmlinux", "FILE",
+                  "Name kernel code from this vmlinux when kallsyms hides its addresses\nA file that doesn't fit the "
+                  "running kernel is refused.",
+                  options.vmlinux);
+    verb.add_text(0, "kallsyms", "FILE", "Name it from a copy of /proc/kallsyms saved since the last boot",
+                  options.kallsyms);
+    verb.add_ignored(0, "no-vmlinux", "none is needed; given to report, it shows the kernel as one row");
 }
 
 record::Setup prepare_recording(const record::Options& options, Console& console) {

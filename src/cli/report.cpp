@@ -1,125 +1,166 @@
-#include "render/report.hpp"
-
 #include <unistd.h>
 
-#include "cli/inputs.hpp"
+#include "cli/call_graph_spec.hpp"
+#include "cli/reading_verb.hpp"
+#include "render/view.hpp"
 
 namespace kprof::cli {
 namespace {
 
-using render::View;
 enum class ReportFormat { text, json, csv };
 
-/// Whether a word is perf's description of a call graph, such as "graph,0.5,caller".
-bool is_call_graph_spec(const std::string& word) {
-    const auto parts = split(word, ',');
-    return !parts.empty() && std::all_of(parts.begin(), parts.end(), [](std::string_view part) {
-        return parse_real(part) || contains(
-                                       " none graph flat fractal folded caller callee function address srcline branch "
-                                       "percent period count ",
-                                       fmt::format(" {} ", part));
-    });
-}
-
-class Report : public Verb {
+class Report : public ReadingVerb {
 public:
     explicit Report(Console& console)
-        : Verb(console,
-               {"report",
-                "Show where the time went",
-                {"[OPTIONS] [TRACE...]"},
-                {"kprof report -g", "kprof report --children -t 1", "kprof report -g -k vmlinux -d vmlinux,xfs.ko",
-                 "kprof report --sort image --format json run1.kprof run2.kprof"}}),
-          inputs_(console) {
+        : ReadingVerb(console, {"report",
+                                "Show where the time went",
+                                {"[OPTIONS] [TRACE...]"},
+                                {"kprof report -g", "kprof report --children -t 1", "kprof report --view arcs -S write",
+                                 "kprof report --focus parse --hide 'image:libc*'",
+                                 "kprof report -g -k vmlinux -d vmlinux,xfs.ko",
+                                 "kprof report --sort image --format json run1.kprof run2.kprof"}}) {
         using Word = const std::string&;
-        inputs_.add_trace_option(*this);
-        add_choice<View>("view",
-                         "flat: self cost (default); tree: from the roots down; apps: images by application; arcs: "
-                         "callers and callees; gprof: gprof's listings",
-                         {{"flat", View::flat},
-                          {"tree", View::tree},
-                          {"apps", View::apps},
-                          {"arcs", View::arcs},
-                          {"gprof", View::gprof}},
-                         options_.view);
-        add({'l', "", "", "The flat view", [this](Word) { options_.view = View::flat; }});
-        add({'g', "call-graph", "PCT",
-             "Under each row, the tree of its callers, down to PCT (default: 0.5); perf's arguments are understood",
-             [this](Word word) { set_callers(word); },
+        add_trace_option();
+        add_view_option();
+        add({'l', "", "", "The flat view", [this](Word) { kind_ = &views::catalogue().front(); }});
+        add({'g', "call-graph", "SPEC",
+             "Under each row, the tree of its callers; SPEC is the least percentage (default: 0.5), or perf's words, "
+             "such as caller or folded\nSee CALL GRAPHS.",
+             [this](Word word) { unused_in_spec_ = apply_call_graph_spec(word, options_); },
              [](Word word) { return is_call_graph_spec(word) && access(word.c_str(), F_OK) != 0; }});
         add_flag(0, "children", "Add inclusive cost, and sort by it", options_.children);
         add_flag(0, "no-children", "Self cost only (default)", options_.children, false);
-        add({'s', "sort", "KEYS", "Group by these of comm,pid,tid,cpu,space,image,symbol,srcline,address",
-             [this](Word word) { options_.keys = analysis::parse_sort_keys(word); }});
+        add({.letter = 's',
+             .name = "sort",
+             .value = "KEYS",
+             .help = "Group by these of " + join(analysis::sort_key_names(), ",") +
+                     "\nperf's `dso` and `sym` are understood. `srcline` needs the recorded build's debug information.",
+             .apply = [this](Word word) { options_.keys = analysis::parse_sort_keys(word); },
+             .items = analysis::sort_key_names()});
         add({'t', "percent-limit", "PCT", "Hide smaller rows, and say how much was hidden",
              [this](Word word) { options_.limit = percentage(word); }});
-        inputs_.add_selection_options(*this);
-        inputs_.add_file_options(*this);
-        inputs_.add_name_options(*this);
         add_choice<ReportFormat>(
             "format", "The form of the output (default: text)",
             {{"text", ReportFormat::text}, {"json", ReportFormat::json}, {"csv", ReportFormat::csv}}, format_);
-        add({0, "stdio", "", "Changes nothing; accepted for perf's sake", [](Word) {}});
-        add({'n', "", "", "Changes nothing: samples are always shown", [](Word) {}});
+        add_flag(0, "header-only", "Show what `kprof info` does instead", header_only_);
+        add_ignored(0, "stdio", "it is accepted for perf's sake");
+        add_ignored('n', "", "samples are always shown");
+        add_selection_options(*this, query_);
+        add_name_options(*this, query_.code);
+        add_file_options(*this, files_);
     }
 
 private:
-    void set_callers(const std::string& spec) {
-        if (!spec.empty() && !is_call_graph_spec(spec)) fail("'{}' is not a percentage or perf's TYPE,PCT,ORDER", spec);
-        options_.callers = !contains(spec, "none");
-        for (const std::string& part : split_list(spec)) {
-            if (parse_real(part) && !options_.branch_limit) options_.branch_limit = percentage(part);
+    void add_view_option() {
+        std::vector<std::pair<std::string, const views::Kind*>> choices;
+        std::vector<std::string> summaries;
+        for (const views::Kind& kind : views::catalogue()) {
+            choices.emplace_back(kind.name, &kind);
+            summaries.push_back(fmt::format("{}: {}", kind.name, kind.summary));
         }
-    }
-
-    [[nodiscard]] bool sorts_by(analysis::SortKey key) const {
-        return std::count(options_.keys.begin(), options_.keys.end(), key) != 0;
-    }
-
-    void warn_of_what_has_no_effect(const analysis::Selection& selection) {
-        if (options_.view != View::flat && format_ == ReportFormat::csv) {
-            console_.warn("CSV has only the flat rows; use --format json for this view");
-        } else if (options_.view != View::flat && format_ == ReportFormat::text && !options_.keys.empty()) {
-            console_.warn("--sort changes only the flat view");
-        }
-        if ((options_.callers || options_.view == View::tree) && !selection.samples.empty() && !selection.has_stacks())
-            console_.warn(
-                fmt::format("the samples have no callers{}",
-                            selection.calls.empty() ? "" : "; --view arcs and --view gprof show the counted calls"));
+        add_choice("view", "What to show; " + join(summaries, "; "), choices, kind_);
     }
 
     int run(const std::vector<std::string>& arguments) override {
-        inputs_.options.detail.cpus |= sorts_by(analysis::SortKey::cpu);
-        inputs_.source_lines = sorts_by(analysis::SortKey::srcline);
-        inputs_.link_addresses = sorts_by(analysis::SortKey::address);
-        inputs_.callers_too = options_.children;
-        const auto loaded = inputs_.load(inputs_.traces(arguments));
-        if (format_ == ReportFormat::text) {
-            const std::vector<analysis::Selection> selections = inputs_.select_each(*loaded);
-            warn_of_what_has_no_effect(selections.front());
-            std::vector<std::string> texts;
-            texts.reserve(selections.size());
-            for (const analysis::Selection& each : selections)
-                texts.push_back(render::report_text(each, options_, console_.style()));
-            console_.print(join(texts, "\n"));
+        ask_for_detail();
+        const auto loaded = load(traces(arguments));
+        if (header_only_) {
+            show_info(*loaded, format_ == ReportFormat::json, Console::Paging::allowed);
             return exit_code::done;
         }
-        const analysis::Selection selection = inputs_.select(*loaded);
-        warn_of_what_has_no_effect(selection);
-        if (format_ == ReportFormat::json) {
-            console_.print(render::report_json(selection, options_, loaded->warnings), Console::Paging::never);
-        } else {
-            const std::string hidden =
-                options_.limit ? render::describe_hidden(render::table_for(selection, options_), *options_.limit) : "";
-            if (!hidden.empty()) console_.say(hidden);
-            console_.print(render::report_csv(selection, options_), Console::Paging::never);
-        }
+        const analysis::Filter asked = query_.filter;
+        if (kind_->picks_functions) query_.filter.symbols = query_.filter.images = {};
+        const std::vector<analysis::Selection> selections =
+            format_ == ReportFormat::text ? analysis::select_each(loaded->names(), query_)
+                                          : std::vector{analysis::select(loaded->names(), query_)};
+        for (const analysis::Selection& selection : selections) warn(selection.warnings);
+        if (kind_->picks_functions) pick_functions(selections.front().names, asked);
+        warn_of_what_has_no_effect(selections.front());
+
+        options_.audience = format_ == ReportFormat::text ? views::Audience::people : views::Audience::programs;
+        if (format_ == ReportFormat::text) show_text(selections);
+        if (format_ == ReportFormat::json) show_json(selections.front());
+        if (format_ == ReportFormat::csv) show_csv(selections.front());
         return exit_code::done;
     }
 
-    Inputs inputs_;
-    render::ReportOptions options_;
+    void ask_for_detail() {
+        using Lines = analysis::CodeDetail::Lines;
+        const auto sorts_by = [this](analysis::SortKey key) {
+            return std::count(options_.keys.begin(), options_.keys.end(), key) != 0;
+        };
+        query_.samples.cpus = sorts_by(analysis::SortKey::cpu);
+        query_.code.link_addresses = sorts_by(analysis::SortKey::address);
+        // Hiding makes callers the innermost frames.
+        if (sorts_by(analysis::SortKey::srcline))
+            query_.code.lines = options_.children || !query_.filter.hide.empty() ? Lines::all : Lines::innermost;
+        if (header_only_) files_.files.search.debuginfod = false;
+    }
+
+    void pick_functions(const analysis::FunctionNames& names, const analysis::Filter& filter) {
+        Diagnostics unmatched;
+        for (const analysis::Patterns* patterns : {&filter.symbols, &filter.images}) {
+            if (patterns->empty()) continue;
+            const std::vector<bool> matching = analysis::match(names, *patterns, unmatched).functions;
+            options_.picked.resize(matching.size(), true);
+            for (size_t id = 0; id < matching.size(); ++id) options_.picked[id] = options_.picked[id] && matching[id];
+        }
+        warn(unmatched);
+    }
+
+    void warn_of_what_has_no_effect(const analysis::Selection& selection) {
+        if (!unused_in_spec_.empty()) warn(fmt::format("-g has no use for {}", join(unused_in_spec_, ",")));
+        if (options_.children && selection.beneath_symbols > 0)
+            warn("-S selects by the innermost frame, so the totals lack what those functions call",
+                 "use --focus, or --view arcs -S");
+    }
+
+    /// Only a view with the flat view's rows has sort keys.
+    static bool has_flat_rows(const views::View& view) { return view.tables.front().key == "rows"; }
+
+    views::View make_view(const analysis::Selection& selection) {
+        views::View view = kind_->make(selection, options_);
+        if (!has_flat_rows(view) && !options_.keys.empty()) warn("--sort changes only the flat view");
+        warn(view.warnings);
+        return view;
+    }
+
+    void show_text(const std::vector<analysis::Selection>& selections) {
+        std::vector<views::View> made;
+        made.reserve(selections.size());
+        for (const analysis::Selection& selection : selections) made.push_back(make_view(selection));
+        console_.print([&, style = console_.style()](OutputStream& out) {
+            for (size_t i = 0; i < made.size(); ++i)
+                render::view_text(out << (i == 0 ? "" : "\n"), selections[i], made[i], style);
+        });
+    }
+
+    void show_json(const analysis::Selection& selection) {
+        views::View view = kind_->make(selection, options_);
+        warn(view.warnings);
+        if (!has_flat_rows(view))
+            view.tables.insert(view.tables.begin(), views::flat_view(selection, options_).tables.front());
+        console_.print([&](OutputStream& out) { render::view_json(out, selection, view, warnings_); },
+                       Console::Paging::never);
+    }
+
+    void show_csv(const analysis::Selection& selection) {
+        if (std::exchange(options_.call_graph, std::nullopt))
+            warn("CSV has the rows without their callers", "use --format json");
+        const views::View view = make_view(selection);
+        const views::Table& table = view.tables.front();
+        if (table.hidden) console_.say(table.hidden->sentence);
+        for (const std::string& note : view.notes) console_.say(note);
+        if (!table.children.empty())
+            console_.say("in this CSV, a line that has a `relation` belongs to the last one without");
+        console_.print([&table](OutputStream& out) { render::table_csv(out, table); }, Console::Paging::never);
+    }
+
+    const views::Kind* kind_ = &views::catalogue().front();
+    views::Options options_;
+    std::vector<std::string> unused_in_spec_;
     ReportFormat format_ = ReportFormat::text;
+    bool header_only_ = false;
 };
 
 }  // namespace

@@ -30,14 +30,16 @@ public:
                          "Control a background recorder, as opcontrol and kgmon did",
                          {"start [RECORD OPTIONS]", "stop | dump | save NAME | reset | shutdown | status | list"},
                          {"sudo kprof session start", "sudo kprof session stop", "sudo kprof session save nightly",
-                          "sudo kprof report session:nightly", "sudo kprof session shutdown"}}) {
+                          "sudo kprof report session:nightly", "sudo kprof session shutdown"},
+                         false,
+                         {"start", "stop", "dump", "save", "reset", "shutdown", "status", "list"}}) {
         add_sampling_options(*this, options_);
         observe_options([this](const std::string& given) { given_.push_back(given); });
     }
 
 private:
     int run(const std::vector<std::string>& arguments) override {
-        const std::vector<std::string> actions{"start", "stop", "dump", "save", "reset", "shutdown", "status", "list"};
+        const std::vector<std::string>& actions = description().actions;
         const std::string action = arguments.empty() ? "" : arguments.front();
         if (std::find(actions.begin(), actions.end(), action) == actions.end())
             fail("session takes one of {}{}", join(actions, ", "), suggest(action, actions));
@@ -83,7 +85,7 @@ private:
             fail("the recorder is running with other options ({}); run `kprof session stop` first", *running);
         options_.scope.whole_system |= options_.scope.is_command();
         const record::Setup setup = prepare_recording(options_, console_);
-        for (const std::string& warning : setup.plan.warnings) console_.warn(warning);
+        console_.warn(setup.plan.warnings);
         shut_down(store);
         launch(store, setup, settings);
         console_.say(

@@ -17,7 +17,7 @@ std::string help_line(const Option& option) {
     if (!option.name.empty()) forms += "--" + option.name;
     if (!option.value.empty()) forms += option.claims ? " [" + option.value + "]" : " " + option.value;
     std::string text = "  " + forms;
-    const std::string wrapped = render::Style{.width = 100 - column}.wrap(option.help);
+    const std::string wrapped = render::Style{.width = 100 - column}.wrap(option.summary());
     size_t used = text.size();
     if (used + 2 > column) text += '\n';
     for (const std::string_view line : split(wrapped, '\n')) {
@@ -30,6 +30,15 @@ std::string help_line(const Option& option) {
 }  // namespace
 
 Verb::Verb(Console& console, Description description) : console_(console), description_(std::move(description)) {}
+
+void Verb::add(Option option) {
+    option.group = groups_.size() - 1;
+    options_.push_back(std::move(option));
+}
+
+void Verb::add_ignored(char letter, std::string name, const std::string& reason) {
+    add({letter, std::move(name), "", "Changes nothing: " + reason, [](const std::string& /*word*/) {}});
+}
 
 void Verb::add_flag(char letter, std::string name, std::string help, bool& target, bool value) {
     add({letter, std::move(name), "", std::move(help), [&target, value](const std::string&) { target = value; }});
@@ -59,19 +68,24 @@ void Verb::observe_options(const std::function<void(const std::string&)>& observ
 
 void Verb::add_common_options() {
     using Colour = Console::Colour;
+    begin_group({"General", "kprof"});
     add_choice<Colour>("color", "When to use colour (default: on a terminal, unless NO_COLOR is set)",
                        {{"auto", Colour::automatic}, {"always", Colour::always}, {"never", Colour::never}},
                        console_.colour);
     add_flag(0, "no-pager", "Don't send the output through PAGER", console_.use_pager, false);
-    add_flag('v', "verbose", "Say which files were used, and why others weren't", console_.verbose);
-    add_flag('h', "help", "Show this help", wants_help_);
+    add_flag('v', "verbose", "Say which binaries and debug files were used, and why others weren't", console_.verbose);
+    add_flag('h', "help", "Show the verb's options and examples", wants_help_);
 }
 
 std::string Verb::help() const {
     std::string text = description_.summary + ".\n\nUsage:\n";
     for (const std::string& form : description_.usage) text += fmt::format("  kprof {} {}\n", description_.name, form);
-    text += "\nOptions:\n";
-    for (const Option& option : options_) text += help_line(option);
+    std::optional<size_t> group;
+    for (const Option& option : options_) {
+        if (std::exchange(group, option.group) != option.group)
+            text += fmt::format("\n{}:\n", groups_[option.group].title);
+        text += help_line(option);
+    }
     text += "\nExamples:\n";
     for (const std::string& example : description_.examples) text += "  " + example + '\n';
     return text + fmt::format("\nThe manual has more: man kprof-{}\n", description_.name);
@@ -79,7 +93,10 @@ std::string Verb::help() const {
 
 void Verb::reject_option(const std::string& word) const {
     std::vector<std::string> known;
-    for (const Option& option : options_) known.push_back(option.spelling());
+    for (const Option& option : options_) {
+        // A near spelling with or without "no-" would do the opposite.
+        if (option.spelling().starts_with("--no") == word.starts_with("--no")) known.push_back(option.spelling());
+    }
     const std::string nearest = word.size() > 2 ? suggest(word, known) : "";
     fail("{} has no option {}{}", description_.name, word,
          nearest.empty() ? fmt::format("; see `kprof {} --help`", description_.name) : nearest);

@@ -26,15 +26,27 @@ struct Option {
     std::string name;
     /// Empty for a flag. Alternatives are spelled "a|b".
     std::string value;
+    /// The first line is for --help and the shells; the manual has it all, with `literals` in bold.
     std::string help;
     std::function<void(const std::string&)> apply;
     /// Makes the value optional: the next word is taken as one only if this accepts it.
     std::function<bool(const std::string&)> claims;
+    /// What a comma-separated value is made of, if that is known.
+    std::vector<std::string> items;
+    /// A position among the verb's groups, which the verb sets.
+    size_t group = 0;
 
+    [[nodiscard]] std::string summary() const { return help.substr(0, help.find('\n')); }
     [[nodiscard]] std::string spelling() const { return name.empty() ? std::string{'-', letter} : "--" + name; }
 };
 
-/// One verb of the command line: its options, which also make its help, and what it does.
+struct OptionGroup {
+    std::string title;
+    /// The manual page that describes these options for all verbs that share them; empty for the verb's own.
+    std::string page;
+};
+
+/// One verb of the command line: its options, which also make its help, manual and completion, and what it does.
 class Verb {
 public:
     struct Description {
@@ -44,6 +56,8 @@ public:
         std::vector<std::string> examples;
         /// Options end at the first other word, which starts a command to run.
         bool takes_command = false;
+        /// The words that its first argument is one of, if that is so.
+        std::vector<std::string> actions;
     };
 
     Verb(Console& console, Description description);
@@ -53,13 +67,19 @@ public:
 
     [[nodiscard]] const Description& description() const { return description_; }
 
+    [[nodiscard]] const std::vector<Option>& options() const { return options_; }
+    [[nodiscard]] const std::vector<OptionGroup>& groups() const { return groups_; }
     [[nodiscard]] std::string help() const;
 
     /// Returns the exit code.
     int execute(const std::vector<std::string>& words);
     [[nodiscard]] virtual int exit_code_for(const Error& error) const;
 
-    void add(Option option) { options_.push_back(std::move(option)); }
+    /// For the options that are added from now on.
+    void begin_group(OptionGroup group) { groups_.push_back(std::move(group)); }
+    void add(Option option);
+    /// One that other tools' users type, and that has nothing to do here.
+    void add_ignored(char letter, std::string name, const std::string& reason);
     /// Those that every verb has.
     void add_common_options();
     void add_flag(char letter, std::string name, std::string help, bool& target, bool value = true);
@@ -91,6 +111,7 @@ private:
 
     Description description_;
     std::vector<Option> options_;
+    std::vector<OptionGroup> groups_{{"Options", ""}};
     bool wants_help_ = false;
 };
 

@@ -130,10 +130,14 @@ FrameId LiveKernel::frame(RuntimeAddress address, u64 time) {
     if (const auto generated = generated_frame(address)) return *generated;
     if (!core_) return anchored_frame(kernel_, address);
     if (const auto module = module_at(address, time)) return module_frame(*module, address);
-    profile_.warn(kallsyms_ ? "some kernel code has no name and is shown as [unknown]: generated code, or a module in "
-                              "the moment of its loading or unloading"
-                            : "the addresses of modules were hidden, so their time is under vmlinux as [unknown]; "
+    if (kallsyms_) {
+        profile_.warnings.add(
+            "some kernel code has no name and is shown as [unknown]: generated code, or a module in the moment of its "
+            "loading or unloading");
+    } else {
+        profile_.warnings.add("the addresses of modules were hidden, so their time is under vmlinux as [unknown]",
                               "record after `sudo sysctl kernel.kptr_restrict=0`");
+    }
     return nameless_frame(kernel_);
 }
 

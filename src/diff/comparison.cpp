@@ -37,6 +37,8 @@ public:
             result_.total_verdict = Verdict::inconclusive;
         explain_rows(gate, keen);
         conclude();
+        if (!sides_[1]->stack_options.empty())
+            result_.notes.push_back("both sides are with " + sides_[1]->stack_options);
         note_differences();
         note_cut_off_runs();
         return std::move(result_);
@@ -78,8 +80,9 @@ private:
             return std::all_of(runs(side).begin(), runs(side).end(),
                                [](const Run& run) { return run.user_time && run.system_time; });
         };
-        result_.total_is_cpu_time =
-            accounted(0) && accounted(1) && !options_.filtered && result_.event != off_cpu_event_name;
+        result_.total_is_cpu_time = accounted(0) && accounted(1) && !options_.filtered &&
+                                    sides_[0]->event().kind == EventKind::sampled &&
+                                    sides_[1]->event().kind == EventKind::sampled;
         result_.total_unit = result_.total_is_cpu_time ? "nanoseconds" : result_.unit;
         for (size_t side = 0; side < 2; ++side) {
             const Selection& selection = *sides_[side];

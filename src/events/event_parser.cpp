@@ -168,6 +168,13 @@ private:
 
 }  // namespace
 
+EventSpec off_cpu_event() {
+    return {.name = "off-cpu",
+            .encodings = {{PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CONTEXT_SWITCHES}},
+            .role = Role::off_cpu,
+            .period = 1};
+}
+
 std::vector<EventSpec> parse_events(std::string_view list, const SystemRoots& roots) {
     std::vector<EventSpec> specs;
     bool in_terms = false;
@@ -182,7 +189,7 @@ std::vector<EventSpec> parse_events(std::string_view list, const SystemRoots& ro
         if (text.ends_with('}')) text.remove_suffix(1);
         try {
             if (text.empty()) fail("its name is empty");
-            specs.push_back(Parser(roots).parse(text));
+            specs.push_back(text == off_cpu_event().name ? off_cpu_event() : Parser(roots).parse(text));
         } catch (const Error& error) {
             fail("cannot use the event '{}': {}", text, error.what());
         }

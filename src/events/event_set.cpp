@@ -91,7 +91,8 @@ bool EventSet::open_encoding(const Plan& plan, size_t index, const Encoding& enc
 
     perf_event_attr attributes = attributes_for(plan, spec, encoding);
     attributes.inherit = !per_cpu && (target.descendants || tracking) ? 1 : 0;
-    attributes.enable_on_exec = !per_cpu && target.start_on_exec ? 1 : 0;
+    const bool delayed = target.delayed && !tracking;
+    attributes.enable_on_exec = !per_cpu && target.start_on_exec && !delayed ? 1 : 0;
     attributes.watermark = 1;
     attributes.wakeup_watermark = static_cast<u32>(pages * page_size() / 4);
     for (const u32 cpu : tracking ? online_cpus({}) : target.cpus) {
@@ -114,7 +115,7 @@ bool EventSet::open_encoding(const Plan& plan, size_t index, const Encoding& enc
             u64 id = 0;
             ioctl(event.get(), PERF_EVENT_IOC_ID, &id);
             decoder_.add_id(id, index);
-            opened_.push_back({std::move(event), index, attributes.enable_on_exec != 0});
+            opened_.push_back({std::move(event), index, attributes.enable_on_exec != 0, delayed});
         }
     }
     return true;
@@ -137,7 +138,14 @@ bool EventSet::attach(const Descriptor& event, u32 cpu, Role role, size_t pages)
 void EventSet::enable() {
     // The tracking event is last, and must be running before there is a sample to explain.
     for (auto event = opened_.rbegin(); event != opened_.rend(); ++event) {
-        if (!std::exchange(event->waits_for_exec, false)) ioctl(event->descriptor.get(), PERF_EVENT_IOC_ENABLE, 0);
+        if (!std::exchange(event->waits_for_exec, false) && !event->delayed)
+            ioctl(event->descriptor.get(), PERF_EVENT_IOC_ENABLE, 0);
+    }
+}
+
+void EventSet::enable_delayed() {
+    for (const Opened& event : opened_) {
+        if (event.delayed) ioctl(event.descriptor.get(), PERF_EVENT_IOC_ENABLE, 0);
     }
 }
 

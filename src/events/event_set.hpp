@@ -22,6 +22,8 @@ struct Target {
     bool start_on_exec = false;
     /// An open cgroup folder, or -1.
     int cgroup = -1;
+    /// Only processes and mappings are followed until `enable_delayed`.
+    bool delayed = false;
 };
 
 /// A plan's events, opened on a target, and their rings. Records of processes and mappings have rings to themselves,
@@ -38,6 +40,7 @@ public:
 
     /// Events that wait for an exec are left to it.
     void enable();
+    void enable_delayed();
     void disable();
 
     /// Knows the ids of these events.
@@ -60,6 +63,7 @@ private:
         Descriptor descriptor;
         size_t event = 0;
         bool waits_for_exec = false;
+        bool delayed = false;
     };
     struct Channel {
         u32 cpu = 0;

@@ -22,10 +22,6 @@ int try_event(const Plan& plan, const EventSpec& spec) {
     return 0;
 }
 
-EventSpec software_event(std::string name, u64 config, Role role) {
-    return {.name = std::move(name), .encodings = {{PERF_TYPE_SOFTWARE, config}}, .role = role, .period = 1};
-}
-
 bool is_refusal(int error) { return error == EACCES || error == EPERM || error == ENOSYS; }
 
 bool happens_only_in_kernel(const Encoding& encoding) {
@@ -46,8 +42,13 @@ public:
     }
 
     Plan run() {
-        std::vector<EventSpec> specs =
-            request_.events.empty() ? parse_events("cycles", roots_) : parse_events(join(request_.events, ","), roots_);
+        std::vector<EventSpec> specs;
+        if (!request_.events.empty()) specs = parse_events(join(request_.events, ","), roots_);
+        const auto is_off_cpu = [](const EventSpec& spec) { return spec.role == Role::off_cpu; };
+        const bool off_cpu_is_first = !specs.empty() && is_off_cpu(specs.front());
+        const bool off_cpu = std::erase_if(specs, is_off_cpu) != 0 || request_.off_cpu;
+        uses_default_ = specs.empty();
+        if (uses_default_) specs = parse_events("cycles", roots_);
         check_access();
         const EventSpec tracking = settle_features();
         std::set<std::string> names;
@@ -55,9 +56,10 @@ public:
             settle(spec);
             if (names.insert(spec.name).second) plan_.events.push_back(spec);
         }
-        if (request_.off_cpu) {
+        if (off_cpu) {
             need_kernel("--off-cpu");
-            plan_.events.push_back(software_event("off-cpu", PERF_COUNT_SW_CONTEXT_SWITCHES, Role::off_cpu));
+            if (off_cpu_is_first) plan_.first_named = plan_.events.size();
+            plan_.events.push_back(off_cpu_event());
         }
         if (!request_.count_calls.empty()) {
             need_kernel("--count-calls");
@@ -91,7 +93,10 @@ private:
     }
 
     EventSpec settle_features() {
-        EventSpec tracking = software_event("tracking", PERF_COUNT_SW_DUMMY, Role::tracking);
+        EventSpec tracking{.name = "tracking",
+                           .encodings = {{PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY}},
+                           .role = Role::tracking,
+                           .period = 1};
         tracking.kernel = false;
         // Newest first.
         for (bool* feature : {&plan_.counts_losses, &plan_.reports_build_ids}) {
@@ -107,7 +112,7 @@ private:
         if (!spec.user || happens_only_in_kernel(encoding) || encoding.type == PERF_TYPE_TRACEPOINT)
             need_kernel("the event " + spec.name);
         if (spec.kernel && request_.kernel && kernel_refusal_ != 0 && !std::exchange(said_user_only_, true)) {
-            plan_.warnings.push_back("kernel time is left out, because " + explain(Access::kernel, kernel_refusal_));
+            plan_.warnings.add("kernel time is left out, because " + explain(Access::kernel, kernel_refusal_));
         }
         spec.kernel = spec.kernel && request_.kernel && kernel_refusal_ == 0;
     }
@@ -159,7 +164,7 @@ private:
     }
 
     int fall_back_to_timer(EventSpec& spec) {
-        if (!request_.events.empty() || spec.period != 0) {
+        if (!uses_default_ || spec.period != 0) {
             plan_.remarks.push_back(fmt::format(
                 "there are no hardware counters for {}, so cpu-clock is sampled instead{}", spec.name,
                 spec.period != 0
@@ -178,6 +183,7 @@ private:
     const SystemRoots& roots_;
     Plan plan_;
     int kernel_refusal_ = 0;
+    bool uses_default_ = false;
     bool said_user_only_ = false;
 };
 

@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "base/diagnostics.hpp"
 #include "base/system_roots.hpp"
 #include "events/decoder.hpp"
 #include "events/event_spec.hpp"
@@ -38,13 +39,15 @@ struct Plan {
     u64 ring_pages = 0;
     /// The depth at which the kernel cuts its own callchains.
     u32 longest_chain = 127;
+    /// The position in `events` of the first one that was asked for by name.
+    size_t first_named = 0;
     /// Features of newer kernels.
     bool counts_losses = true;
     bool reports_build_ids = true;
     bool reports_kernel_symbols = true;
 
     /// Differences from the request that change how a profile reads.
-    std::vector<std::string> warnings;
+    Diagnostics warnings;
     /// Those that only the person recording needs to hear of.
     std::vector<std::string> remarks;
 

@@ -44,7 +44,7 @@ public:
                 "files");
         if (bad_count_ != 0) {
             profile_.complete = false;
-            profile_.warn(fmt::format(
+            profile_.warnings.add(fmt::format(
                 "{}: left out line{} {}{}, which {} not 'FRAME;FRAME COUNT'", source_.name, bad_count_ > 1 ? "s" : "",
                 join(bad_, ", "), bad_count_ > bad_.size() ? fmt::format(" and {} more", bad_count_ - bad_.size()) : "",
                 bad_count_ > 1 ? "are" : "is"));

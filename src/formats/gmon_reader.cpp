@@ -20,34 +20,37 @@ public:
         const bool is_time = file_.unit == "seconds";
         const double weight = (is_time ? 1e9 : 1) / (file_.rate != 0 ? file_.rate : usual_rate);
         profile_.events.push_back({is_time ? "cpu" : file_.unit, is_time ? "nanoseconds" : "count", file_.rate});
-        profile_.counts_calls = !file_.arcs.empty();
+        const auto calls = static_cast<EventId>(profile_.events.size());
+        if (!file_.arcs.empty()) profile_.events.push_back(Event::counted_calls());
         for (const GmonFile::Histogram& histogram : file_.histograms) {
             for (const auto& [bin, count] : histogram.counts) add_bin(histogram, bin, count, weight);
         }
         for (const GmonFile::Arc& arc : file_.arcs) {
             const StackId stack =
                 interner_.stack(interner_.stack(empty_stack, frame_at(arc.caller)), frame_at(arc.callee));
-            tally_.add({.event = call_event,
+            tally_.add({.event = calls,
                         .stack = stack,
                         .count = static_cast<double>(arc.count),
                         .weight = static_cast<double>(arc.count)});
         }
         if (file_.rate == 0 && !file_.histograms.empty())
-            profile_.warn(
+            profile_.warnings.add(
                 fmt::format("{} doesn't give its sampling rate, so {} Hz is assumed", source_.name, usual_rate));
         if (file_.has_block_counts)
-            profile_.warn(fmt::format("the basic-block counts in {} are left out", source_.name));
-        if (profile_.samples.empty()) {
-            profile_.warn(
+            profile_.warnings.add(fmt::format("the basic-block counts in {} are left out", source_.name));
+        if (profile_.events.front().samples == 0) {
+            profile_.warnings.add(
                 fmt::format("the histogram of {} is empty: the program ran for less than one tick, or spent its time "
                             "in libraries or the kernel, which -pg doesn't see",
                             source_.name));
         }
-        profile_.warn(
-            source_.options.binary.empty()
-                ? "a gmon.out holds no names; say which program wrote it with --binary"
-                : fmt::format("names from {} are unverified: a gmon.out has no build-id, though its addresses fit",
-                              source_.options.binary));
+        if (source_.options.binary.empty()) {
+            profile_.warnings.add("a gmon.out holds no names", "say which program wrote it with --binary");
+        } else {
+            profile_.warnings.add(
+                fmt::format("names from {} are unverified: a gmon.out has no build-id, though its addresses fit",
+                            source_.options.binary));
+        }
         return std::move(profile_);
     }
 

@@ -5,9 +5,10 @@
 namespace kprof::formats {
 namespace {
 
+using Samples = std::span<const Sample* const>;
 constexpr u64 bin_bytes = 2;
 
-ImageId busiest_image(Profile& profile, Samples samples) {
+ImageId busiest_image(const Profile& profile, Samples samples, Diagnostics& warnings) {
     std::map<ImageId, double> weights;
     double all = 0;
     for (const Sample* sample : samples) {
@@ -21,15 +22,15 @@ ImageId busiest_image(Profile& profile, Samples samples) {
     const auto [image, weight] = *std::max_element(weights.begin(), weights.end(),
                                                    [](const auto& a, const auto& b) { return a.second < b.second; });
     if (weight < all)
-        profile.warn(fmt::format(
-            "a gmon.out is of one image, so this has {} alone, with {:.1f}% of the selection; -d chooses another",
-            profile.images[image].name, 100 * weight / all));
+        warnings.add(fmt::format("a gmon.out is of one image, so this has {} alone, with {:.1f}% of the selection",
+                                 profile.images[image].name, 100 * weight / all),
+                     "-d chooses another");
     return image;
 }
 
 class GmonWriter {
 public:
-    GmonWriter(Profile& profile, ImageId image, symbolize::ImageFiles& files)
+    GmonWriter(const Profile& profile, ImageId image, symbolize::ImageFiles& files)
         : profile_(profile), image_(image), files_(files) {
         const binary::Binary* binary = files.binary(image);
         word_size_ = binary != nullptr ? binary->file().word_size() : 8;
@@ -75,11 +76,11 @@ public:
     }
 
     /// Only real counts become arcs, since gprof would call samples calls.
-    void add_arcs(Samples calls) {
+    void add_arcs(Samples calls, Diagnostics& warnings) {
         for (const Sample* call : calls) {
             const auto caller = address_of(profile_.stacks[call->stack].caller);
             const auto callee = address_of(call->stack);
-            if (!caller && callee) profile_.warn("calls from other images are left out of the gmon.out");
+            if (!caller && callee) warnings.add("calls from other images are left out of the gmon.out");
             for (auto left = static_cast<u64>(std::min(call->count, 0x1p44)); caller && callee && left > 0;
                  left -= std::min<u64>(left, UINT32_MAX)) {
                 out_.write(u8{1});
@@ -100,7 +101,7 @@ private:
     }
     void add_word(u64 value) { word_size_ == 8 ? out_.write(value) : out_.write(static_cast<u32>(value)); }
 
-    Profile& profile_;
+    const Profile& profile_;
     ImageId image_;
     symbolize::ImageFiles& files_;
     size_t word_size_ = 8;
@@ -109,11 +110,12 @@ private:
 
 }  // namespace
 
-std::string write_gmon(Profile& profile, EventId event, Samples samples, Samples calls, symbolize::ImageFiles& files) {
-    GmonWriter writer(profile, busiest_image(profile, samples), files);
-    writer.add_histogram(profile.events[event], samples);
-    writer.add_arcs(calls);
-    return writer.bytes();
+void write_gmon(OutputStream& out, const analysis::Selection& selection, symbolize::ImageFiles& files,
+                Diagnostics& warnings) {
+    GmonWriter writer(selection.profile(), busiest_image(selection.profile(), selection.samples, warnings), files);
+    writer.add_histogram(selection.event(), selection.samples);
+    writer.add_arcs(selection.calls, warnings);
+    out << writer.bytes();
 }
 
 }  // namespace kprof::formats

@@ -95,7 +95,7 @@ void RecordedImages::warn_of_unverified(Profile& profile) const {
             names.insert(image.name);
     }
     if (!names.empty())
-        profile.warn(fmt::format(
+        profile.warnings.add(fmt::format(
             "names in {} are unverified: the recording has no build-id for them, and files found here were used",
             join({names.begin(), names.end()}, ", ")));
 }
@@ -116,7 +116,7 @@ void RecordedKernel::note_kernel(const events::MapRecord& mapping) {
         const auto running = kernel::KallsymsReader(roots_.proc).take();
         if (running && *region.base == (from_stext ? running->stext() : running->base())) {
             region.image.build_id = kernel::Identity::running(roots_).build_id;
-            profile_.warn(
+            profile_.warnings.add(
                 "kernel names are unverified: the recording has no build-id, but its host, release and address are "
                 "those of the running kernel");
         }

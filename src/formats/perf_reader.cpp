@@ -180,7 +180,7 @@ private:
                     known.event.name = ByteReader(body.rest()).c_string();
             }
         } else if (type == hardware_trace) {
-            profile_.warn(
+            profile_.warnings.add(
                 "its hardware trace (Intel PT, CoreSight or SPE) is left out: only ordinary samples are read");
         }
         teach_decoder();
@@ -228,10 +228,10 @@ private:
             const bool has_copies = (known.layout.sample_type & PERF_SAMPLE_STACK_USER) != 0;
             if (known.longest_chain != 0) options.stacks.longest_chain = known.longest_chain;
             if (has_copies && !options.can_unwind)
-                profile_.warn(
+                profile_.warnings.add(
                     fmt::format("stack copies from {} can't be unwound, so those stacks are cut", architecture));
             if ((known.layout.branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK) != 0)
-                profile_.warn("LBR call stacks are not read, so user stacks have only their innermost frame");
+                profile_.warnings.add("LBR call stacks are not read, so user stacks have only their innermost frame");
             uses.push_back(
                 {events::Role::sampling, static_cast<EventId>(uses.size()), known.has_user_chain || has_copies});
             profile_.events.push_back(known.event);
@@ -255,7 +255,7 @@ private:
         if (!fault_.empty() && collector_->counts().samples == 0)
             fail("it is a perf.data that {}, and has no sample that can be read", fault_);
         if (!fault_.empty())
-            profile_.warn(fmt::format("{} {}; only what could be read is shown", source_.name, fault_));
+            profile_.warnings.add(fmt::format("{} {}; only what could be read is shown", source_.name, fault_));
         profile_.complete = fault_.empty();
         profile_.has_times = newest_ != 0;
         for (size_t i = 0; i < profile_.events.size(); ++i) profile_.events[i].name = header_.events[i].event.name;

@@ -100,7 +100,7 @@ private:
     void read_comments() {
         for (const u64 index : top_.numbers(ProfileField::comment)) {
             const std::string comment = text(index);
-            if (is_own_) profile_.warn(comment);
+            if (is_own_) profile_.warnings.add(comment);
             profile_.complete &= comment != incomplete_comment;
             is_own_ |= comment == link_address_comment;
         }

@@ -16,26 +16,35 @@ using protozero::pbf_builder;
 
 /// Each image is given a range of its own, this large.
 constexpr unsigned mapping_bits = 40;
+constexpr const char* count_type = "samples";
 
 class PprofWriter {
 public:
-    explicit PprofWriter(Profile& profile) : profile_(profile) { text(""); }
+    PprofWriter(const analysis::Selection& selection, Diagnostics& warnings)
+        : selection_(selection), profile_(selection.profile()), warnings_(warnings) {
+        text("");
+    }
 
-    std::string write(EventId id, Samples samples) {
-        const Event& event = profile_.events[id];
-        const bool counts_only = event.name == "samples";
-        if (!counts_only) add_type(ProfileField::sample_type, "samples", "count");
+    std::string write() {
+        const Event& event = selection_.event();
+        // The counts get a type of their own, unless that would give two types one name.
+        const bool counts_only = event.name == count_type;
+        if (!counts_only) add_type(ProfileField::sample_type, count_type, "count");
         add_type(ProfileField::sample_type, event.name, event.unit);
-        add_type(ProfileField::period_type, event.name.ends_with("-clock") ? "cpu" : event.name, event.unit);
+        add_type(ProfileField::period_type, event.kind == EventKind::sampled && event.is_time() ? "cpu" : event.name,
+                 event.unit);
         top_.add_int64(ProfileField::period, event.samples > 0 ? std::llround(event.weight / event.samples) : 1);
         u64 duration = 0;
         for (const Run& run : profile_.runs) duration += run.duration;
         top_.add_uint64(ProfileField::time_nanos, profile_.runs.empty() ? 0 : profile_.runs.front().unix_start);
         top_.add_uint64(ProfileField::duration_nanos, duration);
-        for (const Sample* sample : samples) add_sample(*sample, counts_only);
+        for (const Sample* sample : selection_.samples) add_sample(*sample, counts_only);
         add_mappings();
         top_.add_uint64(ProfileField::comment, text(std::string(link_address_comment)));
-        for (const std::string& caveat : profile_.caveats()) top_.add_uint64(ProfileField::comment, text(caveat));
+        Diagnostics caveats = profile_.caveats();
+        caveats.add(selection_.omissions());
+        caveats.add(warnings_);
+        for (const std::string& caveat : caveats.sentences()) top_.add_uint64(ProfileField::comment, text(caveat));
         if (!profile_.complete) top_.add_uint64(ProfileField::comment, text(std::string(incomplete_comment)));
         if (profile_.runs.size() > 1)
             top_.add_uint64(ProfileField::comment,
@@ -112,7 +121,7 @@ private:
                 locations.push_back(location_id(std::exchange(group, {})));
         }
         if (sample.weight != std::round(sample.weight))
-            profile_.warn("pprof holds whole numbers only, so fractional weights were rounded");
+            warnings_.add("pprof holds whole numbers only, so fractional weights were rounded");
         const std::array<i64, 2> values{std::llround(sample.count), std::llround(sample.weight)};
         std::string bytes;
         pbf_builder<SampleField> message(bytes);
@@ -151,7 +160,9 @@ private:
         }
     }
 
-    Profile& profile_;
+    const analysis::Selection& selection_;
+    const Profile& profile_;
+    Diagnostics& warnings_;
     std::string bytes_;
     std::string string_table_;
     pbf_builder<ProfileField> top_{bytes_};
@@ -163,8 +174,8 @@ private:
 
 }  // namespace
 
-std::string write_pprof(Profile& profile, EventId event, Samples samples) {
-    return PprofWriter(profile).write(event, samples);
+void write_pprof(OutputStream& out, const analysis::Selection& selection, Diagnostics& warnings) {
+    out << PprofWriter(selection, warnings).write();
 }
 
 }  // namespace kprof::formats

@@ -3,21 +3,26 @@
 #include <span>
 #include <string>
 
-#include "profile/profile.hpp"
+#include "analysis/selection.hpp"
+#include "base/output_stream.hpp"
 #include "symbolize/image_files.hpp"
 
-/// These add to the profile's warnings whatever the format can't hold.
+/// These add to `warnings` whatever the format can't hold.
 namespace kprof::formats {
 
-using Samples = std::span<const Sample* const>;
+enum class Count { weight, samples };
 
-/// Gzipped, with mappings, build-ids and names. The samples are of one event.
-std::string write_pprof(Profile& profile, EventId event, Samples samples);
+/// One line for each distinct stack, sorted. A profile without commands has none at the start of its lines.
+void write_folded(OutputStream& out, const analysis::Selection& selection, Count count);
+
+/// Gzipped, with mappings, build-ids and names.
+void write_pprof(OutputStream& out, const analysis::Selection& selection, Diagnostics& warnings);
 
 /// GNU's layout, for the one image that has most of the samples.
-std::string write_gmon(Profile& profile, EventId event, Samples samples, Samples calls, symbolize::ImageFiles& files);
+void write_gmon(OutputStream& out, const analysis::Selection& selection, symbolize::ImageFiles& files,
+                Diagnostics& warnings);
 
-/// A trace of those samples and calls alone.
-std::string write_trace(const Profile& profile, Samples samples, Samples calls);
+/// A trace of the selections alone, which must share their tables.
+void write_trace(OutputStream& out, std::span<const analysis::Selection> selections);
 
 }  // namespace kprof::formats

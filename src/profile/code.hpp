@@ -52,6 +52,10 @@ struct Image {
     /// A module's code sections, as distances from its start.
     std::map<std::string, u64> sections;
 
+    /// Whether its code comes from an ELF file on disk.
+    [[nodiscard]] bool has_file() const {
+        return kind == ImageKind::file || kind == ImageKind::kernel || kind == ImageKind::module;
+    }
     bool operator==(const Image&) const = default;
 };
 

@@ -64,13 +64,13 @@ private:
 EventId merge_event(Profile& into, const Event& event, size_t candidates) {
     const auto end = into.events.begin() + static_cast<ptrdiff_t>(candidates);
     const auto same = std::find_if(into.events.begin(), end, [&](const Event& known) {
-        return known.name == event.name && known.unit == event.unit;
+        return known.name == event.name && known.unit == event.unit && known.is_cost() == event.is_cost();
     });
     if (same == end) {
         into.events.push_back(event);
         return static_cast<EventId>(into.events.size() - 1);
     }
-    if (same->kernel != event.kernel) into.warn("kernel time was recorded in only some of the merged traces");
+    if (same->kernel != event.kernel) into.warnings.add("kernel time was recorded in only some of the merged traces");
     if (same->frequency != event.frequency || same->period != event.period) same->frequency = same->period = 0;
     same->kernel |= event.kernel;
     same->user |= event.user;
@@ -82,17 +82,13 @@ EventId merge_event(Profile& into, const Event& event, size_t candidates) {
 }  // namespace
 
 void merge(Profile& into, const Profile& other) {
-    const auto pointers_to = [](const std::vector<Sample>& samples) {
-        std::vector<const Sample*> pointers;
-        pointers.reserve(samples.size());
-        for (const Sample& sample : samples) pointers.push_back(&sample);
-        return pointers;
-    };
-    merge(into, other, pointers_to(other.samples), pointers_to(other.calls));
+    std::vector<const Sample*> all;
+    all.reserve(other.samples.size());
+    for (const Sample& sample : other.samples) all.push_back(&sample);
+    merge(into, other, all);
 }
 
-void merge(Profile& into, const Profile& other, std::span<const Sample* const> samples,
-           std::span<const Sample* const> calls) {
+void merge(Profile& into, const Profile& other, std::span<const Sample* const> samples) {
     std::vector<EventId> events;
     const size_t known_events = into.events.size();
     for (const Event& event : other.events) events.push_back(merge_event(into, event, known_events));
@@ -100,35 +96,33 @@ void merge(Profile& into, const Profile& other, std::span<const Sample* const> s
     into.runs.insert(into.runs.end(), other.runs.begin(), other.runs.end());
 
     Importer importer(into, other);
-    const auto import = [&](Sample sample) {
-        if (sample.event != call_event) sample.event = events[sample.event];
+    for (const Sample* original : samples) {
+        Sample& sample = into.samples.emplace_back(*original);
+        sample.event = events[sample.event];
         sample.run += first_run;
         sample.thread = importer.thread(sample.thread);
         sample.stack = importer.stack(sample.stack);
-        return sample;
-    };
-    for (const Sample* sample : samples) into.samples.push_back(import(*sample));
-    for (const Sample* call : calls) into.calls.push_back(import(*call));
+    }
 
     into.origins.insert(into.origins.end(), other.origins.begin(), other.origins.end());
     for (const auto counter : {&Losses::in_kernel, &Losses::dropped, &Losses::shortened, &Losses::throttles,
                                &Losses::process_records, &Losses::calls}) {
         into.losses.*counter += other.losses.*counter;
     }
-    for (const std::string& warning : other.warnings) into.warn(warning);
+    into.warnings.add(other.warnings);
     into.complete &= other.complete;
     into.has_times &= other.has_times;
-    into.counts_calls |= other.counts_calls;
+    into.summed |= other.summed;
+    into.window = other.window;
 }
 
 void join_runs(Profile& profile) {
     if (profile.runs.size() < 2) return;
+    // Each part counts time from its own start, so the whole has no one epoch.
     Run whole{.unix_start = profile.runs.front().unix_start};
     for (const Run& part : profile.runs) whole.duration += part.duration;
     profile.runs = {whole};
-    for (std::vector<Sample>* samples : {&profile.samples, &profile.calls}) {
-        for (Sample& sample : *samples) sample.run = 0;
-    }
+    for (Sample& sample : profile.samples) sample.run = 0;
 }
 
 void absorb(Profile& into, Profile&& other) {

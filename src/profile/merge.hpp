@@ -6,12 +6,11 @@
 
 namespace kprof {
 
-/// Adds `other` to `into`. Events match by name and unit; runs stay apart. Only the code and threads that the samples
+/// Adds `other` to `into`. Costs match by name and unit; runs stay apart. Only the code and threads that the samples
 /// of `other` use come along, so merging into a new profile also compacts.
 void merge(Profile& into, const Profile& other);
-/// The same, with only some of its samples and calls.
-void merge(Profile& into, const Profile& other, std::span<const Sample* const> samples,
-           std::span<const Sample* const> calls);
+/// The same, with only some of its samples.
+void merge(Profile& into, const Profile& other, std::span<const Sample* const> samples);
 
 /// Moves `other` if `into` has nothing yet, else merges it.
 void absorb(Profile& into, Profile&& other);

@@ -3,10 +3,25 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 
 #include "base/text.hpp"
 
 namespace kprof {
+
+std::string_view name_of(EventKind kind) {
+    constexpr std::array<std::string_view, 4> names{"sampled", "waiting", "counted", "timed"};
+    return kind == EventKind::unknown ? "unknown" : names[static_cast<size_t>(kind)];
+}
+
+std::optional<Sample> Window::clip(const Sample& sample, const Event& event) const {
+    if (!event.has_duration()) return sample.time >= from && sample.time < until ? std::optional(sample) : std::nullopt;
+    const auto nanoseconds = [](u64 time) { return static_cast<double>(time) * 1000; };
+    Sample part = sample;
+    part.time = std::max(sample.time, from);
+    part.weight = std::min(nanoseconds(sample.time) + sample.weight, nanoseconds(until)) - nanoseconds(part.time);
+    return part.weight > 0 ? std::optional(part) : std::nullopt;
+}
 
 std::string Origin::fact(const std::string& key) const {
     const auto found = facts.find(key);
@@ -25,33 +40,29 @@ std::vector<bool> Profile::cut_stacks() const {
     return cut;
 }
 
-void Profile::warn(const std::string& warning) {
-    constexpr size_t most = 200;
-    if (warnings.size() > most || std::find(warnings.begin(), warnings.end(), warning) != warnings.end()) return;
-    warnings.push_back(warnings.size() < most ? warning : "there are more warnings than these");
+bool Profile::has_event(EventKind kind) const {
+    return std::any_of(events.begin(), events.end(), [kind](const Event& event) { return event.kind == kind; });
 }
 
-std::vector<std::string> Profile::caveats() const {
-    std::vector<std::string> all = warnings;
-    const auto add = [&all](u64 count, std::string_view noun, std::string_view rest) {
-        if (count != 0) all.push_back(fmt::format("{} {}", count_of(static_cast<double>(count), noun), rest));
+Diagnostics Profile::caveats() const {
+    Diagnostics all = warnings;
+    const auto add = [&all](u64 count, std::string_view noun, std::string_view rest, const char* remedy) {
+        if (count != 0) all.add(fmt::format("{} {}", count_of(static_cast<double>(count), noun), rest), remedy);
     };
-    add(losses.in_kernel, "sample", "lost because the kernel's buffer was full; raise -m or lower -F");
-    add(losses.dropped, "sample", "lost because the recorder fell behind; lower -F");
-    add(losses.shortened, "stack", "shortened because the recorder fell behind; lower -F");
-    add(losses.throttles, "pause", "in sampling, because the kernel throttled it; lower -F");
-    add(losses.process_records, "record",
-        "of processes and mappings lost, so names may be missing or out of date; raise -m");
-    add(losses.calls, "call record", "lost, so the call counts are lower bounds; raise -m or narrow --count-calls");
+    add(losses.in_kernel, "sample", "lost because the kernel's buffer was full", "raise -m or lower -F");
+    add(losses.dropped, "sample", "lost because the recorder fell behind", "lower -F");
+    add(losses.shortened, "stack", "shortened because the recorder fell behind", "lower -F");
+    add(losses.throttles, "pause", "in sampling, because the kernel throttled it", "lower -F");
+    add(losses.process_records, "record", "of processes and mappings lost, so names may be missing or out of date",
+        "raise -m");
+    add(losses.calls, "call record", "lost, so the call counts are lower bounds", "raise -m or narrow --count-calls");
     std::vector<std::string> nameless;
     for (const Image& image : images) {
         if (image.naming != Naming::none) continue;
         if (image.addressing == Addressing::anchor) {
-            all.emplace_back(
-                "the kernel's addresses were hidden, so its time is under vmlinux without names; use `report -k "
-                "VMLINUX`, or record after `sudo sysctl kernel.kptr_restrict=0`");
-        } else if (image.kind == ImageKind::file || image.kind == ImageKind::kernel ||
-                   image.kind == ImageKind::module) {
+            all.add("the kernel's addresses were hidden, so its time is under vmlinux without names",
+                    "use `report -k VMLINUX`, or record after `sudo sysctl kernel.kptr_restrict=0`");
+        } else if (image.has_file()) {
             nameless.push_back(image.name);
         }
     }
@@ -60,9 +71,8 @@ std::vector<std::string> Profile::caveats() const {
     if (!nameless.empty()) {
         const std::string rest = nameless.size() > 5 ? fmt::format(" and {} more", nameless.size() - 5) : "";
         nameless.resize(std::min<size_t>(nameless.size(), 5));
-        all.push_back(fmt::format(
-            "no function names for {}{}: the build that ran was not found; supply it with -p, --symfs or -k",
-            join(nameless, ", "), rest));
+        all.add(fmt::format("no function names for {}{}: the build that ran was not found", join(nameless, ", "), rest),
+                "supply it with -p, --symfs or -k");
     }
     return all;
 }

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "base/diagnostics.hpp"
 #include "profile/code.hpp"
 
 namespace kprof {
@@ -25,8 +26,6 @@ constexpr StackId empty_stack = 0;
 constexpr ThreadId unknown_thread = 0;
 
 constexpr u32 no_cpu = ~u32{0};
-/// The event of a sample that counts calls. Its stack is the caller and the callee.
-constexpr EventId call_event = ~u32{0};
 
 /// A stack is its innermost frame on top of a shorter stack, which always has a lower id.
 struct StackNode {
@@ -45,6 +44,17 @@ struct Thread {
     auto operator<=>(const Thread&) const = default;  // NOLINT(modernize-use-nullptr): it sees the implicit 0
 };
 
+/// What an event's samples are. Traces store these values.
+enum class EventKind : u8 {
+    sampled,        ///< A moment, weighted by what passed since the one before.
+    waiting,        ///< A stretch in which a thread didn't run: stamped with its start, weighted by its nanoseconds.
+    counted,        ///< Calls, all of them rather than a sample. The stack is the caller and the callee.
+    timed,          ///< One call: stamped with its start, weighted by its nanoseconds.
+    unknown = 127,  ///< From a newer kprof.
+};
+
+std::string_view name_of(EventKind kind);
+
 struct Event {
     std::string name;
     std::string unit;
@@ -58,12 +68,16 @@ struct Event {
     /// Of the whole input, whatever was selected.
     double samples = 0;
     double weight = 0;
+    EventKind kind = EventKind::sampled;
 
+    static Event counted_calls() { return {.name = "calls", .unit = "count", .kind = EventKind::counted}; }
+
+    /// Counted calls stand beside the cost of another event, and are no cost themselves.
+    [[nodiscard]] bool is_cost() const { return kind != EventKind::counted; }
+    [[nodiscard]] bool has_duration() const { return kind == EventKind::waiting || kind == EventKind::timed; }
     [[nodiscard]] bool is_time() const { return unit == "nanoseconds"; }
     bool operator==(const Event&) const = default;
 };
-
-constexpr std::string_view off_cpu_event_name = "off-cpu";
 
 /// One execution of the command, or one stretch of recording. Times are in nanoseconds.
 struct Run {
@@ -80,6 +94,8 @@ struct Run {
     u64 round = 0;
     /// The command was still running when the recording's time was up.
     bool cut_off = false;
+    /// The Unix time from which its samples' times count; 0 if unknown.
+    u64 epoch = 0;
 
     bool operator==(const Run&) const = default;
 };
@@ -97,6 +113,16 @@ struct Sample {
     double weight = 0;
 
     bool operator==(const Sample&) const = default;
+};
+
+/// A stretch of time, in microseconds from the start of the recording.
+struct Window {
+    u64 from = 0;
+    u64 until = ~u64{0};
+
+    /// The part of the sample that lies inside, if any does.
+    [[nodiscard]] std::optional<Sample> clip(const Sample& sample, const Event& event) const;
+    bool operator==(const Window&) const = default;
 };
 
 struct Losses {
@@ -125,7 +151,8 @@ struct Origin {
     [[nodiscard]] std::string fact(const std::string& key) const;
 };
 
-/// What every reader produces and every view consumes. Tables refer to one another by index, and only grow.
+/// What every reader produces and every view consumes. Tables refer to one another by index. It changes while it is
+/// recorded, read and named, and is const from then on.
 struct Profile {
     std::vector<Image> images{Image{}};
     std::vector<Function> functions{Function{}, Function{unknown_image, "[cut]", no_address}};
@@ -137,15 +164,16 @@ struct Profile {
     std::vector<Run> runs;
 
     std::vector<Sample> samples;
-    std::vector<Sample> calls;
+    /// Whether reading summed alike samples, which then have no times, and the stretch that it took them from.
+    bool summed = false;
+    Window window;
 
     std::vector<Origin> origins;
     Losses losses;
-    /// What the reader should know before trusting the figures. These travel with a trace.
-    std::vector<std::string> warnings;
+    /// About the data itself. These travel with a trace.
+    Diagnostics warnings;
     bool complete = true;
     bool has_times = true;
-    bool counts_calls = false;
 
     [[nodiscard]] const Function& function_of(FrameId frame) const { return functions[frames[frame].function]; }
     [[nodiscard]] const Image& image_of(FrameId frame) const { return images[function_of(frame).image]; }
@@ -155,10 +183,10 @@ struct Profile {
     void unfold(StackId stack, std::vector<FrameId>& unfolded) const;
     /// For each stack, whether it fails to reach its root.
     [[nodiscard]] std::vector<bool> cut_stacks() const;
-    /// Adds a warning unless it is there already.
-    void warn(const std::string& warning);
-    /// The warnings, and a sentence for each kind of loss.
-    [[nodiscard]] std::vector<std::string> caveats() const;
+    [[nodiscard]] bool has_event(EventKind kind) const;
+    [[nodiscard]] bool counts_calls() const { return has_event(EventKind::counted); }
+    /// The warnings, and one for each kind of loss.
+    [[nodiscard]] Diagnostics caveats() const;
 };
 
 }  // namespace kprof

@@ -30,14 +30,14 @@ struct Detail {
     bool threads = true;
     /// Keeps every sample by itself.
     bool times = false;
-    /// In microseconds. Samples outside count only towards their event's total.
-    std::optional<std::pair<u64, u64>> window;
+    /// Samples outside count only towards their event's total.
+    std::optional<Window> window;
 };
 
 /// Sums alike samples into the profile, so that memory follows the distinct stacks.
 class Tally : public SampleSink {
 public:
-    Tally(Profile& profile, const Detail& detail) : profile_(profile), detail_(detail) {}
+    Tally(Profile& profile, const Detail& detail);
 
     void add(const Sample& sample) override;
 

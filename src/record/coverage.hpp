@@ -14,7 +14,7 @@ public:
     void add(const Run& run, double sampled, double counted);
 
     /// A warning for time that sampling missed, and one for a command that mostly slept.
-    [[nodiscard]] std::vector<std::string> warnings(const std::vector<Event>& events) const;
+    [[nodiscard]] Diagnostics warnings(const Profile& profile) const;
 
 private:
     double sampled_ = 0;

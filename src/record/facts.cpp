@@ -55,11 +55,15 @@ Profile describe_recording(const Options& options, const events::Plan& plan) {
         }};
     std::erase_if(origin.facts, [](const auto& fact) { return fact.second.empty(); });
 
-    Profile profile{
-        .origins = {origin}, .warnings = plan.warnings, .counts_calls = !options.request.count_calls.empty()};
+    Profile profile{.origins = {origin}, .warnings = plan.warnings};
+    if (options.delay != 0)
+        profile.warnings.add(fmt::format("the first {} were not sampled, as -D asked",
+                                         format_duration(static_cast<double>(options.delay))));
     for (const events::EventSpec& spec : plan.events) {
         const events::Encoding& encoding = spec.encodings.front();
-        if (spec.role == events::Role::off_cpu) profile.events.push_back({.name = spec.name, .unit = "nanoseconds"});
+        if (spec.role == events::Role::off_cpu)
+            profile.events.push_back({.name = spec.name, .unit = "nanoseconds", .kind = EventKind::waiting});
+        if (spec.role == events::Role::calls) profile.events.push_back(Event::counted_calls());
         if (spec.role != events::Role::sampling) continue;
         profile.events.push_back({spec.name, events::unit_of(encoding.type, encoding.config), spec.frequency,
                                   spec.period, spec.user, spec.kernel});

@@ -27,6 +27,8 @@ struct Options {
     std::vector<std::string> command;
     /// In nanoseconds; 0 for no limit.
     u64 duration = 0;
+    /// In nanoseconds: how long each run goes before sampling begins.
+    u64 delay = 0;
     u64 repeat = 1;
     std::string vmlinux;
     std::string kallsyms;

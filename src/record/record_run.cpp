@@ -47,7 +47,8 @@ RunResult follow_command(Recording& recording, const OwnProcess& state, const Ru
     run.status = result.status = result.timed_out ? 0 : outcome->status;
     run.failed = run.status != 0;
     run.cut_off = result.timed_out;
-    if (options.scope.is_command() && !result.timed_out) {
+    // The kernel's account is of the whole run, so it says nothing of a part.
+    if (options.scope.is_command() && !result.timed_out && options.delay == 0) {
         run.user_time = outcome->user_time;
         run.system_time = outcome->system_time;
     }

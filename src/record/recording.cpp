@@ -36,6 +36,7 @@ Setup Setup::prepare(Options options) {
 Recording::Recording(const Setup& setup, Profile& profile, SampleSink& sink)
     : setup_(setup),
       epoch_(monotonic_time()),
+      unix_epoch_(unix_time()),
       profile_(profile),
       sink_(sink),
       opener_(setup.options.roots.proc),
@@ -58,10 +59,10 @@ Recording::~Recording() {
 void Recording::begin_run(const events::EventSet& events, const Run& run, std::function<std::vector<i32>()> existing) {
     losses_before_run_ = buffer_.losses();
     post({.action = [this, decoder = events.decoder(), run, existing = std::move(existing)] {
-        // The profile has the plan's events in order, and those that it lacks come last.
+        // The profile has the plan's events in order, but for the last, which has no samples.
         std::vector<collect::EventUse> uses;
         for (const events::EventSpec& spec : setup_.plan.events)
-            uses.push_back({spec.role, spec.role == Role::calls ? call_event : static_cast<EventId>(uses.size())});
+            uses.push_back({spec.role, static_cast<EventId>(uses.size())});
         profile_.runs.push_back(run);
         collector_.begin_run(static_cast<RunId>(profile_.runs.size() - 1), decoder, uses, epoch_);
         for (const i32 pid : existing()) {
@@ -69,9 +70,8 @@ void Recording::begin_run(const events::EventSet& events, const Run& run, std::f
                     collector_.apply(std::move(record), monotonic_time());
                 }))
                 continue;
-            profile_.warn(
-                "the mappings of other users' processes can't be read, so their code is [unknown]; run kprof with "
-                "sudo");
+            profile_.warnings.add("the mappings of other users' processes can't be read, so their code is [unknown]",
+                                  "run kprof with sudo");
         }
     }});
 }
@@ -120,20 +120,16 @@ Summary Recording::finish() {
     Summary summary;
     post({.action = [this, &summary] {
         collector_.finish();
-        for (const std::string& warning : coverage_.warnings(profile_.events)) profile_.warn(warning);
+        profile_.warnings.add(coverage_.warnings(profile_));
         sink_.close();
-        summary = {profile_.events, collector_.counts(), calls_, profile_.losses.samples(), profile_.caveats()};
+        summary = {profile_.events, collector_.counts(), profile_.losses.samples(), profile_.caveats()};
     }});
     sync();
     return summary;
 }
 
 void Recording::add(const Sample& sample) {
-    if (sample.event == call_event) {
-        calls_ += sample.count;
-    } else {
-        profile_.events[sample.event].samples += sample.count;
-    }
+    profile_.events[sample.event].samples += sample.count;
     sink_.add(sample);
 }
 

@@ -29,9 +29,9 @@ struct Setup {
 struct Summary {
     std::vector<Event> events;
     collect::CollectedCounts counts;
-    double calls = 0;
+
     u64 lost = 0;
-    std::vector<std::string> caveats;
+    Diagnostics caveats;
 };
 
 /// One profile in the making. The calling thread only copies records out of the rings; a thread of this object's own
@@ -46,6 +46,7 @@ public:
     ~Recording() override;
 
     [[nodiscard]] const Setup& setup() const { return setup_; }
+    [[nodiscard]] u64 unix_epoch() const { return unix_epoch_; }
 
     /// `existing` are the processes to describe from procfs, since no record will.
     void begin_run(const events::EventSet& events, const Run& run, std::function<std::vector<i32>()> existing);
@@ -85,7 +86,9 @@ private:
     void flush() override;
 
     const Setup& setup_;
+    /// One moment, from which samples' times count, on two clocks.
     u64 epoch_;
+    u64 unix_epoch_;
 
     // The draining thread's.
     RecordBuffer buffer_;
@@ -102,7 +105,7 @@ private:
     collect::Collector collector_;
     collect::TimeOrder order_;
     Coverage coverage_;
-    double calls_ = 0;
+
     u64 next_flush_ = 0;
 
     std::mutex mutex_;

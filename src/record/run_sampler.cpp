@@ -43,7 +43,8 @@ std::vector<i32> attached_processes(const Options& options) {
 
 events::Target target_for(const Options& options, i32 child, const Descriptor& cgroup) {
     const Scope& scope = options.scope;
-    events::Target target{.cpus = events::online_cpus(options.roots), .cgroup = cgroup.get()};
+    events::Target target{
+        .cpus = events::online_cpus(options.roots), .cgroup = cgroup.get(), .delayed = options.delay != 0};
     if (!scope.cpus.empty())
         std::erase_if(target.cpus, [&](u32 cpu) { return std::count(scope.cpus.begin(), scope.cpus.end(), cpu) == 0; });
     if (target.cpus.empty()) fail("none of the CPUs given with -C is online");
@@ -77,6 +78,8 @@ RunSampler::RunSampler(Recording& recording, i32 child, const Run& run)
     const Options& options = recording.setup().options;
     events_.enable();
     started_ = monotonic_time();
+    if (options.delay != 0) end_of_delay_ = started_ + options.delay;
+    run_.epoch = recording.unix_epoch();
     run_.unix_start = unix_time();
     // Read after enabling, so that no mapping falls between the list and the records.
     recording_.begin_run(events_, run_, [&options] {
@@ -87,8 +90,13 @@ RunSampler::RunSampler(Recording& recording, i32 child, const Run& run)
 void RunSampler::pump(const std::vector<int>& others) {
     std::vector<pollfd> entries = events_.poll_entries();
     for (const int other : others) entries.push_back({other, POLLIN, 0});
-    const u64 wait = next_handover_ - std::min(next_handover_, monotonic_time());
+    const u64 due = std::min(next_handover_, end_of_delay_.value_or(next_handover_));
+    const u64 wait = due - std::min(due, monotonic_time());
     poll(entries.data(), entries.size(), static_cast<int>((wait + millisecond - 1) / millisecond));
+    if (end_of_delay_ && monotonic_time() >= *end_of_delay_) {
+        events_.enable_delayed();
+        end_of_delay_.reset();
+    }
     events_.note_hangups(entries);
     recording_.drain(events_);
     if (monotonic_time() < next_handover_) return;
@@ -99,6 +107,7 @@ void RunSampler::pump(const std::vector<int>& others) {
 void RunSampler::stop() {
     if (std::exchange(stopped_, true)) return;
     run_.duration = monotonic_time() - started_;
+    end_of_delay_.reset();
     events_.disable();
 }
 

@@ -27,6 +27,7 @@ private:
     events::EventSet events_;
     Run run_;
     u64 started_ = 0;
+    std::optional<u64> end_of_delay_;
     u64 next_handover_ = 0;
     bool stopped_ = false;
 };

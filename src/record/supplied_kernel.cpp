@@ -61,7 +61,7 @@ std::optional<collect::SuppliedKernelNames> from_vmlinux(const Options& options,
     const std::string doubt = file.verify(running, "running");
     file.require_symbols(running);
     if (!needed) return std::nullopt;
-    if (!doubt.empty()) plan.warnings.push_back(doubt);
+    if (!doubt.empty()) plan.warnings.add(doubt);
 
     const auto binary = std::make_shared<binary::Binary>(file.elf, nullptr, binary::SymbolTable::Rules::kernel);
     const auto text = kernel::find_base_symbol(*file.elf, "_text");

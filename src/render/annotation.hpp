@@ -18,7 +18,7 @@ struct Annotated {
 
 /// `fold` hides long stretches without samples.
 std::string annotation_text(const Annotated& annotated, bool fold, const Style& style);
-std::string annotation_json(const Annotated& annotated, const std::vector<std::string>& warnings);
+std::string annotation_json(const Annotated& annotated, const Diagnostics& warnings);
 
 /// Each source file that has samples, whole, with its path; hottest first.
 std::vector<std::pair<std::string, std::string>> annotated_files(const Annotated& annotated, const Style& style);

@@ -10,9 +10,9 @@ void add_line(Json& object, const std::string& file, u32 line) {
     object["line"] = line;
 }
 
-Json with_amount(Json object, const analysis::Amount& amount) {
-    object["samples"] = json_number(amount.samples);
-    object["weight"] = json_number(amount.weight);
+Json with_amount(Json object, const analysis::Amount& amount, const std::string& prefix = "") {
+    object[prefix + "samples"] = json_number(amount.samples);
+    object[prefix + "weight"] = json_number(amount.weight);
     return object;
 }
 
@@ -30,24 +30,23 @@ Json instruction_json(const analysis::AnnotatedInstruction& instruction) {
 
 }  // namespace
 
-std::string annotation_json(const Annotated& annotated, const std::vector<std::string>& warnings) {
+std::string annotation_json(const Annotated& annotated, const Diagnostics& warnings) {
     const analysis::Selection& selection = annotated.selection;
-    Json result = with_amount({{"schema", schema_version},
-                               {"event", selection.event().name},
-                               {"complete", selection.profile().complete},
-                               {"warnings", warnings}},
-                              selection.total);
+    Json result = with_amount(
+        {{"schema", schema_version}, {"event", selection.event().name}, {"complete", selection.profile().complete}},
+        selection.total);
+    add_warnings(result, warnings);
     result["functions"] = Json::array();
     for (const analysis::Annotation& function : annotated.functions) {
-        Json object = with_amount({{"symbol", selection.names.full(function.function)},
-                                   {"image", selection.names.image(function.function).name}},
-                                  function.total);
+        Json object = with_amount(
+            {{"symbol", function.symbol}, {"image", selection.profile().images[function.image].name}}, function.total);
+        for (const FunctionId host : function.hosts) object["inlined_into"].push_back(selection.names.full(host));
         object["lines"] = Json::array();
         object["instructions"] = Json::array();
-        for (const auto& [line, amount] : function.lines) {
+        for (const auto& [line, cost] : function.lines) {
             Json place;
             add_line(place, line.first, line.second);
-            object["lines"].push_back(with_amount(std::move(place), amount));
+            object["lines"].push_back(with_amount(with_amount(std::move(place), cost.self), cost.total, "total_"));
         }
         for (const analysis::AnnotatedInstruction& instruction : function.instructions)
             object["instructions"].push_back(instruction_json(instruction));

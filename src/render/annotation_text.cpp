@@ -12,9 +12,12 @@ namespace {
 using analysis::Amount;
 using analysis::AnnotatedInstruction;
 using analysis::Annotation;
+using analysis::LineCost;
 using analysis::SourceLine;
 
 constexpr size_t margin_width = 18;
+constexpr const char* inlined_note =
+    "A + marks a line that includes the code inlined there, which is shown on its own lines too.";
 
 std::string expand_tabs(std::string_view line) {
     std::string expanded;
@@ -32,12 +35,21 @@ public:
     Margins(const Style& style, double whole) : style_(style), whole_(whole) {}
 
     std::string text;
+    bool has_inlined = false;
 
     void add(const Amount& amount, const std::string& content, Ink cold_ink = Ink::plain) {
+        add_line({amount, amount}, content, cold_ink);
+    }
+    /// A plus marks a figure that includes inlined code.
+    void add_line(const LineCost& cost, const std::string& content, Ink cold_ink = Ink::plain) {
+        const Amount& amount = cost.total;
+        const bool includes_inlined = amount.samples > cost.self.samples;
+        has_inlined |= includes_inlined;
         const double percent = whole_ > 0 ? 100 * amount.weight / whole_ : 0;
-        const std::string figures =
-            amount.samples > 0 ? fmt::format("{:>8} {:>7}  ", format_count(amount.samples), format_percent(percent))
-                               : std::string(margin_width, ' ');
+        const std::string figures = amount.samples > 0
+                                        ? fmt::format("{:>8} {:>7}{} ", format_count(amount.samples),
+                                                      format_percent(percent), includes_inlined ? '+' : ' ')
+                                        : std::string(margin_width, ' ');
         const std::string line = figures + style_.fit(content, margin_width);
         text += style_.paint(line.substr(0, line.find_last_not_of(' ') + 1),
                              ink_for_share(percent) != Ink::plain ? ink_for_share(percent) : cold_ink) +
@@ -104,8 +116,8 @@ void add_instructions(Margins& out, const Annotated& annotated, const Annotation
     }
 }
 
-void add_source(Margins& out, const Annotated& annotated, const std::string& file, const std::map<u32, Amount>& amounts,
-                std::pair<u32, u32> range, bool fold) {
+void add_source(Margins& out, const Annotated& annotated, const std::string& file,
+                const std::map<u32, LineCost>& amounts, std::pair<u32, u32> range, bool fold) {
     const size_t known = annotated.sources.text(file).size();
     std::vector<u32> numbers;
     for (u32 number = std::max(range.first, 1U); number <= std::min<size_t>(range.second, known); ++number)
@@ -122,35 +134,61 @@ void add_source(Margins& out, const Annotated& annotated, const std::string& fil
         skipped += shown[i] ? 0U : 1U;
         if (skipped != 0 && (shown[i] || i + 1 == numbers.size())) out.add_gap(std::exchange(skipped, 0), "line");
         if (shown[i])
-            out.add(hot[i] ? amounts.at(numbers[i]) : Amount(),
-                    fmt::format("{:>5}  {}", numbers[i], source_text(annotated, {file, numbers[i]})));
+            out.add_line(hot[i] ? amounts.at(numbers[i]) : LineCost(),
+                         fmt::format("{:>5}  {}", numbers[i], source_text(annotated, {file, numbers[i]})));
     }
 }
 
 void add_function_source(Margins& out, const Annotated& annotated, const Annotation& function, bool fold) {
-    std::map<std::string, std::map<u32, Amount>> files;
-    std::map<std::string, std::set<u32>> with_code;
-    for (const auto& [line, amount] : function.lines) files[line.first][line.second] = amount;
-    for (const AnnotatedInstruction& instruction : function.instructions)
-        with_code[instruction.line().first].insert(instruction.line().second);
-    for (const auto& [file, amounts] : files) {
-        std::set<u32>& numbers = with_code[file];
-        for (const auto& [number, amount] : amounts) numbers.insert(number);
-        out.add({}, file.empty() ? "??" : file, Ink::cyan);
-        add_source(out, annotated, file, amounts, {*numbers.begin(), *numbers.rbegin()}, fold);
+    struct File {
+        std::map<u32, LineCost> lines;
+        std::set<u32> with_code;
+        bool is_own = false;
+    };
+    std::map<std::string, File> files;
+    for (const auto& [line, cost] : function.lines) {
+        File& file = files[line.first];
+        file.lines[line.second] = cost;
+        file.with_code.insert(line.second);
+        file.is_own |= cost.is_own && !line.first.empty();
+    }
+    for (const AnnotatedInstruction& instruction : function.instructions) {
+        for (const binary::SourcePlace& place : instruction.places) {
+            if (files.contains(place.file)) files[place.file].with_code.insert(place.line);
+        }
+    }
+    std::vector<std::pair<std::string, Amount>> order(function.files.begin(), function.files.end());
+    const auto rank = [&files](const auto& entry) { return std::pair(files[entry.first].is_own, entry.second.weight); };
+    std::stable_sort(order.begin(), order.end(), [&](const auto& a, const auto& b) { return rank(a) > rank(b); });
+    for (const auto& [path, amount] : order) {
+        const File& file = files[path];
+        out.add({}, path.empty() ? "??" : path, Ink::cyan);
+        add_source(out, annotated, path, file.lines, {*file.with_code.begin(), *file.with_code.rbegin()}, fold);
     }
 }
 
+/// The function's own lines and the innermost ones, without the inlined calls between them.
 void add_hottest_lines(Margins& out, const Annotated& annotated, const Annotation& function) {
     constexpr size_t most = 5;
-    std::vector<std::pair<SourceLine, Amount>> lines(function.lines.begin(), function.lines.end());
+    std::vector<std::pair<SourceLine, LineCost>> lines;
+    for (const auto& [line, cost] : function.lines) {
+        if (cost.is_own || cost.self.samples > 0)
+            lines.emplace_back(line, cost.is_own ? cost : LineCost{cost.self, cost.self});
+    }
     if (lines.empty() || lines.back().first.first.empty()) return;
-    std::stable_sort(lines.begin(), lines.end(),
-                     [](const auto& a, const auto& b) { return a.second.weight > b.second.weight; });
+    const auto rank = [](const auto& entry) { return std::pair(entry.second.total.weight, entry.second.is_own); };
+    std::stable_sort(lines.begin(), lines.end(), [&](const auto& a, const auto& b) { return rank(a) > rank(b); });
     out.add({}, "Hottest lines", Ink::bold);
-    for (const auto& [line, amount] : std::span(lines).first(std::min(most, lines.size())))
-        out.add(amount, fmt::format("{}  {}", describe(line), trim(source_text(annotated, line))));
+    for (const auto& [line, cost] : std::span(lines).first(std::min(most, lines.size())))
+        out.add_line(cost, fmt::format("{}  {}", describe(line), trim(source_text(annotated, line))));
     out.text += '\n';
+}
+
+std::string describe_hosts(const Annotation& function, const analysis::FunctionNames& names) {
+    if (function.hosts.empty()) return "";
+    return ", inlined into " + (function.hosts.size() == 1
+                                    ? names.brief(function.hosts.front())
+                                    : count_of(static_cast<double>(function.hosts.size()), "function"));
 }
 
 }  // namespace
@@ -166,10 +204,11 @@ std::string describe_coverage(const Annotated& annotated) {
 std::string annotation_text(const Annotated& annotated, bool fold, const Style& style) {
     const analysis::Selection& selection = annotated.selection;
     std::string text;
+    bool has_inlined = false;
     for (const Annotation& function : annotated.functions) {
         text += style.wrap(
-            fmt::format("{} in {}: {}, {} of {}", selection.names.brief(function.function),
-                        selection.names.image(function.function).name, count_of(function.total.samples, "sample"),
+            fmt::format("{} in {}{}: {}, {} of {}", function.brief, selection.profile().images[function.image].name,
+                        describe_hosts(function, selection.names), count_of(function.total.samples, "sample"),
                         format_percent(selection.percent(function.total.weight)), selection.event().name),
             Ink::bold);
         Margins out(style, function.total.weight);
@@ -180,39 +219,43 @@ std::string annotation_text(const Annotated& annotated, bool fold, const Style& 
             add_function_source(out, annotated, function, fold);
         }
         text += '\n' + out.text + '\n';
+        has_inlined |= out.has_inlined;
     }
-    return text +
-           style.wrap("Percentages in the margin are of the function. " + describe_coverage(annotated), Ink::dim);
+    return text + style.wrap(fmt::format("Percentages in the margin are of the function. {} {}",
+                                         has_inlined ? inlined_note : "", describe_coverage(annotated)),
+                             Ink::dim);
 }
 
 std::vector<std::pair<std::string, std::string>> annotated_files(const Annotated& annotated, const Style& style) {
     struct File {
-        Amount total;
-        std::map<u32, Amount> lines;
-        std::vector<std::pair<FunctionId, Amount>> functions;
+        LineCost cost;
+        std::map<u32, LineCost> lines;
+        std::vector<std::pair<const Annotation*, LineCost>> functions;
     };
-    const analysis::Selection& selection = annotated.selection;
     std::map<std::string, File> files;
     for (const Annotation& function : annotated.functions) {
-        for (const auto& [line, amount] : function.lines) {
+        for (const auto& [path, amount] : function.files) {
+            files[path].cost.total += amount;
+            files[path].functions.push_back({&function, {.total = amount}});
+        }
+        for (const auto& [line, cost] : function.lines) {
             File& file = files[line.first];
-            if (file.functions.empty() || file.functions.back().first != function.function)
-                file.functions.push_back({function.function, {}});
-            for (Amount* sum : {&file.total, &file.lines[line.second], &file.functions.back().second}) *sum += amount;
+            for (LineCost* sum : {&file.cost, &file.lines[line.second], &file.functions.back().second})
+                sum->self += cost.self;
+            file.lines[line.second].total += cost.total;
         }
     }
     std::vector<std::pair<std::string, std::string>> listings;
     for (const auto& [path, file] : files) {
-        Margins out(style, selection.total.weight);
-        out.add(file.total, "Total for " + (path.empty() ? "code without source lines" : path), Ink::bold);
-        for (const auto& [function, amount] : file.functions)
-            out.add(amount, "  in " + selection.names.label(function));
+        Margins out(style, annotated.selection.total.weight);
+        out.add_line(file.cost, "Total for " + (path.empty() ? "code without source lines" : path), Ink::bold);
+        for (const auto& [function, cost] : file.functions) out.add_line(cost, "  in " + function->brief);
         out.text += '\n';
         if (!path.empty()) add_source(out, annotated, path, file.lines, {1, UINT32_MAX}, false);
-        listings.emplace_back(path, out.text);
+        listings.emplace_back(path, out.text + (out.has_inlined ? '\n' + style.wrap(inlined_note, Ink::dim) : ""));
     }
     std::stable_sort(listings.begin(), listings.end(), [&](const auto& a, const auto& b) {
-        return files.at(a.first).total.weight > files.at(b.first).total.weight;
+        return files.at(a.first).cost.total.weight > files.at(b.first).cost.total.weight;
     });
     return listings;
 }

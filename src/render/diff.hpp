@@ -9,7 +9,7 @@
 namespace kprof::render {
 
 std::string diff_text(const diff::Comparison& comparison, const Style& style);
-std::string diff_json(const diff::Comparison& comparison, const std::vector<std::string>& warnings);
+std::string diff_json(const diff::Comparison& comparison, const Diagnostics& warnings);
 std::string diff_markdown(const diff::Comparison& comparison, const std::vector<std::string>& warnings);
 /// `strict` makes an inconclusive result a failure.
 std::string diff_junit(const diff::Comparison& comparison, const std::vector<std::string>& warnings, bool strict);

@@ -5,8 +5,8 @@
 #include "render/diff.hpp"
 #include "render/escape.hpp"
 #include "render/flame.hpp"
+#include "render/heading.hpp"
 #include "render/page.hpp"
-#include "render/report.hpp"
 
 namespace kprof::render {
 namespace {

@@ -15,7 +15,7 @@ void add_change(Json& object, const diff::Change& change) {
 
 }  // namespace
 
-std::string diff_json(const diff::Comparison& comparison, const std::vector<std::string>& warnings) {
+std::string diff_json(const diff::Comparison& comparison, const Diagnostics& warnings) {
     const diff::Limits& limits = comparison.limits;
     Json result{{"schema", schema_version},
                 {"verdict", name_of(comparison.verdict)},
@@ -27,12 +27,14 @@ std::string diff_json(const diff::Comparison& comparison, const std::vector<std:
                 {"limits",
                  {{"threshold", limits.threshold},
                   {"min_share", limits.min_share},
-                  {"total_threshold", limits.total_threshold}}},
-                {"warnings", comparison.notes},
-                {"rows", Json::array()}};
+                  {"total_threshold", limits.total_threshold}}}};
     add_change(result["total"], comparison.total);
     result["total"]["verdict"] = name_of(comparison.total_verdict);
-    for (const std::string& warning : warnings) result["warnings"].push_back(warning);
+    Diagnostics all;
+    for (const std::string& note : comparison.notes) all.add(note);
+    all.add(warnings);
+    add_warnings(result, all);
+    result["rows"] = Json::array();
     for (const diff::Comparison::Row& row : comparison.rows) {
         Json object{{"image", comparison.function_of(row).image}, {"symbol", comparison.function_of(row).symbol}};
         add_change(object, row.change);

@@ -1,3 +1,4 @@
+#include "render/columns.hpp"
 #include "render/diff.hpp"
 
 namespace kprof::render {

@@ -3,11 +3,13 @@
 #include <algorithm>
 
 #include "analysis/tree.hpp"
+#include "base/text.hpp"
 #include "base/unicode.hpp"
 #include "render/escape.hpp"
 #include "render/flame.hpp"
+#include "render/heading.hpp"
 #include "render/page.hpp"
-#include "render/report.hpp"
+#include "render/style.hpp"
 
 namespace kprof::render {
 namespace {

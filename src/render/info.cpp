@@ -5,6 +5,7 @@
 #include <ctime>
 
 #include "base/clock.hpp"
+#include "render/columns.hpp"
 #include "render/json.hpp"
 
 namespace kprof::render {
@@ -29,6 +30,7 @@ struct Totals {
     explicit Totals(const Profile& profile) : by_image(profile.images.size()) {
         const std::vector<bool> is_cut = profile.cut_stacks();
         for (const Sample& sample : profile.samples) {
+            if (!profile.events[sample.event].is_cost()) continue;
             by_image[profile.function_of(profile.leaf(sample.stack)).image] += sample.count;
             samples += sample.count;
             cut += is_cut[sample.stack] ? sample.count : 0;
@@ -81,6 +83,7 @@ std::string describe_attempt(const binary::Attempt& attempt) {
 std::string info_text(const Profile& profile, const std::vector<binary::Attempt>& attempts, const Style& style) {
     const Totals totals(profile);
     Columns events = table(style, {{"Event", Align::left},
+                                   {"Kind", Align::left},
                                    {"Samples", Align::right},
                                    {"Weight", Align::right},
                                    {"Rate", Align::left},
@@ -90,6 +93,7 @@ std::string info_text(const Profile& profile, const std::vector<binary::Attempt>
                                  : event.period != 0  ? fmt::format("every {}", event.period)
                                                       : "";
         events.add_row({event.name,
+                        std::string(name_of(event.kind)),
                         format_count(event.samples),
                         format_weight(event.weight, event.unit),
                         rate,
@@ -127,20 +131,23 @@ std::string info_text(const Profile& profile, const std::vector<binary::Attempt>
            '\n' + images.finish() + (attempts.empty() ? "" : '\n' + files.finish());
 }
 
-std::string info_json(const Profile& profile, const std::vector<binary::Attempt>& attempts) {
+std::string info_json(const Profile& profile, const std::vector<binary::Attempt>& attempts,
+                      const Diagnostics& warnings) {
     const Totals totals(profile);
     Json info{{"schema", schema_version},
               {"complete", profile.complete},
               {"samples", json_number(totals.samples)},
               {"lost", profile.losses.samples()},
               {"cut_stacks", json_number(totals.cut)},
-              {"throttled", profile.losses.throttles},
-              {"warnings", profile.caveats()}};
+              {"throttled", profile.losses.throttles}};
+    add_warnings(info, warnings);
     for (const char* list : {"origins", "events", "runs", "images", "files"}) info[list] = Json::array();
     for (const Origin& origin : profile.origins)
         info["origins"].push_back({{"file", origin.source}, {"format", origin.format}, {"facts", origin.facts}});
     for (const Event& event : profile.events) {
+        if (!event.is_cost()) continue;
         info["events"].push_back({{"name", event.name},
+                                  {"kind", name_of(event.kind)},
                                   {"unit", event.unit},
                                   {"samples", json_number(event.samples)},
                                   {"weight", json_number(event.weight)},
@@ -156,7 +163,8 @@ std::string info_json(const Profile& profile, const std::vector<binary::Attempt>
              {"cpu_time", run.user_time ? Json(*run.user_time + run.system_time.value_or(0)) : Json()},
              {"status", run.status},
              {"failed", run.failed},
-             {"cut_off", run.cut_off}});
+             {"cut_off", run.cut_off},
+             {"epoch", run.epoch != 0 ? Json(run.epoch) : Json()}});
     }
     for (const ImageId id : totals.images()) {
         const Image& image = profile.images[id];

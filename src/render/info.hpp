@@ -11,7 +11,8 @@ namespace kprof::render {
 
 /// What was recorded, where and how. `attempts` are the files that were looked at for its images.
 std::string info_text(const Profile& profile, const std::vector<binary::Attempt>& attempts, const Style& style);
-std::string info_json(const Profile& profile, const std::vector<binary::Attempt>& attempts);
+std::string info_json(const Profile& profile, const std::vector<binary::Attempt>& attempts,
+                      const Diagnostics& warnings);
 
 std::string describe_attempt(const binary::Attempt& attempt);
 

@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 
+#include "base/diagnostics.hpp"
 #include "base/text.hpp"
 
 namespace kprof::render {
@@ -20,6 +21,14 @@ inline Json json_number(double value) {
 }
 
 inline Json json_number(const std::optional<double>& value) { return value ? json_number(*value) : Json(); }
+
+/// The keys `warnings`, as sentences, and `diagnostics`, the same in their two parts.
+inline void add_warnings(Json& object, const Diagnostics& warnings) {
+    object["warnings"] = warnings.sentences();
+    Json& parts = object["diagnostics"] = Json::array();
+    for (const Diagnostic& each : warnings.all())
+        parts.push_back({{"cause", each.cause}, {"remedy", each.remedy.empty() ? Json() : Json(each.remedy)}});
+}
 
 /// Names may hold any bytes. What isn't UTF-8 is replaced, and nothing reaches a terminal unescaped.
 inline std::string dump(const Json& value, int indent = 1) {

@@ -2,7 +2,6 @@
 
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include "profile/profile.hpp"
 
@@ -30,38 +29,5 @@ Ink ink_for_space(Space space);
 std::string format_percent(double percent);
 /// "1.11 s", "3.2 MB" or "1,234 cycles".
 std::string format_weight(double weight, const std::string& unit);
-
-/// Columns of text that line up. Any name can go in a cell.
-class Columns {
-public:
-    enum class Align { left, right };
-    struct Cell {
-        Cell(std::string content, Ink colour = Ink::plain)
-            : text(std::move(content)), ink(colour) {}  // NOLINT(google-explicit-constructor)
-        std::string text;
-        Ink ink;
-    };
-
-    explicit Columns(const Style& style) : style_(style) {}
-
-    /// Without any titles there is no heading.
-    void add_column(std::string title, Align align);
-    void add_row(std::vector<Cell> cells);
-    /// Finished lines, to go after the last row.
-    void add_lines(const std::string& lines) { rows_.back().after += lines; }
-    [[nodiscard]] std::string finish() const;
-
-private:
-    struct Line {
-        std::vector<Cell> cells;
-        std::string after;
-    };
-
-    [[nodiscard]] std::vector<size_t> widths() const;
-
-    Style style_;
-    std::vector<Align> aligns_;
-    std::vector<Line> rows_{1};
-};
 
 }  // namespace kprof::render

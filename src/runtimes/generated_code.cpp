@@ -38,17 +38,17 @@ void GeneratedCode::advise(u64 samples) {
         return 100.0 * static_cast<double>(part) / static_cast<double>(std::max<u64>(samples, 1));
     };
     if (percent(undescribed_samples_) >= 5) {
-        profile_.warn(fmt::format(
-            "{:.0f}% of samples are in generated code without names; run node with --perf-basic-prof, java with "
-            "-XX:+PreserveFramePointer -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit, or .NET with "
-            "DOTNET_PerfMapEnabled=1",
-            percent(undescribed_samples_)));
+        profile_.warnings.add(
+            fmt::format("{:.0f}% of samples are in generated code without names", percent(undescribed_samples_)),
+            "run node with --perf-basic-prof, java with -XX:+PreserveFramePointer -XX:+UnlockDiagnosticVMOptions "
+            "-XX:+DumpPerfMapAtExit, or .NET with DOTNET_PerfMapEnabled=1");
     }
     if (percent(ambiguous_samples_) >= 1) {
-        profile_.warn(fmt::format(
-            "{:.0f}% of samples are at addresses that a runtime used for more than one function, and have no name; "
-            "a jitdump file (node --perf-prof) tells them apart",
-            percent(ambiguous_samples_)));
+        profile_.warnings.add(
+            fmt::format(
+                "{:.0f}% of samples are at addresses that a runtime used for more than one function, and have no name",
+                percent(ambiguous_samples_)),
+            "a jitdump file (node --perf-prof) tells them apart");
     }
 }
 

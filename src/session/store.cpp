@@ -7,6 +7,7 @@
 
 #include <filesystem>
 
+#include "base/clock.hpp"
 #include "base/environment.hpp"
 #include "base/text.hpp"
 #include "base/unicode.hpp"
@@ -46,6 +47,25 @@ Store::Store(Missing missing) : location_(default_location()) {
         fail("the sessions in {} belong to another user; set KPROF_SESSION_DIR to a folder of your own", location_);
     if ((status.st_mode & 077) != 0) fail("other users can get into {0}; run `chmod 700 {0}`", inner);
     mkdir(path("data").c_str(), 0700);
+}
+
+std::optional<Store::Latest> Store::latest() {
+    std::optional<Latest> found;
+    try {
+        const Store store(Missing::refuse);
+        for (const std::string& name : store.names()) {
+            const std::string folder = store.folder_of_session(name);
+            const std::vector<std::string> entries = list_folder(folder);
+            const Descriptor last = entries.empty() ? Descriptor() : open_regular(folder + "/" + entries.back());
+            if (!last) continue;
+            const Latest session{name, nanoseconds(last.status().st_mtim)};
+            if (name == current) return session;
+            if (!found || session.written > found->written) found = session;
+        }
+    } catch (const Error&) {
+        // Whoever asks for a session by name is told what is wrong with the folder.
+    }
+    return found;
 }
 
 std::string Store::folder_of_session(const std::string& name) const {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -17,7 +18,15 @@ public:
         /// The recorder is still writing it.
         bool live = false;
     };
+    struct Latest {
+        std::string name;
+        /// In Unix time.
+        u64 written = 0;
+    };
     enum class Missing { create, refuse };
+
+    /// The current session if it has data, or else the saved one that was written last. Nothing if this user has none.
+    static std::optional<Latest> latest();
 
     /// Uses KPROF_SESSION_DIR, or else the XDG state folder. Throws if it belongs to someone else.
     explicit Store(Missing missing);

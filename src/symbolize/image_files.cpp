@@ -34,18 +34,18 @@ std::vector<kernel::Identity> recorded_kernels(const Profile& profile) {
 
 kernel::Identity identity_of(const Image& kernel) { return {kernel.build_id, kernel.release, kernel.version}; }
 
-ImageFiles::ImageFiles(Profile& profile, const Options& options)
+ImageFiles::ImageFiles(const Profile& profile, const Options& options, Diagnostics& warnings)
     : profile_(profile), options_(options), finder_(options.search) {
     std::vector<std::string> kernels;
     std::vector<std::string> binaries;
     for (const std::string& path : options.kernels) (is_module(path) ? binaries : kernels).push_back(path);
     for (const std::string& path : options.binaries)
         (base_name(path).starts_with("vmlinu") ? kernels : binaries).push_back(path);
-    accept_kernels(kernels);
-    for (const std::string& path : binaries) accept_binary(path);
+    accept_kernels(kernels, warnings);
+    for (const std::string& path : binaries) accept_binary(path, warnings);
 }
 
-void ImageFiles::accept_kernels(const std::vector<std::string>& paths) {
+void ImageFiles::accept_kernels(const std::vector<std::string>& paths, Diagnostics& warnings) {
     const std::vector<kernel::Identity> recorded = recorded_kernels(profile_);
     std::vector<kernel::KernelFile> files;
     files.reserve(paths.size());
@@ -59,7 +59,7 @@ void ImageFiles::accept_kernels(const std::vector<std::string>& paths) {
         const auto match = std::find_if(recorded.begin(), recorded.end(), fits);
         if (match == recorded.end()) continue;
         any_fits = true;
-        if (const std::string doubt = file.verify(*match, "recorded"); !doubt.empty()) profile_.warn(doubt);
+        if (const std::string doubt = file.verify(*match, "recorded"); !doubt.empty()) warnings.add(doubt);
         file.require_symbols(*match);
         finder_.offer(file.elf);
         for (ImageId id = 0; id < profile_.images.size(); ++id) {
@@ -74,7 +74,7 @@ void ImageFiles::accept_kernels(const std::vector<std::string>& paths) {
     if (!files.empty() && !any_fits) static_cast<void>(files.front().verify(recorded.front(), "recorded"));
 }
 
-void ImageFiles::accept_binary(const std::string& path) {
+void ImageFiles::accept_binary(const std::string& path, Diagnostics& warnings) {
     const auto file = binary::ElfFile::open(path);
     if (!file) fail("cannot use {}: {}", path, open_regular(path) ? "it is not an ELF file" : describe_errno());
     std::string name = file->is_relocatable() ? kernel::module_image_name(path) : std::string(base_name(path));
@@ -86,8 +86,7 @@ void ImageFiles::accept_binary(const std::string& path) {
         if (binary::Wanted{.build_id = image.build_id, .content_hash = image.content_hash}.matches(*file)) {
             used = true;
         } else if (image.name == name && image.build_id.empty() && image.content_hash.empty()) {
-            profile_.warn(
-                fmt::format("names from {} are unverified: the recording has no build-id for {}", path, name));
+            warnings.add(fmt::format("names from {} are unverified: the recording has no build-id for {}", path, name));
             found_[id].files = {
                 {Need::code, file}, {Need::symbols, file}, {Need::dwarf, file->has_dwarf() ? file : nullptr}};
             used = true;
@@ -99,7 +98,7 @@ void ImageFiles::accept_binary(const std::string& path) {
     finder_.offer(file);
     if (used) return;
     if (namesake == nullptr || (namesake->name != name && is_library(name)))
-        return profile_.warn(fmt::format("{} is not used: no sample is in it", path));
+        return warnings.add(fmt::format("{} is not used: no sample is in it", path));
     const auto describe = [](const std::string& build_id) {
         return build_id.empty() ? "(no build-id; compared by content)" : build_id;
     };

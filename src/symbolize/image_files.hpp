@@ -15,7 +15,7 @@ namespace kprof::symbolize {
 class ImageFiles {
 public:
     /// Checks the files that the user named, and throws an error of kind `wrong_build` for one that wasn't recorded.
-    ImageFiles(Profile& profile, const Options& options);
+    ImageFiles(const Profile& profile, const Options& options, Diagnostics& warnings);
 
     /// Null if there is none.
     std::shared_ptr<binary::ElfFile> file(ImageId image, binary::Need need);
@@ -40,12 +40,12 @@ private:
         std::optional<std::optional<LinkAddress>> kernel_base;
     };
 
-    void accept_kernels(const std::vector<std::string>& paths);
-    void accept_binary(const std::string& path);
+    void accept_kernels(const std::vector<std::string>& paths, Diagnostics& warnings);
+    void accept_binary(const std::string& path, Diagnostics& warnings);
     [[nodiscard]] binary::Wanted wanted(const Image& image) const;
     std::optional<LinkAddress> module_address(ImageId image, u64 address);
 
-    Profile& profile_;
+    const Profile& profile_;
     Options options_;
     binary::Finder finder_;
     std::map<ImageId, Found> found_;

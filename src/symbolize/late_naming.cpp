@@ -36,7 +36,7 @@ public:
         for (const binary::Attempt& attempt : files_.attempts()) {
             if (attempt.in_search_folder && attempt.outcome == binary::Attempt::Outcome::other_build &&
                 !has_used_file(attempt.image)) {
-                profile_.warn(fmt::format("{} was passed over: {}", attempt.path, attempt.reason));
+                profile_.warnings.add(fmt::format("{} was passed over: {}", attempt.path, attempt.reason));
             }
         }
     }
@@ -115,7 +115,7 @@ private:
         constexpr size_t enough = 2000;
         std::vector<u64> addresses;
         for (const Sample& sample : profile_.samples) {
-            if (profile_.threads[sample.thread].tid == 0) continue;
+            if (profile_.threads[sample.thread].tid == 0 || !profile_.events[sample.event].is_cost()) continue;
             StackId outermost = sample.stack;
             while (profile_.image_of(profile_.leaf(profile_.stacks[outermost].caller)).space != Space::user)
                 outermost = profile_.stacks[outermost].caller;
@@ -133,13 +133,13 @@ private:
                         u64 base) {
         const auto shift = kernel::fit_to_entry_points(symbols, outermost_addresses(image));
         if (!shift) {
-            profile_.warn(
-                "the kernel's hidden base can't be worked out from these samples; record with call stacks, or with -k");
+            profile_.warnings.add("the kernel's hidden base can't be worked out from these samples",
+                                  "record with call stacks, or with -k");
             return false;
         }
         for (const FrameId id : frames) profile_.frames[id].address += *shift - base;
         profile_.images[image].addressing = Addressing::text;
-        profile_.warn(
+        profile_.warnings.add(
             "kernel names are unverified: the kernel's base was hidden while recording, and was fitted to the stacks");
         return true;
     }
@@ -157,8 +157,9 @@ private:
         if (listing != nullptr) {
             if (anchored && !replace_anchor(image, frames, listing->core(), listing->base().value)) return;
             if (saved_)
-                profile_.warn(fmt::format("kernel names from {} are unverified: a list of symbols has no build-id",
-                                          files_.options().kallsyms));
+                profile_.warnings.add(
+                    fmt::format("kernel names from {} are unverified: a list of symbols has no build-id",
+                                files_.options().kallsyms));
             return name_from_table(image, frames, listing->core(), base_in(*listing, description));
         }
         const auto vmlinux = files_.file(image, binary::Need::symbols);
@@ -175,8 +176,8 @@ private:
             const binary::SymbolTable symbols = saved_->module(name);
             if (symbols.all().empty()) return;
             // A module's code starts at the start of a page.
-            profile_.warn(fmt::format("module names from {} are unverified: a list of symbols has no build-id",
-                                      files_.options().kallsyms));
+            profile_.warnings.add(fmt::format("module names from {} are unverified: a list of symbols has no build-id",
+                                              files_.options().kallsyms));
             return name_from_table(image, frames, symbols, symbols.all().front().start / 4096 * 4096);
         }
         for (kernel::LoadedModule& module : kernel::list_modules(files_.options().roots)) {

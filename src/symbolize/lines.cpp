@@ -12,12 +12,13 @@ binary::DebugInfo* Lines::debug_info(ImageId image) {
     try {
         if (file) entry->second.info = std::make_unique<binary::DebugInfo>(file, files_.finder());
     } catch (const Error& error) {
-        entry->second.problem = fmt::format("{} can't be used: {}", file->path(), error.what());
+        entry->second.problem = {fmt::format("{} can't be used: {}", file->path(), error.what())};
     }
     if (!file)
-        entry->second.problem = files_.was_rebuilt(image)
-                                    ? "the file here is another build; " + files_.advice(image, binary::Need::code)
-                                    : files_.advice(image, binary::Need::dwarf);
+        entry->second.problem =
+            files_.was_rebuilt(image)
+                ? Diagnostic{"the file here is another build", files_.advice(image, binary::Need::code)}
+                : Diagnostic{"no debug information was found", files_.advice(image, binary::Need::dwarf)};
     return entry->second.info.get();
 }
 
@@ -30,32 +31,30 @@ const std::vector<binary::SourcePlace>& Lines::at(ImageId image, std::optional<L
 
 const std::vector<binary::SourcePlace>& Lines::of_frame(FrameId frame) {
     const ImageId image = profile_.function_of(frame).image;
-    const ImageKind kind = profile_.images[image].kind;
+
     // A frame that came with its line, as pprof's do, has had its inlined calls seen to.
-    const bool has_file = (kind == ImageKind::file || kind == ImageKind::kernel || kind == ImageKind::module) &&
-                          profile_.frames[frame].file == 0;
+    const bool has_file = profile_.images[image].has_file() && profile_.frames[frame].file == 0;
     return at(image, has_file && debug_info(image) != nullptr
                          ? files_.link_address(image, profile_.frames[frame].address)
                          : std::nullopt);
 }
 
-void Lines::warn_of_gaps() {
-    std::map<std::string, std::vector<std::string>> by_problem;
+void Lines::warn_of_gaps(Diagnostics& warnings, const std::set<ImageId>& only) const {
+    std::map<std::pair<std::string, std::string>, std::vector<std::string>> by_problem;
     for (const auto& [image, entry] : images_) {
+        if (!only.empty() && !only.contains(image)) continue;
         const std::string& name = profile_.images[image].name;
-        if (!entry.info) by_problem[entry.problem].push_back(name);
+        if (!entry.info) by_problem[{entry.problem.cause, entry.problem.remedy}].push_back(name);
         if (entry.info && entry.info->lacks_split_units())
-            profile_.warn(fmt::format("inlined calls in {} are not shown: its .dwo files were not found", name));
+            warnings.add(fmt::format("inlined calls in {} are not shown: its .dwo files were not found", name));
     }
     for (const auto& [problem, names] : by_problem)
-        profile_.warn(fmt::format("no source lines for {}: {}", join(names, ", "), problem));
+        warnings.add(fmt::format("no source lines for {}: {}", join(names, ", "), problem.first), problem.second);
 }
 
 void add_lines(Profile& profile, ImageFiles& files, bool callers_too) {
     std::vector<bool> wanted(profile.frames.size(), callers_too);
-    for (const auto* samples : {&profile.samples, &profile.calls}) {
-        for (const Sample& sample : *samples) wanted[profile.leaf(sample.stack)] = true;
-    }
+    for (const Sample& sample : profile.samples) wanted[profile.leaf(sample.stack)] = true;
     Lines lines(profile, files, false);
     Interner interner(profile);
     for (FrameId id = 0; id < wanted.size(); ++id) {
@@ -64,7 +63,7 @@ void add_lines(Profile& profile, ImageFiles& files, bool callers_too) {
         profile.frames[id].file = interner.source_file(place.file);
         profile.frames[id].line = place.line;
     }
-    lines.warn_of_gaps();
+    lines.warn_of_gaps(profile.warnings);
 }
 
 void expand_inlines(Profile& profile, ImageFiles& files) {
@@ -90,16 +89,19 @@ void expand_inlines(Profile& profile, ImageFiles& files) {
         moved[id] = moved[before[id].caller];
         for (const FrameId frame : expansions[before[id].frame]) moved[id] = interner.stack(moved[id], frame);
     }
-    for (Sample& sample : profile.samples) sample.stack = moved[sample.stack];
-    // A call is of the function itself, whatever its first instructions were inlined from.
-    for (Sample& call : profile.calls) {
-        const StackNode& callee = before[call.stack];
+    for (Sample& sample : profile.samples) {
+        if (profile.events[sample.event].is_cost()) {
+            sample.stack = moved[sample.stack];
+            continue;
+        }
+        // A call is of the function itself, whatever its first instructions were inlined from.
+        const StackNode& callee = before[sample.stack];
         const StackId caller = callee.caller == empty_stack
                                    ? empty_stack
                                    : interner.stack(empty_stack, expansions[before[callee.caller].frame].back());
-        call.stack = interner.stack(caller, expansions[callee.frame].front());
+        sample.stack = interner.stack(caller, expansions[callee.frame].front());
     }
-    lines.warn_of_gaps();
+    lines.warn_of_gaps(profile.warnings);
 }
 
 void use_link_addresses(Profile& profile, ImageFiles& files) {

@@ -2,6 +2,7 @@
 
 #include <map>
 #include <memory>
+#include <set>
 
 #include "base/hash_map.hpp"
 #include "binary/debug_info.hpp"
@@ -12,7 +13,8 @@ namespace kprof::symbolize {
 /// Source lines for the addresses of a profile's images, each looked up once.
 class Lines {
 public:
-    Lines(Profile& profile, ImageFiles& files, bool inlines) : profile_(profile), files_(files), inlines_(inlines) {}
+    Lines(const Profile& profile, ImageFiles& files, bool inlines)
+        : profile_(profile), files_(files), inlines_(inlines) {}
 
     /// Null if the image has none that can be used; `warn_of_gaps` then says why.
     binary::DebugInfo* debug_info(ImageId image);
@@ -20,16 +22,16 @@ public:
     const std::vector<binary::SourcePlace>& at(ImageId image, std::optional<LinkAddress> address);
     const std::vector<binary::SourcePlace>& of_frame(FrameId frame);
 
-    /// Adds to the profile's warnings the images that had no lines, and what would supply them.
-    void warn_of_gaps();
+    /// Tells of the images that had no lines, and what would supply them; of all, unless `only` names some.
+    void warn_of_gaps(Diagnostics& warnings, const std::set<ImageId>& only = {}) const;
 
 private:
     struct Entry {
         std::unique_ptr<binary::DebugInfo> info;
-        std::string problem;
+        Diagnostic problem;
     };
 
-    Profile& profile_;
+    const Profile& profile_;
     ImageFiles& files_;
     bool inlines_;
     std::map<ImageId, Entry> images_;

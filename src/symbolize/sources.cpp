@@ -41,18 +41,22 @@ void Sources::load(ImageId image, const std::string& path) {
     loaded_.emplace(file.status().st_dev, file.status().st_ino);
     const std::string content = read_at(file, 0, largest_source);
     std::string storage;
-    for (std::string_view rest = decode_text(content, storage); !rest.empty();)
-        entry->second.emplace_back(next_line(rest));
+    try {
+        for (std::string_view rest = decode_text(content, storage); !rest.empty();)
+            entry->second.emplace_back(next_line(rest));
+    } catch (const Error& error) {
+        return doubts_.add(fmt::format("{} can't be shown: {}", path, error.what()));
+    }
 
     const std::string& name = profile_.images[image].name;
     const std::string checksum = lines_.debug_info(image)->checksum_of(path);
     if (!checksum.empty() && checksum != md5(content)) {
-        profile_.warn(fmt::format(
+        doubts_.add(fmt::format(
             "{} has changed since {} was built: it fails DWARF's checksum, so its lines may not be those that ran",
             path, name));
     } else if (checksum.empty() && nanoseconds(file.status().st_mtim) >
                                        nanoseconds(files_.file(image, binary::Need::dwarf)->status().st_mtim)) {
-        profile_.warn(fmt::format("{} is newer than {}, so its lines may not be those that ran", path, name));
+        doubts_.add(fmt::format("{} is newer than {}, so its lines may not be those that ran", path, name));
     }
 }
 
@@ -65,14 +69,13 @@ bool Sources::includes(const std::string& path) const {
     return file && loaded_.contains({file.status().st_dev, file.status().st_ino});
 }
 
-void Sources::warn_of_gaps() {
+void Sources::warn_of_gaps(Diagnostics& warnings) const {
+    warnings.add(doubts_);
     if (missing_.empty()) return;
     const std::string others =
         missing_.size() > 1 ? " and " + count_of(static_cast<double>(missing_.size() - 1), "other file") : "";
-    profile_.warn(
-        fmt::format("the source of {}{} was not found; fetch it (`apt-get source PACKAGE`), and say where it is with "
-                    "--source-map OLD=NEW",
-                    missing_.front(), others));
+    warnings.add(fmt::format("the source of {}{} was not found", missing_.front(), others),
+                 "fetch it (`apt-get source PACKAGE`), and say where it is with --source-map OLD=NEW");
 }
 
 }  // namespace kprof::symbolize

@@ -15,26 +15,27 @@ public:
     /// Old and new beginnings of paths.
     using Map = std::vector<std::pair<std::string, std::string>>;
 
-    Sources(Profile& profile, ImageFiles& files, Lines& lines, Map map)
+    Sources(const Profile& profile, ImageFiles& files, Lines& lines, Map map)
         : profile_(profile), files_(files), lines_(lines), map_(std::move(map)) {}
 
-    /// Reads a file that the image's DWARF names. One that is missing or may have changed gets a warning.
+    /// Reads a file that the image's DWARF names. `warn_of_gaps` tells of those that are missing or may have changed.
     void load(ImageId image, const std::string& path);
     /// The lines of a file that was loaded; none if it is missing.
     [[nodiscard]] const std::vector<std::string>& text(const std::string& path) const;
-    void warn_of_gaps();
+    void warn_of_gaps(Diagnostics& warnings) const;
     /// Whether `path` leads to one of the files that were loaded.
     [[nodiscard]] bool includes(const std::string& path) const;
 
 private:
     [[nodiscard]] Descriptor open(const std::string& path) const;
 
-    Profile& profile_;
+    const Profile& profile_;
     ImageFiles& files_;
     Lines& lines_;
     Map map_;
     std::map<std::string, std::vector<std::string>> texts_{{"", {}}};
     std::vector<std::string> missing_;
+    Diagnostics doubts_;
     std::set<std::pair<dev_t, ino_t>> loaded_;
 };
 

@@ -1,6 +1,8 @@
 #include "trace/chunk_decoder.hpp"
 
 #include <cmath>
+#include <span>
+#include <utility>
 
 #include "base/limits.hpp"
 #include "trace/records.hpp"
@@ -49,8 +51,13 @@ void ChunkDecoder::decode(Bytes chunk) {
         const u64 tag = in.varint();
         const ByteReader body(in.sized());
         if (tag == 0) fail("a section has no kind");
-        if (tag <= static_cast<u64>(Section::end)) decode_section(static_cast<Section>(tag), body);
+        if (tag <= static_cast<u64>(Section::end)) {
+            decode_section(static_cast<Section>(tag), body);
+        } else {
+            met_newer_kinds_ = true;
+        }
     }
+    if (std::exchange(counts_calls_in_format_1_, false)) event_for(0);
 }
 
 void ChunkDecoder::decode_section(Section tag, ByteReader in) {
@@ -58,7 +65,7 @@ void ChunkDecoder::decode_section(Section tag, ByteReader in) {
         case Section::facts:
             return decode_facts(in);
         case Section::events:
-            return decode_records(in, profile_.events, limits::events, true);
+            return decode_events(in);
         case Section::runs:
             return decode_records(in, profile_.runs, limits::runs, true);
         case Section::images:
@@ -90,8 +97,7 @@ void ChunkDecoder::decode_section(Section tag, ByteReader in) {
             return trace::decode(record, profile_.losses);
         }
         case Section::warnings:
-            for (in.varint(); !in.empty();) profile_.warn(std::string(ByteReader(in.sized()).sized()));
-            return;
+            return decode_warnings(in);
         case Section::end:
             if ((in.varint() & 1) == 0) profile_.complete = false;
             closed_ = true;
@@ -102,7 +108,7 @@ void ChunkDecoder::decode_section(Section tag, ByteReader in) {
 void ChunkDecoder::decode_facts(ByteReader in) {
     const u64 flags = in.varint();
     profile_.has_times = (flags & 1) != 0;
-    profile_.counts_calls = (flags & 2) != 0;
+    counts_calls_in_format_1_ = (flags & 2) != 0;
     while (!in.empty()) {
         std::string key;
         trace::decode(in, key);
@@ -113,12 +119,50 @@ void ChunkDecoder::decode_facts(ByteReader in) {
 template <typename Entry>
 void ChunkDecoder::decode_records(ByteReader in, std::vector<Entry>& table, u64 limit, bool may_replace) {
     for (u64 id = in.varint(); !in.empty(); ++id) {
-        ByteReader record(in.sized());
+        RecordReader record(in.sized());
         if (!may_replace || id >= table.size()) {
             continue_at(table, id, 1, limit);
             table.emplace_back();
         }
         trace::decode(record, table[id]);
+        met_newer_kinds_ |= record.met_newer_kind;
+    }
+}
+
+void ChunkDecoder::decode_events(ByteReader in) {
+    for (u64 id = in.varint(); !in.empty(); ++id) {
+        RecordReader record(in.sized());
+        if (id >= limits::events) fail("a table is larger than the limit of {} entries", limits::events);
+        if (id > events_.size()) event_for(id);
+        if (id == events_.size()) events_.push_back(add_event({}));
+        trace::decode(record, profile_.events[events_[id]]);
+        met_newer_kinds_ |= record.met_newer_kind;
+    }
+}
+
+EventId ChunkDecoder::add_event(const Event& event) {
+    profile_.events.push_back(event);
+    return static_cast<EventId>(profile_.events.size() - 1);
+}
+
+EventId ChunkDecoder::event_for(u64 code) {
+    if (code == 0 && !calls_of_format_1_) calls_of_format_1_ = add_event(Event::counted_calls());
+    if (code == 0) return *calls_of_format_1_;
+    if (code > events_.size()) {
+        const size_t known = events_.size();
+        pad(events_, code, limits::events);
+        for (EventId& id : std::span(events_).subspan(known))
+            id = add_event({.name = std::string(unknown_name), .unit = "count"});
+    }
+    return events_[code - 1];
+}
+
+void ChunkDecoder::decode_warnings(ByteReader in) {
+    for (in.varint(); !in.empty();) {
+        ByteReader record(in.sized());
+        Diagnostic warning;
+        trace::decode(record, warning);
+        profile_.warnings.add(warning.cause, warning.remedy);
     }
 }
 
@@ -219,11 +263,8 @@ void ChunkDecoder::decode_sums(ByteReader in) {
 }
 
 void ChunkDecoder::deliver(Sample sample, u64 event_code, u64 run, u64 thread, u64 stack) {
-    if (event_code > profile_.events.size()) {
-        pad(profile_.events, event_code, limits::events, Event{.name = std::string(unknown_name), .unit = "count"});
-    }
     if (stack >= profile_.stacks.size()) pad_stacks(std::min(stack, limits::stack_nodes) + 1);
-    sample.event = static_cast<EventId>(event_code - 1);
+    sample.event = event_for(event_code);
     sample.run = reference(profile_.runs, run, limits::runs);
     sample.thread = reference(profile_.threads, thread, limits::threads);
     sample.stack = static_cast<StackId>(stack);

@@ -21,12 +21,19 @@ public:
 
     [[nodiscard]] bool has_gaps() const { return has_gaps_; }
     [[nodiscard]] bool closed() const { return closed_; }
+    /// Whether a section or the value of an enumeration was one that only a newer kprof knows.
+    [[nodiscard]] bool met_newer_kinds() const { return met_newer_kinds_; }
 
 private:
     void decode_section(Section tag, ByteReader in);
     void decode_facts(ByteReader in);
     template <typename Entry>
     void decode_records(ByteReader in, std::vector<Entry>& table, u64 limit, bool may_replace);
+    void decode_events(ByteReader in);
+    void decode_warnings(ByteReader in);
+    EventId add_event(const Event& event);
+    /// `code` is as samples have it.
+    EventId event_for(u64 code);
     void decode_functions(ByteReader in);
     void decode_frames(ByteReader in);
     void decode_frame_sources(ByteReader in);
@@ -51,6 +58,11 @@ private:
     u64 next_sequence_ = 0;
     bool has_gaps_ = false;
     bool closed_ = false;
+    bool met_newer_kinds_ = false;
+    /// The profile's id for each of the trace's events. Format 1.0 has none for its calls, which then get one here.
+    std::vector<EventId> events_;
+    std::optional<EventId> calls_of_format_1_;
+    bool counts_calls_in_format_1_ = false;
 };
 
 }  // namespace kprof::trace

@@ -8,7 +8,8 @@
 /// What the writer and the reader agree on. kprof-trace(5) is the specification.
 namespace kprof::trace {
 
-constexpr u16 major_version = 1;
+constexpr u16 oldest_major_version = 1;
+constexpr u16 major_version = 2;
 constexpr u16 minor_version = 0;
 
 /// A skippable zstd frame of 16 bytes: this text, the two versions, and a CRC-32 of all that comes before it.

@@ -35,9 +35,9 @@ private:
         const u16 major = in.read<u16>();
         const u16 minor = in.read<u16>();
         const bool intact = rest().starts_with(make_header(major, minor));
-        if (intact && major != major_version) {
-            fail("the trace has format version {}, and this kprof reads version {}; use a newer kprof", major,
-                 major_version);
+        if (intact && (major < oldest_major_version || major > major_version)) {
+            fail("the trace has format version {}, and this kprof reads versions {} to {}; use a newer kprof", major,
+                 oldest_major_version, major_version);
         }
         position_ += header_size;
         return intact ? fmt::format("{}.{}", major, minor) : "";
@@ -107,8 +107,14 @@ private:
         if (!fault.empty()) {
             last_fault_ = fault;
             profile.complete = false;
-            profile.warn(fmt::format("{} {}; only what could be verified is shown", name_, fault));
+            profile.warnings.add(fmt::format("{} {}; only what could be verified is shown", name_, fault));
         }
+        if (decoder.met_newer_kinds())
+            profile.warnings.add(
+                fmt::format(
+                    "{} holds kinds of data that this kprof doesn't know, which are left out or shown as plain samples",
+                    name_),
+                "use a newer kprof");
         profile.origins.front().format = "kprof " + (version.empty() ? "?" : version);
         return profile;
     }

@@ -14,10 +14,16 @@ u64 flags(bool first, bool second = false, bool third = false) {
 }
 
 template <typename Enum>
-Enum decode_enum(ByteReader& in, Enum last) {
+Enum decode_enum(RecordReader& in, Enum last, Enum if_newer) {
     const u64 value = in.varint();
-    if (value > static_cast<u64>(last)) fail("an image has an unknown property");
-    return static_cast<Enum>(value);
+    if (value <= static_cast<u64>(last)) return static_cast<Enum>(value);
+    in.met_newer_kind = true;
+    return if_newer;
+}
+
+/// Format 1.0 has no kinds, and one event that isn't sampled.
+EventKind kind_in_format_1(const Event& event) {
+    return event.name == "off-cpu" ? EventKind::waiting : EventKind::sampled;
 }
 
 /// Shifted by one, so that "none" is zero.
@@ -53,9 +59,10 @@ void encode(ByteWriter& out, const Event& event) {
     out.varint(event.frequency);
     out.varint(event.period);
     out.varint(flags(event.user, event.kernel, event.preferred));
+    out.varint(static_cast<u64>(event.kind));
 }
 
-void decode(ByteReader& in, Event& event) {
+void decode(RecordReader& in, Event& event) {
     decode(in, event.name);
     decode(in, event.unit);
     event.frequency = in.varint();
@@ -64,6 +71,7 @@ void decode(ByteReader& in, Event& event) {
     event.user = (bits & 1) != 0;
     event.kernel = (bits & 2) != 0;
     event.preferred = (bits & 4) != 0;
+    event.kind = in.empty() ? kind_in_format_1(event) : decode_enum(in, EventKind::timed, EventKind::unknown);
 }
 
 void encode(ByteWriter& out, const Run& run) {
@@ -75,6 +83,7 @@ void encode(ByteWriter& out, const Run& run) {
     encode_optional(out, run.system_time);
     out.varint(run.series);
     out.varint(run.round);
+    out.varint(run.epoch);
 }
 
 void decode(ByteReader& in, Run& run) {
@@ -88,6 +97,7 @@ void decode(ByteReader& in, Run& run) {
     run.system_time = decode_optional(in);
     run.series = in.varint();
     run.round = in.varint();
+    run.epoch = in.empty() ? 0 : in.varint();
 }
 
 void encode(ByteWriter& out, const Image& image) {
@@ -108,13 +118,14 @@ void encode(ByteWriter& out, const Image& image) {
     }
 }
 
-void decode(ByteReader& in, Image& image) {
+void decode(RecordReader& in, Image& image) {
     decode(in, image.name);
     decode(in, image.path);
-    image.kind = decode_enum(in, ImageKind::bpf);
-    image.space = decode_enum(in, Space::module);
-    image.addressing = decode_enum(in, Addressing::runtime);
-    image.naming = decode_enum(in, Naming::full);
+    image.kind = decode_enum(in, ImageKind::bpf, ImageKind::other);
+    image.space = decode_enum(in, Space::module, Space::user);
+    // No address is looked up in a file under these two.
+    image.addressing = decode_enum(in, Addressing::runtime, Addressing::runtime);
+    image.naming = decode_enum(in, Naming::full, Naming::full);
     image.build_id = to_hex(in.sized());
     image.content_hash = to_hex(in.sized());
     decode(in, image.release);
@@ -138,6 +149,16 @@ void decode(ByteReader& in, Thread& thread) {
     thread.tid = static_cast<i32>(in.varint() - 1);
     decode(in, thread.comm);
     decode(in, thread.application);
+}
+
+void encode(ByteWriter& out, const Diagnostic& warning) {
+    encode(out, warning.cause);
+    encode(out, warning.remedy);
+}
+
+void decode(ByteReader& in, Diagnostic& warning) {
+    decode(in, warning.cause);
+    if (!in.empty()) decode(in, warning.remedy);
 }
 
 void encode(ByteWriter& out, const Losses& losses) {

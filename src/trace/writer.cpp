@@ -65,7 +65,7 @@ void Writer::add_pending() {
     if (!samples_.empty()) add_samples(before.stacks);
     if (!sums_.empty()) add_sums();
     if (profile_.losses != written_losses_) chunk_.add(Section::losses, record_of(written_losses_ = profile_.losses));
-    add_records(Section::warnings, profile_.warnings, written_.warnings);
+    add_records(Section::warnings, profile_.warnings.all(), written_.warnings);
 }
 
 void Writer::emit() {
@@ -81,7 +81,7 @@ void Writer::account(size_t bytes) {
 
 void Writer::add_facts() {
     ByteWriter out;
-    out.varint((profile_.has_times ? 1U : 0U) | (profile_.counts_calls ? 2U : 0U));
+    out.varint(profile_.has_times ? 1U : 0U);
     if (!profile_.origins.empty()) {
         for (const auto& [key, value] : profile_.origins.front().facts) {
             encode(out, key);
@@ -226,7 +226,7 @@ std::string serialize(const Profile& profile) {
     std::string bytes;
     Writer writer(profile, [&bytes](Bytes chunk) { bytes += chunk; });
     for (const Sample& sample : profile.samples) writer.add(sample);
-    for (const Sample& call : profile.calls) writer.add(call);
+
     writer.close();
     return bytes;
 }

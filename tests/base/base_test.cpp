@@ -39,6 +39,12 @@ TEST_CASE("printable text has no control codes or stray bytes") {
     CHECK(clip("你好世界", 5) == "你好…");
 }
 
+TEST_CASE("characters are as wide as a terminal makes them") {
+    for (const auto& [text, width] :
+         {std::pair("e\u0301", 1U), {"\u0e01\u0e34", 1U}, {"\u2614", 2U}, {"\uf900", 2U}, {"\U0001f700", 1U}})
+        CHECK(display_width(text) == width);
+}
+
 TEST_CASE("text is decoded however it was saved") {
     std::string storage;
     CHECK(decode_text(Bytes("\xff\xfe\x61\0\xe9\0\n\0", 8), storage) == "aé\n");

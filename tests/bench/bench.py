@@ -205,6 +205,18 @@ def bench_scale(options):
         )
 
 
+def bench_json(options):
+    """A million distinct stacks: spread over many rows, and all under one."""
+    for title, leaves in [("2,000 rows", 2000), ("one row", 1)]:
+        with open("stacks", "w") as stacks:
+            for i in range(10**6):
+                callers = ";".join(f"f{place}_{digit}" for place, digit in enumerate(f"{i:06}"))
+                stacks.write(f"main;{callers};a{i * 7919 % 1999};b{i * 104729 % 1997};leaf{i % leaves} 1\n")
+        run(KPROF, "export", "stacks", "-o", "many.kprof")
+        data, text = (measure(KPROF, "report", "-g", "many.kprof", "--format", form) for form in ["json", "text"])
+        compare(f"a million stacks in {title}, report -g as JSON and text, MB", [data.megabytes], [text.megabytes], 3)
+
+
 def bench_overload(options):
     """The trace goes to a small pipe that nobody reads until the command is done."""
     seconds, rate, cores = 6, 20000, os.cpu_count()
@@ -262,6 +274,7 @@ def main():
         "target": bench_target,
         "annotate": bench_annotate,
         "scale": bench_scale,
+        "json": bench_json,
         "overload": bench_overload,
     }
     parser = argparse.ArgumentParser(description=__doc__)

@@ -98,6 +98,41 @@ def test_srcline_address_and_inline_in_reports():
     assert share(stacks("--inline", "-S", "scramble"), lambda stack: passes_through(stack, "main", "hot")) == 100
 
 
+def margin_of(text, number):
+    """The percentage beside a line of lines.c, and the mark after it."""
+    figure, mark = re.search(rf"([\d.]+)%([+ ]) +{number}  {re.escape(SOURCE[number - 1])}", text).groups()
+    return float(figure), mark
+
+
+@pytest.mark.parametrize("arguments", [["hot"], []], ids=["function", "whole files"])
+def test_inlined_code_is_charged_to_the_line_that_calls_it_and_to_its_own(arguments):
+    recorded()
+    text = kprof("annotate", "--source", *arguments).stdout
+    (outer, outer_mark), (inner, inner_mark) = margin_of(text, INLINED), margin_of(text, HOTTEST)
+    assert outer >= inner > 30 and (outer_mark, inner_mark) == ("+", " ")
+
+
+def test_the_totals_of_lines_are_those_of_the_report():
+    recorded()
+    (function,) = annotate("hot")["functions"]
+    line = next(each for each in function["lines"] if each["line"] == INLINED and each["file"].endswith("lines.c"))
+    totals = sums(report("--inline", "--children", "-s", "srcline", "-d", "app"), key="srcline", value="total_samples")
+    assert line["total_samples"] == totals[f"{line['file']}:{INLINED}"] > line["samples"]
+    assert sum(each["samples"] for each in function["lines"]) == function["samples"]
+
+
+@pytest.mark.parametrize("compiler, flags", [("gcc", []), ("clang++", ["-xc++"])])
+def test_a_function_that_exists_only_inlined_is_found(compiler, flags):
+    run(compiler, "-O2", "-g", f"-I{PROGRAMS}", *flags, PROGRAMS / "lines.c", "-o", "app")
+    record("./app", flags=["-F", 3000])
+    (function,) = annotate("scramble")["functions"]
+    assert function["samples"] == report("--inline", "-S", "scramble")["samples"] > 0
+    assert function["inlined_into"][0].startswith("hot") and INLINED not in [each["line"] for each in function["lines"]]
+    assert sum(each["samples"] for each in function["instructions"]) == function["samples"]
+    assert "// hottest" in kprof("annotate", "--source", "scramble").stdout
+    assert "did you mean scramble" in kprof("annotate", "scrambel", status=2).stderr
+
+
 def test_whole_files_stay_inside_the_output_folder():
     recorded(f"-fdebug-prefix-map={PROGRAMS}=../../moved")
     assert "--source-map" in kprof("annotate", "--source").stderr

@@ -1,4 +1,5 @@
 """The two promises. What is expected here may be added to, but never changed."""
+import datetime
 import json
 import pathlib
 
@@ -35,6 +36,27 @@ def test_released_traces_open_whole_with_the_same_content(fixture):
 def test_there_is_a_fixture_of_the_format_that_is_written(trace):
     version = json.loads(kprof("info", "--format", "json", trace).stdout)["origins"][0]["format"].split()[1]
     assert any(path.name.startswith(f"{version}-") for path in FIXTURES)
+
+
+def test_a_session_of_every_released_format_opens_whole(tmp_path):
+    folder = tmp_path / "sessions/sessions/data/kept"
+    folder.mkdir(parents=True)
+    folder.parents[1].chmod(0o700)
+    for number, fixture in enumerate(FIXTURES, 1):
+        (folder / f"{number:06}.kprof").write_bytes(fixture.read_bytes())
+    result = report("session:kept")
+    assert result["complete"] and result["weight"] == sum(report(fixture)["weight"] for fixture in FIXTURES)
+
+
+def test_a_trace_tells_its_events_kinds_and_its_epoch(trace):
+    info = json.loads(kprof("info", "--format", "json", trace).stdout)
+    started = datetime.datetime.fromisoformat(info["runs"][0]["started"]).timestamp()
+    assert info["events"][0]["kind"] == "sampled" and -60 < info["runs"][0]["epoch"] / 1e9 - started < 1
+
+
+def test_header_of_csv(trace):
+    header = kprof("report", trace, "--children", "-g", "--format", "csv").stdout.splitlines()[0]
+    assert header == "comm,image,symbol,space,samples,weight,percent,total_percent"
 
 
 def has_keys(value, keys):

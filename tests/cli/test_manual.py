@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from harness import ROOT, kprof, run
+from harness import KPROF, ROOT, kprof, run
 
 MAN = ROOT / "man"
 COMPLETION = ROOT / "completion"
@@ -75,6 +75,11 @@ def test_every_page_is_there_and_installed():
     pages = {"kprof.1", "kprof-trace.5", *(f"kprof-{verb}.1" for verb in VERBS)}
     assert {path.name for path in MAN.glob("*.[1-8]")} == pages
     assert set(re.findall(r"'(.*)'", (MAN / "meson.build").read_text())) == pages
+
+
+def test_the_generated_parts_are_up_to_date():
+    result = run(ROOT / "scripts/generate_manual.py", "--check", KPROF, status=None)
+    assert (result.returncode, result.stdout + result.stderr) == (0, "")
 
 
 def test_pages_are_clean_roff():

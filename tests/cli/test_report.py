@@ -51,7 +51,7 @@ def test_sort_keys_children_and_merging(trace):
     assert merged["samples"] == 2 * report(trace)["samples"] and len(merged["rows"]) == len(report(trace)["rows"])
 
 
-@pytest.mark.parametrize("flags", [["-g"], ["-g", "graph,0.5,caller"], ["--stdio", "-n", "-gfractal"]])
+@pytest.mark.parametrize("flags", [["-g"], ["-g", "graph,0.5,callee"], ["--stdio", "-n", "-gfractal"]])
 def test_callers_follow_each_row(trace, flags):
     words = kprof("report", *flags, trace).stdout.split()
     assert words.index("sixty") < words.index("work") < words.index("main") < words.index("thirty")
@@ -67,6 +67,25 @@ def test_csv_and_folded_agree_with_json(trace):
     rows = list(csv.DictReader(io.StringIO(kprof("report", "--format", "csv", trace).stdout)))
     assert_split({row["symbol"]: float(row["percent"]) for row in rows})
     assert sum(stacks(trace, count="weight").values()) == report(trace)["weight"]
+
+
+@pytest.mark.parametrize("key, flags", [
+    ("rows", []), ("rows", ["--children", "-s", "pid,cpu,symbol", "-t", 1]), ("rows", ["--view", "apps"]),
+    ("tree", ["--view", "tree"]), ("functions", ["--view", "arcs"]), ("functions", ["--view", "gprof"])])
+def test_every_cell_of_csv_is_that_of_json(trace, key, flags):
+    expected = []
+    for row in report(trace, *flags)[key]:
+        expected.append(row)
+        for relation in ["callers", "callees"]:
+            expected += [{"image": row["image"], "symbol": row["symbol"], "relation": relation,
+                          **{f"related_{name}": value for name, value in each.items()}}
+                         for each in row.get(relation, [])]
+    lines = list(csv.DictReader(io.StringIO(kprof("report", "--format", "csv", trace, *flags).stdout)))
+    assert len(lines) == len(expected) > 0 and {"samples", "weight", "percent"} < set(lines[0])
+    for line, row in zip(lines, expected):
+        for name, cell in line.items():
+            value = row.get(name, "")
+            assert cell == value if isinstance(value, str) else float(cell) == pytest.approx(value, abs=1e-4), name
 
 
 def test_terminal_gets_colour_a_pager_and_lines_that_fit(trace):

@@ -49,7 +49,7 @@ public:
         }
         collector_.begin_run(
             0, decoder,
-            {{Role::sampling, clock}, {Role::sampling, faults}, {Role::off_cpu, switches}, {Role::calls, call_event}},
+            {{Role::sampling, clock}, {Role::sampling, faults}, {Role::off_cpu, switches}, {Role::calls, calls}},
             start);
     }
 
@@ -81,8 +81,7 @@ public:
         Lines lines;
         std::vector<FrameId> frames;
         for (const Sample& sample : samples_) {
-            lines.push_back(fmt::format("{} {} {} {}",
-                                        sample.event == call_event ? "calls" : profile.events[sample.event].name,
+            lines.push_back(fmt::format("{} {} {} {}", profile.events[sample.event].name,
                                         profile.threads[sample.thread].comm, sample.time, sample.weight));
             profile.unfold(sample.stack, frames);
             for (const FrameId frame : frames) {
@@ -96,7 +95,7 @@ public:
     }
     [[nodiscard]] const CollectedCounts& counts() const { return collector_.counts(); }
 
-    Profile profile{.events = {{"clock"}, {"faults"}, {"blocked"}}};
+    Profile profile{.events = {{"clock"}, {"faults"}, {"blocked"}, Event::counted_calls()}};
 
 private:
     void add(const Sample& sample) override { samples_.push_back(sample); }
@@ -201,7 +200,7 @@ TEST_CASE("generated code is named from its runtime's map, and advice is given w
         script.sample(1, pid, 0x1010);
     }
     CHECK(script.finish() == Lines{"clock vm 1 7 compiled", "clock vm 1 7 [JIT] tid 8+1010"});
-    CHECK(script.profile.caveats().at(0).starts_with("50% of samples are in generated code without names"));
+    CHECK(script.profile.warnings.all().at(0).cause.starts_with("50% of samples are in generated code without names"));
 }
 
 TEST_CASE("a pass rewrites a stack before it is interned") {

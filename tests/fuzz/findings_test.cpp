@@ -2,19 +2,22 @@
 #include "base/file.hpp"
 #include "formats/writers.hpp"
 #include "fuzz/targets.hpp"
-#include "render/folded.hpp"
 #include "support/catch.hpp"
 #include "support/helpers.hpp"
 #include "trace/writer.hpp"
 
 namespace kprof::fuzz {
 
-TEST_CASE("what the fuzzers have found is read or refused, and nothing worse") {
+// A name that starts with "read-" or "refused-" says which it must be. A fuzzer's own finding may be either.
+TEST_CASE("the kept inputs of each fuzz target are read or refused, and nothing worse") {
     for (const auto& target : targets()) {
         const std::string folder = test::test_file("fuzz/findings/" + target.first + "/");
+        INFO(folder);
+        REQUIRE(!list_folder(folder).empty());
         for (const std::string& name : list_folder(folder)) {
-            INFO(folder + name);
-            CHECK_NOTHROW(test::error_of([&] { target.second(read_file(folder + name).value()); }));
+            INFO(name);
+            const std::string error = test::error_of([&] { target.second(read_file(folder + name).value()); });
+            CHECK(!name.starts_with(error.empty() ? "refused-" : "read-"));
         }
     }
 }
@@ -23,11 +26,15 @@ TEST_CASE("kprof's own files, damaged at random, are read or refused by every pa
     std::mt19937_64 random(1);
     Profile profile = test::random_profile(random, 24);
     const analysis::FunctionNames names(profile);
-    const analysis::Selection selection = analysis::select(names, 0);
+    const analysis::Selection selection = analysis::select(names);
+    Diagnostics warnings;
+    const std::string pprof =
+        test::written_by([&](OutputStream& out) { formats::write_pprof(out, selection, warnings); });
+    const std::string folded =
+        test::written_by([&](OutputStream& out) { formats::write_folded(out, selection, formats::Count::weight); });
     size_t refusals = 0;
     for (const std::string& file : {decompress(trace::serialize(profile).substr(trace::header_size), Compression::zstd),
-                                    decompress(formats::write_pprof(profile, 0, selection.samples), Compression::gzip),
-                                    render::folded(selection, render::Count::weight)}) {
+                                    decompress(pprof, Compression::gzip), folded}) {
         for (int turn = 0; turn < 100; ++turn) {
             std::string damaged = file;
             damaged[random() % damaged.size()] = static_cast<char>(random());

@@ -4,13 +4,13 @@
 #include "formats/readers.hpp"
 #include "formats/writers.hpp"
 #include "kernel/kallsyms.hpp"
-#include "render/folded.hpp"
-#include "render/report.hpp"
+#include "render/view.hpp"
 #include "runtimes/jit_symbols.hpp"
 #include "symbolize/late_naming.hpp"
 #include "trace/chunk_decoder.hpp"
 #include "trace/reader.hpp"
 #include "unwind/unwinder.hpp"
+#include "views/catalogue.hpp"
 
 namespace kprof::fuzz {
 namespace {
@@ -18,15 +18,23 @@ namespace {
 /// Whatever a reader accepts must be safe to show and to write.
 void use(const Profile& profile) {
     constexpr size_t largest = 3000;
-    if (profile.events.empty() ||
+    if (std::none_of(profile.events.begin(), profile.events.end(), std::mem_fn(&Event::is_cost)) ||
         profile.stacks.size() + profile.frames.size() + profile.functions.size() + profile.samples.size() > largest)
         return;
     const analysis::FunctionNames names(profile);
-    const analysis::Selection selection = analysis::select(names, analysis::choose_event(profile, ""));
-    render::report_text(selection, {.children = true, .callers = true}, {.width = 80});
-    render::report_text(selection, {.view = render::View::gprof}, {});
-    render::folded(selection, render::Count::weight);
-    formats::write_trace(profile, selection.samples, selection.calls);
+    const auto show = [](OutputStream& out, const analysis::Selection& selection) {
+        for (const views::Kind& kind : views::catalogue()) {
+            views::Options options{.children = true, .call_graph = views::CallGraphOptions()};
+            render::view_text(out, selection, kind.make(selection, options), {.width = 80});
+            options.audience = views::Audience::programs;
+            render::view_json(out, selection, kind.make(selection, options), {});
+        }
+        formats::write_folded(out, selection, formats::Count::weight);
+        formats::write_trace(out, {&selection, 1});
+    };
+    for (const analysis::Query& query :
+         {analysis::Query(), analysis::Query{.filter = {.exclude = {{.glob = "*1"}}, .hide = {{.glob = "*[2-5e]"}}}}})
+        OutputStream::run([&](OutputStream& out) { show(out, analysis::select(names, query)); }, [](Bytes) {});
 }
 
 template <typename Reader>

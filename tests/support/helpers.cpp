@@ -31,6 +31,12 @@ std::string error_of(const std::function<void()>& action) {
     return "";
 }
 
+std::string written_by(const OutputStream::Producer& produce) {
+    std::string all;
+    OutputStream::run(produce, [&all](Bytes piece) { all += piece; });
+    return all;
+}
+
 std::string test_file(const std::string& relative) {
     const char* folder = std::getenv("KPROF_TESTS");
     return fmt::format("{}/{}", folder != nullptr ? folder : "tests", relative);
@@ -43,21 +49,22 @@ Profile profile_of(const std::vector<std::pair<std::string, double>>& stacks) {
     for (const auto& [path, amount] : stacks) {
         StackId stack = empty_stack;
         for (const std::string_view name : split(path, ';'))
-            stack = interner.stack(stack, interner.frame({.function = interner.function(image, name)}));
+            stack =
+                interner.stack(stack, interner.frame({.function = interner.function(image, name == "?" ? "" : name)}));
         profile.samples.push_back({.stack = stack, .count = amount, .weight = amount});
         profile.events.front().samples = profile.events.front().weight += amount;
     }
     return profile;
 }
 
-Profile random_profile(std::mt19937_64& random, size_t samples) {
+Profile random_profile(std::mt19937_64& random, size_t samples, bool with_calls) {
     const auto below = [&random](size_t bound) { return static_cast<u32>(random() % bound); };
-    Profile profile{.events = {{"cpu-clock", "nanoseconds", 999}, {"faults", "count", 0, 7, true, false}},
-                    .runs = {{1, 2, 0, false, 30, 40, 5, 6}, {7, 8, 3, true}},
-                    .origins = {{"", "", {{"host", "example"}}}},
-                    .losses = {1, 2, 3, 4, 5, 6},
-                    .warnings = {"a warning"},
-                    .counts_calls = true};
+    Profile profile{
+        .events = {{"cpu-clock", "nanoseconds", 999}, {"faults", "count", 0, 7, true, false}, Event::counted_calls()},
+        .runs = {{1, 2, 0, false, 30, 40, 5, 6, false, 9}, {7, 8, 3, true}},
+        .origins = {{"", "", {{"host", "example"}}}},
+        .losses = {1, 2, 3, 4, 5, 6}};
+    profile.warnings.add("a warning", "its remedy");
     Interner interner(profile);
     interner.image({.name = "app",
                     .path = "/bin/\xff app",
@@ -88,7 +95,9 @@ Profile random_profile(std::mt19937_64& random, size_t samples) {
         profile.samples.push_back(sample);
         profile.events[sample.event].samples += sample.count;
         profile.events[sample.event].weight += sample.weight;
-        if (below(10) == 0) profile.calls.push_back({call_event, 0, thread, no_cpu, stack, sample.time, 5, 5});
+        if (below(10) != 0 || !with_calls) continue;
+        profile.samples.push_back({2, 0, thread, no_cpu, stack, sample.time, 5, 5});
+        profile.events[2].samples = profile.events[2].weight += 5;
     }
     return profile;
 }
@@ -96,22 +105,18 @@ Profile random_profile(std::mt19937_64& random, size_t samples) {
 std::map<std::string, std::pair<double, double>> spell_out(const Profile& profile) {
     std::map<std::string, std::pair<double, double>> lines;
     std::vector<FrameId> frames;
-    for (const auto* list : {&profile.samples, &profile.calls}) {
-        for (const Sample& sample : *list) {
-            const Thread& thread = profile.threads[sample.thread];
-            std::string line =
-                fmt::format("{} {} {} {} {}", list == &profile.calls ? "calls" : profile.events[sample.event].name,
-                            thread.tid, thread.comm, sample.cpu, sample.time);
-            profile.unfold(sample.stack, frames);
-            for (const FrameId id : frames) {
-                const Frame& frame = profile.frames[id];
-                line +=
-                    fmt::format(";{}!{}@{:x} {}:{}{}", profile.image_of(id).name, profile.function_of(id).name,
+    for (const Sample& sample : profile.samples) {
+        const Thread& thread = profile.threads[sample.thread];
+        std::string line = fmt::format("{} {} {} {} {}", profile.events[sample.event].name, thread.tid, thread.comm,
+                                       sample.cpu, sample.time);
+        profile.unfold(sample.stack, frames);
+        for (const FrameId id : frames) {
+            const Frame& frame = profile.frames[id];
+            line += fmt::format(";{}!{}@{:x} {}:{}{}", profile.image_of(id).name, profile.function_of(id).name,
                                 frame.address, profile.source_files[frame.file], frame.line, frame.inlined ? "i" : "");
-            }
-            lines[line].first += sample.count;
-            lines[line].second += sample.weight;
         }
+        lines[line].first += sample.count;
+        lines[line].second += sample.weight;
     }
     return lines;
 }

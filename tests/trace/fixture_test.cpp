@@ -10,7 +10,9 @@ namespace kprof::trace {
 TEST_CASE("write a fixture", "[.fixture]") {
     std::mt19937_64 random(1);
     Profile profile = test::random_profile(random, 24);
-    profile.samples.back().count = 2.5;
+    profile.samples.front().count = 2.5;
+    profile.events.push_back({.name = "blocked", .unit = "nanoseconds", .kind = EventKind::waiting});
+    const Sample wait{.event = 3, .stack = profile.samples.front().stack, .time = 1000, .weight = 5e6};
     const std::string path =
         test::test_file(fmt::format("trace/fixtures/{}.{}-generated.kprof", major_version, minor_version));
     REQUIRE(!open_regular(path));
@@ -22,7 +24,7 @@ TEST_CASE("write a fixture", "[.fixture]") {
     profile.functions.push_back({profile.function_of(frame).image, "named_later", profile.function_of(frame).start});
     profile.frames[frame].function = static_cast<FunctionId>(profile.functions.size() - 1);
     writer.renamed(frame);
-    for (const Sample& call : profile.calls) writer.add(call);
+    writer.add(wait);
     writer.close();
     file.publish();
 }

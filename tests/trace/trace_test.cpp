@@ -1,3 +1,4 @@
+#include "base/file.hpp"
 #include "base/text.hpp"
 #include "profile/merge.hpp"
 #include "support/catch.hpp"
@@ -29,9 +30,7 @@ struct Chunks {
         Writer writer(profile, [this](Bytes piece) { pieces.emplace_back(piece); });
         for (size_t i = 0; i < count; ++i) {
             const size_t known = profile.samples.size();
-            Profile more = test::random_profile(random, 40);
-            more.calls.clear();
-            absorb(profile, std::move(more));
+            absorb(profile, test::random_profile(random, 40, false));
             for (size_t sample = known; sample < profile.samples.size(); ++sample) writer.add(profile.samples[sample]);
             writer.flush();
         }
@@ -50,8 +49,8 @@ TEST_CASE("writing and then reading is the identity") {
         CHECK(test::spell_out(back) == test::spell_out(written));
         CHECK((back.images == written.images && back.events == written.events && back.runs == written.runs &&
                back.threads == written.threads));
-        CHECK(
-            (back.losses == written.losses && back.warnings == written.warnings && back.complete && back.counts_calls));
+        CHECK((back.losses == written.losses && back.warnings == written.warnings && back.complete &&
+               back.counts_calls()));
         CHECK(back.origins.front().facts == written.origins.front().facts);
     }
 }
@@ -102,11 +101,37 @@ TEST_CASE("the chunks after a missing one still count, and get no wrong name") {
 }
 
 TEST_CASE("a newer major version is named, and sections of a newer minor one are skipped") {
-    CHECK(contains(test::error_of([] { read(make_header(2, 0), "trace"); }), "format version 2"));
+    CHECK(contains(test::error_of([] { read(make_header(3, 0), "trace"); }), "format version 3"));
     ChunkBuilder chunk;
     chunk.add(static_cast<Section>(99), "from the future");
     chunk.add(Section::end, "\x01");
     CHECK(read(make_header(1, 7) + chunk.finish(), "trace").complete);
+}
+
+TEST_CASE("kinds from a newer minor version cost no sample, and are said") {
+    Profile profile = test::profile_of({{"main;work", 3}});
+    profile.events.front().kind = static_cast<EventKind>(40);
+    Image& image = profile.images.back();
+    image.kind = static_cast<ImageKind>(41);
+    image.space = static_cast<Space>(42);
+    image.addressing = static_cast<Addressing>(43);
+    image.naming = static_cast<Naming>(44);
+    const Profile back = read_in_full(make_header(major_version, 9) + serialize(profile).substr(header_size));
+    CHECK((back.complete && test::spell_out(back) == test::spell_out(profile)));
+    CHECK((back.events.front().kind == EventKind::unknown && back.images.back().kind == ImageKind::other));
+    CHECK(back.warnings.all().at(0).remedy == "use a newer kprof");
+}
+
+TEST_CASE("format 1.0 gets the kinds that it implied") {
+    const auto kinds_in = [](const std::string& name) {
+        std::vector<std::string> kinds;
+        for (const Event& event : read_in_full(read_file(test::test_file("trace/fixtures/" + name)).value()).events)
+            kinds.push_back(fmt::format("{} {}", event.name, name_of(event.kind)));
+        return kinds;
+    };
+    CHECK(kinds_in("1.0-generated.kprof") ==
+          std::vector<std::string>{"cpu-clock sampled", "faults sampled", "calls counted"});
+    CHECK(kinds_in("1.0-guest.kprof").at(1) == "off-cpu waiting");
 }
 
 TEST_CASE("reading takes memory for the distinct stacks, not the samples") {

@@ -1,0 +1,60 @@
+#include "analysis/hidden_frames.hpp"
+
+#include "profile/interner.hpp"
+
+namespace kprof::analysis {
+
+HiddenFrames::HiddenFrames(const FunctionNames& original, Matches hidden)
+    : original_(original.profile()), hidden_(std::move(hidden)), profile_(original_) {
+    profile_.samples = std::vector<Sample>();
+    profile_.stacks.resize(1);
+    copy_stacks();
+    names_.emplace(profile_, original.always_full());
+}
+
+/// The mark of a cut stays, since what it stands for is not known to match.
+bool HiddenFrames::is_hidden(FrameId frame) const {
+    return frame != cut_frame && hidden_.functions[original_.frames[frame].function];
+}
+
+void HiddenFrames::copy_stacks() {
+    Interner interner(profile_);
+    const FrameId nothing_left = interner.frame({.function = interner.function(unknown_image, "[hidden]")});
+    all_hidden_ = interner.stack(empty_stack, nothing_left);
+    all_hidden_after_cut_ = interner.stack(interner.stack(empty_stack, cut_frame), nothing_left);
+
+    remains_.resize(original_.stacks.size());
+    // Whether the frame that code at this place would have been inlined into is gone.
+    std::vector<bool> host_is_gone(original_.stacks.size());
+    for (StackId id = 1; id < remains_.size(); ++id) {
+        auto [caller, frame] = original_.stacks[id];
+        if (is_hidden(frame)) {
+            remains_[id] = remains_[caller];
+            host_is_gone[id] = !original_.frames[frame].inlined || host_is_gone[caller];
+            continue;
+        }
+        if (host_is_gone[caller] && original_.frames[frame].inlined) {
+            Frame alone = original_.frames[frame];
+            alone.inlined = false;
+            frame = interner.frame(alone);
+        }
+        remains_[id] = static_cast<StackId>(profile_.stacks.size());
+        profile_.stacks.push_back({remains_[caller], frame});
+    }
+}
+
+StackId HiddenFrames::stack_of_cost(const Sample& sample) const {
+    if (hidden_.threads[sample.thread]) return all_hidden_;
+    const StackId left = remains_[sample.stack];
+    if (!is_hidden(original_.leaf(sample.stack))) return left;
+    if (profile_.leaf(left) != cut_frame) return left != empty_stack ? left : all_hidden_;
+    const StackId before_cut = profile_.stacks[left].caller;
+    return before_cut != empty_stack && profile_.leaf(before_cut) != cut_frame ? before_cut : all_hidden_after_cut_;
+}
+
+std::optional<StackId> HiddenFrames::stack_of_calls(const Sample& calls) const {
+    if (hidden_.threads[calls.thread] || is_hidden(original_.leaf(calls.stack))) return std::nullopt;
+    return remains_[calls.stack];
+}
+
+}  // namespace kprof::analysis

@@ -1,0 +1,126 @@
+#include "analysis/patterns.hpp"
+
+#include <filesystem>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "kernel/modules.hpp"
+
+namespace kprof::analysis {
+namespace {
+
+using Subject = Pattern::Subject;
+
+std::string_view prefix_of(Subject subject) {
+    return subject == Subject::image ? "image:" : subject == Subject::command ? "comm:" : "";
+}
+
+bool image_matches(const std::string& glob, const Image& image) {
+    if (glob == image.name) return true;
+    if (glob == "[kernel.kallsyms]" || glob == "[kernel.vmlinux]") return image.name == kernel_image_name;
+    if (image.space == Space::module && (glob.ends_with(']') || glob.ends_with(".ko")) &&
+        kernel::module_image_name(glob) == image.name)
+        return true;
+    return glob_match(glob, image.name) || (contains(glob, "/") && glob_match(glob, image.path));
+}
+
+/// Marks the positions below `marks.size()` that pass, and tells whether any did.
+template <typename Test>
+bool mark(std::vector<bool>& marks, const Test& passes) {
+    bool any = false;
+    for (u32 id = 0; id < marks.size(); ++id) {
+        if (passes(id)) any = marks[id] = true;
+    }
+    return any;
+}
+
+/// A path is also tried as it resolves here. A relative one then goes by its name alone, since the trace may have been
+/// recorded somewhere else.
+bool mark_images(const Profile& profile, const std::string& glob, std::vector<bool>& images) {
+    std::vector<std::string> readings{glob};
+    if (contains(glob, "/")) {
+        std::error_code ignored;
+        readings.push_back(std::filesystem::weakly_canonical(std::filesystem::absolute(glob, ignored), ignored));
+        if (!glob.starts_with('/') && !contains(folder_of(glob), "*")) readings.emplace_back(base_name(glob));
+    }
+    return std::any_of(readings.begin(), readings.end(), [&](const std::string& reading) {
+        return mark(images, [&](ImageId id) { return image_matches(reading, profile.images[id]); });
+    });
+}
+
+template <typename Entry>
+std::vector<std::string> names_in(const std::vector<Entry>& table, std::string Entry::*name) {
+    std::vector<std::string> names;
+    names.reserve(table.size());
+    for (const Entry& entry : table) names.push_back(entry.*name);
+    return names;
+}
+
+std::string advice_for_function(const FunctionNames& names, const std::string& glob) {
+    const Profile& profile = names.profile();
+    for (const Image& image : profile.images) {
+        if (image.name == glob) return fmt::format("it is an image, which -d and the pattern image:{} select", glob);
+    }
+    const std::string nearest = names.did_you_mean(glob);
+    const bool has_inlines =
+        std::any_of(profile.frames.begin(), profile.frames.end(), [](const Frame& frame) { return frame.inlined; });
+    return nearest.empty() && !has_inlines ? "a function that was inlined has frames only with --inline" : nearest;
+}
+
+}  // namespace
+
+Pattern Pattern::parse(const std::string& text) {
+    for (const Subject subject : {Subject::image, Subject::command}) {
+        const std::string_view prefix = prefix_of(subject);
+        if (text == prefix) fail("'{}' needs a glob after it", text);
+        // With a second colon it is a name such as image::decode.
+        if (text.starts_with(prefix) && text[prefix.size()] != ':') return {subject, text.substr(prefix.size())};
+    }
+    return {Subject::function, text};
+}
+
+std::string Pattern::spelling() const { return std::string(prefix_of(subject)) + glob; }
+
+bool has_commands(const Patterns& patterns) {
+    return std::any_of(patterns.begin(), patterns.end(),
+                       [](const Pattern& pattern) { return pattern.subject == Subject::command; });
+}
+
+std::string spell(const Patterns& patterns) {
+    std::vector<std::string> spellings;
+    spellings.reserve(patterns.size());
+    for (const Pattern& pattern : patterns) spellings.push_back(pattern.spelling());
+    return join(spellings, ",");
+}
+
+std::vector<bool> Matches::stacks(const Profile& profile) const {
+    std::vector<bool> inside(profile.stacks.size());
+    for (StackId id = 1; id < inside.size(); ++id)
+        inside[id] = inside[profile.stacks[id].caller] || functions[profile.frames[profile.leaf(id)].function];
+    inside[empty_stack] = functions[unknown_function];
+    return inside;
+}
+
+Matches match(const FunctionNames& names, const Patterns& patterns, Diagnostics& warnings) {
+    const Profile& profile = names.profile();
+    Matches matches{std::vector<bool>(profile.functions.size()), std::vector<bool>(profile.threads.size())};
+    std::vector<bool> images(profile.images.size());
+    for (const Pattern& pattern : patterns) {
+        const std::string& glob = pattern.glob;
+        if (pattern.subject == Subject::function) {
+            if (!mark(matches.functions, [&](FunctionId id) { return names.matches(glob, id); }))
+                warnings.add(fmt::format("no symbol matches '{}'", glob), advice_for_function(names, glob));
+        } else if (pattern.subject == Subject::image) {
+            if (!mark_images(profile, glob, images))
+                warnings.add(fmt::format("no image matches '{}'", glob),
+                             did_you_mean(base_name(glob), names_in(profile.images, &Image::name)));
+        } else if (!mark(matches.threads, [&](ThreadId id) { return glob_match(glob, profile.threads[id].comm); })) {
+            warnings.add(fmt::format("no command matches '{}'", glob),
+                         did_you_mean(glob, names_in(profile.threads, &Thread::comm)));
+        }
+    }
+    mark(matches.functions, [&](FunctionId id) { return images[profile.functions[id].image]; });
+    return matches;
+}
+
+}  // namespace kprof::analysis

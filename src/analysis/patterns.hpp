@@ -1,0 +1,38 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "analysis/function_names.hpp"
+
+namespace kprof::analysis {
+
+struct Pattern {
+    enum class Subject { function, image, command };
+
+    Subject subject = Subject::function;
+    std::string glob;
+
+    /// From "GLOB", "image:GLOB" or "comm:GLOB". Throws if the glob is empty.
+    static Pattern parse(const std::string& text);
+    [[nodiscard]] std::string spelling() const;
+};
+using Patterns = std::vector<Pattern>;
+
+bool has_commands(const Patterns& patterns);
+/// As it would be typed.
+std::string spell(const Patterns& patterns);
+
+/// The functions and the threads of a profile that any of some patterns matches.
+struct Matches {
+    std::vector<bool> functions;
+    std::vector<bool> threads;
+
+    /// For each stack, whether one of the functions is anywhere in it.
+    [[nodiscard]] std::vector<bool> stacks(const Profile& profile) const;
+};
+
+/// Warns of each pattern that matches nothing, with the nearest names.
+Matches match(const FunctionNames& names, const Patterns& patterns, Diagnostics& warnings);
+
+}  // namespace kprof::analysis

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "analysis/patterns.hpp"
+#include "profile/tally.hpp"
+
+namespace kprof::analysis {
+
+/// An empty list lets everything through.
+struct Filter {
+    Patterns comms;
+    /// These two judge the innermost frame that `hide` leaves.
+    Patterns images;
+    Patterns symbols;
+    /// Sorted.
+    std::vector<u32> pids;
+    std::vector<u32> tids;
+    std::vector<u32> cpus;
+
+    /// A sample needs a match, anywhere in its whole stack, for each of these lists, and none for `exclude`.
+    std::vector<Patterns> focus;
+    Patterns exclude;
+    /// Takes frames out of the stacks, and no sample out of the selection.
+    Patterns hide;
+};
+
+/// What must be known of the code beyond its functions' names.
+struct CodeDetail {
+    enum class Lines { none, innermost, all };
+
+    Lines lines = Lines::none;
+    bool inline_frames = false;
+    bool link_addresses = false;
+    bool full_names = false;
+};
+
+/// A question to a profile: which samples, in how much detail. It says both what to read and what to select.
+struct Query {
+    /// Empty for the default.
+    std::string event;
+    Filter filter;
+    std::optional<Window> window;
+    /// What the answer needs. `detail_to_read` adds what the filter and the window do.
+    Detail samples;
+    CodeDetail code;
+
+    [[nodiscard]] Detail detail_to_read() const;
+};
+
+}  // namespace kprof::analysis

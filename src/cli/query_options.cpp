@@ -1,0 +1,131 @@
+#include "cli/query_options.hpp"
+
+#include <unistd.h>
+
+#include <cmath>
+
+#include "base/file.hpp"
+
+namespace kprof::cli {
+namespace {
+
+using analysis::Pattern;
+using analysis::Patterns;
+using Word = const std::string&;
+
+std::vector<std::string> nonempty_list(Word word) {
+    std::vector<std::string> parts = split_list(word);
+    if (parts.empty()) fail("the list is empty");
+    return parts;
+}
+
+std::function<void(Word)> append_globs(Patterns& patterns, Pattern::Subject subject) {
+    return [&patterns, subject](Word word) {
+        for (std::string& glob : nonempty_list(word)) patterns.push_back({subject, std::move(glob)});
+    };
+}
+
+void append_patterns(Patterns& patterns, Word word) {
+    for (const std::string& text : nonempty_list(word)) patterns.push_back(Pattern::parse(text));
+}
+
+std::function<void(Word)> append_numbers(std::vector<u32>& numbers) {
+    return [&numbers](Word word) {
+        for (const u32 number : number_list(word)) numbers.push_back(number);
+        std::sort(numbers.begin(), numbers.end());
+    };
+}
+
+Window time_window(Word word) {
+    const size_t comma = word.find(',');
+    if (comma == std::string::npos) fail("'{}' is not FROM,TO in seconds; either may be left out", word);
+    const auto bound = [](const std::string& text, u64 otherwise) {
+        return text.empty() ? otherwise : static_cast<u64>(std::llround(seconds(text) * 1e6));
+    };
+    const Window window{bound(word.substr(0, comma), 0), bound(word.substr(comma + 1), ~u64{0})};
+    if (window.from >= window.until) fail("FROM must come before TO");
+    return window;
+}
+
+void add_search_path(symbolize::Options& files, Word word) {
+    for (const std::string_view part : split(word, ',')) {
+        const std::string path(part);
+        // What isn't there is taken for a folder, which reading then warns of.
+        const bool is_file = access(path.c_str(), F_OK) == 0 && !is_folder(path);
+        (is_file ? files.binaries : files.search.folders).push_back(path);
+    }
+}
+
+}  // namespace
+
+void add_selection_options(Verb& verb, analysis::Query& query) {
+    analysis::Filter& filter = query.filter;
+    verb.begin_group({"Selecting samples", "kprof-report"});
+    verb.add_text('e', "event", "NAME",
+                  "The event to use\nWithout it, text shows every event that has samples, and other formats the first "
+                  "of them, or the one that a pprof file prefers.",
+                  query.event);
+    verb.add({0, "focus", "PATTERNS",
+              "Only samples with a match anywhere in their stack: globs on the function, image:GLOB or comm:GLOB\nOne "
+              "match in the list is enough. If the option is repeated, each must hold.",
+              [&filter](Word word) { append_patterns(filter.focus.emplace_back(), word); }});
+    verb.add({0, "exclude", "PATTERNS", "Only samples with no match anywhere in their stack",
+              [&filter](Word word) { append_patterns(filter.exclude, word); }});
+    verb.add({0, "hide", "PATTERNS",
+              "Take matching frames out of the stacks; their cost goes to the nearest caller that is left\nTotals "
+              "don't change: a sample with no frame left is under `[hidden]`.",
+              [&filter](Word word) { append_patterns(filter.hide, word); }});
+    verb.add({'c', "comms", "GLOBS", "Only threads with these command names",
+              append_globs(filter.comms, Pattern::Subject::command)});
+    verb.add({'d', "dsos", "GLOBS",
+              "Only samples whose innermost frame is in these images, such as vmlinux, libc* or ./app\nA glob with a "
+              "slash is matched against the path, also as it resolves from here; a relative one that fits no path goes "
+              "by its name.",
+              append_globs(filter.images, Pattern::Subject::image)});
+    verb.add({'S', "symbols", "GLOBS", "Only samples whose innermost frame is in these functions",
+              append_globs(filter.symbols, Pattern::Subject::function)});
+    verb.add({0, "pid", "PIDS", "Only these processes, such as 100,104-107", append_numbers(filter.pids)});
+    verb.add({0, "tid", "TIDS", "Only these threads", append_numbers(filter.tids)});
+    verb.add({0, "cpu", "CPUS", "Only these CPUs", append_numbers(filter.cpus)});
+    verb.add({0, "time", "FROM,TO",
+              "Only this stretch, in seconds from the start\nEither end may be left out. A wait counts for the part of "
+              "it that lies inside. Only kprof traces and perf.data have times.",
+              [&query](Word word) { query.window = time_window(word); }});
+}
+
+void add_name_options(Verb& verb, analysis::CodeDetail& detail) {
+    verb.begin_group({"Naming", "kprof-report"});
+    verb.add_flag(0, "inline", "Show inlined functions as frames of their own\nIt needs debug information.",
+                  detail.inline_frames);
+    verb.add_flag(0, "full-names", "Don't shorten C++ and Rust names", detail.full_names);
+}
+
+void add_file_options(Verb& verb, formats::LoadOptions& options) {
+    symbolize::Options& files = options.files;
+    files.search.debuginfod = true;
+    verb.begin_group({"Finding files", "kprof-report"});
+    verb.add({'k', "vmlinux", "FILE",
+              "The recorded kernel's vmlinux; any other is refused\nThat kernel need not be running. Repeatable, for "
+              "traces of several kernels.",
+              [&files](Word word) { files.kernels.push_back(word); }});
+    verb.add_text(0, "kallsyms", "FILE",
+                  "Kernel names from a saved copy of /proc/kallsyms\nSuch a list has no build-id, so its names are "
+                  "marked as unverified.",
+                  files.kallsyms);
+    verb.add_flag(0, "no-kernel-symbols", "Show the kernel as one row", files.kernel_symbols, false);
+    verb.add_flag(0, "no-vmlinux", "OProfile's spelling of --no-kernel-symbols", files.kernel_symbols, false);
+    verb.add({'p', "search-path", "DIRS",
+              "Folders to search recursively for binaries, modules and debug files; a file named here must be the "
+              "recorded build\nA path that doesn't exist gets a warning.",
+              [&files](Word word) { add_search_path(files, word); }});
+    verb.add({0, "symfs", "DIR", "Another root to look for files under", [&files](Word word) {
+                  if (!is_folder(word)) fail("{} is not a folder", word);
+                  files.search.symfs = word;
+              }});
+    verb.add_text(
+        0, "binary", "FILE",
+        "The program, kernel or nm listing that a gmon.out belongs to\nFor other formats, like a file given to -p.",
+        options.binary);
+}
+
+}  // namespace kprof::cli

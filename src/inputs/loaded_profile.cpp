@@ -1,0 +1,45 @@
+#include "inputs/loaded_profile.hpp"
+
+#include "symbolize/late_naming.hpp"
+#include "symbolize/lines.hpp"
+
+namespace kprof::inputs {
+namespace {
+
+using analysis::CodeDetail;
+
+/// gmon.out's reader has checked --binary in its own way. For any other format it is a file that must match.
+symbolize::Options files_for(const Profile& profile, const formats::LoadOptions& options) {
+    symbolize::Options files = options.files;
+    const auto is_gmon = [](const Origin& origin) { return origin.format.starts_with("gmon"); };
+    if (!options.binary.empty() && std::none_of(profile.origins.begin(), profile.origins.end(), is_gmon))
+        files.binaries.push_back(options.binary);
+    return files;
+}
+
+const Profile& finish(Profile& profile, symbolize::ImageFiles& files, const CodeDetail& detail) {
+    symbolize::name_remaining_frames(profile, files);
+    if (detail.inline_frames) {
+        symbolize::expand_inlines(profile, files);
+    } else if (detail.lines != CodeDetail::Lines::none) {
+        symbolize::add_lines(profile, files, detail.lines == CodeDetail::Lines::all);
+    }
+    if (detail.link_addresses) symbolize::use_link_addresses(profile, files);
+    return profile;
+}
+
+}  // namespace
+
+LoadedProfile::LoadedProfile(Profile profile, const formats::LoadOptions& options, const CodeDetail& detail)
+    : profile_(std::move(profile)),
+      files_(profile_, files_for(profile_, options), profile_.warnings),
+      names_(finish(profile_, files_, detail), detail.full_names) {
+    for (const std::string& folder : options.files.search.folders) {
+        if (!is_folder(folder))
+            warnings_.add(fmt::format("{} was not searched: {}", folder, describe_errno()),
+                          "check the path given to -p");
+    }
+    warnings_.add(profile_.caveats());
+}
+
+}  // namespace kprof::inputs

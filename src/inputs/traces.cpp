@@ -1,0 +1,58 @@
+#include "inputs/traces.hpp"
+
+#include <unistd.h>
+
+#include "base/clock.hpp"
+#include "profile/merge.hpp"
+#include "session/store.hpp"
+
+namespace kprof::inputs {
+namespace {
+
+using session::Store;
+constexpr std::string_view session_prefix = "session:";
+
+/// A session is one run, however often it was paused.
+Profile read_session(const std::string& name, formats::LoadOptions options, Reporter& reporter) {
+    Profile profile;
+    const Store store(Store::Missing::refuse);
+    for (const Store::Segment& segment : store.segments(name.substr(session_prefix.size()))) {
+        options.live = segment.live;
+        absorb(profile, formats::load(segment.path, name, options, reporter));
+    }
+    join_runs(profile);
+    return profile;
+}
+
+}  // namespace
+
+Profile read_traces(const std::vector<std::string>& names, const formats::LoadOptions& options, Reporter& reporter) {
+    Profile profile;
+    for (const std::string& name : names) {
+        absorb(profile, name.starts_with(session_prefix)
+                            ? read_session(name, options, reporter)
+                            : formats::load(name, name == "-" ? "standard input" : name, options, reporter));
+    }
+    return profile;
+}
+
+void check_default_trace(Reporter& reporter) {
+    const std::optional<Store::Latest> session = Store::latest();
+    const std::string advice =
+        session ? fmt::format("to read the session, name it: {}{}", session_prefix, session->name) : "";
+    struct stat status {};
+    if (stat(default_trace, &status) == 0) {
+        if (session && session->name == Store::current && session->written > nanoseconds(status.st_mtim))
+            reporter.warn(
+                fmt::format("this is {}, which is older than the current session; {}", default_trace, advice));
+        return;
+    }
+    const std::string cause = describe_errno();
+    const bool has_perf_data = access("perf.data", F_OK) == 0;
+    fail("cannot read {}: {}; {}", default_trace, cause,
+         session         ? advice
+         : has_perf_data ? "to read perf.data, name it"
+                         : "make one with `kprof record -- COMMAND`");
+}
+
+}  // namespace kprof::inputs

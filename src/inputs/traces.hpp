@@ -1,0 +1,19 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "formats/load.hpp"
+
+namespace kprof::inputs {
+
+constexpr const char* default_trace = "kprof.data";
+
+/// Merges files in any format, "-" for standard input, and "session:NAME". Several threads may read at once.
+Profile read_traces(const std::vector<std::string>& names, const formats::LoadOptions& options, Reporter& reporter);
+
+/// For a verb that was given no trace. Throws, with what else there is to read, if the default is missing, and tells
+/// of a session that is newer.
+void check_default_trace(Reporter& reporter);
+
+}  // namespace kprof::inputs

@@ -1,0 +1,47 @@
+#include "render/heading.hpp"
+
+#include <fmt/core.h>
+
+#include "analysis/table.hpp"
+#include "base/text.hpp"
+#include "render/style.hpp"
+
+namespace kprof::render {
+
+std::vector<std::string> describe_selection(const analysis::Selection& selection) {
+    const Event& event = selection.event();
+    const Profile& profile = selection.profile();
+    std::string opening = fmt::format("{}: {}", event.name, count_of(selection.total.samples, "sample"));
+    if (selection.total.weight != selection.total.samples)
+        opening += ", " + format_weight(selection.total.weight, event.unit) + (event.unit == "count" ? " events" : "");
+    if (profile.runs.size() > 1) opening += ", in " + count_of(static_cast<double>(profile.runs.size()), "run");
+    if (event.user != event.kernel) opening += event.user ? ", user space only" : ", kernel only";
+    std::vector<std::string> lines{opening};
+    if (!selection.stack_options.empty()) lines.push_back("With: " + selection.stack_options);
+    if (selection.is_partial()) {
+        lines.push_back(fmt::format("Selected: {} of the whole ({}); percentages are of the selection",
+                                    format_percent(100 * selection.total.weight / event.weight),
+                                    count_of(event.samples, "sample")));
+    }
+    if (selection.beneath_symbols > 0) {
+        lines.push_back(
+            fmt::format("Not selected: {} of the whole is in what the functions of -S call; --focus takes that too",
+                        format_percent(100 * selection.beneath_symbols / event.weight)));
+    }
+    std::vector<std::string> kinds;
+    for (const auto& [kind, weight] : analysis::split_by_kind(selection))
+        kinds.push_back(fmt::format("{} {:.1f}%", kind, selection.percent(weight)));
+    if (!kinds.empty() && !(kinds.size() == 1 && kinds.front().starts_with("unknown")))
+        lines.push_back("Spent in: " + join(kinds, ", "));
+    std::vector<std::string> gaps;
+    if (!profile.complete) gaps.emplace_back("the input is cut short or damaged");
+    if (profile.losses.samples() != 0)
+        gaps.push_back(count_of(static_cast<double>(profile.losses.samples()), "sample") + " lost");
+    if (selection.cut != 0)
+        gaps.push_back(fmt::format("{} cut short of the root ({:.1f}%)", count_of(selection.cut, "stack"),
+                                   100 * selection.cut / selection.total.samples));
+    if (!gaps.empty()) lines.push_back("Missing: " + join(gaps, "; "));
+    return lines;
+}
+
+}  // namespace kprof::render

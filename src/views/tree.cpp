@@ -1,0 +1,31 @@
+#include "analysis/tree.hpp"
+
+#include <fmt/core.h>
+
+#include "views/fields.hpp"
+
+namespace kprof::views {
+
+View tree_view(const analysis::Selection& selection, const Options& options) {
+    using analysis::TreeNode;
+    analysis::Tree tree = analysis::call_tree(selection.names, selection.samples, analysis::Recursion::fold,
+                                              options.least_branch() / 100 * selection.total.weight);
+    double hidden = selection.total.weight;
+    for (const TreeNode& node : tree) hidden -= node.self.weight;
+
+    Fields<TreeNode> fields(selection, options);
+    fields.add_percent("", "Total", Column::Type::share, &TreeNode::total)
+        .add_percent("", "Self", Column::Type::percent, &TreeNode::self)
+        .add_samples("", "Samples", &TreeNode::total)
+        .add_function("Image", "Function", &TreeNode::function)
+        .add_amount("", &TreeNode::self)
+        .add_amount("total_", &TreeNode::total);
+    View view{{fields.table("tree", std::move(tree))}};
+    warn_if_without_callers(view, selection);
+    if (selection.percent(hidden) >= 1e-9)
+        view.notes.push_back(fmt::format("Branches below {}% are hidden, {:.2f}% in all; -t 0 shows them.",
+                                         options.least_branch(), selection.percent(hidden)));
+    return view;
+}
+
+}  // namespace kprof::views
