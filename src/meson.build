@@ -5,6 +5,7 @@ sources = files(
   'analysis/call_graph.cpp',
   'analysis/call_paths.cpp',
   'analysis/function_names.cpp',
+  'analysis/heirs.cpp',
   'analysis/hidden_frames.cpp',
   'analysis/patterns.cpp',
   'analysis/query.cpp',

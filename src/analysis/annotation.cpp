@@ -72,6 +72,7 @@ public:
             }
             if (request_.whole_files()) continue;
             const auto extent = extent_of(profile_.functions[host], *binary, hits);
+            if (!extent && frames.empty()) return Diagnostic{"no sample was taken in its own code"};
             if (!extent)
                 return Diagnostic{fmt::format("nothing in {} tells where its unnamed code starts and ends", image.name),
                                   "`kprof report --sort address` shows the addresses"};

@@ -19,9 +19,16 @@ std::vector<FunctionId> owners_of(const Profile& profile) {
     return owners;
 }
 
+/// An inlined frame counts as that of the function whose code it is in, which has the same address.
 std::map<FrameId, Amount> sampled_frames(const Selection& selection) {
+    const Profile& profile = selection.profile();
     std::map<FrameId, Amount> leaves;
-    for (const Sample* sample : selection.samples) leaves[selection.profile().leaf(sample->stack)].add(*sample);
+    for (const Sample* sample : selection.samples) {
+        StackId stack = sample->stack;
+        while (profile.frames[profile.leaf(stack)].inlined && profile.stacks[stack].caller != empty_stack)
+            stack = profile.stacks[stack].caller;
+        leaves[profile.leaf(stack)].add(*sample);
+    }
     return leaves;
 }
 
@@ -52,9 +59,7 @@ std::vector<Subject> function_subjects(const Selection& selection, const std::st
     const std::vector<FunctionId> owners = owners_of(profile);
     std::map<FunctionId, Subject> subjects;
     for (FunctionId id = cut_function + 1; id < profile.functions.size() && !glob.empty(); ++id) {
-        // "f" also means its clones, such as f.isra.0.
-        const bool is_clone = binary::without_clone_suffix(profile.functions[id].name) == glob;
-        if (is_clone || selection.names.matches(glob, id))
+        if (selection.names.matches(glob, id) || selection.names.is_clone_of(glob, id))
             subjects[owners[id]] = {.function = owners[id], .frames = {{owners[id], {}}}};
     }
     for (const auto& [frame, amount] : sampled_frames(selection)) {
@@ -73,10 +78,8 @@ std::vector<Subject> inlined_subjects(const Selection& selection, const std::str
     const auto matches = [&](const std::string& name) {
         const auto [verdict, is_new] = verdicts.try_emplace(name);
         if (!is_new) return verdict->second;
-        const std::string full = binary::demangle(name);
-        const std::string brief = binary::shorten(full);
-        verdict->second = glob_match(glob, name) || glob_match(glob, full) || glob_match(glob, brief);
-        if (!verdict->second) others.push_back(brief);
+        verdict->second = name_matches(glob, name);
+        if (!verdict->second) others.push_back(binary::shorten(binary::demangle(name)));
         return verdict->second;
     };
     const Profile& profile = selection.profile();

@@ -35,18 +35,20 @@ void CallPaths::add_chain(const Start& start) {
 
     const auto reverse = [&] { std::reverse(steps_.begin() + static_cast<ptrdiff_t>(first), steps_.end()); };
     if (inwards) reverse();
-    if (recursion_ == Recursion::fold) fold(first);
+    if (recursion_ == Recursion::fold) fold(first, inwards);
     starts_recursively_ |= steps_[first].recursive != 0;
     if (direction_ == Direction::from_roots) reverse();
     chains_.push_back({{}, first, steps_.size()});
 }
 
-void CallPaths::fold(size_t first) {
+void CallPaths::fold(size_t first, bool inwards) {
     const std::span chain = std::span(steps_).subspan(first);
     u32 kept = 0;
     for (const Step step : chain) {
         u32& position = positions_[step.function];
-        if (position < kept && chain[position].function == step.function) {
+        // The frame's nearest caller is kept, even where the function is further out too.
+        const bool keeps_caller = !inwards && position == 0 && kept > 1;
+        if (position < kept && chain[position].function == step.function && !keeps_caller) {
             // Code without a name or a start may be any number of functions, so only neighbours become one.
             const Function& function = names_.profile().functions[step.function];
             const bool is_one =

@@ -34,7 +34,8 @@ public:
         double parent_weight = 0;
     };
 
-    /// Folding leaves a function once in each chain: from its first step, a chain goes on where its last one would.
+    /// Folding leaves a function once among the callers or callees: from its first step, a chain goes on where its last
+    /// one would.
     CallPaths(const FunctionNames& names, Direction direction, Recursion recursion);
 
     void load(std::vector<Start> starts);
@@ -56,7 +57,7 @@ private:
     };
 
     void add_chain(const Start& start);
-    void fold(size_t first);
+    void fold(size_t first, bool inwards);
 
     const FunctionNames& names_;
     Direction direction_;

@@ -104,7 +104,8 @@ std::string FunctionNames::label(FunctionId function) const {
     return says_enough ? brief(function) : fmt::format("{} in {}", brief(function), image(function).name);
 }
 
-bool FunctionNames::is_full_name(const std::string& glob) const {
+bool FunctionNames::is_literal(const std::string& glob) const {
+    if (glob.find_first_of("*?[") == std::string::npos) return false;
     const auto [entry, is_new] = full_names_.try_emplace(glob);
     for (FunctionId id = 0; is_new && !entry->second && id < profile_.functions.size(); ++id)
         entry->second = full(id) == glob;
@@ -112,11 +113,23 @@ bool FunctionNames::is_full_name(const std::string& glob) const {
 }
 
 bool FunctionNames::matches(const std::string& glob, FunctionId function) const {
-    if (glob.find_first_of("*?[") != std::string::npos && is_full_name(glob)) return full(function) == glob;
+    if (is_literal(glob)) return full(function) == glob;
     const std::string& linkers = profile_.functions[function].name;
-    if (!linkers.empty() && glob_match(glob, linkers)) return true;
+    if (linkers.empty() ? glob == label(function) : glob_match(glob, linkers)) return true;
     return glob_match(glob, full(function)) ||
            glob_match(glob, always_full_ ? binary::shorten(full(function)) : brief(function));
+}
+
+bool FunctionNames::is_clone_of(const std::string& glob, FunctionId function) const {
+    const std::string& linkers = profile_.functions[function].name;
+    const std::string origin = contains(linkers, ".") ? binary::without_clone_suffix(linkers) : "";
+    if (origin.empty() || origin == linkers) return false;
+    return is_literal(glob) ? binary::demangle(origin) == glob : name_matches(glob, origin);
+}
+
+bool name_matches(const std::string& glob, const std::string& name) {
+    const std::string full = binary::demangle(name);
+    return glob_match(glob, name) || glob_match(glob, full) || glob_match(glob, binary::shorten(full));
 }
 
 std::string FunctionNames::did_you_mean(const std::string& wrong) const {

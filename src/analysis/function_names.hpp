@@ -39,12 +39,15 @@ public:
 
     /// Against the linker's, the full and the short name. A full name such as "f(char*)" is not taken for a glob.
     [[nodiscard]] bool matches(const std::string& glob, FunctionId function) const;
+    /// Whether the compiler made the function from one that matches, as it does f.isra.0 or f.cold from f.
+    [[nodiscard]] bool is_clone_of(const std::string& glob, FunctionId function) const;
     /// The question, or "" if no name is near.
     [[nodiscard]] std::string did_you_mean(const std::string& wrong) const;
 
 private:
     void identify_namesakes(std::span<const FunctionId> namesakes);
-    [[nodiscard]] bool is_full_name(const std::string& glob) const;
+    /// Whether it only looks like a glob, and is the full name of a function.
+    [[nodiscard]] bool is_literal(const std::string& glob) const;
 
     const Profile& profile_;
     bool always_full_;
@@ -54,5 +57,8 @@ private:
     mutable std::vector<std::string> brief_;
     mutable std::map<std::string, bool> full_names_;
 };
+
+/// Against a name as the linker or DWARF spells it, and against its full and short forms.
+bool name_matches(const std::string& glob, const std::string& name);
 
 }  // namespace kprof::analysis

@@ -5,11 +5,17 @@
 namespace kprof::analysis {
 
 HiddenFrames::HiddenFrames(const FunctionNames& original, Matches hidden)
-    : original_(original.profile()), hidden_(std::move(hidden)), profile_(original_) {
+    : original_names_(original), original_(original.profile()), hidden_(std::move(hidden)), profile_(original_) {
     profile_.samples = std::vector<Sample>();
     profile_.stacks.resize(1);
     copy_stacks();
     names_.emplace(profile_, original.always_full());
+    is_estimate_ =
+        original_.counts_calls() &&
+        std::none_of(original_.samples.begin(), original_.samples.end(), [this](const Sample& sample) {
+            return original_.events[sample.event].is_cost() && original_.stacks[sample.stack].caller != empty_stack;
+        });
+    if (is_estimate_) heirs_ = heirs_by_calls(original, hidden_.functions);
 }
 
 /// The mark of a cut stays, since what it stands for is not known to match.
@@ -38,9 +44,13 @@ void HiddenFrames::copy_stacks() {
             alone.inlined = false;
             frame = interner.frame(alone);
         }
-        remains_[id] = static_cast<StackId>(profile_.stacks.size());
-        profile_.stacks.push_back({remains_[caller], frame});
+        remains_[id] = add_stack(remains_[caller], frame);
     }
+}
+
+StackId HiddenFrames::add_stack(StackId caller, FrameId frame) {
+    profile_.stacks.push_back({caller, frame});
+    return static_cast<StackId>(profile_.stacks.size() - 1);
 }
 
 StackId HiddenFrames::stack_of_cost(const Sample& sample) const {
@@ -52,9 +62,23 @@ StackId HiddenFrames::stack_of_cost(const Sample& sample) const {
     return before_cut != empty_stack && profile_.leaf(before_cut) != cut_frame ? before_cut : all_hidden_after_cut_;
 }
 
-std::optional<StackId> HiddenFrames::stack_of_calls(const Sample& calls) const {
-    if (hidden_.threads[calls.thread] || is_hidden(original_.leaf(calls.stack))) return std::nullopt;
-    return remains_[calls.stack];
+void HiddenFrames::hide(const Sample& sample, std::vector<Sample>& parts) {
+    parts.clear();
+    const bool is_cost = original_.events[sample.event].is_cost();
+    const auto [caller, leaf] = original_.stacks[sample.stack];
+    if (!is_cost && (hidden_.threads[sample.thread] || is_hidden(leaf))) return;
+    const FrameId giver = is_cost ? leaf : original_.leaf(caller);
+    if (!is_estimate_ || !is_hidden(giver) || hidden_.threads[sample.thread]) {
+        parts.emplace_back(sample).stack = is_cost ? stack_of_cost(sample) : remains_[sample.stack];
+        return;
+    }
+    for (const auto& [site, share] : heirs_.at(original_names_.identity_of_frame(giver))) {
+        const StackId heir = site != unknown_frame ? add_stack(empty_stack, site) : is_cost ? all_hidden_ : empty_stack;
+        Sample& part = parts.emplace_back(sample);
+        part.stack = is_cost ? heir : add_stack(heir, leaf);
+        part.count *= share;
+        part.weight *= share;
+    }
 }
 
 }  // namespace kprof::analysis

@@ -3,6 +3,7 @@
 #include <optional>
 #include <vector>
 
+#include "analysis/heirs.hpp"
 #include "analysis/patterns.hpp"
 
 namespace kprof::analysis {
@@ -15,21 +16,27 @@ public:
     HiddenFrames& operator=(const HiddenFrames&) = delete;
 
     [[nodiscard]] const FunctionNames& names() const { return *names_; }
-    /// Where a sample of the original now lies. With no frame left, that is in the function [hidden].
-    [[nodiscard]] StackId stack_of_cost(const Sample& sample) const;
-    /// Nothing for calls of a hidden function, which are no calls of its caller.
-    [[nodiscard]] std::optional<StackId> stack_of_calls(const Sample& calls) const;
+    /// Whether the profile has call counts in place of stacks, so that a hidden function's callers are estimated.
+    [[nodiscard]] bool is_estimate() const { return is_estimate_; }
+    /// Replaces the content of `parts` with what is left of a sample of the original. Cost with no frame left lies in
+    /// the function [hidden]. Calls of a hidden function leave nothing, since they are no calls of its caller.
+    void hide(const Sample& sample, std::vector<Sample>& parts);
 
 private:
     [[nodiscard]] bool is_hidden(FrameId frame) const;
     void copy_stacks();
+    [[nodiscard]] StackId stack_of_cost(const Sample& sample) const;
+    StackId add_stack(StackId caller, FrameId frame);
 
+    const FunctionNames& original_names_;
     const Profile& original_;
     Matches hidden_;
     Profile profile_;
     std::optional<FunctionNames> names_;
     /// For each of the original's stacks, what is left of it.
     std::vector<StackId> remains_;
+    bool is_estimate_ = false;
+    std::map<FunctionId, Heirs> heirs_;
     StackId all_hidden_ = empty_stack;
     StackId all_hidden_after_cut_ = empty_stack;
 };

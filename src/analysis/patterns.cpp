@@ -3,7 +3,9 @@
 #include <filesystem>
 
 #include "base/error.hpp"
+#include "base/file.hpp"
 #include "base/text.hpp"
+#include "binary/finder.hpp"
 #include "kernel/modules.hpp"
 
 namespace kprof::analysis {
@@ -34,18 +36,34 @@ bool mark(std::vector<bool>& marks, const Test& passes) {
     return any;
 }
 
-/// A path is also tried as it resolves here. A relative one then goes by its name alone, since the trace may have been
-/// recorded somewhere else.
-bool mark_images(const Profile& profile, const std::string& glob, std::vector<bool>& images) {
-    std::vector<std::string> readings{glob};
-    if (contains(glob, "/")) {
-        std::error_code ignored;
-        readings.push_back(std::filesystem::weakly_canonical(std::filesystem::absolute(glob, ignored), ignored));
-        if (!glob.starts_with('/') && !contains(folder_of(glob), "*")) readings.emplace_back(base_name(glob));
-    }
-    return std::any_of(readings.begin(), readings.end(), [&](const std::string& reading) {
+/// A path is also tried as it resolves here. Since the trace may have been recorded somewhere else, a file that is
+/// here then goes by its build, and a relative path that leads nowhere by its name.
+bool mark_images(const Profile& profile, const std::string& glob, std::vector<bool>& images, Diagnostics& warnings) {
+    const auto mark_matches = [&](const std::string& reading) {
         return mark(images, [&](ImageId id) { return image_matches(reading, profile.images[id]); });
-    });
+    };
+    if (mark_matches(glob)) return true;
+    if (!contains(glob, "/")) return false;
+    std::error_code ignored;
+    if (mark_matches(std::filesystem::weakly_canonical(absolute_path(glob), ignored))) return true;
+    if (const auto file = binary::ElfFile::open(glob)) {
+        return mark(images, [&](ImageId id) {
+            return binary::Wanted{.build_id = profile.images[id].build_id,
+                                  .content_hash = profile.images[id].content_hash}
+                .matches(*file);
+        });
+    }
+    if (glob.starts_with('/') || contains(folder_of(glob), "*") || !mark_matches(std::string(base_name(glob))))
+        return false;
+    warnings.add(
+        fmt::format("there is no program {} here, so it stands for every image called {}", glob, base_name(glob)));
+    return true;
+}
+
+bool mark_functions(const FunctionNames& names, const std::string& glob, Clones clones, std::vector<bool>& functions) {
+    const bool by_name = mark(functions, [&](FunctionId id) { return names.matches(glob, id); });
+    if (by_name && clones == Clones::if_nothing_else) return true;
+    return mark(functions, [&](FunctionId id) { return names.is_clone_of(glob, id); }) || by_name;
 }
 
 template <typename Entry>
@@ -61,10 +79,18 @@ std::string advice_for_function(const FunctionNames& names, const std::string& g
     for (const Image& image : profile.images) {
         if (image.name == glob) return fmt::format("it is an image, which -d and the pattern image:{} select", glob);
     }
+    if (contains(glob, "|")) return "patterns are globs, and a comma separates them";
     const std::string nearest = names.did_you_mean(glob);
     const bool has_inlines =
         std::any_of(profile.frames.begin(), profile.frames.end(), [](const Frame& frame) { return frame.inlined; });
     return nearest.empty() && !has_inlines ? "a function that was inlined has frames only with --inline" : nearest;
+}
+
+std::string advice_for_image(const Profile& profile, const std::string& glob) {
+    for (const Thread& thread : profile.threads) {
+        if (thread.comm == glob) return "it is a command, which -c selects; `kprof info` lists the images";
+    }
+    return did_you_mean(base_name(glob), names_in(profile.images, &Image::name));
 }
 
 }  // namespace
@@ -101,19 +127,18 @@ std::vector<bool> Matches::stacks(const Profile& profile) const {
     return inside;
 }
 
-Matches match(const FunctionNames& names, const Patterns& patterns, Diagnostics& warnings) {
+Matches match(const FunctionNames& names, const Patterns& patterns, Diagnostics& warnings, Clones clones) {
     const Profile& profile = names.profile();
     Matches matches{std::vector<bool>(profile.functions.size()), std::vector<bool>(profile.threads.size())};
     std::vector<bool> images(profile.images.size());
     for (const Pattern& pattern : patterns) {
         const std::string& glob = pattern.glob;
         if (pattern.subject == Subject::function) {
-            if (!mark(matches.functions, [&](FunctionId id) { return names.matches(glob, id); }))
+            if (!mark_functions(names, glob, clones, matches.functions))
                 warnings.add(fmt::format("no symbol matches '{}'", glob), advice_for_function(names, glob));
         } else if (pattern.subject == Subject::image) {
-            if (!mark_images(profile, glob, images))
-                warnings.add(fmt::format("no image matches '{}'", glob),
-                             did_you_mean(base_name(glob), names_in(profile.images, &Image::name)));
+            if (!mark_images(profile, glob, images, warnings))
+                warnings.add(fmt::format("no image matches '{}'", glob), advice_for_image(profile, glob));
         } else if (!mark(matches.threads, [&](ThreadId id) { return glob_match(glob, profile.threads[id].comm); })) {
             warnings.add(fmt::format("no command matches '{}'", glob),
                          did_you_mean(glob, names_in(profile.threads, &Thread::comm)));

@@ -32,7 +32,11 @@ struct Matches {
     [[nodiscard]] std::vector<bool> stacks(const Profile& profile) const;
 };
 
+/// Whether a name also means the copies and pieces that the compiler made of the function, such as f.cold.
+enum class Clones { always, if_nothing_else };
+
 /// Warns of each pattern that matches nothing, with the nearest names.
-Matches match(const FunctionNames& names, const Patterns& patterns, Diagnostics& warnings);
+Matches match(const FunctionNames& names, const Patterns& patterns, Diagnostics& warnings,
+              Clones clones = Clones::always);
 
 }  // namespace kprof::analysis

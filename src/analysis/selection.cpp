@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <deque>
+#include <span>
 
 #include "analysis/hidden_frames.hpp"
 #include "base/error.hpp"
@@ -53,7 +54,7 @@ public:
         if (!filter_.hide.empty()) storage_->hidden.emplace(original_, match(original_, filter_.hide, warnings_));
         if (!filter_.images.empty()) images_ = match(names_left(), filter_.images, warnings_).functions;
         if (!filter_.symbols.empty()) {
-            const Matches symbols = match(names_left(), filter_.symbols, warnings_);
+            const Matches symbols = match(names_left(), filter_.symbols, warnings_, Clones::if_nothing_else);
             symbols_ = symbols.functions;
             beneath_symbols_ = symbols.stacks(names_left().profile());
         }
@@ -64,31 +65,26 @@ public:
         Selection selection{.names = names_left(),
                             .event_id = event,
                             .stack_options = describe_stack_options(filter_),
+                            .hides_frames = storage_->hidden.has_value(),
                             .warnings = warnings_,
                             .storage = storage_};
         double undecided = 0;
         bool has_stacks = false;
+        std::vector<Sample> parts;
         for (const Sample& whole : profile_.samples) {
             const bool is_cost = whole.event == event;
             if (!is_cost && profile_.events[whole.event].is_cost()) continue;
             if (!threads_[whole.thread] || !is_listed(filter_.cpus, whole.cpu)) continue;
-            std::optional<Sample> part = window_ ? window_->clip(whole, profile_.events[whole.event]) : whole;
-            if (!part) continue;
+            const std::optional<Sample> inside = window_ ? window_->clip(whole, profile_.events[whole.event]) : whole;
+            if (!inside) continue;
             if (is_cost && judges_frames_) {
-                undecided += cut_[whole.stack] && depends_on_lost_frames(whole) ? part->count : 0;
+                undecided += cut_[whole.stack] && depends_on_lost_frames(whole) ? inside->count : 0;
                 has_stacks = has_stacks || profile_.stacks[whole.stack].caller != empty_stack;
             }
-            if (!stack_passes(whole) || !hide_frames(*part, is_cost)) continue;
-            if (!leaf_passes(images_, *part)) continue;
-            if (!leaf_passes(symbols_, *part)) {
-                if (is_cost && beneath_symbols_[part->stack]) selection.beneath_symbols += part->weight;
-                continue;
-            }
-            const Sample* kept = *part == whole ? &whole : &storage_->samples.emplace_back(*part);
-            (is_cost ? selection.samples : selection.calls).push_back(kept);
-            if (!is_cost) continue;
-            selection.total.add(*kept);
-            selection.cut += cut_[whole.stack] ? kept->count : 0;
+            if (!stack_passes(whole)) continue;
+            if (storage_->hidden) storage_->hidden->hide(*inside, parts);
+            for (const Sample& part : storage_->hidden ? std::span<const Sample>(parts) : std::span(&*inside, 1))
+                offer(selection, part, whole);
         }
         if (judges_frames_) warn_of_unseen_frames(selection, undecided, has_stacks);
         return selection;
@@ -132,12 +128,20 @@ private:
                            [&](const StackTest& test) { return test.needs_frames || test.holds(sample); });
     }
 
-    /// Returns false if that takes the sample out.
-    bool hide_frames(Sample& sample, bool is_cost) const {
-        if (!storage_->hidden) return true;
-        const auto stack = is_cost ? storage_->hidden->stack_of_cost(sample) : storage_->hidden->stack_of_calls(sample);
-        sample.stack = stack.value_or(empty_stack);
-        return stack.has_value();
+    /// `part` is what the window and hiding have left of `whole`.
+    void offer(Selection& selection, const Sample& part, const Sample& whole) {
+        const bool is_cost = part.event == selection.event_id;
+        if (!leaf_passes(images_, part)) return;
+        if (!leaf_passes(symbols_, part)) {
+            if (is_cost && part.stack < beneath_symbols_.size() && beneath_symbols_[part.stack])
+                selection.beneath_symbols += part.weight;
+            return;
+        }
+        (is_cost ? selection.samples : selection.calls)
+            .push_back(part == whole ? &whole : &storage_->samples.emplace_back(part));
+        if (!is_cost) return;
+        selection.total.add(part);
+        selection.cut += cut_[whole.stack] ? part.count : 0;
     }
 
     [[nodiscard]] bool leaf_passes(const std::vector<bool>& functions, const Sample& sample) const {
@@ -155,6 +159,14 @@ private:
         check(filter_.cpus, "cpu", [](const Sample& sample) { return sample.cpu != no_cpu; });
         check(filter_.pids, "pid", [&](const Sample& sample) { return profile_.threads[sample.thread].pid >= 0; });
         check(filter_.tids, "tid", [&](const Sample& sample) { return profile_.threads[sample.thread].tid >= 0; });
+        if (storage_->hidden && storage_->hidden->is_estimate()) {
+            warnings_.add(
+                "there are no stacks, so --hide shares a function's cost and calls among its callers in proportion to "
+                "their calls");
+        } else if (storage_->hidden && profile_.counts_calls()) {
+            warnings_.add(
+                "calls are counted with their direct caller alone, so those from a hidden function have no caller");
+        }
         if (!filter_.cpus.empty() && profile_.counts_calls())
             warnings_.add("calls aren't counted by CPU, so --cpu leaves them out");
     }

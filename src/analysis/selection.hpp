@@ -40,6 +40,7 @@ struct Selection {
     double beneath_symbols = 0;
     /// The options that judge or change whole stacks, as they would be typed; empty if there are none.
     std::string stack_options;
+    bool hides_frames = false;
     /// Patterns that match nothing, and whatever else the query couldn't serve.
     Diagnostics warnings;
     std::shared_ptr<const Storage> storage;

@@ -175,21 +175,25 @@ void Table::add_inclusive() {
     }
 }
 
-std::vector<std::vector<Place>> Table::outermost_places(size_t rows) const {
+bool Table::has_rows_of_functions() const {
+    return uses(SortKey::symbol) || uses(SortKey::srcline) || uses(SortKey::address);
+}
+
+std::vector<std::vector<Place>> Table::places(size_t rows, Frames which) const {
     const Profile& profile = selection_.profile();
-    std::vector<std::vector<Place>> places(rows);
+    std::vector<std::vector<Place>> found(rows);
     std::vector<std::vector<Place>*> by_group(rows_.size());
-    for (size_t position = 0; position < rows; ++position) by_group[rows_[position].group] = &places[position];
+    for (size_t position = 0; position < rows; ++position) by_group[rows_[position].group] = &found[position];
     for (u32 position = 0; position < selection_.samples.size(); ++position) {
         const Sample& sample = *selection_.samples[position];
         for_each_frame(profile, sample.stack, [&](StackId stack) {
             std::vector<Place>* own = by_group[grouper_->group_of(sample, profile.leaf(stack))];
             if (own == nullptr) return;
-            if (own->empty() || own->back().sample != position) own->push_back({position});
-            own->back().stack = stack;
+            if (own->empty() || own->back().sample != position) own->push_back({position, stack});
+            if (which == Frames::outermost) own->back().stack = stack;
         });
     }
-    return places;
+    return found;
 }
 
 void Table::sort_rows() {

@@ -55,8 +55,11 @@ public:
     /// How many of the first rows have at least that share.
     [[nodiscard]] size_t count_above(double percent) const;
 
-    /// For each of the first rows, its outermost frame in each sample that counts towards its total.
-    [[nodiscard]] std::vector<std::vector<Place>> outermost_places(size_t rows) const;
+    /// Whether each row lies within one function.
+    [[nodiscard]] bool has_rows_of_functions() const;
+    enum class Frames { outermost, innermost };
+    /// For each of the first rows, one of its frames in each sample that counts towards its total.
+    [[nodiscard]] std::vector<std::vector<Place>> places(size_t rows, Frames which) const;
 
 private:
     class Grouper;

@@ -19,7 +19,8 @@ using Tree = std::vector<TreeNode>;
 
 enum class Recursion { keep, fold };
 
-/// From the roots down. Folding makes one node of a function that calls itself.
+/// From the roots down. Folding makes one node of a function that calls itself directly; a longer cycle is kept,
+/// since each of its turns has costs of its own to show.
 Tree call_tree(const FunctionNames& names, std::span<const Sample* const> samples, Recursion recursion,
                double least_weight = 0);
 

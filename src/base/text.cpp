@@ -63,12 +63,12 @@ std::vector<std::string> split_list(std::string_view text) {
         if (i == text.size() || (text[i] == ',' && depth == 0)) {
             if (const auto part = trim(text.substr(start, i - start)); !part.empty()) parts.emplace_back(part);
             start = i + 1;
-        } else if (ends_with_operator_keyword(text.substr(0, i)) && text[i] != '(') {
+        } else if (ends_with_operator_keyword(text.substr(0, i)) && text[i] != '(' && text[i] != '[') {
             // The sign of an operator is no bracket.
             i = std::max(i, std::min(text.find_first_not_of("<=>-", i), text.size()) - 1);
-        } else if (text[i] == '(' || text[i] == '<') {
+        } else if (text[i] == '(' || text[i] == '<' || text[i] == '[') {
             ++depth;
-        } else if ((text[i] == ')' || text[i] == '>') && depth > 0) {
+        } else if ((text[i] == ')' || text[i] == '>' || text[i] == ']') && depth > 0) {
             --depth;
         }
     }

@@ -12,7 +12,7 @@ namespace kprof {
 std::string_view trim(std::string_view text);
 /// Leaves out empty parts.
 std::vector<std::string_view> split(std::string_view text, char separator);
-/// Splits at commas that are outside brackets, so that a C++ name stays in one piece.
+/// Splits at commas that are outside brackets, so that a C++ or Go name stays in one piece.
 std::vector<std::string> split_list(std::string_view text);
 std::string join(const std::vector<std::string>& parts, std::string_view separator);
 

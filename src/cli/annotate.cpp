@@ -32,8 +32,10 @@ public:
                  "sources, and doesn't go with a SYMBOL, --asm or JSON.",
                  folder_);
         add_choice<bool>("format", "The form of the output (default: text)", {{"text", false}, {"json", true}}, json_);
-        add_flag(0, "inline", "Also show SYMBOL's inlined copies where it has samples of its own",
-                 request_.inlined_too);
+        add_flag(
+            0, "inline",
+            "Let patterns match inlined functions, and show SYMBOL's inlined copies even if it has samples of its own",
+            query_.code.inline_frames);
         add_flag(0, "full-names", "Don't shorten C++ and Rust names", query_.code.full_names);
         add_ignored(0, "stdio", "it is accepted for perf's sake");
         add_selection_options(*this, query_);
@@ -42,10 +44,16 @@ public:
 
 private:
     int run(const std::vector<std::string>& arguments) override {
+        for (const std::string& argument : arguments) {
+            if (argument.find_first_of("./") != std::string::npos && open_regular(argument) &&
+                !binary::ElfFile::open(argument))
+                fail("{} is not a program; name a trace with -i", argument);
+        }
         const auto loaded = load(traces({}));
         for (const std::string& argument : arguments) take_argument(argument, loaded->names());
         if (!folder_.empty() && (!request_.symbol.empty() || instructions_ || json_))
             fail("--output-dir writes whole source files, so it goes with no SYMBOL, --asm or JSON");
+        request_.inlined_too = query_.code.inline_frames;
         request_.source = source_ || !instructions_;
         request_.instructions = instructions_ || (!source_ && folder_.empty());
 
@@ -84,8 +92,6 @@ private:
 
     void take_argument(const std::string& word, const analysis::FunctionNames& names) {
         if (names_program(word, names)) {
-            if (contains(word, "/") && open_regular(word) && !binary::ElfFile::open(word))
-                fail("{} is not a program; name a trace with -i", word);
             return query_.filter.images.push_back({analysis::Pattern::Subject::image, word});
         }
         if (!request_.symbol.empty()) fail("annotate takes one SYMBOL; name the trace with -i");
@@ -104,7 +110,8 @@ private:
             if (!folder_.empty()) write_below(folder_, path.empty() ? "no-source.txt" : path, text);
             texts.push_back(text);
         }
-        if (folder_.empty()) return console_.print(join(texts, "\n"));
+        if (folder_.empty())
+            return console_.print(render::narrowing_text(annotated, console_.style()) + join(texts, "\n"));
         console_.say(fmt::format("wrote {} in {}", count_of(static_cast<double>(texts.size()), "file"), folder_));
     }
 

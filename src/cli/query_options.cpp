@@ -77,11 +77,12 @@ void add_selection_options(Verb& verb, analysis::Query& query) {
               [&filter](Word word) { append_patterns(filter.hide, word); }});
     verb.add({'c', "comms", "GLOBS", "Only threads with these command names",
               append_globs(filter.comms, Pattern::Subject::command)});
-    verb.add({'d', "dsos", "GLOBS",
-              "Only samples whose innermost frame is in these images, such as vmlinux, libc* or ./app\nA glob with a "
-              "slash is matched against the path, also as it resolves from here; a relative one that fits no path goes "
-              "by its name.",
-              append_globs(filter.images, Pattern::Subject::image)});
+    verb.add(
+        {'d', "dsos", "GLOBS",
+         "Only samples whose innermost frame is in these images, such as vmlinux, libc.so* or ./app\nA glob with a "
+         "slash is matched against the path, also as it resolves from here; a relative one that fits no path goes "
+         "by its name.",
+         append_globs(filter.images, Pattern::Subject::image)});
     verb.add({'S', "symbols", "GLOBS", "Only samples whose innermost frame is in these functions",
               append_globs(filter.symbols, Pattern::Subject::function)});
     verb.add({0, "pid", "PIDS", "Only these processes, such as 100,104-107", append_numbers(filter.pids)});

@@ -115,6 +115,8 @@ private:
         }
         console_.say(
             fmt::format("recorded {} in {} ({})", join(parts, ", "), path_, format_size(static_cast<double>(size))));
+        if (options_.delay != 0 && summary.counts.samples == 0)
+            console_.warn("nothing was sampled after the delay; lower -D if the command ends sooner");
         if (last.timed_out && !options_.command.empty())
             console_.say(
                 fmt::format("--duration cut the command off{}", options_.repeat > 1 ? ", which ended the series" : ""));

@@ -16,7 +16,7 @@ public:
                                 "Show where the time went",
                                 {"[OPTIONS] [TRACE...]"},
                                 {"kprof report -g", "kprof report --children -t 1", "kprof report --view arcs -S write",
-                                 "kprof report --focus parse --hide 'image:libc*'",
+                                 "kprof report --focus parse --hide 'image:libc.so*'",
                                  "kprof report -g -k vmlinux -d vmlinux,xfs.ko",
                                  "kprof report --sort image --format json run1.kprof run2.kprof"}}) {
         using Word = const std::string&;
@@ -68,18 +68,18 @@ private:
             show_info(*loaded, format_ == ReportFormat::json, Console::Paging::allowed);
             return exit_code::done;
         }
-        const analysis::Filter asked = query_.filter;
-        if (kind_->picks_functions) query_.filter.symbols = query_.filter.images = {};
-        const std::vector<analysis::Selection> selections =
-            format_ == ReportFormat::text ? analysis::select_each(loaded->names(), query_)
-                                          : std::vector{analysis::select(loaded->names(), query_)};
+        analysis::Query query = query_;
+        if (kind_->picks_functions) query.filter.symbols = query.filter.images = {};
+        const std::vector<analysis::Selection> selections = format_ == ReportFormat::text
+                                                                ? analysis::select_each(loaded->names(), query)
+                                                                : std::vector{analysis::select(loaded->names(), query)};
         for (const analysis::Selection& selection : selections) warn(selection.warnings);
-        if (kind_->picks_functions) pick_functions(selections.front().names, asked);
+        if (kind_->picks_functions) pick_functions(selections.front().names, query_.filter);
         warn_of_what_has_no_effect(selections.front());
 
         options_.audience = format_ == ReportFormat::text ? views::Audience::people : views::Audience::programs;
         if (format_ == ReportFormat::text) show_text(selections);
-        if (format_ == ReportFormat::json) show_json(selections.front());
+        if (format_ == ReportFormat::json) show_json(selections.front(), loaded->names());
         if (format_ == ReportFormat::csv) show_csv(selections.front());
         return exit_code::done;
     }
@@ -121,6 +121,9 @@ private:
     views::View make_view(const analysis::Selection& selection) {
         views::View view = kind_->make(selection, options_);
         if (!has_flat_rows(view) && !options_.keys.empty()) warn("--sort changes only the flat view");
+        if (options_.for_people() && !has_flat_rows(view) &&
+            (options_.children || (options_.call_graph && !options_.branch_limit)))
+            warn("-g and --children change only the flat view");
         warn(view.warnings);
         return view;
     }
@@ -135,9 +138,12 @@ private:
         });
     }
 
-    void show_json(const analysis::Selection& selection) {
-        views::View view = kind_->make(selection, options_);
+    /// The totals and the flat rows are those of the whole query, whatever the view makes of -S and -d.
+    void show_json(const analysis::Selection& of_view, const analysis::FunctionNames& names) {
+        views::View view = kind_->make(of_view, options_);
         warn(view.warnings);
+        const analysis::Selection selection = options_.picked.empty() ? of_view : analysis::select(names, query_);
+        if (!options_.picked.empty()) view.tables.front().whole = of_view.total;
         if (!has_flat_rows(view))
             view.tables.insert(view.tables.begin(), views::flat_view(selection, options_).tables.front());
         console_.print([&](OutputStream& out) { render::view_json(out, selection, view, warnings_); },

@@ -41,6 +41,7 @@ public:
 
     /// Forgets the processes of earlier runs. Samples are timed from `epoch`, or from the first of them if that is 0.
     void begin_run(RunId run, const events::Decoder& decoder, std::vector<EventUse> uses, u64 epoch);
+    void count_waits_from(u64 time) { waits_.count_from(time); }
     /// `records` are in time order. Unwinding spreads over threads when there are many.
     void process(std::span<const TimedRecord> records);
     /// Also for a record that was made up rather than read.

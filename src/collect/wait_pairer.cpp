@@ -28,6 +28,7 @@ void WaitPairer::end_run(u64 time) {
 }
 
 void WaitPairer::charge(StackedSample wait, u64 until) {
+    wait.time = std::max(wait.time, earliest_);
     if (until <= wait.time) return;
     wait.sample.weight = static_cast<double>(until - wait.time);
     outlet_.deliver(wait);

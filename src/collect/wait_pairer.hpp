@@ -23,6 +23,8 @@ public:
     /// The idle task waits for nothing.
     static bool can_wait(const events::Task& task) { return task.tid > 0; }
     void block(i32 tid, const StackedSample& sample) { blocked_[tid] = sample; }
+    /// Only what comes after `time` counts of any wait.
+    void count_from(u64 time) { earliest_ = time; }
     /// Threads that are still blocked are charged up to `time`.
     void end_run(u64 time);
 
@@ -38,6 +40,7 @@ private:
     void charge(StackedSample wait, u64 until);
 
     SampleOutlet& outlet_;
+    u64 earliest_ = 0;
     std::deque<Switch> switches_;
     std::unordered_map<i32, StackedSample> blocked_;
 };

@@ -215,9 +215,10 @@ bool Gate::sides_lie_apart(const Series& total, double sign) const {
     const std::vector<double>& slower = total[sign > 0 ? 1 : 0];
     const std::vector<double>& faster = total[sign > 0 ? 0 : 1];
     const double gap = 1 + std::max(limits_.total_threshold, wide_limits.total_threshold) / 100;
-    return p_of_change(log_difference_from_counting(total),
-                       sign)<total_level&& * std::min_element(slower.begin(), slower.end())> *
-           std::max_element(faster.begin(), faster.end()) * gap;
+    const bool beyond_counting_noise = p_of_change(log_difference_from_counting(total), sign) < total_level;
+    const double best_of_slower = *std::min_element(slower.begin(), slower.end());
+    const double worst_of_faster = *std::max_element(faster.begin(), faster.end());
+    return beyond_counting_noise && best_of_slower > worst_of_faster * gap;
 }
 
 Verdict Gate::judge_total() const {

@@ -91,7 +91,8 @@ bool EventSet::open_encoding(const Plan& plan, size_t index, const Encoding& enc
 
     perf_event_attr attributes = attributes_for(plan, spec, encoding);
     attributes.inherit = !per_cpu && (target.descendants || tracking) ? 1 : 0;
-    const bool delayed = target.delayed && !tracking;
+    // A wait may begin before the delay ends, and is known only from its beginning.
+    const bool delayed = target.delayed && !tracking && spec.role != Role::off_cpu;
     attributes.enable_on_exec = !per_cpu && target.start_on_exec && !delayed ? 1 : 0;
     attributes.watermark = 1;
     attributes.wakeup_watermark = static_cast<u32>(pages * page_size() / 4);

@@ -22,7 +22,7 @@ struct Target {
     bool start_on_exec = false;
     /// An open cgroup folder, or -1.
     int cgroup = -1;
-    /// Only processes and mappings are followed until `enable_delayed`.
+    /// Only processes, mappings and waits are followed until `enable_delayed`.
     bool delayed = false;
 };
 

@@ -66,9 +66,9 @@ public:
             if (strings_.size() == limits::frames) fail("it has more strings than the limit of {}", limits::frames);
             strings_.push_back(text);
         });
-        read_comments();
         profile_.runs.front() = {top_.number(ProfileField::time_nanos), top_.number(ProfileField::duration_nanos)};
         read_events();
+        read_comments();
         top_.each(ProfileField::mapping, [this](Bytes bytes) { read_mapping(Message<MappingField>(bytes)); });
         top_.each(ProfileField::function,
                   [this](Bytes bytes) { functions_[Message<FunctionField>(bytes).number(FunctionField::id)] = bytes; });
@@ -103,6 +103,9 @@ private:
             if (is_own_) profile_.warnings.add(comment);
             profile_.complete &= comment != incomplete_comment;
             is_own_ |= comment == link_address_comment;
+            for (const EventKind kind : {EventKind::waiting, EventKind::timed}) {
+                if (comment == fmt::format("{}{}", kind_comment, name_of(kind))) profile_.events.back().kind = kind;
+            }
         }
     }
 
@@ -126,6 +129,10 @@ private:
                                          [&](const Event& event) { return !wanted.empty() && event.name == wanted; });
         (chosen != profile_.events.end() ? *chosen : profile_.events.back()).preferred = true;
         period_ = top_.number(ProfileField::period);
+        top_.each(ProfileField::period_type, [this](Bytes bytes) {
+            if (text(Message<ValueTypeField>(bytes).number(ValueTypeField::type)) != "cpu") return;
+            for (Event& event : profile_.events) event.period = event.is_time() ? period_ : 0;
+        });
     }
 
     void read_mapping(const Message<MappingField>& mapping) {

@@ -31,7 +31,9 @@ enum class FunctionField : u32 { id = 1, name, system_name, filename };
 
 /// A comment by which kprof knows its own files, since a trace has link addresses and not file offsets.
 constexpr std::string_view link_address_comment = "kprof: an address minus its mapping's start is a link address";
-/// In such a file the other comments are warnings, and this one says that the profile is incomplete.
+/// Before that comment, this one goes on with the kind of the last sample type.
+constexpr std::string_view kind_comment = "kprof: the kind of the event is ";
+/// In such a file the comments after it are warnings, and this one says that the profile is incomplete.
 constexpr std::string_view incomplete_comment = "the trace that this was made from is cut short or damaged";
 
 }  // namespace kprof::formats::pprof

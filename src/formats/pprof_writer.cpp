@@ -31,8 +31,8 @@ public:
         const bool counts_only = event.name == count_type;
         if (!counts_only) add_type(ProfileField::sample_type, count_type, "count");
         add_type(ProfileField::sample_type, event.name, event.unit);
-        add_type(ProfileField::period_type, event.kind == EventKind::sampled && event.is_time() ? "cpu" : event.name,
-                 event.unit);
+        const bool is_timer = event.is_time() && (event.frequency != 0 || event.period != 0);
+        add_type(ProfileField::period_type, is_timer ? "cpu" : event.name, event.unit);
         top_.add_int64(ProfileField::period, event.samples > 0 ? std::llround(event.weight / event.samples) : 1);
         u64 duration = 0;
         for (const Run& run : profile_.runs) duration += run.duration;
@@ -40,6 +40,8 @@ public:
         top_.add_uint64(ProfileField::duration_nanos, duration);
         for (const Sample* sample : selection_.samples) add_sample(*sample, counts_only);
         add_mappings();
+        if (event.has_duration())
+            top_.add_uint64(ProfileField::comment, text(fmt::format("{}{}", kind_comment, name_of(event.kind))));
         top_.add_uint64(ProfileField::comment, text(std::string(link_address_comment)));
         Diagnostics caveats = profile_.caveats();
         caveats.add(selection_.omissions());

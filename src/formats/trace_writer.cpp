@@ -22,9 +22,7 @@ void write_trace(OutputStream& out, std::span<const analysis::Selection> selecti
         if (!each.is_partial() || each.samples.empty()) continue;
         for (Run& run : copy.runs) run.user_time = run.system_time = std::nullopt;
     }
-    trace::Writer writer(copy, [&out](Bytes chunk) { out << chunk; });
-    for (const Sample& sample : copy.samples) writer.add(sample);
-    writer.close();
+    out << trace::serialize(copy);
 }
 
 }  // namespace kprof::formats

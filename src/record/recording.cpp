@@ -58,13 +58,14 @@ Recording::~Recording() {
 
 void Recording::begin_run(const events::EventSet& events, const Run& run, std::function<std::vector<i32>()> existing) {
     losses_before_run_ = buffer_.losses();
-    post({.action = [this, decoder = events.decoder(), run, existing = std::move(existing)] {
+    post({.action = [this, decoder = events.decoder(), run, existing = std::move(existing), began = monotonic_time()] {
         // The profile has the plan's events in order, but for the last, which has no samples.
         std::vector<collect::EventUse> uses;
         for (const events::EventSpec& spec : setup_.plan.events)
             uses.push_back({spec.role, static_cast<EventId>(uses.size())});
         profile_.runs.push_back(run);
         collector_.begin_run(static_cast<RunId>(profile_.runs.size() - 1), decoder, uses, epoch_);
+        if (setup_.options.delay != 0) collector_.count_waits_from(began + setup_.options.delay);
         for (const i32 pid : existing()) {
             if (describe_process(setup_.options.roots.proc, pid, [this](events::Record record) {
                     collector_.apply(std::move(record), monotonic_time());

@@ -23,6 +23,9 @@ std::string annotation_json(const Annotated& annotated, const Diagnostics& warni
 /// Each source file that has samples, whole, with its path; hottest first.
 std::vector<std::pair<std::string, std::string>> annotated_files(const Annotated& annotated, const Style& style);
 
+/// What the percentages are of, if that isn't the whole profile.
+std::string narrowing_text(const Annotated& annotated, const Style& style);
+
 /// How much of the selection the functions hold, if that isn't all of it.
 std::string describe_coverage(const Annotated& annotated);
 

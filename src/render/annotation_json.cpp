@@ -36,6 +36,7 @@ std::string annotation_json(const Annotated& annotated, const Diagnostics& warni
         {{"schema", schema_version}, {"event", selection.event().name}, {"complete", selection.profile().complete}},
         selection.total);
     add_warnings(result, warnings);
+    if (!selection.stack_options.empty()) result["stack_filters"] = selection.stack_options;
     result["functions"] = Json::array();
     for (const analysis::Annotation& function : annotated.functions) {
         Json object = with_amount(

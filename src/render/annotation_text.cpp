@@ -5,6 +5,7 @@
 #include "base/text.hpp"
 #include "binary/demangle.hpp"
 #include "render/annotation.hpp"
+#include "render/heading.hpp"
 
 namespace kprof::render {
 namespace {
@@ -201,9 +202,15 @@ std::string describe_coverage(const Annotated& annotated) {
                        format_percent(annotated.selection.percent(shown)));
 }
 
+std::string narrowing_text(const Annotated& annotated, const Style& style) {
+    std::string text;
+    for (const std::string& line : describe_narrowing(annotated.selection)) text += style.wrap(line);
+    return text.empty() ? "" : text + '\n';
+}
+
 std::string annotation_text(const Annotated& annotated, bool fold, const Style& style) {
     const analysis::Selection& selection = annotated.selection;
-    std::string text;
+    std::string text = narrowing_text(annotated, style);
     bool has_inlined = false;
     for (const Annotation& function : annotated.functions) {
         text += style.wrap(
@@ -211,6 +218,9 @@ std::string annotation_text(const Annotated& annotated, bool fold, const Style& 
                         describe_hosts(function, selection.names), count_of(function.total.samples, "sample"),
                         format_percent(selection.percent(function.total.weight)), selection.event().name),
             Ink::bold);
+        if (function.total.samples == 0)
+            text += style.wrap(
+                "None was taken in its own code. --hide puts the cost of what it calls on the lines that call it.");
         Margins out(style, function.total.weight);
         if (annotated.request.source && annotated.request.instructions) add_hottest_lines(out, annotated, function);
         if (annotated.request.instructions) {

@@ -8,15 +8,9 @@
 
 namespace kprof::render {
 
-std::vector<std::string> describe_selection(const analysis::Selection& selection) {
+std::vector<std::string> describe_narrowing(const analysis::Selection& selection) {
     const Event& event = selection.event();
-    const Profile& profile = selection.profile();
-    std::string opening = fmt::format("{}: {}", event.name, count_of(selection.total.samples, "sample"));
-    if (selection.total.weight != selection.total.samples)
-        opening += ", " + format_weight(selection.total.weight, event.unit) + (event.unit == "count" ? " events" : "");
-    if (profile.runs.size() > 1) opening += ", in " + count_of(static_cast<double>(profile.runs.size()), "run");
-    if (event.user != event.kernel) opening += event.user ? ", user space only" : ", kernel only";
-    std::vector<std::string> lines{opening};
+    std::vector<std::string> lines;
     if (!selection.stack_options.empty()) lines.push_back("With: " + selection.stack_options);
     if (selection.is_partial()) {
         lines.push_back(fmt::format("Selected: {} of the whole ({}); percentages are of the selection",
@@ -28,11 +22,24 @@ std::vector<std::string> describe_selection(const analysis::Selection& selection
             fmt::format("Not selected: {} of the whole is in what the functions of -S call; --focus takes that too",
                         format_percent(100 * selection.beneath_symbols / event.weight)));
     }
+    return lines;
+}
+
+std::vector<std::string> describe_selection(const analysis::Selection& selection) {
+    const Event& event = selection.event();
+    const Profile& profile = selection.profile();
+    std::string opening = fmt::format("{}: {}", event.name, count_of(selection.total.samples, "sample"));
+    if (selection.total.weight != selection.total.samples)
+        opening += ", " + format_weight(selection.total.weight, event.unit) + (event.unit == "count" ? " events" : "");
+    if (profile.runs.size() > 1) opening += ", in " + count_of(static_cast<double>(profile.runs.size()), "run");
+    if (event.user != event.kernel) opening += event.user ? ", user space only" : ", kernel only";
+    std::vector<std::string> lines{opening};
+    for (std::string& line : describe_narrowing(selection)) lines.push_back(std::move(line));
     std::vector<std::string> kinds;
     for (const auto& [kind, weight] : analysis::split_by_kind(selection))
         kinds.push_back(fmt::format("{} {:.1f}%", kind, selection.percent(weight)));
     if (!kinds.empty() && !(kinds.size() == 1 && kinds.front().starts_with("unknown")))
-        lines.push_back("Spent in: " + join(kinds, ", "));
+        lines.push_back((selection.hides_frames ? "Charged to: " : "Spent in: ") + join(kinds, ", "));
     std::vector<std::string> gaps;
     if (!profile.complete) gaps.emplace_back("the input is cut short or damaged");
     if (profile.losses.samples() != 0)

@@ -95,6 +95,7 @@ Json selection_json(const analysis::Selection& selection) {
                                     {"unit", event.unit},
                                     {"kind", name_of(event.kind)}});
     }
+    if (!selection.stack_options.empty()) report["stack_filters"] = selection.stack_options;
     if (profile.counts_calls()) report["calls_exact"] = profile.losses.calls == 0;
     return report;
 }
@@ -106,6 +107,9 @@ void view_json(OutputStream& out, const analysis::Selection& selection, const vi
     Json report = selection_json(selection);
     Diagnostics all = warnings;
     for (const views::Table& table : view.tables) {
+        if (table.whole)
+            report[table.key + "_of"] = {{"samples", json_number(table.whole->samples)},
+                                         {"weight", json_number(table.whole->weight)}};
         if (!table.hidden) continue;
         all.add(table.hidden->sentence);
         report["hidden"] = {{"rows", table.hidden->rows},
@@ -114,6 +118,7 @@ void view_json(OutputStream& out, const analysis::Selection& selection, const vi
                             {"percent", rounded_percent(selection.percent(table.hidden->amount.weight))}};
     }
     add_warnings(report, all);
+    report["notes"] = view.notes;
     // The tables go in before the brace that closes it.
     const std::string facts = dump(report);
     out << Bytes(facts).substr(0, facts.rfind("\n}"));

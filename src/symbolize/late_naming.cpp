@@ -196,6 +196,10 @@ private:
             if (profile_.images[profile_.functions[frame.function].image].space != Space::user)
                 frame = {.function = whole};
         }
+        // No pattern may seem to match what no frame has.
+        for (Function& function : profile_.functions) {
+            if (profile_.images[function.image].space != Space::user) function = {.image = kernel};
+        }
         // Names that weren't wanted aren't missing.
         for (Image& image : profile_.images) image.naming = image.space != Space::user ? Naming::full : image.naming;
     }

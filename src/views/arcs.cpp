@@ -65,7 +65,8 @@ View arcs_for_programs(const CallGraph& graph, const Selection& selection, const
         for (const ArcLine& line : lines_of(graph, node, true)) block.callers.push_back(row_of(arcs, line));
         for (const ArcLine& line : lines_of(graph, node, false)) block.callees.push_back(row_of(arcs, line));
     }
-    return {{table_of_blocks(functions.columns(), arcs.columns(), std::move(blocks))}};
+    const std::vector<std::string> notes = call_graph_notes(graph, selection, options, 0);
+    return {{table_of_blocks(functions.columns(), arcs.columns(), std::move(blocks))}, notes};
 }
 
 View arcs_for_people(const CallGraph& graph, const Selection& selection, const Options& options) {
@@ -89,6 +90,12 @@ View arcs_for_people(const CallGraph& graph, const Selection& selection, const O
             rows.push_back(row_of(fields, line, suffix));
         }
     };
+    bool has_recursion = false;
+    const auto mark = [&has_recursion](const ArcLine& line) {
+        const bool is_recursive = line.total.weight == 0 && !line.calls;
+        has_recursion |= is_recursive;
+        return is_recursive ? " [recursive]" : "";
+    };
     std::vector<Block> blocks;
     for (const size_t position : picked_nodes(graph, graph.by_self(), selection, options)) {
         const CallGraph::Node& node = graph.nodes[position];
@@ -98,9 +105,7 @@ View arcs_for_people(const CallGraph& graph, const Selection& selection, const O
             continue;
         }
         Block& block = blocks.emplace_back(Block{row_of(fields, line_of(node))});
-        const auto mark = [](const ArcLine& line) {
-            return line.total.weight == 0 && !line.calls ? " [recursive]" : "";
-        };
+
         for (const ArcLine& line : lines_of(graph, node, true)) add(block.callers, line, mark(line));
         std::reverse(block.callers.begin(), block.callers.end());
 
@@ -116,6 +121,9 @@ View arcs_for_people(const CallGraph& graph, const Selection& selection, const O
     View view{{table_of_blocks(fields.columns(), fields.columns(), std::move(blocks))},
               call_graph_notes(graph, selection, options, hidden)};
     view.notes.emplace_back("Callers stand above each function and callees below; Share is their part of its total.");
+    if (has_recursion)
+        view.notes.emplace_back(
+            "A call within a recursion has 0%, since its cost counts once, for the call that entered or left it.");
     return view;
 }
 

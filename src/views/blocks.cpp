@@ -44,8 +44,12 @@ std::vector<size_t> picked_nodes(const analysis::CallGraph& graph, std::vector<s
 std::vector<std::string> call_graph_notes(const analysis::CallGraph& graph, const analysis::Selection& selection,
                                           const Options& options, size_t hidden) {
     std::vector<std::string> notes;
-    if (!options.picked.empty())
-        notes.emplace_back("-S and -d pick the functions to show here, and leave no sample out.");
+    if (!options.picked.empty()) {
+        const auto is_picked = [&](const analysis::CallGraph::Node& node) { return options.picked[node.function]; };
+        notes.emplace_back(std::any_of(graph.nodes.begin(), graph.nodes.end(), is_picked)
+                               ? "-S and -d pick the functions to show here, and leave no sample out of their figures."
+                               : "No function that -S and -d pick is in the selected stacks.");
+    }
     if (graph.estimated)
         notes.emplace_back("There are no stacks, so time is shared among callers in proportion to their calls.");
     if (selection.profile().losses.calls != 0) notes.emplace_back("Call counts are lower bounds.");

@@ -67,7 +67,7 @@ public:
     }
 
     /// A table with a row for each item, which has its position for an id. Items with a `depth` make it a tree.
-    [[nodiscard]] Table table(std::string key, std::vector<Item> items) const {
+    [[nodiscard]] Table table(const std::string& key, std::vector<Item> items) const {
         constexpr bool is_tree = requires(Item item) { item.depth; };
         const auto rows = [fields = *this,
                            kept = std::make_shared<const std::vector<Item>>(std::move(items))](const Visit& visit) {
@@ -76,7 +76,7 @@ public:
                 visit(fields.fill(row, (*kept)[row.id]));
             }
         };
-        return {.key = std::move(key), .columns = columns_, .rows = rows, .is_tree = is_tree};
+        return {.key = key, .columns = columns_, .rows = rows, .is_tree = is_tree};
     }
 
 private:

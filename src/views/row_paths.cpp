@@ -17,14 +17,18 @@ using GraphType = CallGraphOptions::Type;
 /// The frames of the samples that each row stands for.
 class RowStarts {
 public:
-    RowStarts(std::shared_ptr<const analysis::Table> table, size_t shown, double least_percent)
+    RowStarts(std::shared_ptr<const analysis::Table> table, size_t shown, double least_percent, Direction direction)
         : table_(std::move(table)),
           heavy_(std::min(shown, table_->count_above(least_percent))),
           least_weight_(least_percent / 100 * selection().total.weight) {
-        if (table_->inclusive()) places_ = table_->outermost_places(heavy_);
+        // A command's or an image's outermost frame is mostly the root, which has no callers to tell of.
+        using Frames = analysis::Table::Frames;
+        const bool is_outermost = table_->has_rows_of_functions() || direction == Direction::to_leaves;
+        if (table_->inclusive()) places_ = table_->places(heavy_, is_outermost ? Frames::outermost : Frames::innermost);
     }
 
     [[nodiscard]] const analysis::Selection& selection() const { return table_->selection(); }
+    [[nodiscard]] bool rows_are_functions() const { return table_->has_rows_of_functions(); }
     [[nodiscard]] double least_weight() const { return least_weight_; }
 
     /// None for a row that is too light to have a branch worth showing.
@@ -91,7 +95,8 @@ Children tree_of_paths(const std::shared_ptr<const RowStarts>& starts, Direction
     const auto rows = [=, for_people = options.for_people()](size_t parent, const Visit& visit) {
         paths->load(starts->of(parent));
         // The row has named the function already, but not that it is recursive.
-        const bool repeats_row = direction == Direction::from_roots || (for_people && paths->starts_recursively());
+        const bool repeats_row = direction == Direction::from_roots || (for_people && paths->starts_recursively()) ||
+                                 (direction == Direction::to_leaves && !starts->rows_are_functions());
         Row row;
         paths->visit_tree(starts->least_weight(), repeats_row ? 0 : 1, [&](const CallPaths::Node& node) {
             row.depth = node.depth;
@@ -158,17 +163,20 @@ bool shows_whole_stacks(const CallGraphOptions& graph) {
 std::vector<Children> paths_of_rows(const std::shared_ptr<const analysis::Table>& table, size_t shown,
                                     const Options& options) {
     const CallGraphOptions graph = options.call_graph.value_or(CallGraphOptions());
-    const auto starts = std::make_shared<const RowStarts>(table, shown, options.least_branch());
+
     const Direction direction = !graph.from_callers ? Direction::to_roots
                                 : options.children  ? Direction::to_leaves
                                                     : Direction::from_roots;
     const auto make = !shows_whole_stacks(graph)                              ? tree_of_paths
                       : graph.type == GraphType::flat && options.for_people() ? separate_paths
                                                                               : folded_paths;
+    const auto starts = [&](Direction towards) {
+        return std::make_shared<const RowStarts>(table, shown, options.least_branch(), towards);
+    };
     std::vector<Children> lists;
     if (!options.for_people() && (graph.from_callers || shows_whole_stacks(graph)))
-        lists.push_back(tree_of_paths(starts, Direction::to_roots, options));
-    lists.push_back(make(starts, direction, options));
+        lists.push_back(tree_of_paths(starts(Direction::to_roots), Direction::to_roots, options));
+    lists.push_back(make(starts(direction), direction, options));
     return lists;
 }
 

@@ -81,14 +81,16 @@ struct Table {
     /// For where a view has several.
     std::string title;
     std::optional<Hidden> hidden;
+    /// What its percentages are of, where that is more than the selection that it is shown with.
+    std::optional<analysis::Amount> whole;
 };
 
 struct View {
     /// The first is the one for a format that holds only one.
     std::vector<Table> tables;
-    /// For people: how to read it, and what it leaves out.
+    /// How to read it, and what it leaves out.
     std::vector<std::string> notes;
-    /// For everyone: what the selection lacks to answer the question.
+    /// What the selection lacks to answer the question.
     Diagnostics warnings;
 };
 

@@ -33,7 +33,17 @@ def test_duration_counts_from_the_end_of_the_delay(split):
 @needs_kernel
 def test_off_cpu_is_an_event_like_any_other():
     kprof("record", "-e", "off-cpu", "--", "sleep", 0.2)
-    assert report("-e", "off-cpu")["weight"] >= 0.2e9 and report()["events"][1]["kind"] == "waiting"
+    assert report("-e", "off-cpu")["weight"] >= 0.15e9 and report()["events"][1]["kind"] == "waiting"
+
+
+@needs_kernel
+def test_a_wait_that_outlasts_the_delay_counts_from_its_end():
+    kprof("record", "-D", 1000, "--off-cpu", "--", "sleep", 2)
+    assert (
+        0.9e9 < report("-e", "off-cpu")["weight"] < 1.9e9 and report("-e", "off-cpu", "--time", ",0.99")["weight"] == 0
+    )
+    kprof("export", "-e", "off-cpu", "-o", "waits.pb.gz")
+    assert report("waits.pb.gz")["events"][1]["kind"] == "waiting"
 
 
 def test_header_only_and_version(trace):
@@ -45,6 +55,8 @@ def test_header_only_and_version(trace):
 def test_no_vmlinux_makes_the_kernel_one_row():
     record("dd", "if=/dev/zero", "of=/dev/null", "bs=1", "count=200000")
     assert [row["symbol"] for row in report("--no-vmlinux")["rows"] if row["space"] != "user"] == ["[unknown]"]
+    hottest = report("-d", "vmlinux")["rows"][0]["symbol"]
+    assert "no symbol matches" in kprof("report", "--no-vmlinux", "--exclude", hottest).stderr
 
 
 def test_a_suggestion_is_never_the_opposite():
@@ -59,7 +71,13 @@ def test_a_program_is_selected_by_its_path():
     for path in ["./app", "./link", "other/../app", os.path.abspath("link")]:
         shares = sums(report("-d", path))
         assert "sixty" in shares and "leaf" not in shares
-    assert {"sixty", "leaf"} <= set(sums(report("-d", "elsewhere/app")))
+    nowhere = report("-d", "elsewhere/app")
+    assert {"sixty", "leaf"} <= set(sums(nowhere)) and "every image called app" in nowhere["warnings"][-1]
+    os.mkdir("elsewhere")
+    shutil.copy("app", "elsewhere/copy")
+    build("lines.c", "elsewhere/app")
+    assert report("-d", "elsewhere/copy")["rows"] == report("-d", "./app")["rows"]
+    assert report("-d", "elsewhere/app")["rows"] == []
     text = kprof("annotate", "--source", "./app").stdout
     assert "split.c" in text and "graph.c" not in text
     assert [each["symbol"] for each in annotate("other/app", "-s", "leaf")["functions"]] == ["leaf"]

@@ -46,7 +46,7 @@ def test_every_view_answers_as_it_would_for_the_rewritten_profile(view, form):
         kprof("report", "--view", view, "--format", form, *arguments).stdout
         for arguments in [["shop", "--focus", "send", "--exclude", "log", "--hide", "copy"], ["by_hand"]]
     )
-    after_heading = {"text": "\n\n", "json": '"complete"', "csv": "\n"}[form]
+    after_heading = {"text": "\n\n", "json": '"warnings"', "csv": "\n"}[form]
     assert ours.partition(after_heading)[2] == theirs.partition(after_heading)[2] != ""
 
 
@@ -94,11 +94,40 @@ def test_what_a_filter_cannot_see_is_said():
     assert "--focus" in kprof("report", "shop", "-S", "send", "--children").stderr
 
 
+def test_a_name_covers_the_pieces_and_copies_of_its_function():
+    pathlib.Path("clones").write_text("main;work 1\nmain;work.cold 2\nmain;_ZN3app4pairEi.isra.0 4\nmain;workshop 8\n")
+    assert [report("clones", "--focus", name)["weight"] for name in ["work", "work.cold", "app::pair"]] == [3, 2, 4]
+    assert [report("clones", "-S", name)["weight"] for name in ["work", "app::pair"]] == [1, 4]
+    assert folded("clones", "--hide", "work,app::pair") == ["main 7", "main;workshop 8"]
+    pathlib.Path("go").write_text("main;Sum[int,int] 3\nmain;Sum[u8,u8] 4\n")
+    assert report("go", "--focus", "Sum[int,int]")["weight"] == 3
+
+
 def test_calls_of_a_hidden_function_are_not_given_to_its_caller():
     pathlib.Path("gmon.out").write_bytes(makers.gmon("gnu", "<", "Q"))
     pathlib.Path("listing").write_text(makers.GMON_LISTING)
-    assert sum(sums(report("gmon.out", "--binary", "listing", "--hide", "second"), value="calls").values()) == 0
+    result = report("gmon.out", "--binary", "listing", "--hide", "second")
+    assert [(row["symbol"], row["samples"], row.get("calls")) for row in result["rows"]] == [("first", 40, None)]
     assert "direct caller alone" in kprof("report", "gmon.out", "--binary", "listing", "--focus", "first").stderr
+
+
+@pytest.mark.parametrize("hidden", ["leaf", "walk", "even,odd", "walk,even,odd,leaf"])
+def test_without_stacks_hiding_keeps_the_totals_that_calls_imply(hidden):
+    run(build("graph.c", "app", "-pg"))
+    flags = ["gmon.out", "--binary", "app", "--children"]
+    before, after = (sums(report(*flags, *more), value="total_weight") for more in [[], ["--hide", hidden]])
+    assert after == pytest.approx({name: before[name] for name in before.keys() - hidden.split(",")})
+
+
+def test_annotate_filters_on_inlined_functions():
+    record(build("lines.c", "app"), flags=["-F", 3000])
+    for option in ["--focus", "--exclude"]:
+        flags = ["--inline", option, "scramble"]
+        (hot,) = json.loads(kprof("annotate", "--format", "json", *flags, "hot").stdout)["functions"]
+        assert any(line["samples"] and "scramble" in json.dumps(line) for line in hot["instructions"]) == (
+            option == "--focus"
+        )
+    assert "Selected: " in kprof("annotate", "--inline", "--focus", "scramble", "hot").stdout
 
 
 def test_diff_compares_what_is_left():
@@ -166,6 +195,32 @@ def test_a_picked_function_has_all_its_callers_and_callees(view):
     ]
     text = kprof("report", "shop", "--view", view, "-S", "send", "-t", 5).stdout
     assert "reply" in text and "copy" in text and "parse" not in text
+
+
+def test_picking_functions_leaves_the_rows_of_json_to_the_innermost_frame():
+    result = report("shop", "--view", "arcs", "-S", "send")
+    assert (result["samples"], result["rows"]) == (1, report("shop", "-S", "send")["rows"])
+    assert result["functions_of"] == {"samples": 100, "weight": 100}
+
+
+def test_the_nearest_caller_of_self_cost_is_never_folded_away():
+    pathlib.Path("cycle").write_text("main;g;f;h;f;h;f 90\nmain;g;f;f 10\n")
+    assert outline(row_of("f", "cycle", "-g")["callers"]) == [
+        "h 90",
+        ".f 90",
+        "..g 90",
+        "...main 90",
+        "g 10",
+        ".main 10",
+    ]
+    assert outline(row_of("f", "cycle", "--children", "-g")["callers"]) == ["g 100", ".main 100"]
+
+
+@pytest.mark.parametrize("key", ["comm", "space"])
+def test_rows_that_are_no_functions_keep_their_callers_with_children(key):
+    (own,), (total,) = (report("shop", "-g", "-s", key, *flags)["rows"] for flags in [[], ["--children"]])
+    assert total["callers"] == own["callers"] != []
+    assert outline(report("shop", "-g", "caller", "--children", "-s", key)["rows"][0]["callees"])[0] == "main 100"
 
 
 def test_order_caller_goes_from_the_roots_or_with_children_to_the_callees(trace):
@@ -252,9 +307,9 @@ def test_json_is_streamed_and_memory_that_runs_out_is_an_error():
 
     result = within(150, "report", "-g", "--format", "json")
     assert result.returncode == 0 and len(json.loads(result.stdout)["rows"][0]["callers"]) == 211_110
-    for megabytes in range(56, 104, 8):
-        result = within(megabytes, "export", "--format", "html")
-        assert result.returncode == 0 or (result.returncode == 2 and "memory" in result.stderr)
+    results = [within(megabytes, "export", "--format", "html") for megabytes in range(56, 104, 8)]
+    failures = [result for result in results if result.returncode != 0]
+    assert failures and all(result.returncode == 2 and "memory" in result.stderr for result in failures)
 
 
 def test_the_worked_example_in_the_guide_is_true():

@@ -55,7 +55,7 @@ def test_sort_keys_children_and_merging(trace):
 def test_callers_follow_each_row(trace, flags):
     words = kprof("report", *flags, trace).stdout.split()
     assert words.index("sixty") < words.index("work") < words.index("main") < words.index("thirty")
-    assert "main" not in kprof("report", "-g", "none", trace).stdout
+    assert "main" not in kprof("report", "-g", "none", trace).stdout.split()
 
 
 def test_percent_limit_says_what_it_hid(trace):

@@ -73,7 +73,9 @@ Comparison compare_with_libunwind(const Recorded& recorded) {
         ++result.samples;
         if (!oracle.unwind(snapshot, *processes.process(sample->task).code, theirs)) continue;
         ++result.whole_for_libunwind;
-        const auto same = [](const Location& a, const Location& b) { return a.address == b.address; };
+        const auto same = [](const Location& a, const Location& b) {
+            return a.address == b.address && a.stack_address == b.stack_address && a.stack_address != 0;
+        };
         result.different += whole && std::equal(ours.begin(), ours.end(), theirs.begin(), theirs.end(), same) ? 0U : 1U;
     }
     return result;
