@@ -11,7 +11,7 @@ unit_sources = files(
   'fuzz/findings_test.cpp',
   'kernel/kallsyms_test.cpp',
   'record/record_buffer_test.cpp',
-  'runtimes/jit_symbols_test.cpp',
+  'runtimes/code_names_test.cpp',
   'support/helpers.cpp',
   'support/main.cpp',
   'trace/fixture_test.cpp',

@@ -17,7 +17,7 @@ std::pair<std::string_view, u64> label_of(const Function& function) {
     return {function.name, function.name.empty() ? function.start : 0};
 }
 
-auto build_of(const Image& image) { return std::tie(image.name, image.build_id, image.content_hash); }
+auto build_of(const Image& image) { return std::tie(image.name, image.build_id, image.content_hash, image.code); }
 
 /// Namesakes side by side, by build and then by address. An inlined copy has no start, and comes before the others.
 std::vector<FunctionId> by_label_and_build(const Profile& profile) {
@@ -116,8 +116,11 @@ bool FunctionNames::matches(const std::string& glob, FunctionId function) const 
     if (is_literal(glob)) return full(function) == glob;
     const std::string& linkers = profile_.functions[function].name;
     if (linkers.empty() ? glob == label(function) : glob_match(glob, linkers)) return true;
-    return glob_match(glob, full(function)) ||
-           glob_match(glob, always_full_ ? binary::shorten(full(function)) : brief(function));
+    if (glob_match(glob, full(function)) ||
+        glob_match(glob, always_full_ ? binary::shorten(full(function)) : brief(function)))
+        return true;
+    const bool has_parts = contains(linkers, binary::alternative_mark) || linkers.ends_with(')');
+    return has_parts && image(function).has_file() && name_matches(glob, linkers);
 }
 
 bool FunctionNames::is_clone_of(const std::string& glob, FunctionId function) const {
@@ -128,8 +131,9 @@ bool FunctionNames::is_clone_of(const std::string& glob, FunctionId function) co
 }
 
 bool name_matches(const std::string& glob, const std::string& name) {
-    const std::string full = binary::demangle(name);
-    return glob_match(glob, name) || glob_match(glob, full) || glob_match(glob, binary::shorten(full));
+    const std::vector<std::string> spellings = binary::spellings(name);
+    return std::any_of(spellings.begin(), spellings.end(),
+                       [&](const std::string& each) { return glob_match(glob, each); });
 }
 
 std::string FunctionNames::did_you_mean(const std::string& wrong) const {

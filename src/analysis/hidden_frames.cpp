@@ -20,7 +20,7 @@ HiddenFrames::HiddenFrames(const FunctionNames& original, Matches hidden)
 
 /// The mark of a cut stays, since what it stands for is not known to match.
 bool HiddenFrames::is_hidden(FrameId frame) const {
-    return frame != cut_frame && hidden_.functions[original_.frames[frame].function];
+    return !original_.is_cut(frame) && hidden_.functions[original_.frames[frame].function];
 }
 
 void HiddenFrames::copy_stacks() {
@@ -57,9 +57,10 @@ StackId HiddenFrames::stack_of_cost(const Sample& sample) const {
     if (hidden_.threads[sample.thread]) return all_hidden_;
     const StackId left = remains_[sample.stack];
     if (!is_hidden(original_.leaf(sample.stack))) return left;
-    if (profile_.leaf(left) != cut_frame) return left != empty_stack ? left : all_hidden_;
+    if (!profile_.is_cut(profile_.leaf(left))) return left != empty_stack ? left : all_hidden_;
     const StackId before_cut = profile_.stacks[left].caller;
-    return before_cut != empty_stack && profile_.leaf(before_cut) != cut_frame ? before_cut : all_hidden_after_cut_;
+    return before_cut != empty_stack && !profile_.is_cut(profile_.leaf(before_cut)) ? before_cut
+                                                                                    : all_hidden_after_cut_;
 }
 
 void HiddenFrames::hide(const Sample& sample, std::vector<Sample>& parts) {

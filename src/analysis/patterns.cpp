@@ -18,7 +18,7 @@ std::string_view prefix_of(Subject subject) {
 }
 
 bool image_matches(const std::string& glob, const Image& image) {
-    if (glob == image.name) return true;
+    if (glob == image.name || glob_match(glob, image.file_name())) return true;
     if (glob == "[kernel.kallsyms]" || glob == "[kernel.vmlinux]") return image.name == kernel_image_name;
     if (image.space == Space::module && (glob.ends_with(']') || glob.ends_with(".ko")) &&
         kernel::module_image_name(glob) == image.name)
@@ -49,7 +49,8 @@ bool mark_images(const Profile& profile, const std::string& glob, std::vector<bo
     if (const auto file = binary::ElfFile::open(glob)) {
         return mark(images, [&](ImageId id) {
             return binary::Wanted{.build_id = profile.images[id].build_id,
-                                  .content_hash = profile.images[id].content_hash}
+                                  .content_hash = profile.images[id].content_hash,
+                                  .code = profile.images[id].code}
                 .matches(*file);
         });
     }

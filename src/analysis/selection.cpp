@@ -141,7 +141,10 @@ private:
             .push_back(part == whole ? &whole : &storage_->samples.emplace_back(part));
         if (!is_cost) return;
         selection.total.add(part);
-        selection.cut += cut_[whole.stack] ? part.count : 0;
+        if (const auto reason = cut_[whole.stack]) {
+            selection.cut += part.count;
+            selection.cut_by_reason[*reason] += part.count;
+        }
     }
 
     [[nodiscard]] bool leaf_passes(const std::vector<bool>& functions, const Sample& sample) const {
@@ -191,7 +194,7 @@ private:
     const FunctionNames& original_;
     const Profile& profile_;
     const Filter& filter_;
-    std::vector<bool> cut_;
+    std::vector<std::optional<CutReason>> cut_;
     /// Nothing if reading has applied it already.
     std::optional<Window> window_;
     std::vector<bool> threads_;

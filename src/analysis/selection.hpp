@@ -36,6 +36,7 @@ struct Selection {
     Amount total;
     /// Samples whose stack doesn't reach its root.
     double cut = 0;
+    std::map<CutReason, double> cut_by_reason;
     /// The weight that only -S left out although it lies in what those functions call.
     double beneath_symbols = 0;
     /// The options that judge or change whole stacks, as they would be typed; empty if there are none.

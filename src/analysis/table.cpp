@@ -21,7 +21,7 @@ template <typename Visit>
 void for_each_frame(const Profile& profile, StackId whole, const Visit& visit) {
     StackId stack = whole;
     do {
-        if (profile.leaf(stack) != cut_frame || stack == whole) visit(stack);
+        if (!profile.is_cut(profile.leaf(stack)) || stack == whole) visit(stack);
     } while ((stack = profile.stacks[stack].caller) != empty_stack);
 }
 
@@ -267,7 +267,7 @@ std::vector<std::pair<std::string, double>> split_by_kind(const Selection& selec
                                                       {"kernel", 0},  {"modules", 0},   {"unknown", 0}};
     for (size_t id = 0; id < by_image.size(); ++id) {
         const Image& image = profile.images[id];
-        const bool is_shared = is_library(image.name) || image.kind == ImageKind::vdso;
+        const bool is_shared = is_library(image.file_name()) || image.kind == ImageKind::vdso;
         const size_t user_kind = image.name == unknown_name           ? 5
                                  : image.kind == ImageKind::anonymous ? 2
                                  : is_shared                          ? 1

@@ -28,9 +28,15 @@ struct MapsEntry {
     FileOffset offset;
     u64 inode = 0;
     std::string path;
+    bool executable = false;
 };
 
-/// Nothing for a line that isn't of an executable mapping.
-std::optional<MapsEntry> parse_code_mapping(std::string_view line);
+/// Nothing for any other line.
+std::optional<MapsEntry> parse_mapping(std::string_view line);
+
+/// Whether this process is in a PID namespace, outside which tasks have no ids.
+bool is_in_pid_namespace(const std::string& proc);
+/// Whether the pids in this procfs are those that this process uses.
+bool shows_own_pids(const std::string& proc);
 
 }  // namespace kprof

@@ -10,6 +10,8 @@ public:
     virtual ~Reporter() = default;
 
     virtual void warn(const std::string& /*message*/) {}
+    /// Of what is going on; no fault.
+    virtual void note(const std::string& /*message*/) {}
     /// For --verbose.
     virtual void detail(const std::string& /*message*/) {}
     /// `fraction` is negative where the end isn't known.

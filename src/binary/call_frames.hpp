@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
@@ -7,10 +8,12 @@
 
 #include "binary/elf_file.hpp"
 
-struct Dwarf;
 struct Dwarf_CFI_s;
+struct Dwarf_Frame_s;
 
 namespace kprof::binary {
+
+class DwarfFile;
 
 /// One row of call frame information, with DWARF's register numbers.
 struct CallFrame {
@@ -28,6 +31,8 @@ struct CallFrame {
     /// Set for the expression of a PLT: the CFA is 8 more from this byte of each 16-byte stub onwards.
     std::optional<u64> stub_pushes_at;
     bool signal_frame = false;
+    /// Where the row ends.
+    LinkAddress end;
     Place return_address;
     /// One for each register that was asked for.
     std::vector<Place> registers;
@@ -36,17 +41,26 @@ struct CallFrame {
 /// Evaluates `.eh_frame`, and `.debug_frame` where that has nothing.
 class CallFrames {
 public:
+    using ReadWord = std::function<std::optional<u64>(u64 address)>;
+
     CallFrames(std::shared_ptr<ElfFile> code, std::shared_ptr<ElfFile> debug);
+    ~CallFrames();
 
     std::optional<CallFrame> at(LinkAddress address, std::span<const int> registers);
 
+    /// Turns a frame's registers into its caller's, whatever expressions that takes, and returns the CFA. Registers
+    /// whose place is out of reach stay as they are, except that there is no result without a return address.
+    std::optional<u64> evaluate(LinkAddress address, std::span<u64> registers, const ReadWord& read);
+
 private:
     Dwarf_CFI_s* debug_frame();
+    std::unique_ptr<Dwarf_Frame_s, void (*)(void*)> row_at(LinkAddress address);
 
     std::shared_ptr<ElfFile> code_;
     std::shared_ptr<ElfFile> debug_;
     std::unique_ptr<Dwarf_CFI_s, int (*)(Dwarf_CFI_s*)> eh_frame_;
-    std::optional<std::unique_ptr<Dwarf, int (*)(Dwarf*)>> dwarf_;
+    std::string live_entries_;
+    std::optional<std::unique_ptr<DwarfFile>> dwarf_;
 };
 
 }  // namespace kprof::binary

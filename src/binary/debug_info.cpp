@@ -1,51 +1,21 @@
 #include "binary/debug_info.hpp"
 
 #include <dwarf.h>
-#include <elfutils/libdw.h>
-#include <elfutils/libdwelf.h>
 
-#include <filesystem>
-
-#include "base/text.hpp"
-#include "binary/debug_sections.hpp"
+#include "binary/companion_files.hpp"
+#include "binary/die.hpp"
+#include "binary/line_table.hpp"
 
 namespace kprof::binary {
 namespace {
-
-using Handle = std::unique_ptr<Dwarf, decltype(&dwarf_end)>;
-
-Handle open_dwarf(const ElfFile& file) {
-    prepare_debug_sections(file);
-    Handle dwarf(dwarf_begin_elf(file.handle(), DWARF_C_READ, nullptr), dwarf_end);
-    if (!dwarf) fail("{}", dwarf_errmsg(-1));
-    return dwarf;
-}
-
-std::string text_of(Dwarf_Die& die, std::initializer_list<unsigned> names) {
-    Dwarf_Attribute attribute;
-    for (const unsigned name : names) {
-        if (const char* text = dwarf_formstring(dwarf_attr_integrate(&die, name, &attribute))) return text;
-    }
-    return "";
-}
-
-u64 number_of(Dwarf_Die& die, unsigned name) {
-    Dwarf_Attribute attribute;
-    Dwarf_Word value = 0;
-    return dwarf_formudata(dwarf_attr(&die, name, &attribute), &value) == 0 ? value : 0;
-}
 
 /// Finds what covers an address. libdw's own look-ups need `.debug_aranges`, or walk a whole unit each time.
 template <typename Value>
 class RangeIndex {
 public:
-    void add(Dwarf_Die& die, const Value& value, bool zero_is_valid) {
-        Dwarf_Addr base = 0;
-        Dwarf_Addr start = 0;
-        Dwarf_Addr end = 0;
-        for (ptrdiff_t next = 0; (next = dwarf_ranges(&die, next, &base, &start, &end)) > 0;) {
-            // Linkers leave the code that they discard at 0.
-            if (start < end && (start > 1 || zero_is_valid)) ranges_.try_emplace(start, end, value);
+    void add(const std::vector<std::pair<u64, u64>>& ranges, const Value& value, const ElfFile& file) {
+        for (const auto& [start, end] : ranges) {
+            if (is_live_code(file, start)) ranges_.try_emplace(start, end, value);
         }
     }
     [[nodiscard]] const Value* find(u64 address) const {
@@ -63,133 +33,144 @@ private:
 struct Unit {
     Dwarf_Die die{};
     bool is_skeleton = false;
+    /// What the lists of ranges in its split part count from.
+    u64 split_base = 0;
     /// These are read on first use.
-    std::optional<std::vector<std::string>> files;
     std::optional<RangeIndex<Dwarf_Die>> functions;
+    const LineTable* lines = nullptr;
 };
+
+bool may_hold_functions(int tag) {
+    return tag == DW_TAG_subprogram || tag == DW_TAG_namespace || tag == DW_TAG_structure_type ||
+           tag == DW_TAG_class_type || tag == DW_TAG_union_type || tag == DW_TAG_enumeration_type ||
+           tag == DW_TAG_lexical_block || tag == DW_TAG_module;
+}
 
 }  // namespace
 
 struct DebugInfo::State {
-    std::shared_ptr<ElfFile> file;
-    std::shared_ptr<ElfFile> shared_file;
-    Handle shared{nullptr, dwarf_end};
-    Handle dwarf{nullptr, dwarf_end};
+    State(std::shared_ptr<ElfFile> file, const std::string& program, Finder& finder)
+        : dwarf(std::move(file)), split_units(dwarf, program, finder) {
+        shared = attach_shared_file(dwarf, finder);
+    }
+
+    /// It goes after the DWARF that refers to it.
+    std::unique_ptr<DwarfFile> shared;
+    DwarfFile dwarf;
+    SplitUnits split_units;
     std::vector<Unit> units;
     RangeIndex<size_t> unit_ranges;
+    std::map<Dwarf_CU*, LineTable> line_tables;
+    /// The skeleton of each split unit, which has its files.
+    std::map<Dwarf_CU*, Dwarf_Die> skeletons;
+    /// By the entry that all the copies of a function refer to.
+    std::map<const void*, std::pair<Dwarf_Die, Declaration>> declarations;
     std::map<std::string, std::string> checksums;
     bool lacks_split_units = false;
-
-    /// Left to itself, libdw would take any file at that path.
-    void attach_shared_file(Finder& finder) {
-        const char* name = nullptr;
-        const void* id = nullptr;
-        const ssize_t size = dwelf_dwarf_gnu_debugaltlink(dwarf.get(), &name, &id);
-        if (size <= 0) return;
-        std::error_code ignored;
-        const std::string path = std::filesystem::weakly_canonical(file->path(), ignored).parent_path() / name;
-        const std::string short_name(base_name(path));
-        shared_file = finder.find(
-            {short_name, to_hex({static_cast<const char*>(id), static_cast<size_t>(size)}), "", {path}, {short_name}},
-            Need::anything);
-        if (!shared_file) fail("the right build of its dwz file {} was not found", path);
-        shared = open_dwarf(*shared_file);
-        dwarf_setalt(dwarf.get(), shared.get());
-    }
 
     void index_units() {
         Dwarf_CU* cursor = nullptr;
         u8 type = 0;
-        for (Dwarf_Die die; dwarf_get_units(dwarf.get(), cursor, &cursor, nullptr, &type, &die, nullptr) == 0;) {
+        for (Dwarf_Die die; dwarf_get_units(dwarf.handle(), cursor, &cursor, nullptr, &type, &die, nullptr) == 0;) {
             if (type != DW_UT_compile && type != DW_UT_skeleton) continue;
-            unit_ranges.add(die, units.size(), file->is_relocatable());
+            unit_ranges.add(ranges_of(die), units.size(), dwarf.file());
             units.push_back({die, type == DW_UT_skeleton});
             // A glance at each of a kernel's thousands of units would otherwise leave most of the file in memory.
-            if (units.size() % 32 == 0) file->release_pages();
+            if (units.size() % 32 == 0) dwarf.file().release_pages();
         }
     }
 
-    const std::vector<std::string>& files_of(Unit& unit) {
-        if (unit.files) return *unit.files;
-        const std::string folder = text_of(unit.die, {DW_AT_comp_dir});
-        const std::vector<std::string> sums = line_table_checksums(*file, number_of(unit.die, DW_AT_stmt_list));
-        Dwarf_Files* table = nullptr;
-        size_t count = 0;
-        if (dwarf_getsrcfiles(&unit.die, &table, &count) != 0) count = 0;
-        unit.files.emplace();
-        for (size_t i = 0; i < count; ++i) {
-            const char* name = dwarf_filesrc(table, i, nullptr, nullptr);
-            const std::string_view given = name != nullptr ? name : "";
-            const std::filesystem::path path =
-                given.starts_with(folder + "/") ? given : std::filesystem::path(folder) / given;
-            unit.files->push_back(path.lexically_normal());
-            if (i < sums.size() && !sums[i].empty()) checksums[unit.files->back()] = sums[i];
-        }
-        return *unit.files;
+    const LineTable& lines_of(Dwarf_CU* unit) {
+        if (const auto split = skeletons.find(unit); split != skeletons.end()) unit = split->second.cu;
+        if (const auto known = line_tables.find(unit); known != line_tables.end()) return known->second;
+        Dwarf_Die die{};
+        dwarf_cu_die(unit, &die, nullptr, nullptr, nullptr, nullptr, nullptr, nullptr);
+        const DwarfFile& owner = shared && dwarf_cu_getdwarf(unit) == shared->handle() ? *shared : dwarf;
+        const u64 offset = dwarf_hasattr(&die, DW_AT_stmt_list) != 0 ? number_of(die, DW_AT_stmt_list) : ~u64{0};
+        return line_tables.try_emplace(unit, owner, offset, text_of(die, {DW_AT_comp_dir})).first->second;
     }
 
-    /// libdw opens a .dwo file without looking, and would wait for ever on a FIFO.
-    bool split_file_is_safe(Unit& unit) const {
-        namespace fs = std::filesystem;
-        const fs::path name = text_of(unit.die, {DW_AT_dwo_name, DW_AT_GNU_dwo_name});
-        std::error_code ignored;
-        const fs::path beside = fs::weakly_canonical(file->path(), ignored).parent_path();
-        const auto is_safe = [&ignored](const fs::path& path) {
-            return !fs::exists(path, ignored) || fs::is_regular_file(path, ignored);
-        };
-        return is_safe(beside / name) && is_safe(beside / text_of(unit.die, {DW_AT_comp_dir}) / name);
+    const std::string& path_of(const LineTable& lines, u64 number) {
+        const LineTable::File& file = lines.file(number);
+        if (!file.checksum.empty()) checksums.try_emplace(file.path, file.checksum);
+        return file.path;
+    }
+
+    std::pair<std::string, u32> place_of(Dwarf_Die& function) {
+        Dwarf_Attribute file;
+        Dwarf_Word number = 0;
+        int line = 0;
+        if (dwarf_formudata(dwarf_attr_integrate(&function, DW_AT_decl_file, &file), &number) != 0 ||
+            dwarf_decl_line(&function, &line) != 0)
+            return {};
+        return {lines_of(file.cu).file(number).path, line};
+    }
+
+    const Declaration& declaration_of(Dwarf_Die copy) {
+        Dwarf_Attribute link;
+        Dwarf_Die origin = copy;
+        if (dwarf_formref_die(dwarf_attr(&copy, DW_AT_abstract_origin, &link), &origin) == nullptr) origin = copy;
+        const auto [entry, is_new] = declarations.try_emplace(origin.addr);
+        if (is_new) {
+            auto [file, line] = place_of(origin);
+            entry->second = {origin, {function_name(origin), std::move(file), line}};
+        }
+        return entry->second.second;
     }
 
     const RangeIndex<Dwarf_Die>& functions_of(Unit& unit) {
         if (unit.functions) return *unit.functions;
         RangeIndex<Dwarf_Die>& index = unit.functions.emplace();
-        Dwarf_Die root = unit.die;
-        if (unit.is_skeleton &&
-            (!split_file_is_safe(unit) ||
-             dwarf_cu_info(unit.die.cu, nullptr, nullptr, nullptr, &root, nullptr, nullptr, nullptr) != 0 ||
-             root.addr == nullptr)) {
-            lacks_split_units = true;
-            return index;
+        const std::optional<Dwarf_Die> root = unit.is_skeleton ? split_units.open(unit.die) : unit.die;
+        lacks_split_units |= !root;
+        if (!root) return index;
+        if (unit.is_skeleton) {
+            skeletons[root->cu] = unit.die;
+            dwarf_lowpc(&unit.die, &unit.split_base);
         }
         // Functions can be nested in namespaces, types and other functions.
-        for (std::vector<Dwarf_Die> parents{root}; !parents.empty();) {
+        for (std::vector<Dwarf_Die> parents{*root}; !parents.empty();) {
             Dwarf_Die child;
             int status = dwarf_child(&parents.back(), &child);
             for (parents.pop_back(); status == 0; status = dwarf_siblingof(&child, &child)) {
                 const int tag = dwarf_tag(&child);
-                if (tag == DW_TAG_subprogram) index.add(child, child, file->is_relocatable());
-                if (tag == DW_TAG_subprogram || tag == DW_TAG_namespace || tag == DW_TAG_structure_type ||
-                    tag == DW_TAG_class_type || tag == DW_TAG_lexical_block || tag == DW_TAG_module) {
-                    parents.push_back(child);
-                }
+                if (tag == DW_TAG_subprogram) index.add(ranges_of(child, unit.split_base), child, dwarf.file());
+                if (may_hold_functions(tag)) parents.push_back(child);
             }
         }
         return index;
     }
 
-    /// Outermost first.
-    std::vector<Dwarf_Die> inlined_calls(Unit& unit, u64 address) {
-        std::vector<Dwarf_Die> calls;
+    /// The function that holds the address, and then the inlined calls, outermost first.
+    std::vector<Dwarf_Die> scopes_at(Unit& unit, u64 address) {
         const Dwarf_Die* function = functions_of(unit).find(address);
-        if (function == nullptr) return calls;
-        Dwarf_Die scope = *function;
-        Dwarf_Die child;
-        for (int status = dwarf_child(&scope, &child); status == 0;) {
-            const int tag = dwarf_tag(&child);
-            const bool encloses =
-                (tag == DW_TAG_inlined_subroutine || tag == DW_TAG_lexical_block) && dwarf_haspc(&child, address) > 0;
-            if (encloses && tag == DW_TAG_inlined_subroutine) calls.push_back(child);
-            scope = child;
-            status = encloses ? dwarf_child(&scope, &child) : dwarf_siblingof(&scope, &child);
+        if (function == nullptr) return {};
+        std::vector<Dwarf_Die> scopes{*function};
+        const auto holds = [&](Dwarf_Die& die) {
+            const auto ranges = ranges_of(die, unit.split_base);
+            return std::any_of(ranges.begin(), ranges.end(), [address](const auto& range) {
+                return range.first <= address && address < range.second;
+            });
+        };
+        // A block's own ranges aren't to be relied on: gcc may give it none, or fewer than the calls inside it have.
+        for (std::vector<Dwarf_Die> blocks{*function}; !blocks.empty();) {
+            Dwarf_Die child;
+            int status = dwarf_child(&blocks.back(), &child);
+            for (blocks.pop_back(); status == 0; status = dwarf_siblingof(&child, &child)) {
+                const int tag = dwarf_tag(&child);
+                if (tag == DW_TAG_lexical_block) blocks.push_back(child);
+                if (tag != DW_TAG_inlined_subroutine || !holds(child)) continue;
+                scopes.push_back(child);
+                blocks = {child};
+                break;
+            }
         }
-        return calls;
+        return scopes;
     }
 };
 
-DebugInfo::DebugInfo(std::shared_ptr<ElfFile> file, Finder& finder) : state_(std::make_unique<State>()) {
-    state_->file = std::move(file);
-    state_->dwarf = open_dwarf(*state_->file);
-    state_->attach_shared_file(finder);
+DebugInfo::DebugInfo(std::shared_ptr<ElfFile> file, const std::string& program, Finder& finder)
+    : state_(std::make_unique<State>(std::move(file), program, finder)) {
     state_->index_units();
 }
 
@@ -199,27 +180,41 @@ std::vector<SourcePlace> DebugInfo::at(LinkAddress address, bool inlines) {
     const size_t* index = state_->unit_ranges.find(address.value);
     if (index == nullptr) return {};
     Unit& unit = state_->units[*index];
-    Dwarf_Line* row = dwarf_getsrc_die(&unit.die, address.value);
-    Dwarf_Files* table = nullptr;
-    size_t file = 0;
-    int line = 0;
-    if (row == nullptr || dwarf_line_file(row, &table, &file) != 0 || dwarf_lineno(row, &line) != 0) return {};
-    const std::vector<std::string>& files = state_->files_of(unit);
-    const auto name_of = [&files](u64 number) { return number < files.size() ? files[number] : ""; };
+    if (unit.lines == nullptr) unit.lines = &state_->lines_of(unit.die.cu);
+    const LineTable::Row* row = unit.lines->find(address.value);
+    if (row == nullptr) return {};
 
-    std::vector<SourcePlace> places{{name_of(file), static_cast<u32>(line), ""}};
-    std::vector<Dwarf_Die> calls = inlines ? state_->inlined_calls(unit, address.value) : std::vector<Dwarf_Die>();
-    for (auto call = calls.rbegin(); call != calls.rend(); ++call) {
-        places.back().function = text_of(*call, {DW_AT_linkage_name, DW_AT_MIPS_linkage_name, DW_AT_name});
-        places.push_back(
-            {name_of(number_of(*call, DW_AT_call_file)), static_cast<u32>(number_of(*call, DW_AT_call_line)), ""});
+    std::vector<SourcePlace> places{{state_->path_of(*unit.lines, row->file), row->line}};
+    std::vector<Dwarf_Die> scopes = inlines ? state_->scopes_at(unit, address.value) : std::vector<Dwarf_Die>();
+    for (; !scopes.empty(); scopes.pop_back()) {
+        Dwarf_Die& scope = scopes.back();
+        places.back().declaration = &state_->declaration_of(scope);
+        if (scopes.size() == 1) break;
+        places.back().function = places.back().declaration->name;
+        places.push_back({state_->path_of(*unit.lines, number_of(scope, DW_AT_call_file)),
+                          static_cast<u32>(number_of(scope, DW_AT_call_line))});
     }
     return places;
 }
 
-std::string DebugInfo::checksum_of(const std::string& file) const {
-    const auto found = state_->checksums.find(file);
-    return found == state_->checksums.end() ? "" : found->second;
+SourceFacts DebugInfo::facts_of(const std::string& file) {
+    SourceFacts facts{.checksum = state_->checksums[file]};
+    for (auto& [key, known] : state_->declarations) {
+        auto& [die, declaration] = known;
+        Dwarf_Attribute attribute;
+        // What the compiler made up, such as a default constructor, stands on no line.
+        if (declaration.file != file || declaration.line == 0 ||
+            dwarf_attr_integrate(&die, DW_AT_artificial, &attribute) != nullptr)
+            continue;
+        // DWARF's names have template arguments and, in Go, packages. Closures are called operator(), {closure#0} or
+        // func1.
+        std::string name(text_of(die, {DW_AT_name}));
+        name = name.substr(0, name.find_first_of("<[{"));
+        name = name.substr(name.rfind('.') + 1);
+        if (!name.empty() && !name.starts_with("operator") && !name.starts_with("func"))
+            facts.functions[declaration.line] = name;
+    }
+    return facts;
 }
 
 bool DebugInfo::lacks_split_units() const { return state_->lacks_split_units; }

@@ -106,7 +106,7 @@ private:
     void take_group(std::string_view group) {
         if (group.front() == '(') {
             drop_return_type();
-        } else if (group.starts_with("{lambda")) {
+        } else if (group.starts_with("{lambda(")) {
             brief_ += "{lambda" + std::string(group.substr(group.rfind(')') + 1));
         } else if (group.starts_with("[clone ")) {
             brief_ += group.substr(7, group.size() - 8);
@@ -137,28 +137,104 @@ private:
     bool after_template_ = false;
 };
 
+bool is_ocaml(std::string_view name) {
+    return name.size() > 5 && name.starts_with("caml") && name[4] >= 'A' && name[4] <= 'Z' &&
+           (contains(name, "__") || contains(name, "."));
+}
+
+std::string demangle_ocaml(std::string_view name) {
+    std::string plain;
+    for (name.remove_prefix(4); !name.empty();) {
+        const auto code =
+            name.starts_with('$') && name.size() >= 3 ? parse_unsigned(name.substr(1, 2), 16) : std::nullopt;
+        const bool separates = name.starts_with("__");
+        plain += code ? static_cast<char>(*code) : separates ? '.' : name.front();
+        name.remove_prefix(code ? 3 : separates ? 2 : 1);
+    }
+    return plain;
+}
+
+/// The number that OCaml's compiler gives each function changes with any edit above it.
+std::string_view without_ocaml_stamp(std::string_view name) {
+    const size_t last = name.find_last_not_of("0123456789");
+    return last + 1 < name.size() && last != std::string_view::npos && name[last] == '_' ? name.substr(0, last) : name;
+}
+
+std::string demangle_one(std::string_view name) {
+    constexpr size_t longest = 16'384;
+    const std::string mangled(without_version(name));
+    const std::string version(name.substr(mangled.size()));
+    if (is_ocaml(mangled)) return demangle_ocaml(mangled) + version;
+    if (!name.starts_with('_') || name.size() > longest) return std::string(name);
+    // Rust first, because its older names also parse as C++.
+    Text plain(name.starts_with("_D") ? dlang_demangle(mangled.c_str(), DMGL_DLANG) : rust_demangle(mangled.c_str(), 0),
+               std::free);
+    if (!plain && name.starts_with("_Z")) plain.reset(abi::__cxa_demangle(mangled.c_str(), nullptr, nullptr, nullptr));
+    return plain ? plain.get() + version : std::string(name);
+}
+
+/// An inlined function that has namesakes ends in its place, as " (file.c:12)".
+size_t start_of_place(std::string_view name) {
+    const size_t start = name.ends_with(')') ? name.rfind(" (") : std::string_view::npos;
+    const size_t colon = name.rfind(':');
+    return start != std::string_view::npos && colon != std::string_view::npos && colon > start &&
+                   parse_unsigned(name.substr(colon + 1, name.size() - colon - 2))
+               ? start
+               : name.size();
+}
+
+std::string shorten_one(std::string_view whole) {
+    std::string_view name = whole.substr(0, start_of_place(whole));
+    const std::string place(whole.substr(name.size()));
+    if (!is_cpp_or_rust(name)) return std::string(whole);
+    name = without_rust_hash(name);
+    return Shortener(name).run().value_or(std::string(name)) + place;
+}
+
 }  // namespace
 
+std::vector<std::string_view> alternatives(std::string_view name) {
+    std::vector<std::string_view> parts;
+    for (size_t end = 0; (end = name.find(alternative_mark)) != std::string_view::npos;
+         name.remove_prefix(end + alternative_mark.size()))
+        parts.push_back(name.substr(0, end));
+    parts.push_back(name);
+    return parts;
+}
+
 std::string demangle(const std::string& name) {
-    constexpr size_t longest = 16'384;
-    if ((!name.starts_with("_Z") && !name.starts_with("_R")) || name.size() > longest) return name;
-    const size_t at = std::min(name.find('@'), name.size());
-    const std::string mangled = name.substr(0, at);
-    // Rust first, because its older names also parse as C++.
-    Text plain(rust_demangle(mangled.c_str(), 0), std::free);
-    if (!plain && name.starts_with("_Z")) plain.reset(abi::__cxa_demangle(mangled.c_str(), nullptr, nullptr, nullptr));
-    return plain ? plain.get() + name.substr(at) : name;
+    if (!contains(name, alternative_mark)) return demangle_one(name);
+    std::vector<std::string> parts;
+    for (const std::string_view part : alternatives(name)) parts.push_back(demangle_one(part));
+    return join(parts, alternative_mark);
 }
 
 std::string shorten(std::string_view name) {
-    if (!is_cpp_or_rust(name)) return std::string(name);
-    name = without_rust_hash(name);
-    return Shortener(name).run().value_or(std::string(name));
+    if (!contains(name, alternative_mark)) return shorten_one(name);
+    std::vector<std::string> parts;
+    for (const std::string_view part : alternatives(name)) {
+        std::string brief = shorten_one(part);
+        if (std::find(parts.begin(), parts.end(), brief) == parts.end()) parts.push_back(std::move(brief));
+    }
+    return join(parts, alternative_mark);
+}
+
+std::vector<std::string> spellings(const std::string& name) {
+    std::vector<std::string> all;
+    for (const std::string_view part : alternatives(name)) {
+        const std::string full = demangle_one(part.substr(0, start_of_place(part)));
+        all.insert(all.end(), {std::string(part), full, shorten_one(full)});
+        if (is_ocaml(part)) all.emplace_back(without_ocaml_stamp(full));
+        if (part.starts_with("_D")) all.push_back(full.substr(0, full.rfind('(')));
+    }
+    return all;
 }
 
 std::string without_clone_suffix(std::string_view name) {
     constexpr std::array<std::string_view, 10> kinds{"isra", "constprop", "part",       "cold",        "lto_priv",
                                                      "llvm", "clone",     "localalias", "specialized", "__uniq"};
+    if (contains(name, alternative_mark)) return std::string(name);
+    if (is_ocaml(name)) return std::string(without_ocaml_stamp(name));
     for (size_t dot = name.find('.', 1); dot != std::string_view::npos; dot = name.find('.', dot + 1)) {
         const auto parts = split(name.substr(dot), '.');
         const auto is_kind = [&](std::string_view part) {

@@ -19,7 +19,7 @@ struct Instruction {
 };
 
 /// Covers every byte: what doesn't decode becomes one "(bad)" for each. The text counts addresses from `origin`.
-/// Empty for a processor that kprof can't disassemble.
-std::vector<Instruction> disassemble(const ElfFile& file, LinkAddress start, u64 size, LinkAddress origin);
+/// In a module, operands stay relative to the instruction. Empty for a processor that kprof can't disassemble.
+std::vector<Instruction> disassemble(const ElfFile& file, Bytes code, LinkAddress start, LinkAddress origin);
 
 }  // namespace kprof::binary

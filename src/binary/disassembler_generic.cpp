@@ -2,7 +2,7 @@
 
 namespace kprof::binary {
 
-std::vector<Instruction> disassemble(const ElfFile& /*file*/, LinkAddress /*start*/, u64 /*size*/,
+std::vector<Instruction> disassemble(const ElfFile& /*file*/, Bytes /*code*/, LinkAddress /*start*/,
                                      LinkAddress /*origin*/) {
     return {};
 }

@@ -4,12 +4,16 @@
 #include <gelf.h>
 #include <sha1.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <zlib.h>
+#include <zstd.h>
 
 #include "base/clock.hpp"
 #include "base/compression.hpp"
 #include "base/limits.hpp"
 #include "base/text.hpp"
+#include "binary/archive.hpp"
+#include "binary/inferred_sections.hpp"
 
 namespace kprof::binary {
 namespace {
@@ -21,18 +25,45 @@ bool libelf_ready() {
     return ready;
 }
 
-Elf_Data* data_of(Elf* elf, const Section& section) {
-    Elf_Scn* handle = elf_getscn(elf, section.index);
-    GElf_Shdr header;
-    if (gelf_getshdr(handle, &header) == nullptr || header.sh_type == SHT_NOBITS) return nullptr;
-    if ((header.sh_flags & SHF_COMPRESSED) != 0) {
-        GElf_Chdr packing;
-        if (gelf_getchdr(handle, &packing) == nullptr || packing.ch_size > 4 * limits::inflated_bytes ||
-            elf_compress(handle, 0, 0) < 0)
-            return nullptr;
+/// A section's entries in this machine's byte order.
+Elf_Data* table_of(const ElfFile& file, const Section& section, Elf_Type type) {
+    Elf_Data* data =
+        file.has_inferred_sections()
+            ? elf_getdata_rawchunk(file.handle(), static_cast<i64>(section.offset.value), section.size, type)
+            : elf_getdata(elf_getscn(file.handle(), section.index), nullptr);
+    return data != nullptr && data->d_buf != nullptr && data->d_type == type ? data : nullptr;
+}
+
+bool descriptors_run_short(const Descriptor& newest) {
+    rlimit limit{};
+    return getrlimit(RLIMIT_NOFILE, &limit) == 0 && static_cast<rlim_t>(newest.get()) >= limit.rlim_cur / 2;
+}
+
+/// Empty if it is damaged. libelf knows zstd only from 0.189.
+std::string unpack(const ElfFile& file, const Section& section, Bytes packed) {
+    constexpr u32 with_zlib = 1;
+    constexpr u32 with_zstd = 2;
+    const bool in_old_style = (section.flags & SHF_COMPRESSED) == 0;
+    try {
+        ByteReader in(packed, in_old_style ? std::endian::big : file.byte_order());
+        const size_t word = in_old_style ? 8 : file.word_size();
+        const u32 stated = in.read<u32>();
+        const u32 method = in_old_style ? with_zlib : stated;
+        in.skip(in_old_style ? 0 : word - 4);
+        uLongf size = in.word(word);
+        in.skip(in_old_style ? 0 : word);
+        if (size > 4 * limits::inflated_bytes || !limits::plausible_inflation(packed.size(), size)) return "";
+        std::string plain(size, '\0');
+        const bool unpacked = method == with_zstd
+                                  ? ZSTD_decompress(plain.data(), size, in.rest().data(), in.remaining()) == size
+                                  : method == with_zlib && uncompress(reinterpret_cast<Bytef*>(plain.data()), &size,
+                                                                      reinterpret_cast<const Bytef*>(in.rest().data()),
+                                                                      in.remaining()) == Z_OK;
+        plain.resize(unpacked ? size : 0);
+        return plain;
+    } catch (const Error&) {
+        return "";
     }
-    Elf_Data* data = elf_getdata(handle, nullptr);
-    return data != nullptr && data->d_buf != nullptr ? data : nullptr;
 }
 
 }  // namespace
@@ -40,7 +71,8 @@ Elf_Data* data_of(Elf* elf, const Section& section) {
 bool Section::is_code() const { return (flags & SHF_EXECINSTR) != 0 && (flags & SHF_ALLOC) != 0; }
 
 std::shared_ptr<ElfFile> ElfFile::open(const std::string& path, Access access) {
-    return open(open_regular(path), path, access);
+    Descriptor file = open_regular(path);
+    return file ? open(std::move(file), path, access) : open_member(path);
 }
 
 std::shared_ptr<ElfFile> ElfFile::open(Descriptor file, const std::string& path, Access access) {
@@ -56,10 +88,14 @@ std::shared_ptr<ElfFile> ElfFile::open(Descriptor file, const std::string& path,
     } else {
         elf.reset(new ElfFile);
         elf->path_ = path;
-        elf->elf_ = {elf_begin(file.get(), access == Access::copy ? ELF_C_READ : ELF_C_READ_MMAP_PRIVATE, nullptr),
-                     elf_end};
-        elf->file_ = std::move(file);
-        elf->mapped_ = access == Access::map;
+        if (access == Access::copy && !descriptors_run_short(file)) {
+            elf->elf_ = {elf_begin(file.get(), ELF_C_READ, nullptr), elf_end};
+            elf->file_ = std::move(file);
+        } else {
+            elf->mapping_ = Mapping::create(file, static_cast<size_t>(status.st_size), PROT_READ | PROT_WRITE,
+                                            MAP_PRIVATE | MAP_NORESERVE);
+            elf->elf_ = {elf_memory(elf->mapping_.data(), elf->mapping_.bytes().size()), elf_end};
+        }
         if (!elf->load_headers()) return nullptr;
     }
     if (elf) elf->status_ = status;
@@ -86,11 +122,18 @@ bool ElfFile::load_headers() {
     GElf_Phdr segment;
     for (int i = 0; i < header.e_phnum && gelf_getphdr(handle(), i, &segment) != nullptr; ++i) {
         if (segment.p_type == PT_LOAD)
-            segments_.push_back(
-                {{segment.p_vaddr}, {segment.p_offset}, segment.p_filesz, (segment.p_flags & PF_X) != 0});
+            segments_.push_back({{segment.p_vaddr},
+                                 {segment.p_offset},
+                                 segment.p_filesz,
+                                 segment.p_memsz,
+                                 (segment.p_flags & PF_X) != 0});
     }
     load_sections();
     if (relocatable_) lay_out_module();
+    inferred_sections_ = !segments_.empty() &&
+                         std::none_of(sections_.begin(), sections_.end(), std::mem_fn(&Section::is_code)) &&
+                         std::any_of(segments_.begin(), segments_.end(), std::mem_fn(&Segment::executable));
+    if (inferred_sections_) sections_ = infer_sections(*this);
     const void* id = nullptr;
     const ssize_t size = dwelf_elf_gnu_build_id(handle(), &id);
     if (size > 0) build_id_ = to_hex({static_cast<const char*>(id), std::min<size_t>(static_cast<size_t>(size), 64)});
@@ -137,7 +180,8 @@ void ElfFile::lay_out_module() {
 
 std::string ElfFile::read_raw(FileOffset offset, size_t size) const {
     if (file_) return read_at(file_, offset.value, size);
-    return offset.value < memory_.size() ? memory_.substr(offset.value, size) : "";
+    const Bytes all = mapping_ ? mapping_.bytes() : memory_;
+    return std::string(all.substr(std::min<u64>(offset.value, all.size()), size));
 }
 
 const std::string& ElfFile::content_hash() const {
@@ -162,19 +206,14 @@ u32 ElfFile::crc32() const {
 }
 
 bool ElfFile::changed() const {
-    if (!file_) return false;
-    const struct stat now = file_.status();
+    struct stat now = file_ ? file_.status() : status_;
+    if (mapping_ && (stat(path_.c_str(), &now) != 0 || now.st_ino != status_.st_ino || now.st_dev != status_.st_dev))
+        return false;
     return now.st_size != status_.st_size || nanoseconds(now.st_mtim) != nanoseconds(status_.st_mtim);
 }
 
 void ElfFile::release_pages() const {
-    // Relocating and unpacking write to the private mapping, and what they wrote would be lost.
-    const bool written = relocatable_ || std::any_of(sections_.begin(), sections_.end(), [](const Section& each) {
-                             return (each.flags & SHF_COMPRESSED) != 0 || each.name.starts_with(".zdebug");
-                         });
-    size_t size = 0;
-    char* start = mapped_ && !written ? elf_rawfile(handle(), &size) : nullptr;
-    if (start != nullptr) madvise(start, size, MADV_DONTNEED);
+    if (mapping_) madvise(mapping_.data(), mapping_.bytes().size(), MADV_DONTNEED);
 }
 
 const Section* ElfFile::section(std::string_view name) const {
@@ -207,19 +246,43 @@ bool ElfFile::has_code() const {
 
 bool ElfFile::has_dwarf() const { return section(".debug_info") != nullptr || section(".zdebug_info") != nullptr; }
 
+bool ElfFile::names_local_functions() const {
+    const Section* table = symbol_table();
+    Elf_Data* data = table != nullptr ? table_of(*this, *table, ELF_T_SYM) : nullptr;
+    GElf_Sym raw;
+    for (int i = 0; gelf_getsym(data, i, &raw) != nullptr && GELF_ST_BIND(raw.st_info) == STB_LOCAL; ++i) {
+        if (GELF_ST_TYPE(raw.st_info) == STT_FUNC) return true;
+    }
+    return false;
+}
+
+Bytes ElfFile::stored_content(const Section& section) const {
+    const Elf_Data* data = elf_rawdata(elf_getscn(handle(), section.index), nullptr);
+    return data != nullptr && data->d_buf != nullptr ? Bytes(static_cast<const char*>(data->d_buf), data->d_size)
+                                                     : Bytes();
+}
+
 Bytes ElfFile::content(const Section& section) const {
-    const Elf_Data* data = data_of(handle(), section);
-    return data != nullptr ? Bytes(static_cast<const char*>(data->d_buf), data->d_size) : Bytes();
+    const bool packed = (section.flags & SHF_COMPRESSED) != 0 || section.name.starts_with(".zdebug");
+    if (!packed && !inferred_sections_) return stored_content(section);
+    const auto [entry, is_new] = contents_.try_emplace(section.index);
+    if (is_new)
+        entry->second =
+            packed ? unpack(*this, section, stored_content(section)) : read_raw(section.offset, section.size);
+    return entry->second;
 }
 
 std::vector<Symbol> ElfFile::symbols(const Section& table) const {
     std::vector<Symbol> all;
-    Elf_Data* data = data_of(handle(), table);
+    Elf_Data* data = table_of(*this, table, ELF_T_SYM);
     if (data == nullptr || table.link >= sections_.size()) return all;
     const Bytes names = content(sections_[table.link]);
     const Section* large_indexes = section_of_type(SHT_SYMTAB_SHNDX);
-    Elf_Data* indexes =
-        large_indexes != nullptr && large_indexes->link == table.index ? data_of(handle(), *large_indexes) : nullptr;
+    Elf_Data* indexes = large_indexes != nullptr && large_indexes->link == table.index
+                            ? table_of(*this, *large_indexes, ELF_T_WORD)
+                            : nullptr;
+    const Section* versioning = table.type == SHT_DYNSYM ? section_of_type(SHT_GNU_versym) : nullptr;
+    Elf_Data* versions = versioning != nullptr ? table_of(*this, *versioning, ELF_T_HALF) : nullptr;
     all.reserve(data->d_size / sizeof(Elf64_Sym));
     GElf_Sym raw;
     Elf32_Word large_index = 0;
@@ -233,6 +296,10 @@ std::vector<Symbol> ElfFile::symbols(const Section& table) const {
                       static_cast<u8>(GELF_ST_TYPE(raw.st_info)),
                       static_cast<u8>(GELF_ST_BIND(raw.st_info)),
                       index != 0 && index < sections_.size() ? &sections_[index] : nullptr};
+        if (inferred_sections_) symbol.section = index != 0 ? code_section_at(symbol.address) : nullptr;
+        constexpr GElf_Versym hidden = 0x8000;
+        GElf_Versym version = 0;
+        symbol.outdated = gelf_getversym(versions, i, &version) != nullptr && (version & hidden) != 0;
         if (relocatable_ && symbol.section != nullptr) symbol.address = symbol.section->address + raw.st_value;
         // The low bit marks Thumb code.
         if (machine_ == EM_ARM && symbol.type == STT_FUNC) symbol.address.value &= ~u64{1};
@@ -243,12 +310,16 @@ std::vector<Symbol> ElfFile::symbols(const Section& table) const {
 
 std::vector<Relocation> ElfFile::relocations(const Section& table) const {
     std::vector<Relocation> all;
-    Elf_Data* data = table.type == SHT_RELA ? data_of(handle(), table) : nullptr;
-    GElf_Rela raw;
-    for (int i = 0; data != nullptr && gelf_getrela(data, i, &raw) != nullptr; ++i) {
-        all.push_back({raw.r_offset, static_cast<u32>(GELF_R_TYPE(raw.r_info)),
-                       static_cast<u32>(GELF_R_SYM(raw.r_info)), raw.r_addend});
-    }
+    if (table.type != SHT_RELA && table.type != SHT_REL) return all;
+    Elf_Data* data = table_of(*this, table, table.type == SHT_RELA ? ELF_T_RELA : ELF_T_REL);
+    const auto add = [&all](u64 offset, u64 info, i64 addend) {
+        all.push_back({offset, static_cast<u32>(GELF_R_TYPE(info)), static_cast<u32>(GELF_R_SYM(info)), addend});
+    };
+    GElf_Rela with_addend;
+    for (int i = 0; gelf_getrela(data, i, &with_addend) != nullptr; ++i)
+        add(with_addend.r_offset, with_addend.r_info, with_addend.r_addend);
+    GElf_Rel plain;
+    for (int i = 0; gelf_getrel(data, i, &plain) != nullptr; ++i) add(plain.r_offset, plain.r_info, 0);
     return all;
 }
 
@@ -260,6 +331,10 @@ std::string ElfFile::read(LinkAddress address, size_t size) const {
                    ? ""
                    : read_raw(section.offset + distance, std::min<u64>(size, section.size - distance));
     }
+    return read_segment(address, size);
+}
+
+std::string ElfFile::read_segment(LinkAddress address, size_t size) const {
     for (const Segment& segment : segments_) {
         const u64 distance = address - segment.address;
         if (distance < segment.file_size)

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <memory>
 #include <optional>
 #include <span>
@@ -33,6 +34,7 @@ struct Segment {
     LinkAddress address;
     FileOffset offset;
     u64 file_size = 0;
+    u64 memory_size = 0;
     bool executable = false;
 };
 
@@ -44,6 +46,8 @@ struct Symbol {
     u8 binding = 0;
     /// Null for undefined and absolute symbols.
     const Section* section = nullptr;
+    /// A version that is kept only for old programs.
+    bool outdated = false;
 };
 
 struct Relocation {
@@ -56,10 +60,11 @@ struct Relocation {
 /// One ELF file, which may be compressed as a whole. For use by one thread at a time.
 class ElfFile {
 public:
-    /// Copying survives a file that is truncated while in use; mapping suits huge debug files.
+    /// Copying survives a file that is truncated while in use. Mapping suits huge debug files, and holds no descriptor,
+    /// so it also stands in for copying when those run short.
     enum class Access { copy, map };
 
-    /// These return null for what is not an ELF file.
+    /// These return null for what is not an ELF file. A path may be that of an archive's member (see archive.hpp).
     static std::shared_ptr<ElfFile> open(const std::string& path, Access access = Access::map);
     static std::shared_ptr<ElfFile> open(Descriptor file, const std::string& path, Access access);
     static std::shared_ptr<ElfFile> from_bytes(std::string bytes, const std::string& path);
@@ -80,6 +85,7 @@ public:
     [[nodiscard]] LinkAddress entry() const { return entry_; }
 
     [[nodiscard]] std::span<const Segment> segments() const { return segments_; }
+    /// Without section headers, those that the program headers lead to.
     [[nodiscard]] std::span<const Section> sections() const { return sections_; }
     /// Only a section whose content is in this file.
     [[nodiscard]] const Section* section(std::string_view name) const;
@@ -88,6 +94,9 @@ public:
     /// `.symtab`, which stripping removes.
     [[nodiscard]] const Section* symbol_table() const;
     [[nodiscard]] bool has_symbol_table() const { return symbol_table() != nullptr; }
+    /// Whether `.symtab` still has the functions that aren't exported, which `strip -x` removes.
+    [[nodiscard]] bool names_local_functions() const;
+    [[nodiscard]] bool has_inferred_sections() const { return inferred_sections_; }
     [[nodiscard]] bool has_code() const;
     [[nodiscard]] bool has_dwarf() const;
 
@@ -97,6 +106,9 @@ public:
     [[nodiscard]] std::vector<Relocation> relocations(const Section& table) const;
     /// Up to `size` bytes as they would be in memory.
     [[nodiscard]] std::string read(LinkAddress address, size_t size) const;
+    /// The same, across the ends of sections.
+    [[nodiscard]] std::string read_segment(LinkAddress address, size_t size) const;
+    [[nodiscard]] std::string read_raw(FileOffset offset, size_t size) const;
     [[nodiscard]] std::optional<LinkAddress> to_link(FileOffset offset) const;
 
     /// Lets the mapped pages that have been looked at leave memory.
@@ -110,11 +122,15 @@ private:
     bool load_headers();
     void load_sections();
     void lay_out_module();
-    [[nodiscard]] std::string read_raw(FileOffset offset, size_t size) const;
+    [[nodiscard]] Bytes stored_content(const Section& section) const;
 
     std::string path_;
+    /// The bytes are in one of these three.
     Descriptor file_;
+    Mapping mapping_;
     std::string memory_;
+    /// Sections that had to be unpacked or read whole, by index.
+    mutable std::map<size_t, std::string> contents_;
     std::unique_ptr<Elf, int (*)(Elf*)> elf_{nullptr, nullptr};
     struct stat status_ {};
     std::string build_id_;
@@ -123,7 +139,7 @@ private:
     size_t word_size_ = 8;
     std::endian byte_order_ = std::endian::little;
     bool relocatable_ = false;
-    bool mapped_ = false;
+    bool inferred_sections_ = false;
     LinkAddress entry_;
     std::vector<Segment> segments_;
     std::vector<Section> sections_;

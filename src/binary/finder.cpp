@@ -6,7 +6,6 @@
 #include <set>
 
 #include "base/text.hpp"
-#include "binary/debuginfod.hpp"
 
 namespace kprof::binary {
 namespace {
@@ -26,24 +25,29 @@ std::string lack_of(const ElfFile& file, Need need) {
     return "";
 }
 
-std::string mismatch_of(const ElfFile& file, const Wanted& wanted) {
-    if (wanted.build_id.empty()) return "its content differs from what was recorded";
-    return fmt::format("its build-id is {}, not {}", file.build_id().empty() ? "missing" : file.build_id(),
-                       wanted.build_id);
+std::string other_code(const ElfFile& file, const CodePrint& code, const std::map<u64, std::string>& functions) {
+    const std::string reason = contradict_code(file, code);
+    return reason.empty() ? contradict_names(file, functions) : reason;
+}
+
+bool is_open_already(const std::string& path, const ElfFile& file) {
+    struct stat status {};
+    return stat(path.c_str(), &status) == 0 && status.st_ino == file.status().st_ino &&
+           status.st_dev == file.status().st_dev;
 }
 
 }  // namespace
 
-bool same_build_id(std::string_view a, std::string_view b) {
-    constexpr size_t longest = 40;
-    if (a.size() > b.size()) std::swap(a, b);
-    if (a.empty() || !b.starts_with(a)) return false;
-    return a.size() == longest || b.find_first_not_of('0', a.size()) == std::string_view::npos;
-}
-
-bool Wanted::matches(const ElfFile& file) const {
-    if (!build_id.empty()) return same_build_id(build_id, file.build_id());
-    return !content_hash.empty() && file.build_id().empty() && file.content_hash() == content_hash;
+std::string Wanted::mismatch(const ElfFile& file) const {
+    if (build_id.empty()) {
+        const bool same = !content_hash.empty() && file.build_id().empty() && file.content_hash() == content_hash;
+        return same ? "" : "its content differs from what was recorded";
+    }
+    if (!same_build_id(build_id, file.build_id()))
+        return fmt::format("its build-id is {}, not {}", file.build_id().empty() ? "missing" : file.build_id(),
+                           build_id);
+    const std::string reason = other_code(file, code, functions);
+    return reason.empty() ? "" : "it has the same build-id, but " + reason;
 }
 
 std::vector<std::string> Finder::in_search_folders(const std::vector<std::string>& names) {
@@ -104,46 +108,71 @@ void Finder::note(Attempt attempt) {
     }
 }
 
-std::shared_ptr<ElfFile> Finder::find(const Wanted& wanted, Need need, const ElfFile* code) {
-    if (wanted.build_id.empty() && wanted.content_hash.empty()) return nullptr;
-    GElf_Word link_crc = 0;
-    const char* link_name = code != nullptr ? dwelf_elf_gnu_debuglink(code->handle(), &link_crc) : nullptr;
-    const std::string link(link_name != nullptr ? base_name(link_name) : "");
-
-    const auto accept = [&](const ElfFile& file, bool in_search_folder) {
-        const bool linked =
-            wanted.build_id.empty() && !link.empty() && base_name(file.path()) == link && file.crc32() == link_crc;
-        if (!linked && !wanted.matches(file)) {
-            note(
-                {wanted.name, file.path(), Attempt::Outcome::other_build, mismatch_of(file, wanted), in_search_folder});
-            return false;
-        }
-        const std::string lack = lack_of(file, need);
-        note({wanted.name, file.path(), lack.empty() ? Attempt::Outcome::used : Attempt::Outcome::lacking, lack,
-              in_search_folder});
-        return lack.empty();
-    };
-    for (const auto& file : offered_) {
-        if (wanted.matches(*file) && accept(*file, false)) return file;
-    }
-
+std::vector<std::pair<std::string, bool>> Finder::candidates(const Wanted& wanted, Need need, const std::string& link) {
     std::vector<std::string> names = wanted.file_names;
     for (const std::string& name : wanted.file_names) names.insert(names.end(), {name + ".debug", name + ".dbg"});
     if (!link.empty()) names.push_back(link);
     if (wanted.build_id.size() > 2) names.push_back(wanted.build_id.substr(2) + ".debug");
-    std::vector<std::string> paths = in_search_folders(names);
-    const size_t searched = paths.size();
-    for (std::string& place : standard_places(wanted, need, link)) paths.push_back(std::move(place));
-
-    std::set<std::string> tried;
-    for (size_t i = 0; i < paths.size(); ++i) {
-        auto file = tried.insert(paths[i]).second ? ElfFile::open(paths[i], options_.access) : nullptr;
-        if (file && accept(*file, i < searched)) return file;
+    const std::vector<std::string> searched = in_search_folders(names);
+    const std::vector<std::string> standard = standard_places(wanted, need, link);
+    std::vector<std::pair<std::string, bool>> paths;
+    std::set<std::string> listed;
+    // The file that ran is the best witness of where its code lies.
+    for (const auto* list : need == Need::code ? std::array{&standard, &searched} : std::array{&searched, &standard}) {
+        for (const std::string& path : *list) {
+            if (listed.insert(path).second) paths.emplace_back(path, list == &searched);
+        }
     }
-    auto fetched = options_.debuginfod
-                       ? ElfFile::open(fetch_from_debuginfod(wanted.build_id, need == Need::code), options_.access)
-                       : nullptr;
-    return fetched && accept(*fetched, false) ? fetched : nullptr;
+    return paths;
+}
+
+std::shared_ptr<ElfFile> Finder::find(const Wanted& wanted, Need need, const std::shared_ptr<ElfFile>& code) {
+    if (wanted.build_id.empty() && wanted.content_hash.empty()) return nullptr;
+    GElf_Word link_crc = 0;
+    const char* link_name = code ? dwelf_elf_gnu_debuglink(code->handle(), &link_crc) : nullptr;
+    const std::string link(link_name != nullptr ? base_name(link_name) : "");
+
+    const auto mismatch_of = [&](const ElfFile& file) -> std::string {
+        if (&file == code.get()) return "";
+        if (wanted.build_id.empty() && !link.empty() && base_name(file.path()) == link && file.crc32() == link_crc)
+            return "";
+        std::string reason = wanted.mismatch(file);
+        if (!reason.empty() || wanted.code || !code) return reason;
+        Wanted like_the_code = wanted;
+        like_the_code.code = print_of(*code);
+        return like_the_code.mismatch(file);
+    };
+    std::shared_ptr<ElfFile> best;
+    // Tells whether the search is over.
+    const auto consider = [&](const std::shared_ptr<ElfFile>& file, bool in_search_folder) {
+        if (!file) return false;
+        Attempt attempt{wanted.name, file->path(), Attempt::Outcome::other_build, mismatch_of(*file), in_search_folder};
+        if (attempt.reason.empty()) {
+            attempt.reason = lack_of(*file, need);
+            if (attempt.reason.empty() && best && file->symbol_table()->size <= best->symbol_table()->size)
+                return false;
+            attempt.outcome = attempt.reason.empty() ? Attempt::Outcome::used : Attempt::Outcome::lacking;
+        }
+        if (attempt.reason.empty()) best = file;
+        note(std::move(attempt));
+        return best && (need != Need::symbols || (best->has_dwarf() && best->names_local_functions()));
+    };
+    for (const auto& file : offered_) {
+        const bool has_the_id =
+            wanted.build_id.empty() ? wanted.matches(*file) : same_build_id(wanted.build_id, file->build_id());
+        if (has_the_id && consider(file, false)) return best;
+    }
+
+    for (const auto& [path, in_search_folder] : candidates(wanted, need, link)) {
+        if (consider(code && is_open_already(path, *code) ? code : ElfFile::open(path, options_.access),
+                     in_search_folder))
+            return best;
+    }
+    if (options_.debuginfod && (!best || !best->names_local_functions()))
+        consider(ElfFile::open(options_.debuginfod->fetch(wanted.name, wanted.build_id, need == Need::code),
+                               options_.access),
+                 false);
+    return best;
 }
 
 }  // namespace kprof::binary

@@ -6,7 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "binary/elf_file.hpp"
+#include "binary/builds.hpp"
+#include "binary/debuginfod.hpp"
 
 namespace kprof::binary {
 
@@ -16,8 +17,8 @@ struct SearchOptions {
     /// Stands for "/" in recorded and standard paths.
     std::string symfs;
     std::string debug_root = "/usr/lib/debug";
-    /// Ask the servers in DEBUGINFOD_URLS, if that is set.
-    bool debuginfod = false;
+    /// Null where no server is to be asked.
+    std::shared_ptr<Debuginfod> debuginfod;
     ElfFile::Access access = ElfFile::Access::map;
 };
 
@@ -33,7 +34,13 @@ struct Wanted {
     /// Another "/" to try first, such as that of a container.
     std::string root;
 
-    [[nodiscard]] bool matches(const ElfFile& file) const;
+    /// What else is known of it, since other builds may have its build-id: its code, and functions by their starts.
+    CodePrint code;
+    std::map<u64, std::string> functions;
+
+    /// Why the file is another build, or "".
+    [[nodiscard]] std::string mismatch(const ElfFile& file) const;
+    [[nodiscard]] bool matches(const ElfFile& file) const { return mismatch(file).empty(); }
 };
 
 enum class Need { code, symbols, dwarf, anything };
@@ -59,8 +66,9 @@ public:
         if (file) offered_.push_back(std::move(file));
     }
 
-    /// `code`, if the caller has it, leads to its debug file by debuglink.
-    std::shared_ptr<ElfFile> find(const Wanted& wanted, Need need, const ElfFile* code = nullptr);
+    /// `code`, if the caller has it, leads to its debug file by debuglink. Of files with symbols, the one with the most
+    /// is returned.
+    std::shared_ptr<ElfFile> find(const Wanted& wanted, Need need, const std::shared_ptr<ElfFile>& code = nullptr);
     /// Files with one of these names in the search folders, unverified.
     std::vector<std::string> in_search_folders(const std::vector<std::string>& names);
 
@@ -68,6 +76,8 @@ public:
     [[nodiscard]] const std::vector<Attempt>& attempts() const { return attempts_; }
 
 private:
+    /// Those in the search folders come first, and are marked.
+    std::vector<std::pair<std::string, bool>> candidates(const Wanted& wanted, Need need, const std::string& link);
     [[nodiscard]] std::vector<std::string> standard_places(const Wanted& wanted, Need need,
                                                            const std::string& link) const;
     void note(Attempt attempt);
@@ -77,8 +87,5 @@ private:
     std::optional<std::multimap<std::string, std::string>> folder_index_;
     std::vector<Attempt> attempts_;
 };
-
-/// perf pads short build-ids with zeros, and the kernel passes on only 20 bytes.
-bool same_build_id(std::string_view a, std::string_view b);
 
 }  // namespace kprof::binary

@@ -4,7 +4,11 @@
 
 namespace kprof::binary {
 
-/// The functions in the table that Go's runtime keeps for itself, which stripping leaves. A damaged table gives none.
-void gather_go_symbols(const ElfFile& file, std::vector<SymbolTable::Candidate>& candidates);
+/// Whether the file holds code that Go compiled.
+bool is_go(const ElfFile& file);
+
+/// The functions in the table that Go's runtime keeps for itself, which stripping leaves. Their names point into the
+/// file, or into `storage`. A damaged table gives none.
+std::vector<SymbolTable::Candidate> gather_go_symbols(const ElfFile& file, std::string& storage);
 
 }  // namespace kprof::binary

@@ -2,27 +2,32 @@
 
 #include <elf.h>
 
+#include "binary/aliases.hpp"
+
 namespace kprof::binary {
 
-LinkageTable::LinkageTable(const ElfFile& file, const SymbolTable& symbols) {
-    if (file.machine() != EM_X86_64) return;
+LinkageTable::LinkageTable(const ElfFile& file, const SymbolTable& symbols) : file_(&file) {
+    if (file.machine() != EM_X86_64 && file.machine() != EM_386) return;
+    static_assert(R_X86_64_JUMP_SLOT == R_386_JMP_SLOT && R_X86_64_GLOB_DAT == R_386_GLOB_DAT);
+    const u32 indirect = file.machine() == EM_386 ? R_386_IRELATIVE : R_X86_64_IRELATIVE;
+    for (const char* name : {".got", ".got.plt"}) {
+        if (const Section* section = file.section(name)) table_ = section->address;
+    }
     const Section* dynamic = file.section_of_type(SHT_DYNSYM);
     const std::vector<Symbol> imports = dynamic != nullptr ? file.symbols(*dynamic) : std::vector<Symbol>();
     for (const Section& section : file.sections()) {
         if ((section.flags & SHF_ALLOC) == 0) continue;
         for (const Relocation& relocation : file.relocations(section)) {
-            if (relocation.type == R_X86_64_IRELATIVE) {
-                const Extent* resolver = symbols.find(static_cast<u64>(relocation.addend));
-                if (resolver != nullptr && resolver->start == static_cast<u64>(relocation.addend))
-                    slots_[relocation.offset] = resolver->name;
+            if (relocation.type == indirect) {
+                const std::string stored = section.type == SHT_REL ? file.read({relocation.offset}, 4) : "";
+                const u64 resolver =
+                    stored.size() == 4 ? ByteReader(stored).read<u32>() : static_cast<u64>(relocation.addend);
+                slots_[relocation.offset] = indirect_function(symbols.aliases_at(resolver));
             } else if ((relocation.type == R_X86_64_JUMP_SLOT || relocation.type == R_X86_64_GLOB_DAT) &&
                        relocation.symbol < imports.size()) {
                 slots_[relocation.offset] = imports[relocation.symbol].name;
             }
         }
-    }
-    for (const Section& section : file.sections()) {
-        if (is_stub_section(section)) name_stubs(file, section);
     }
 }
 
@@ -30,34 +35,50 @@ bool LinkageTable::is_stub_section(const Section& section) {
     return section.name.starts_with(".plt") || section.name == ".iplt";
 }
 
-void LinkageTable::name_stubs(const ElfFile& file, const Section& section) {
-    constexpr Bytes jump_through_slot = "\xff\x25";
-    constexpr size_t jump_size = 6;
-    const Bytes code = file.content(section);
-    // Linkers disagree on the size of a stub, and don't always record it. Short ones are a bare jump and padding.
-    const bool short_stubs = code.starts_with(jump_through_slot) &&
-                             (code.size() == 8 || (code.size() >= 10 && code.substr(8, 2) == jump_through_slot));
-    const size_t size = short_stubs ? 8 : 16;
-    for (size_t offset = 0; offset + size <= code.size(); offset += size) {
-        const Bytes stub = code.substr(offset, size);
-        for (size_t at = stub.find(jump_through_slot); at <= size - jump_size;
-             at = stub.find(jump_through_slot, at + 1)) {
-            const u64 start = section.address.value + offset;
-            const i64 distance = ByteReader(stub.substr(at + 2)).read<i32>();
-            const std::string_view target = slot_at({start + at + jump_size + static_cast<u64>(distance)});
-            if (target.empty()) continue;
-            auto& [name, extent] = stubs_[start];
-            name = std::string(target) + "@plt";
-            extent = {name, start, size, false};
-        }
-    }
+std::pair<std::string_view, u64> LinkageTable::decode_stub(LinkAddress start) const {
+    const std::string bytes = file_->read(start, 24);
+    Bytes rest = bytes;
+    const auto skip = [&rest](Bytes opening, size_t size) {
+        const bool found = rest.starts_with(opening) && rest.size() >= size;
+        rest.remove_prefix(found ? size : 0);
+        return found;
+    };
+    // The landing pad, mold's loading of the slot's number, and the bounds prefix.
+    skip("\xf3\x0f\x1e", 4);
+    skip("\x41\xbb", 6);
+    skip("\xb9", 5);
+    skip("\xf2", 1);
+    const bool wide = file_->machine() == EM_X86_64;
+    const bool from_table = !wide && skip("\xff\xa3", 2);
+    // lld's retpolines load the slot, and are longer than their 16 bytes suggest.
+    const bool retpoline = wide && skip("\x4c\x8b\x1d", 3);
+    if ((!from_table && !retpoline && !skip("\xff\x25", 2)) || rest.size() < 4) return {};
+    const u64 used = bytes.size() - rest.size() + 4;
+    const LinkAddress base = wide ? start + used : from_table ? table_ : LinkAddress{};
+    const u64 slot = base.value + static_cast<u64>(i64{ByteReader(rest).read<i32>()});
+    return {slot_at({wide ? slot : static_cast<u32>(slot)}), retpoline ? 17 : used};
 }
 
-const Extent* LinkageTable::stub_at(LinkAddress address) const {
-    const auto after = stubs_.upper_bound(address.value);
-    if (after == stubs_.begin()) return nullptr;
-    const Extent& stub = std::prev(after)->second.second;
-    return address.value - stub.start < stub.size ? &stub : nullptr;
+const Extent* LinkageTable::stub_at(const Section& section, LinkAddress address) {
+    // Linkers disagree on the size of a stub, and don't always record it. Each starts at a multiple of 8.
+    constexpr u64 step = 8;
+    LinkAddress start{address.value / step * step};
+    for (; address - start < 4 * step && section.holds(start); start = start - step) {
+        const auto [target, used] = decode_stub(start);
+        if (target.empty()) continue;
+        u64 size = (used + 2 * step - 1) / (2 * step) * (2 * step);
+        for (u64 next = step; next < size; next += step) {
+            if (!section.holds(start + next) ||
+                (next >= std::min(used, 2 * step) && !decode_stub(start + next).first.empty()))
+                size = next;
+        }
+        if (address - start >= size) return nullptr;
+        auto& [name, extent] = stubs_[start.value];
+        if (name.empty()) name = std::string(target) + "@plt";
+        extent = {name, start.value, size, false};
+        return &extent;
+    }
+    return nullptr;
 }
 
 std::string_view LinkageTable::slot_at(LinkAddress address) const {

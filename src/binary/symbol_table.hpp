@@ -32,19 +32,26 @@ public:
         /// Where the symbol's section ends.
         u64 bound = 0;
         u8 binding = 0;
+        /// An STT_ value, where the source has them.
+        u8 type = 0;
+        bool outdated = false;
     };
 
     SymbolTable() = default;
     SymbolTable(std::vector<Candidate> candidates, Rules rules);
 
-    /// The code symbols of `.symtab`, or else of `.dynsym`.
-    static void gather(const ElfFile& file, std::vector<Candidate>& candidates);
+    /// The code symbols of the file's table of that type, if it has one.
+    static std::vector<Candidate> gather(const ElfFile& file, u32 table_type);
 
     [[nodiscard]] const Extent* find(u64 address) const;
     [[nodiscard]] std::span<const Extent> all() const { return extents_; }
 
+    /// All the symbols at an address that has several, or that is an indirect function's; the best comes first.
+    [[nodiscard]] std::span<const Candidate> aliases_at(u64 start) const;
+
 private:
     std::vector<Extent> extents_;
+    std::vector<Candidate> aliases_;
 };
 
 }  // namespace kprof::binary

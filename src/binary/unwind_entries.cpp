@@ -4,6 +4,7 @@
 #include <elfutils/libdw.h>
 
 #include "base/hash_map.hpp"
+#include "binary/dwarf_file.hpp"
 
 namespace kprof::binary {
 namespace {
@@ -45,12 +46,12 @@ UnwindEntries::UnwindEntries(const ElfFile& file) {
     if (section == nullptr || file.is_relocatable()) return;
     const Bytes content = file.content(*section);
     if (content.empty()) return;
-    Elf_Data* data = elf_getdata(elf_getscn(file.handle(), section->index), nullptr);
+    Elf_Data data = as_elf_data(content);
     const auto* identity = reinterpret_cast<const u8*>(elf_getident(file.handle(), nullptr));
     WordMap<u8> encodings;
     Dwarf_CFI_Entry entry;
     for (Dwarf_Off offset = 0, next = 0;
-         dwarf_next_cfi(identity, data, true, offset, &next, &entry) == 0 && next > offset; offset = next) {
+         dwarf_next_cfi(identity, &data, true, offset, &next, &entry) == 0 && next > offset; offset = next) {
         try {
             if (dwarf_cfi_cie_p(&entry)) {
                 encodings[offset] = address_encoding(entry.cie, file.word_size());

@@ -95,6 +95,7 @@ void Console::deliver(const OutputStream::Producer& produce, const std::string& 
 }
 
 void Console::say(const std::string& message) {
+    const std::lock_guard lock(mutex_);
     end_progress();
     std::string text = "kprof: ";
     for (const std::string_view line : split(message, '\n')) text += printable(line) + '\n';
@@ -102,6 +103,7 @@ void Console::say(const std::string& message) {
 }
 
 void Console::warn(const std::string& message) {
+    const std::lock_guard lock(mutex_);
     if (warned_.insert(message).second) say("warning: " + printable(message));
 }
 
@@ -120,6 +122,7 @@ bool Console::progress_is_due() {
 }
 
 void Console::progress(const std::string& activity, double fraction) {
+    const std::lock_guard lock(mutex_);
     if (!progress_is_due()) return;
     constexpr size_t bar = 20;
     const auto done = static_cast<size_t>(std::clamp(fraction, 0.0, 1.0) * bar);
@@ -137,6 +140,7 @@ void Console::progress_in_title(const std::string& activity) {
 }
 
 void Console::end_progress() {
+    const std::lock_guard lock(mutex_);
     if (std::exchange(line_shown_, false)) put(stderr, "\r\x1b[K");
     if (std::exchange(title_shown_, false)) put(stderr, "\x1b]2;\a\x1b[23;2t");
 }

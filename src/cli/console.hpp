@@ -1,5 +1,6 @@
 #pragma once
 
+#include <mutex>
 #include <set>
 #include <string>
 
@@ -39,6 +40,7 @@ public:
     /// Says each distinct warning once.
     void warn(const std::string& message) override;
     void warn(const Diagnostics& warnings);
+    void note(const std::string& message) override { say(message); }
     void detail(const std::string& message) override;
     /// Shows nothing in the first second.
     void progress(const std::string& activity, double fraction) override;
@@ -54,6 +56,8 @@ private:
     bool line_shown_ = false;
     bool title_shown_ = false;
     std::set<std::string> warned_;
+    /// Standard error may be written to from several threads.
+    std::recursive_mutex mutex_;
 };
 
 }  // namespace kprof::cli

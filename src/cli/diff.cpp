@@ -6,6 +6,7 @@
 #include "cli/reading_verb.hpp"
 #include "cli/record_options.hpp"
 #include "profile/merge.hpp"
+#include "profile/namesakes.hpp"
 #include "record/interleave.hpp"
 #include "render/flame.hpp"
 
@@ -97,6 +98,7 @@ private:
                                                            : Sides<std::string>{arguments[0], arguments[1]};
         const DiffFormat format = choose_format();
         Sides<Profile> recorded = records_ ? record_sides(names) : Sides<Profile>();
+        for (Profile& side : recorded) tell_images_apart(side);
         const auto load_side = [&](size_t side, Reporter& reporter) {
             return std::make_unique<inputs::LoadedProfile>(
                 records_ ? std::move(recorded[side]) : read_side(names[side], reporter), files_, query_.code);

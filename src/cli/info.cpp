@@ -16,7 +16,7 @@ public:
         add_choice<bool>("format", "The form of the output (default: text)", {{"text", false}, {"json", true}}, json_);
         add_file_options(*this, files_);
         // Listing what is here must not start downloads.
-        files_.files.search.debuginfod = false;
+        files_.files.search.debuginfod = nullptr;
     }
 
 private:

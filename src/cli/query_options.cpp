@@ -103,7 +103,7 @@ void add_name_options(Verb& verb, analysis::CodeDetail& detail) {
 
 void add_file_options(Verb& verb, formats::LoadOptions& options) {
     symbolize::Options& files = options.files;
-    files.search.debuginfod = true;
+
     verb.begin_group({"Finding files", "kprof-report"});
     verb.add({'k', "vmlinux", "FILE",
               "The recorded kernel's vmlinux; any other is refused\nThat kernel need not be running. Repeatable, for "

@@ -7,6 +7,10 @@
 
 namespace kprof::cli {
 
+ReadingVerb::ReadingVerb(Console& console, Description description) : Verb(console, std::move(description)) {
+    files_.files.search.debuginfod = std::make_shared<binary::Debuginfod>(console);
+}
+
 void ReadingVerb::add_trace_option() {
     add({'i', "input", "TRACE",
          "A trace in any format, - for standard input, or session:NAME (default: kprof.data)\nSee TRACES in kprof(1).",
@@ -46,6 +50,7 @@ void ReadingVerb::announce_files(inputs::LoadedProfile& loaded) {
     const std::vector<binary::Attempt>& attempts = loaded.files().attempts();
     for (size_t& done = files_announced_[&loaded]; done < attempts.size(); ++done)
         console_.detail(render::describe_attempt(attempts[done]));
+    if (const auto& debuginfod = files_.files.search.debuginfod) warn(debuginfod->warnings());
 }
 
 void ReadingVerb::warn(const Diagnostics& more) {

@@ -11,7 +11,7 @@ namespace kprof::cli {
 /// A verb that puts a query to traces.
 class ReadingVerb : public Verb {
 public:
-    using Verb::Verb;
+    ReadingVerb(Console& console, Description description);
 
 protected:
     void add_trace_option();

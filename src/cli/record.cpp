@@ -106,6 +106,21 @@ private:
             options_.duration != 0 ? static_cast<double>(elapsed) / static_cast<double>(options_.duration) : -1);
     }
 
+    void summarise_stacks(const collect::CollectedCounts& counts) {
+        const auto cut = static_cast<double>(counts.stacks.all_cut());
+        if (cut == 0) return;
+        const CutReason reason = counts.stacks.commonest();
+        const u64 such = counts.stacks.cut[static_cast<size_t>(reason)];
+        const bool copies = options_.request.call_graph == events::CallGraph::dwarf;
+        const double percent = 100 * cut / static_cast<double>(counts.samples);
+        const std::string remedy =
+            percent < 1 ? "" : counts.stacks.remedy(reason, copies ? options_.request.stack_bytes : 0);
+        console_.say(
+            fmt::format("{} ({:.1f}%) cut short of the root, {}{}{}{}", count_of(cut, "stack"), percent,
+                        such == counts.stacks.all_cut() ? "" : format_count(static_cast<double>(such)) + " of them ",
+                        text_of(reason).phrase, remedy.empty() ? "" : "; ", remedy));
+    }
+
     void summarise(const record::Summary& summary, const record::RunResult& last, u64 size) {
         std::vector<std::string> parts;
         for (const Event& event : summary.events) {
@@ -122,18 +137,7 @@ private:
                 fmt::format("--duration cut the command off{}", options_.repeat > 1 ? ", which ended the series" : ""));
         if (last.status != 0 && options_.repeat > 1)
             console_.warn(fmt::format("the series ended at a run that failed with status {}", last.status));
-        if (const collect::CollectedCounts& counts = summary.counts; counts.cut != 0) {
-            const std::string advice =
-                options_.request.call_graph != events::CallGraph::dwarf
-                    ? "; code without frame pointers needs --call-graph dwarf"
-                : counts.too_deep * 2 < counts.cut ? ""
-                : options_.request.stack_bytes < 65528
-                    ? "; they are deeper than the copy, so raise it with --call-graph dwarf,65528"
-                    : "; they are deeper than the largest copy that --call-graph dwarf allows";
-            console_.say(
-                fmt::format("{} ({:.1f}%) cut short of the root{}", count_of(static_cast<double>(counts.cut), "stack"),
-                            100.0 * static_cast<double>(counts.cut) / static_cast<double>(counts.samples), advice));
-        }
+        summarise_stacks(summary.counts);
         console_.warn(summary.caveats);
         if (last.cramped && (summary.lost != 0 || options_.request.ring_pages != 0))
             console_.warn("the locked-memory limit kept the buffers small; " + events::locked_memory_remedy());

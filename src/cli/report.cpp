@@ -94,7 +94,7 @@ private:
         // Hiding makes callers the innermost frames.
         if (sorts_by(analysis::SortKey::srcline))
             query_.code.lines = options_.children || !query_.filter.hide.empty() ? Lines::all : Lines::innermost;
-        if (header_only_) files_.files.search.debuginfod = false;
+        if (header_only_) files_.files.search.debuginfod = nullptr;
     }
 
     void pick_functions(const analysis::FunctionNames& names, const analysis::Filter& filter) {

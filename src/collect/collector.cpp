@@ -10,13 +10,14 @@ Collector::Collector(Profile& profile, Interner& interner, SampleSink& sink, Ima
       opener_(opener),
       kernel_(kernel),
       options_(std::move(options)),
-      images_(interner, opener),
+      images_(interner, opener, profile.warnings),
       processes_(profile, interner),
       generated_code_(profile, interner, sink, options_.places),
       stacks_(profile, interner, images_, kernel, options_.stacks),
       outlet_(sink),
       calls_(interner, kernel, outlet_),
-      losses_(profile.losses) {}
+      losses_(profile.losses),
+      outside_(profile, interner, options_.in_pid_namespace) {}
 
 void Collector::begin_run(RunId run, const events::Decoder& decoder, std::vector<EventUse> uses, u64 epoch) {
     processes_.clear();
@@ -50,10 +51,7 @@ void Collector::handle(events::SampleRecord& record) {
     }
     if (batch_.is_full()) flush_batch();
     const Process& process = processes_.process(record.task);
-    // A forked child has its parent's generated code, but describes it under its own pid.
-    const unwind::CodeRange* range =
-        process.jit || record.mode != events::Mode::user ? nullptr : process.code->find(record.ip);
-    if (range != nullptr && !range->owner) jit_of(record.task);
+    if (process.inheritance.parent) jit_of(record.task);
     PendingSample& pending = batch_.add();
     pending.loan = loan_;
     pending.time = now_;
@@ -62,23 +60,45 @@ void Collector::handle(events::SampleRecord& record) {
     pending.jit = process.jit;
     pending.register_mask =
         options_.can_unwind && !record.registers.empty() ? decoder_.layout(record.event).user_registers : 0;
+    pending.relies_on_chain = options_.relies_on_chains;
     pending.record = std::move(record);
+    pending.split_callchain(options_.stacks.byte_order);
 }
 
 void Collector::handle(const events::MapRecord& mapping) {
     if (mapping.mode == events::Mode::kernel) {
         flush_batch();
         kernel_.note_mapping(mapping);
-    } else if (runtimes::GeneratedCode::is_jitdump(mapping.path)) {
+    } else if (outside_.hides(mapping.task)) {
+        return;
+    } else if (runtimes::Jitdump::has_such_a_name(mapping.path)) {
         jit_of(mapping.task).use_jitdump(opener_.open_jitdump(mapping));
     } else if (mapping.executable && mapping.mode != events::Mode::other) {
-        const unwind::CodeRange range = images_.range_for(mapping, now_, processes_.ancestors(mapping.task.pid));
-        processes_.map(mapping.task, range);
-        if (!range.owner) jit_of(mapping.task);
+        map_code(mapping);
     }
 }
 
+void Collector::map_code(const events::MapRecord& mapping) {
+    const unwind::CodeRange range = images_.range_for(mapping, now_, processes_.ancestors(mapping.task.pid));
+    Process& process = processes_.process(mapping.task);
+    if (const runtimes::Runtime* runtime = runtimes::runtime_in(plain_path(mapping))) process.runtime = runtime;
+    const bool is_no_binary =
+        range.module == nullptr && (!range.owner || image_of(&range)->description.build_id.empty());
+    const auto moved =
+        is_no_binary ? images_.moved_code(mapping, process.code->overlapping(range)) : std::vector<unwind::CodeRange>();
+    processes_.map(mapping.task, range);
+    for (const unwind::CodeRange& part : moved) processes_.map(mapping.task, part);
+    if (process.jit || (is_no_binary && !mapping.path.starts_with("[v"))) jit_of(mapping.task);
+}
+
+void Collector::handle(const events::CommRecord& comm) {
+    // perf describes the idle task with such a record.
+    if (comm.task.pid == 0 && !comm.exec) return;
+    if (!outside_.hides(comm.task)) processes_.rename(comm, now_);
+}
+
 void Collector::handle(const events::ExitRecord& exit) {
+    if (exit.task.pid == 0) return;
     processes_.exit(exit, now_);
     waits_.note_exit(exit.task, now_, batch_.size());
 }
@@ -90,15 +110,20 @@ void Collector::handle(const events::KernelSymbolRecord& symbol) {
 
 runtimes::JitProcess& Collector::jit_of(const events::Task& task) {
     Process& process = processes_.process(task);
-    if (!process.jit) process.jit = generated_code_.follow(task.pid, process.started);
+    if (!process.jit)
+        process.jit = generated_code_.follow(task.pid, process.started, std::exchange(process.inheritance, {}));
+    process.jit->runtime = process.runtime;
     return *process.jit;
 }
 
 void Collector::flush_batch() {
-    size_t position = 0;
-    for (PendingSample& pending : batch_.unwind()) {
-        waits_.catch_up(position++);
+    for (const PendingSample& pending : batch_.samples()) {
         if (pending.jit) generated_code_.refresh(*pending.jit);
+    }
+    batch_.unwind();
+    size_t position = 0;
+    for (PendingSample& pending : batch_.samples()) {
+        waits_.catch_up(position++);
         dispatch(pending);
     }
     waits_.catch_up(position);
@@ -111,13 +136,15 @@ void Collector::dispatch(PendingSample& pending) {
     const EventUse& use = uses_[record.event];
     if (use.role == Role::off_cpu && !WaitPairer::can_wait(record.task)) return;
     const auto [stack, cut] = stacks_.build(pending, use.expects_user_frames);
-    const Sample sample{.event = use.event,
-                        .thread = pending.thread,
-                        .cpu = record.cpu,
-                        .stack = stack,
-                        .weight = static_cast<double>(record.period)};
+    Sample sample{.event = use.event,
+                  .thread = pending.thread,
+                  .cpu = record.cpu,
+                  .stack = stack,
+                  .weight = static_cast<double>(record.period)};
+    outside_.place(record, sample);
     const StackedSample stacked{sample, pending.time, cut};
-    outlet_.counts.too_deep += cut && record.stack_filled ? 1 : 0;
+    outlet_.counts.stacks.skipped_callers += pending.skips_caller ? 1 : 0;
+    if (cut == CutReason::generated_code && pending.jit) outlet_.counts.stacks.runtime = pending.jit->runtime;
     if (use.role == Role::off_cpu) return waits_.block(record.task.tid, stacked);
     if (record.counters.empty()) return outlet_.deliver(stacked);
     for (const events::CounterValue& counter : record.counters) {
@@ -128,7 +155,7 @@ void Collector::dispatch(PendingSample& pending) {
 
 void Collector::settle() {
     calls_.settle(latest_time_);
-    generated_code_.settle();
+    generated_code_.settle(latest_time_);
     constexpr u64 keep_for = 60 * second;
     if (latest_time_ > keep_for) images_.forget_unused(latest_time_ - keep_for);
 }
@@ -140,6 +167,17 @@ void Collector::end_run(u64 time) {
     settle();
 }
 
-void Collector::finish() { generated_code_.advise(outlet_.counts.samples); }
+void Collector::finish() {
+    const CollectedCounts& counts = outlet_.counts;
+    generated_code_.advise(counts.samples);
+    outside_.advise(counts.samples);
+    const double skipped = 100.0 * static_cast<double>(counts.stacks.skipped_callers) /
+                           static_cast<double>(std::max<u64>(counts.samples, 1));
+    if (skipped >= 1)
+        profile_.warnings.add(fmt::format("{:.0f}% of these frame-pointer stacks lack the caller of their innermost "
+                                          "user function, which had set up no frame",
+                                          skipped),
+                              "`kprof record` finds that caller");
+}
 
 }  // namespace kprof::collect

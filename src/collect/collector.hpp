@@ -6,6 +6,7 @@
 #include "collect/call_counter.hpp"
 #include "collect/group_counters.hpp"
 #include "collect/loss_counter.hpp"
+#include "collect/outside_tasks.hpp"
 #include "collect/processes.hpp"
 #include "collect/stack_builder.hpp"
 #include "collect/time_order.hpp"
@@ -30,6 +31,9 @@ struct CollectorOptions {
     bool can_unwind = true;
     /// Calls are traced on whole CPUs, and count only for the processes that the other records tell of.
     bool calls_of_known_tasks_only = false;
+    /// Stack copies are only for the innermost frames, and frame pointers are for the rest.
+    bool relies_on_chains = false;
+    bool in_pid_namespace = false;
 };
 
 /// Turns the kernel's records into a profile's samples, whether they come from a ring or from perf.data, by handing
@@ -59,19 +63,22 @@ private:
     void handle(std::monostate /*ignored*/) {}
     void handle(events::SampleRecord& record);
     void handle(const events::MapRecord& mapping);
-    void handle(const events::CommRecord& comm) { processes_.rename(comm, now_); }
-    void handle(const events::ForkRecord& fork) { processes_.fork(fork, now_); }
+    void handle(const events::CommRecord& comm);
+    void handle(const events::ForkRecord& fork) {
+        if (fork.task.pid != 0) processes_.fork(fork, now_);
+    }
     void handle(const events::ExitRecord& exit);
     void handle(const events::LostRecord& lost) { losses_.note(lost); }
     void handle(events::ThrottleRecord pause) { losses_.note(pause); }
     void handle(const events::SwitchRecord& change) { waits_.note_switch(change, now_, batch_.size()); }
     void handle(const events::KernelSymbolRecord& symbol);
 
+    void map_code(const events::MapRecord& mapping);
     runtimes::JitProcess& jit_of(const events::Task& task);
     void flush_batch();
     void dispatch(PendingSample& pending);
 
-    const Profile& profile_;
+    Profile& profile_;
     ImageOpener& opener_;
     KernelFrames& kernel_;
     CollectorOptions options_;
@@ -86,6 +93,7 @@ private:
     GroupCounters groups_{outlet_};
     CallCounter calls_;
     LossCounter losses_;
+    OutsideTasks outside_;
 
     events::Decoder decoder_;
     std::vector<EventUse> uses_;

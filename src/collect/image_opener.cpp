@@ -1,5 +1,9 @@
 #include "collect/image_opener.hpp"
 
+#include <unistd.h>
+
+#include <filesystem>
+
 #include "base/clock.hpp"
 #include "base/text.hpp"
 #include "binary/vdso.hpp"
@@ -7,6 +11,19 @@
 namespace kprof::collect {
 
 using binary::ElfFile;
+
+namespace {
+
+std::string describe_version(const struct stat& status) {
+    return fmt::format("{} {} {} {}", status.st_dev, status.st_ino, status.st_size, nanoseconds(status.st_mtim));
+}
+
+/// Creating, writing and renaming a file all set its ctime, so one with an earlier ctime had its name and content then.
+bool was_there_at(const struct stat& status, u64 time) {
+    return nanoseconds(status.st_ctim) <= unix_time() - (monotonic_time() - time);
+}
+
+}  // namespace
 
 std::string plain_path(const events::MapRecord& mapping) {
     constexpr std::string_view mark = " (deleted)";
@@ -18,41 +35,64 @@ LiveImageOpener::LiveImageOpener(std::string proc) : proc_(std::move(proc)) {}
 OpenedImage LiveImageOpener::open(const events::MapRecord& mapping, u64 time, const std::vector<i32>& relatives) {
     const std::string process = fmt::format("{}/{}", proc_, mapping.task.pid);
     const std::string path = plain_path(mapping);
-    // These two lead to the inode that is mapped, whatever has become of its name.
-    const std::vector<std::string> pinned{
-        fmt::format("{}/map_files/{:x}-{:x}", process, mapping.start.value, mapping.start.value + mapping.size),
-        process + "/exe"};
     std::vector<std::string> roots{process + "/root", ""};
     for (const i32 relative : relatives) roots.push_back(fmt::format("{}/{}/root", proc_, relative));
 
-    const u64 mapped_at = unix_time() - (monotonic_time() - time);
-    const auto attempt = [&](const std::string& place, bool is_pinned) -> std::shared_ptr<ElfFile> {
-        Descriptor descriptor = open_regular(place);
-        if (!descriptor) return nullptr;
-        // An inode number may have gone to a new file, and a file may have been written over, since it was mapped.
-        const struct stat status = descriptor.status();
-        const bool same_inode =
-            status.st_ino == mapping.inode && (is_pinned || nanoseconds(status.st_ctim) <= mapped_at);
-        if (mapping.build_id.empty() && !same_inode) return nullptr;
-        auto file = ElfFile::open(std::move(descriptor), path, ElfFile::Access::copy);
-        return file && (mapping.build_id.empty() || binary::same_build_id(file->build_id(), mapping.build_id))
-                   ? file
-                   : nullptr;
-    };
     OpenedImage image{.build_id = mapping.build_id};
-    for (size_t i = 0; i < roots.size() && !image.code; ++i) image.code = attempt(roots[i] + path, false);
-    for (size_t i = 0; i < pinned.size() && !image.code; ++i) image.code = attempt(pinned[i], true);
+    enum class Evidence { age, pinned, build_id };
+    const auto attempt = [&](const std::string& place, Evidence evidence) {
+        Descriptor descriptor = image.code || image.archive ? Descriptor() : open_regular(place);
+        if (!descriptor) return;
+        const struct stat status = descriptor.status();
+        if (mapping.build_id.empty() && status.st_ino != mapping.inode) return;
+        const bool is_old = was_there_at(status, time);
+        if (!is_old && evidence == Evidence::age) return;
+        Descriptor again = mapping.build_id.empty() ? open_regular(descriptor.path()) : Descriptor();
+        auto file = ElfFile::open(std::move(descriptor), path, ElfFile::Access::copy);
+        if (!file && again) image.archive = std::make_shared<Descriptor>(std::move(again));
+        if (!mapping.build_id.empty() && !(file && binary::same_build_id(file->build_id(), mapping.build_id))) return;
+        if (file && mapping.build_id.empty() && evidence == Evidence::build_id) return;
+        image.code = file;
+        image.version = describe_version(status);
+        image.came_late = file && evidence == Evidence::build_id;
+    };
+    for (const std::string& root : roots) attempt(root + path, Evidence::age);
+    // These two lead to the inode that is mapped, whatever has become of its name, unless the process has moved on.
+    attempt(fmt::format("{}/map_files/{:x}-{:x}", process, mapping.start.value, mapping.start.value + mapping.size),
+            Evidence::pinned);
+    std::error_code ignored;
+    if (!image.code && (mapping.build_id.empty() ||
+                        std::filesystem::read_symlink(process + "/exe", ignored).native().starts_with(path)))
+        attempt(process + "/exe", Evidence::pinned);
+    attempt(process + "/exe", Evidence::build_id);
+    for (const std::string& root : roots) attempt(root + path, Evidence::build_id);
     if (!image.code) return image;
 
     image.build_id = image.code->build_id();
-    if (!image.code->has_symbol_table()) {
+    if (!image.code->names_local_functions()) {
         const std::string hash = image.build_id.empty() ? image.code->content_hash() : "";
         image.debug =
             binary::Finder({.access = ElfFile::Access::copy})
                 .find({.build_id = image.build_id, .content_hash = hash, .paths = {path}, .root = roots.front()},
-                      binary::Need::symbols, image.code.get());
+                      binary::Need::symbols, image.code);
     }
     return image;
+}
+
+std::optional<std::string> LiveImageOpener::version_of(const events::MapRecord& mapping, u64 time) {
+    const std::string path = plain_path(mapping);
+    struct stat status {};
+    const bool found = stat(fmt::format("{}/{}/root{}", proc_, mapping.task.pid, path).c_str(), &status) == 0 ||
+                       stat(path.c_str(), &status) == 0;
+    return found && was_there_at(status, time) ? std::optional(describe_version(status)) : std::nullopt;
+}
+
+std::optional<std::string> LiveImageOpener::read_memory(i32 pid, RuntimeAddress address, size_t size) {
+    const Descriptor memory = open_regular(fmt::format("{}/{}/mem", proc_, pid));
+    std::string bytes(size, '\0');
+    const bool is_read =
+        pread(memory.get(), bytes.data(), size, static_cast<off_t>(address.value)) == static_cast<ssize_t>(size);
+    return is_read ? std::optional(bytes) : std::nullopt;
 }
 
 OpenedImage LiveImageOpener::open_vdso(const events::MapRecord& mapping) {

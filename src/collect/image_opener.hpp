@@ -15,6 +15,12 @@ struct OpenedImage {
     std::shared_ptr<binary::ElfFile> code;
     std::shared_ptr<binary::ElfFile> debug;
     std::string build_id;
+    /// What `version_of` says of it.
+    std::string version;
+    /// It has the right build-id, but came after the mapping.
+    bool came_late = false;
+    /// The file, if it is no ELF file. It may hold some.
+    std::shared_ptr<Descriptor> archive;
 };
 
 /// Finds what a process mapped. Running processes and old recordings offer different evidence.
@@ -26,8 +32,12 @@ public:
     virtual OpenedImage open(const events::MapRecord& mapping, u64 time, const std::vector<i32>& relatives) = 0;
     virtual OpenedImage open_vdso(const events::MapRecord& mapping) = 0;
     virtual Descriptor open_jitdump(const events::MapRecord& mapping) = 0;
-    /// For a mapping without a build-id: whether a file that was opened earlier is still what that inode holds.
-    virtual bool is_current(const OpenedImage& /*image*/) { return true; }
+    /// Tells apart, without opening them, the files that have had one path and build-id. Nothing if it can't.
+    virtual std::optional<std::string> version_of(const events::MapRecord& /*mapping*/, u64 /*time*/) { return ""; }
+    /// Nothing if the process's memory can't be read.
+    virtual std::optional<std::string> read_memory(i32 /*pid*/, RuntimeAddress /*address*/, size_t /*size*/) {
+        return std::nullopt;
+    }
 };
 
 /// Opens files through procfs, so that they are found in containers and after they have been deleted.
@@ -38,7 +48,8 @@ public:
     OpenedImage open(const events::MapRecord& mapping, u64 time, const std::vector<i32>& relatives) override;
     OpenedImage open_vdso(const events::MapRecord& mapping) override;
     Descriptor open_jitdump(const events::MapRecord& mapping) override;
-    bool is_current(const OpenedImage& image) override { return !image.code->changed(); }
+    std::optional<std::string> version_of(const events::MapRecord& mapping, u64 time) override;
+    std::optional<std::string> read_memory(i32 pid, RuntimeAddress address, size_t size) override;
 
 private:
     std::string proc_;

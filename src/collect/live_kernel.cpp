@@ -108,7 +108,8 @@ FrameId LiveKernel::module_frame(size_t index, RuntimeAddress address) {
                 .naming = symbol != nullptr ? Naming::full : Naming::none,
                 .build_id = module.build_id,
                 .release = kernel_.release,
-                .version = kernel_.version};
+                .version = kernel_.version,
+                .out_of_tree = module.out_of_tree};
     for (const auto& [name, start] : module.sections) {
         if (!name.starts_with(".init") || modules_[index].last_seen_loading != 0)
             image.sections[name] = start - module.base;

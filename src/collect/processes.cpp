@@ -25,7 +25,8 @@ void Processes::remove(i32 tid) {
 Process& Processes::process(const events::Task& task) { return processes_[task_of(task).pid]; }
 
 void Processes::fork(const events::ForkRecord& record, u64 time) {
-    const auto parent_task = tasks_.find(record.parent.tid);
+    // A parent outside the PID namespace passes for the idle task.
+    const auto parent_task = record.parent.tid != 0 ? tasks_.find(record.parent.tid) : tasks_.end();
     const auto name = parent_task != tasks_.end() ? parent_task->second.name : std::nullopt;
     const auto parent = processes_.find(record.parent.pid);
     const Process inherited = parent != processes_.end() ? parent->second : Process();
@@ -37,7 +38,10 @@ void Processes::fork(const events::ForkRecord& record, u64 time) {
     if (record.task.pid == record.parent.pid || record.task.pid != record.task.tid) return;
     Process& child = processes_[record.task.pid];
     child = {.parent = record.parent.pid, .name = name.value_or(""), .started = time, .threads = child.threads};
-    if (!record.synthetic) child.code = inherited.code;
+    if (record.synthetic) return;
+    child.code = inherited.code;
+    child.runtime = inherited.runtime;
+    child.inheritance = inherited.jit ? runtimes::Inheritance{inherited.jit, time} : inherited.inheritance;
 }
 
 void Processes::rename(const events::CommRecord& record, u64 time) {

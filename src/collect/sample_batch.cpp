@@ -14,11 +14,25 @@ constexpr size_t most_threads = 16;
 
 void unwind_sample(PendingSample& pending, unwind::Unwinder& unwinder) {
     events::SampleRecord& record = pending.record;
+    if (pending.register_mask == 0) {
+        pending.skips_caller =
+            pending.user_chain.size() > 1 &&
+            unwinder.skips_caller({pending.user_chain.front(), pending.code->find(pending.user_chain.front())});
+        return;
+    }
+    unwind::Snapshot snapshot{.register_mask = pending.register_mask,
+                              .registers = record.registers,
+                              .is_32_bit = record.register_abi == PERF_SAMPLE_REGS_ABI_32,
+                              .chain = std::span(pending.user_chain).subspan(pending.user_chain.empty() ? 0 : 1),
+                              .relies_on_chain = pending.relies_on_chain};
+    if (pending.jit)
+        snapshot.generated_frame = [&pending](RuntimeAddress address) {
+            return pending.jit->trampoline_frame(address);
+        };
     const auto walk = [&](Bytes stack) {
-        const unwind::Snapshot snapshot{pending.register_mask, record.registers,
-                                        record.register_abi == PERF_SAMPLE_REGS_ABI_32, stack};
+        snapshot.stack = stack;
         pending.user_frames.clear();
-        pending.whole = unwinder.unwind(snapshot, *pending.code, pending.user_frames);
+        pending.ending = unwinder.unwind(snapshot, *pending.code, pending.user_frames);
     };
     if (pending.loan == nullptr) return walk(record.stack);
     pending.loan->read(walk);
@@ -27,28 +41,49 @@ void unwind_sample(PendingSample& pending, unwind::Unwinder& unwinder) {
 
 }  // namespace
 
+void PendingSample::split_callchain(std::endian order) {
+    using events::Mode;
+    kernel_chain.clear();
+    user_chain.clear();
+    Mode mode = record.mode;
+    for (ByteReader in(record.callchain, order); !in.empty();) {
+        const u64 entry = in.read<u64>();
+        if (entry >= static_cast<u64>(PERF_CONTEXT_MAX)) {
+            mode = entry == static_cast<u64>(PERF_CONTEXT_KERNEL) ? Mode::kernel
+                   : entry == static_cast<u64>(PERF_CONTEXT_USER) ? Mode::user
+                                                                  : Mode::other;
+            continue;
+        }
+        if (mode == Mode::kernel && record.mode == Mode::kernel) kernel_chain.push_back({entry});
+        if (mode == Mode::user) user_chain.push_back({entry});
+    }
+    // The first entry repeats the sampled address, except that a precise event knows it better.
+    std::vector<RuntimeAddress>& innermost = record.mode == Mode::kernel ? kernel_chain : user_chain;
+    innermost.resize(std::max<size_t>(innermost.size(), 1));
+    innermost.front() = record.ip;
+}
+
 bool SampleBatch::is_full() const { return size_ == samples_per_thread * most_threads; }
 
 PendingSample& SampleBatch::add() {
     if (size_ == samples_.size()) samples_.emplace_back();
     samples_[size_].user_frames.clear();
+    samples_[size_].skips_caller = false;
     return samples_[size_++];
 }
 
-std::span<PendingSample> SampleBatch::unwind() {
+void SampleBatch::unwind() {
     // Asking means reading a file.
     static const size_t cores = std::max(std::thread::hardware_concurrency(), 1U);
-    const std::span samples(samples_.data(), size_);
-    if (samples.empty()) return samples;
+    if (size_ == 0) return;
     const size_t threads = std::clamp<size_t>(size_ / samples_per_thread, 1, std::min(most_threads, cores));
     while (unwinders_.size() < threads) unwinders_.emplace_back();
     std::atomic<size_t> next = 0;
     const auto work = [&](unwind::Unwinder& unwinder) {
         constexpr size_t stride = 64;
         for (size_t first = next.fetch_add(stride); first < size_; first = next.fetch_add(stride)) {
-            for (PendingSample& pending : samples.subspan(first, std::min(stride, size_ - first))) {
-                if (pending.register_mask != 0) unwind_sample(pending, unwinder);
-            }
+            for (PendingSample& pending : samples().subspan(first, std::min(stride, size_ - first)))
+                unwind_sample(pending, unwinder);
         }
     };
     std::vector<std::future<void>> helpers;
@@ -56,7 +91,6 @@ std::span<PendingSample> SampleBatch::unwind() {
         helpers.push_back(std::async(std::launch::async, work, std::ref(unwinders_[i])));
     work(unwinders_.front());
     for (std::future<void>& helper : helpers) helper.get();
-    return samples;
 }
 
 void SampleBatch::clear() {

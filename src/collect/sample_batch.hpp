@@ -23,9 +23,19 @@ struct PendingSample {
     /// Which registers the record has; 0 if its stack is not to be unwound.
     u64 register_mask = 0;
 
-    /// The result of unwinding, innermost first.
+    /// Its copy of the stack is only for the innermost frames.
+    bool relies_on_chain = false;
+
+    /// The kernel's callchain. Like the result of unwinding, both parts are innermost first.
+    std::vector<RuntimeAddress> kernel_chain;
+    std::vector<RuntimeAddress> user_chain;
     std::vector<unwind::Location> user_frames;
-    bool whole = false;
+    unwind::Ending ending;
+    /// It has only the chain, which starts in a function without a frame.
+    bool skips_caller = false;
+
+    /// Fills the two chains from the record.
+    void split_callchain(std::endian order);
 };
 
 /// Samples that wait to be unwound together, on several threads when there are many.
@@ -36,8 +46,9 @@ public:
 
     /// For the caller to fill in.
     PendingSample& add();
-    /// The samples in the order in which they came. They are valid until `clear`.
-    std::span<PendingSample> unwind();
+    /// In the order in which they came. They are valid until `clear`.
+    std::span<PendingSample> samples() { return {samples_.data(), size_}; }
+    void unwind();
     void clear();
 
 private:

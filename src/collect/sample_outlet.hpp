@@ -3,15 +3,14 @@
 #include <vector>
 
 #include "base/clock.hpp"
+#include "collect/stack_advice.hpp"
 #include "profile/tally.hpp"
 
 namespace kprof::collect {
 
 struct CollectedCounts {
     u64 samples = 0;
-    u64 cut = 0;
-    /// Of those, the ones whose stack went on beyond the copy.
-    u64 too_deep = 0;
+    StackFaults stacks;
     /// For each event, in the current run.
     std::vector<double> weights;
 };
@@ -20,7 +19,7 @@ struct CollectedCounts {
 struct StackedSample {
     Sample sample;
     u64 time = 0;
-    bool cut = false;
+    std::optional<CutReason> cut;
 };
 
 /// Where the collector's roles hand in their samples. It gives them their run and time, and counts them.
@@ -38,7 +37,7 @@ public:
 
     void deliver(const StackedSample& stacked) {
         ++counts.samples;
-        counts.cut += stacked.cut ? 1 : 0;
+        if (stacked.cut) ++counts.stacks.cut[static_cast<size_t>(*stacked.cut)];
         counts.weights[stacked.sample.event] += stacked.sample.weight;
         deliver_sum(stacked.sample, stacked.time);
     }

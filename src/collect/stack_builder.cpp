@@ -1,7 +1,5 @@
 #include "collect/stack_builder.hpp"
 
-#include <linux/perf_event.h>
-
 #include "base/limits.hpp"
 
 namespace kprof::collect {
@@ -17,33 +15,9 @@ bool starts_a_thread(std::string_view name) {
 
 }  // namespace
 
-size_t StackBuilder::split_callchain(const events::SampleRecord& record) {
-    draft_.kernel.clear();
-    user_chain_.clear();
-    size_t entries = 0;
-    Mode mode = record.mode;
-    for (ByteReader in(record.callchain, options_.byte_order); !in.empty();) {
-        const u64 entry = in.read<u64>();
-        if (entry >= static_cast<u64>(PERF_CONTEXT_MAX)) {
-            mode = entry == static_cast<u64>(PERF_CONTEXT_KERNEL) ? Mode::kernel
-                   : entry == static_cast<u64>(PERF_CONTEXT_USER) ? Mode::user
-                                                                  : Mode::other;
-            continue;
-        }
-        ++entries;
-        if (mode == Mode::kernel && record.mode == Mode::kernel) draft_.kernel.push_back({entry});
-        if (mode == Mode::user) user_chain_.push_back({entry});
-    }
-    // The first entry repeats the sampled address, except that a precise event knows it better.
-    std::vector<RuntimeAddress>& innermost = record.mode == Mode::kernel ? draft_.kernel : user_chain_;
-    innermost.resize(std::max<size_t>(innermost.size(), 1));
-    innermost.front() = record.ip;
-    return entries;
-}
-
 void StackBuilder::locate_user_chain(const PendingSample& sample) {
-    for (const RuntimeAddress& entry : user_chain_) {
-        const bool is_caller = &entry != user_chain_.data();
+    for (const RuntimeAddress& entry : sample.user_chain) {
+        const bool is_caller = &entry != sample.user_chain.data();
         const RuntimeAddress address = entry - (is_caller ? 1 : 0);
         const unwind::CodeRange* range = sample.record.mode == Mode::other ? nullptr : sample.code->find(address);
         // What the kernel found after following something that was no frame pointer is noise.
@@ -65,9 +39,19 @@ bool StackBuilder::ends_at_root(const PendingSample& sample) {
 
 FrameId StackBuilder::user_frame(const PendingSample& sample, const unwind::Location& place, bool is_leaf) {
     if (place.range == nullptr) return unknown_frame;
-    if (MappedImage* image = image_of(place.range))
-        return images_.frame(*image, place.address.value - place.range->bias);
-    return sample.jit ? sample.jit->frame(place.address, sample.time, is_leaf, interner_) : unknown_frame;
+    MappedImage* image = image_of(place.range);
+    if (image == nullptr) return sample.jit ? sample.jit->frame(place.address, sample.time, is_leaf) : unknown_frame;
+    const FrameId frame = images_.frame(*image, place.address.value - place.range->bias);
+    // A runtime may keep its code in a file, of its own kind or without symbols.
+    const bool is_described = sample.jit && profile_.function_of(frame).name.empty() &&
+                              (image->files.archive || sample.jit->names(place.address, sample.time));
+    return is_described ? sample.jit->frame(place.address, sample.time, is_leaf, frame) : frame;
+}
+
+StackId StackBuilder::add_cut(StackId stack, std::optional<CutReason> reason) {
+    if (!reason) return stack;
+    innermost_cut_ = reason;
+    return interner_.stack(stack, interner_.frame({.function = cut_function, .cut = *reason}));
 }
 
 StackId StackBuilder::add_user_frames(const PendingSample& sample, StackId stack) {
@@ -77,7 +61,10 @@ StackId StackBuilder::add_user_frames(const PendingSample& sample, StackId stack
     if (!shared) last.push_back({0, 0, stack});
     size_t depth = 1;
     for (auto place = draft_.user.rbegin(); place != draft_.user.rend(); ++place, ++depth) {
-        const MappedImage* image = image_of(place->range);
+        // What has no module may be named by each process in its own way.
+        const bool is_plain =
+            place->range != nullptr && (place->range->module != nullptr || !sample.jit) && !place->gap_above;
+        const MappedImage* image = is_plain ? image_of(place->range) : nullptr;
         const Step step{image != nullptr ? image->serial : 0,
                         image != nullptr ? place->address.value - place->range->bias : 0};
         shared = shared && image != nullptr && depth < last.size() && last[depth].image == step.image &&
@@ -85,7 +72,8 @@ StackId StackBuilder::add_user_frames(const PendingSample& sample, StackId stack
         if (!shared) {
             const bool is_leaf = depth == draft_.user.size() && draft_.kernel.empty();
             last.resize(depth);
-            last.push_back({step.image, step.address, interner_.stack(stack, user_frame(sample, *place, is_leaf))});
+            last.push_back({step.image, step.address,
+                            interner_.stack(add_cut(stack, place->gap_above), user_frame(sample, *place, is_leaf))});
         }
         stack = last[depth].stack;
     }
@@ -107,20 +95,26 @@ StackId StackBuilder::add_kernel_frames(u64 time, StackId stack) {
 
 void StackBuilder::draft(PendingSample& sample, bool expects_user_frames) {
     const events::SampleRecord& record = sample.record;
-    const bool chain_is_cut = split_callchain(record) >= options_.longest_chain;
-    draft_.kernel_is_whole = !chain_is_cut || !user_chain_.empty();
+    const bool chain_is_cut = sample.kernel_chain.size() + sample.user_chain.size() >= options_.longest_chain;
+    draft_.kernel.swap(sample.kernel_chain);
+    draft_.kernel_cut =
+        chain_is_cut && sample.user_chain.empty() ? std::optional(CutReason::chain_limit) : std::nullopt;
     draft_.user.swap(sample.user_frames);
-    draft_.user_is_whole = sample.whole;
-    if (!draft_.user.empty()) return;
-
-    locate_user_chain(sample);
-    if (!expects_user_frames || (record.callchain.empty() && record.registers.empty())) {
-        draft_.user_is_whole = true;
-    } else if (draft_.user.empty()) {
+    if (draft_.user.empty()) {
+        locate_user_chain(sample);
+        sample.ending = {CutReason::frame_pointers, true};
         // Registers that couldn't be unwound mean that there are user frames, unseen.
-        draft_.user_is_whole = record.registers.empty();
-    } else {
-        draft_.user_is_whole = !chain_is_cut && ends_at_root(sample);
+        if (draft_.user.empty())
+            sample.ending = {record.registers.empty() ? std::nullopt : std::optional(CutReason::unknown)};
+        if (!expects_user_frames || (record.callchain.empty() && record.registers.empty())) sample.ending = {};
+    }
+    draft_.user_cut = sample.ending.cut;
+    if (draft_.user_cut == CutReason::copy_size && !record.stack_filled) draft_.user_cut = CutReason::untouched_stack;
+    if (!draft_.user_cut || !sample.ending.with_chain) return;
+    if (chain_is_cut && draft_.user.size() >= sample.user_chain.size()) {
+        draft_.user_cut = CutReason::chain_limit;
+    } else if (ends_at_root(sample)) {
+        draft_.user_cut.reset();
     }
 }
 
@@ -130,10 +124,10 @@ StackBuilder::Result StackBuilder::build(PendingSample& sample, bool expects_use
     draft_.kernel.resize(std::min(draft_.kernel.size(), limits::stack_depth / 4));
     draft_.user.resize(std::min(draft_.user.size(), limits::stack_depth / 2));
 
-    StackId stack = draft_.user_is_whole ? empty_stack : interner_.stack(empty_stack, cut_frame);
-    stack = add_user_frames(sample, stack);
-    if (!draft_.kernel_is_whole) stack = interner_.stack(stack, cut_frame);
-    return {add_kernel_frames(sample.time, stack), !draft_.user_is_whole || !draft_.kernel_is_whole};
+    innermost_cut_.reset();
+    const StackId user = add_user_frames(sample, add_cut(empty_stack, draft_.user_cut));
+    const StackId stack = add_kernel_frames(sample.time, add_cut(user, draft_.kernel_cut));
+    return {stack, innermost_cut_};
 }
 
 }  // namespace kprof::collect

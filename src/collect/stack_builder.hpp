@@ -20,7 +20,8 @@ public:
     };
     struct Result {
         StackId stack = empty_stack;
-        bool cut = false;
+        /// The innermost reason.
+        std::optional<CutReason> cut;
     };
 
     StackBuilder(Profile& profile, Interner& interner, UserImages& images, KernelFrames& kernel, Options options)
@@ -37,12 +38,11 @@ private:
         StackId stack = empty_stack;
     };
 
-    /// Returns how many entries it held.
-    size_t split_callchain(const events::SampleRecord& record);
     void locate_user_chain(const PendingSample& sample);
     void draft(PendingSample& sample, bool expects_user_frames);
     [[nodiscard]] bool ends_at_root(const PendingSample& sample);
     FrameId user_frame(const PendingSample& sample, const unwind::Location& place, bool is_leaf);
+    StackId add_cut(StackId stack, std::optional<CutReason> reason);
     StackId add_user_frames(const PendingSample& sample, StackId stack);
     StackId add_kernel_frames(u64 time, StackId stack);
 
@@ -52,7 +52,8 @@ private:
     KernelFrames& kernel_;
     Options options_;
     StackDraft draft_;
-    std::vector<RuntimeAddress> user_chain_;
+    std::optional<CutReason> innermost_cut_;
+
     std::vector<FrameId> kernel_frames_;
     std::array<std::vector<Step>, 64> last_stacks_;
 };

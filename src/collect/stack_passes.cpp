@@ -16,7 +16,7 @@ void drop_replaced_program(const PendingSample& sample, StackDraft& stack) {
     if (sample.record.mode != events::Mode::kernel || stack.user.size() != 1 || stack.user.front().range != nullptr)
         return;
     stack.user.clear();
-    stack.user_is_whole = true;
+    stack.user_cut.reset();
 }
 
 }  // namespace

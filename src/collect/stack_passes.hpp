@@ -11,9 +11,9 @@ namespace kprof::collect {
 struct StackDraft {
     std::vector<unwind::Location> user;
     std::vector<RuntimeAddress> kernel;
-    /// Whether each part reaches its root.
-    bool user_is_whole = true;
-    bool kernel_is_whole = true;
+    /// Why a part doesn't reach its root.
+    std::optional<CutReason> user_cut;
+    std::optional<CutReason> kernel_cut;
 };
 
 /// May rewrite a stack in any way.

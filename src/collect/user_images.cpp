@@ -1,22 +1,10 @@
 #include "collect/user_images.hpp"
 
 #include "base/text.hpp"
+#include "binary/archive.hpp"
+#include "binary/builds.hpp"
 
 namespace kprof::collect {
-namespace {
-
-/// What to subtract from a runtime address to get a link address. Each segment has its own displacement.
-std::optional<u64> link_bias(const binary::ElfFile& file, const events::MapRecord& mapping) {
-    for (const binary::Segment& segment : file.segments()) {
-        const bool overlaps =
-            segment.offset < mapping.offset + mapping.size && mapping.offset < segment.offset + segment.file_size;
-        if (segment.executable && overlaps)
-            return mapping.start.value - mapping.offset.value - (segment.address.value - segment.offset.value);
-    }
-    return std::nullopt;
-}
-
-}  // namespace
 
 bool UserImages::is_anonymous(const events::MapRecord& mapping) {
     const std::string& path = mapping.path;
@@ -25,51 +13,75 @@ bool UserImages::is_anonymous(const events::MapRecord& mapping) {
            path.starts_with("/SYSV");
 }
 
+std::shared_ptr<MappedImage> UserImages::make_image(Image description, OpenedImage files) {
+    auto image = std::make_shared<MappedImage>();
+    image->serial = ++last_serial_;
+    image->description = std::move(description);
+    image->description.addressing = files.code ? Addressing::link : Addressing::file_offset;
+    image->description.build_id = files.build_id;
+    if (files.code)
+        image->module = std::make_unique<unwind::Module>(image->serial, binary::Binary(files.code, files.debug));
+    image->files = std::move(files);
+    return image;
+}
+
 std::shared_ptr<MappedImage> UserImages::image_for(const events::MapRecord& mapping, u64 time,
                                                    const std::vector<i32>& relatives) {
     const bool is_vdso = mapping.path == "[vdso]";
     const std::string path = plain_path(mapping);
-    std::shared_ptr<MappedImage>& known = images_[fmt::format("{} {} {} {}", mapping.build_id, mapping.inode,
-                                                              is_vdso && mapping.start.value > UINT32_MAX, path)];
     const bool is_file = path.starts_with('/');
-    if (known && (!is_file || (known->module && (!mapping.build_id.empty() || opener_.is_current(known->files)))))
-        return known;
+    const std::string key =
+        fmt::format("{} {} {} {}", mapping.build_id, mapping.inode, is_vdso && mapping.start.value > UINT32_MAX, path);
+    std::shared_ptr<MappedImage>& latest = images_[key];
+    if (latest && !is_file) return latest;
+    const auto version = is_file ? opener_.version_of(mapping, time) : std::nullopt;
+    if (const auto known = version ? images_.find(key + '\0' + *version) : images_.end(); known != images_.end())
+        return latest = known->second;
 
     OpenedImage files = is_vdso   ? opener_.open_vdso(mapping)
                         : is_file ? opener_.open(mapping, time, relatives)
                                   : OpenedImage();
-    if (known && !known->module && !files.code) return known;
-    known = std::make_shared<MappedImage>();
-    known->serial = ++last_serial_;
-    known->description = {.name = std::string(base_name(path)),
-                          .path = path,
-                          .kind = is_vdso   ? ImageKind::vdso
-                                  : is_file ? ImageKind::file
-                                            : ImageKind::other,
-                          .addressing = files.code ? Addressing::link : Addressing::file_offset,
-                          .build_id = files.build_id};
-    if (files.code) {
-        known->module = std::make_unique<unwind::Module>(known->serial, binary::Binary(files.code, files.debug));
-        known->description.naming = known->module->binary.has_full_symbols() ? Naming::full : Naming::exported;
-    }
-    known->files = std::move(files);
-    return known;
+    const bool is_found = files.code || files.archive;
+    // A file that has come since the mapping is less likely to be the one than what was there before.
+    const bool latest_will_do =
+        latest &&
+        (latest->module ? !latest->files.code->changed() && (files.came_late || !mapping.build_id.empty()) : !is_found);
+    if ((!is_found || files.came_late) && latest_will_do) return latest;
+    const ImageKind kind = is_vdso ? ImageKind::vdso : is_file && !files.archive ? ImageKind::file : ImageKind::other;
+    const Image description{.name = std::string(base_name(path)), .path = path, .kind = kind};
+    if (!is_found || !is_file) return latest = make_image(description, std::move(files));
+    std::shared_ptr<MappedImage>& exact = images_[key + '\0' + files.version];
+    if (!exact) exact = make_image(description, std::move(files));
+    return latest = exact;
+}
+
+std::shared_ptr<MappedImage> UserImages::member_for(const events::MapRecord& mapping, const MappedImage& archive) {
+    const std::string key = fmt::format("{}!{}", archive.serial, mapping.offset.value);
+    if (const auto known = images_.find(key); known != images_.end()) return known->second;
+    const auto member = binary::member_with_code_at(*archive.files.archive, archive.description.path, mapping.offset);
+    if (!member) return nullptr;
+    auto image = make_image({.name = member->name, .path = member->file->path(), .kind = ImageKind::file},
+                            {.code = member->file, .build_id = member->file->build_id()});
+    image->offset = member->offset;
+    return images_[key] = image;
 }
 
 unwind::CodeRange UserImages::range_for(const events::MapRecord& mapping, u64 time, const std::vector<i32>& relatives) {
     unwind::CodeRange range{mapping.start, mapping.start + mapping.size};
     if (is_anonymous(mapping)) return range;
-    const std::shared_ptr<MappedImage> image = image_for(mapping, time, relatives);
+    std::shared_ptr<MappedImage> image = image_for(mapping, time, relatives);
     image->last_mapped = time;
+    // Runtimes that keep code unwritable generate it in shared memory.
+    if (!image->module && mapping.path.starts_with("/memfd:") && mapping.build_id.empty()) return range;
+    if (auto member = image->files.archive ? member_for(mapping, *image) : nullptr) image = std::move(member);
     if (!image->module) {
-        // Runtimes that keep code unwritable generate it in shared memory.
-        if (mapping.path.starts_with("/memfd:") && mapping.build_id.empty()) return range;
         // The kernel gives the vdso's own address as its offset.
-        range.bias = mapping.start.value - (image->description.kind == ImageKind::file ? mapping.offset.value : 0);
+        range.bias = mapping.start.value - (mapping.path.starts_with('/') ? mapping.offset.value : 0);
     } else if (image->description.kind == ImageKind::vdso) {
         range.bias = mapping.start.value - image->files.code->to_link({0}).value_or(LinkAddress()).value;
-    } else if (const auto bias = link_bias(*image->files.code, mapping)) {
-        range.bias = *bias;
+    } else if (const auto start =
+                   binary::place_mapping(*image->files.code, mapping.offset - image->offset.value, mapping.size)) {
+        range.bias = mapping.start.value - start->value;
     } else {
         // Data that was made executable holds generated code, if any.
         return range;
@@ -79,13 +91,60 @@ unwind::CodeRange UserImages::range_for(const events::MapRecord& mapping, u64 ti
     return range;
 }
 
+std::vector<unwind::CodeRange> UserImages::moved_code(const events::MapRecord& mapping,
+                                                      std::span<const unwind::CodeRange> covered) {
+    std::vector<unwind::CodeRange> kept;
+    for (unwind::CodeRange part : covered) {
+        if (part.module == nullptr) continue;
+        const Image& image = image_of(&part)->description;
+        const bool covers_no_more = part.start <= mapping.start && mapping.start + mapping.size <= part.end;
+        part.start = std::max(part.start, mapping.start);
+        part.end = std::min(part.end, mapping.start + mapping.size);
+        size_t alike = 0;
+        size_t compared = 0;
+        // A hook or a breakpoint may have changed a place or two.
+        constexpr u64 places = 16;
+        for (u64 place = 0; place < places; ++place) {
+            const RuntimeAddress address = part.start + (part.end - part.start) / places * place;
+            const std::string code = part.module->binary.file().read({address.value - part.bias}, 64);
+            const auto memory =
+                code.empty() ? std::nullopt : opener_.read_memory(mapping.task.pid, address, code.size());
+            compared += memory ? 1U : 0U;
+            alike += memory == code ? 1U : 0U;
+        }
+        // No record tells of unmapping, so a library may have gone before something else took its place. A program
+        // stays.
+        const bool is_plausible =
+            compared == 0 && covers_no_more && !is_library(image.name) && image.kind == ImageKind::file;
+        if (is_plausible) image_of(&part)->may_have_moved = true;
+        if (is_plausible || alike * 2 > compared) kept.push_back(part);
+    }
+    return kept;
+}
+
+void UserImages::introduce(MappedImage& image) {
+    Image& description = image.description;
+    if (image.module) description.naming = image.module->binary.has_full_symbols() ? Naming::full : Naming::exported;
+    if (image.module && !image.files.code->changed()) {
+        if (description.build_id.empty()) description.content_hash = image.files.code->content_hash();
+        if (!description.build_id.empty() && description.kind == ImageKind::file)
+            description.code = binary::print_of(*image.files.code);
+    }
+    if (image.files.came_late)
+        warnings_.add(fmt::format(
+            "names in {} rest on its build-id alone: the file was changed or replaced just after it was mapped",
+            description.name));
+    image.id = interner_.image(description);
+}
+
 FrameId UserImages::frame(MappedImage& image, u64 address) {
     if (const auto known = image.frames.find(address); known != image.frames.end()) return known->second;
-    if (!image.id) {
-        if (image.module && image.description.build_id.empty() && !image.files.code->changed())
-            image.description.content_hash = image.files.code->content_hash();
-        image.id = interner_.image(image.description);
-    }
+    if (!image.id) introduce(image);
+    if (std::exchange(image.may_have_moved, false))
+        warnings_.add(
+            fmt::format("names in {} are unverified: its code was replaced by memory that could not be read, and is "
+                        "taken to have been copied there",
+                        image.description.name));
     const auto extent = image.module ? image.module->binary.function_at({address}) : std::nullopt;
     const FunctionId function =
         extent ? interner_.function(*image.id, extent->name, extent->start) : interner_.function(*image.id, "");
@@ -93,8 +152,13 @@ FrameId UserImages::frame(MappedImage& image, u64 address) {
 }
 
 void UserImages::forget_unused(u64 time) {
-    std::erase_if(images_, [time](const auto& entry) {
-        return entry.second.use_count() == 1 && entry.second->last_mapped < time;
+    // An image may be here under two keys.
+    std::map<const MappedImage*, long> keys;
+    for (const auto& [key, image] : images_) ++keys[image.get()];
+    std::erase_if(images_, [&](const auto& entry) {
+        const bool is_unused = entry.second.use_count() == keys[entry.second.get()] && entry.second->last_mapped < time;
+        keys[entry.second.get()] -= is_unused ? 1 : 0;
+        return is_unused;
     });
 }
 

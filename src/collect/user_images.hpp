@@ -4,6 +4,7 @@
 #include <memory>
 #include <optional>
 
+#include "base/diagnostics.hpp"
 #include "collect/image_opener.hpp"
 #include "profile/interner.hpp"
 #include "unwind/unwinder.hpp"
@@ -20,6 +21,9 @@ struct MappedImage : unwind::CodeOwner {
     std::optional<ImageId> id;
     WordMap<FrameId> frames;
     u64 last_mapped = 0;
+    /// Where it starts, if it lies within an archive.
+    FileOffset offset;
+    bool may_have_moved = false;
 };
 
 /// For a range that `UserImages` made. Null for generated code, and for no range.
@@ -30,11 +34,16 @@ inline MappedImage* image_of(const unwind::CodeRange* range) {
 /// The programs and libraries of all processes, each opened, and each address in it named, only once.
 class UserImages {
 public:
-    UserImages(Interner& interner, ImageOpener& opener) : interner_(interner), opener_(opener) {}
+    UserImages(Interner& interner, ImageOpener& opener, Diagnostics& warnings)
+        : interner_(interner), opener_(opener), warnings_(warnings) {}
 
     static bool is_anonymous(const events::MapRecord& mapping);
 
     unwind::CodeRange range_for(const events::MapRecord& mapping, u64 time, const std::vector<i32>& relatives);
+    /// The parts of files' code that a mapping of something else covers, and still holds: loaders move code to huge
+    /// pages.
+    std::vector<unwind::CodeRange> moved_code(const events::MapRecord& mapping,
+                                              std::span<const unwind::CodeRange> covered);
     /// `address` is in the image.
     FrameId frame(MappedImage& image, u64 address);
     /// Closes the images that no process has had since before `time`.
@@ -43,9 +52,13 @@ public:
 private:
     std::shared_ptr<MappedImage> image_for(const events::MapRecord& mapping, u64 time,
                                            const std::vector<i32>& relatives);
+    std::shared_ptr<MappedImage> member_for(const events::MapRecord& mapping, const MappedImage& archive);
+    std::shared_ptr<MappedImage> make_image(Image description, OpenedImage files);
+    void introduce(MappedImage& image);
 
     Interner& interner_;
     ImageOpener& opener_;
+    Diagnostics& warnings_;
     std::map<std::string, std::shared_ptr<MappedImage>> images_;
     u32 last_serial_ = 0;
 };

@@ -21,16 +21,30 @@ struct ImageFacts {
 };
 using Images = std::map<std::string, ImageFacts>;
 
-/// The image of generated code is named after a pid.
-std::string stable_name(const Image& image) { return image.kind == ImageKind::anonymous ? "[JIT]" : image.name; }
+/// For each image of each side, a name that the other side may have too.
+Sides<std::vector<std::string>> stable_names(const Sides<const FunctionNames*>& sides) {
+    Sides<std::set<std::string_view>> present;
+    for (size_t side = 0; side < 2; ++side) {
+        for (const Image& image : sides[side]->profile().images) present[side].insert(image.name);
+    }
+    Sides<std::vector<std::string>> names;
+    for (size_t side = 0; side < 2; ++side) {
+        // The image of generated code is named after a pid.
+        for (const Image& image : sides[side]->profile().images)
+            names[side].push_back(image.kind == ImageKind::anonymous       ? "[JIT]"
+                                  : present[1 - side].contains(image.name) ? image.name
+                                                                           : image.file_name());
+    }
+    return names;
+}
 
 std::string key_of(const std::string& image, const std::string& name) { return image + '\0' + name; }
 
-Images images_of(const Profile& profile) {
+Images images_of(const Profile& profile, const std::vector<std::string>& names) {
     Images images;
     for (const Function& function : profile.functions) {
         const Image& image = profile.images[function.image];
-        ImageFacts& facts = images[stable_name(image)];
+        ImageFacts& facts = images[names[function.image]];
         if (!function.name.empty()) facts.functions.insert(function.name);
         facts.has_unnamed |= function.name.empty();
         facts.naming = std::max(facts.naming, image.naming);
@@ -74,13 +88,31 @@ std::map<std::string, std::string> pair_renamed(const Sides<Images>& images) {
     return pairs;
 }
 
+/// Leads the name and each of its parts to the first folded name that shares a part with it.
+void note_folding(const std::string& image, const std::string& name,
+                  std::unordered_map<std::string, std::string>& folded) {
+    std::vector<std::string> keys{key_of(image, name)};
+    for (const std::string_view part : binary::alternatives(name)) {
+        if (!part.ends_with(" more")) keys.push_back(key_of(image, std::string(part)));
+    }
+    const auto known =
+        std::find_if(keys.begin(), keys.end(), [&](const std::string& key) { return folded.contains(key); });
+    const std::string whole = known != keys.end() ? folded.at(*known) : name;
+    for (const std::string& key : keys) folded.try_emplace(key, whole);
+}
+
 }  // namespace
 
 Matching match_functions(const Sides<const FunctionNames*>& names) {
-    const Sides<Images> images{images_of(names[0]->profile()), images_of(names[1]->profile())};
+    const auto image_names = stable_names(names);
+    const Sides<Images> images{images_of(names[0]->profile(), image_names[0]),
+                               images_of(names[1]->profile(), image_names[1])};
     const auto renamed = pair_renamed(images);
     const auto new_name = [&renamed](const std::string& name) {
         return renamed.contains(name) ? renamed.at(name) : name;
+    };
+    const auto name_of_image = [&](size_t side, ImageId image) {
+        return side == 0 ? new_name(image_names[0][image]) : image_names[1][image];
     };
     Matching matching;
     // Otherwise every function that only one side could name would seem to be new.
@@ -94,6 +126,16 @@ Matching match_functions(const Sides<const FunctionNames*>& names) {
             fmt::format("one side has fewer names for {}, so it is compared as a whole", other->first));
     }
 
+    // Which functions a linker folds changes from build to build, so each counts under the folded name of either side.
+    std::unordered_map<std::string, std::string> folded;
+    for (size_t side = 0; side < 2; ++side) {
+        for (const Function& function : names[side]->profile().functions) {
+            if (names[side]->profile().images[function.image].kind == ImageKind::file &&
+                contains(function.name, binary::alternative_mark))
+                note_folding(name_of_image(side, function.image), binary::without_clone_suffix(function.name), folded);
+        }
+    }
+
     // Demangling is most of the work, and the sides have most of their names in common.
     std::unordered_map<std::string, u32> by_linkers_name;
     std::unordered_map<std::string, u32> by_symbol;
@@ -101,9 +143,12 @@ Matching match_functions(const Sides<const FunctionNames*>& names) {
         const Profile& profile = names[side]->profile();
         for (const Function& function : profile.functions) {
             const Image& image = profile.images[function.image];
-            const std::string image_name = side == 0 ? new_name(stable_name(image)) : stable_name(image);
+            const std::string image_name = name_of_image(side, function.image);
             const bool nameless = function.name.empty() || pooled.contains(image_name);
-            const std::string name = nameless ? std::string(unknown_name) : binary::without_clone_suffix(function.name);
+            std::string name = nameless ? std::string(unknown_name) : binary::without_clone_suffix(function.name);
+            if (const auto whole = folded.empty() ? folded.end() : folded.find(key_of(image_name, name));
+                whole != folded.end())
+                name = whole->second;
             const auto [position, is_unseen] = by_linkers_name.try_emplace(key_of(image_name, name));
             if (is_unseen) {
                 const std::string symbol = binary::demangle(name);

@@ -42,9 +42,8 @@ perf_event_attr attributes_for(const Plan& plan, const EventSpec& spec, const En
         attributes.sample_type |= PERF_SAMPLE_CALLCHAIN;
         // Newer kernels ask permission for the kernel's part of the chain even where it would be empty.
         attributes.exclude_callchain_kernel = attributes.exclude_kernel;
-        if (plan.call_graph == CallGraph::dwarf) {
+        if (plan.user_registers != 0) {
             attributes.sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
-            attributes.exclude_callchain_user = 1;
             attributes.sample_regs_user = plan.user_registers;
             attributes.sample_stack_user = plan.stack_bytes;
         }

@@ -13,7 +13,7 @@ namespace {
 
 size_t page_size() { return static_cast<size_t>(sysconf(_SC_PAGESIZE)); }
 
-u64 sample_bytes(const Plan& plan) { return 512 + (plan.call_graph == CallGraph::dwarf ? plan.stack_bytes : 0); }
+u64 sample_bytes(const Plan& plan) { return 512 + (plan.call_graph != CallGraph::none ? plan.stack_bytes : 0); }
 
 /// Enough for the recorder to be kept from running for a tenth of a second, within a bound for the whole machine.
 size_t suitable_pages(const Plan& plan, size_t cpus) {

@@ -35,7 +35,9 @@ public:
         plan_.call_graph = request.call_graph == CallGraph::dwarf && request.user_registers == 0
                                ? CallGraph::frame_pointers
                                : request.call_graph;
-        plan_.stack_bytes = request.stack_bytes;
+        // A function that has set up no frame has its caller only in the top of the stack.
+        constexpr u32 innermost_frames = 512;
+        plan_.stack_bytes = plan_.call_graph == CallGraph::dwarf ? request.stack_bytes : innermost_frames;
         plan_.user_registers = request.user_registers;
         plan_.ring_pages = request.ring_pages;
         plan_.longest_chain = static_cast<u32>(setting("perf_event_max_stack", 127));

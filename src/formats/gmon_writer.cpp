@@ -1,5 +1,6 @@
 #include <cmath>
 
+#include "base/text.hpp"
 #include "formats/writers.hpp"
 
 namespace kprof::formats {
@@ -26,6 +27,15 @@ ImageId busiest_image(const Profile& profile, Samples samples, Diagnostics& warn
                                  profile.images[image].name, 100 * weight / all),
                      "-d chooses another");
     return image;
+}
+
+bool gprof_knows(std::string_view name) {
+    // Of all suffixes it allows only numbers, and these two followed by a number.
+    const auto parts = split(name, '.');
+    for (size_t i = 1; i < parts.size(); ++i) {
+        if (!parse_unsigned(parts[i]) && parts[i] != "clone" && parts[i] != "constprop") return false;
+    }
+    return !name.empty() && name.find_first_of("$@") == std::string_view::npos;
 }
 
 class GmonWriter {
@@ -75,6 +85,28 @@ public:
         }
     }
 
+    /// gprof knows only the symbols that look like plain functions, and gives any other code to the one before.
+    void check_names(const analysis::Selection& selection, Diagnostics& warnings) const {
+        std::map<FunctionId, double> misnamed;
+        double all = 0;
+        double wrong = 0;
+        std::pair<double, FunctionId> heaviest;
+        for (const Sample* sample : selection.samples) {
+            const FunctionId id = profile_.frames[profile_.leaf(sample->stack)].function;
+            const Function& function = profile_.functions[id];
+            if (function.image != image_) continue;
+            all += sample->weight;
+            if (function.start == no_address || gprof_knows(function.name)) continue;
+            wrong += sample->weight;
+            heaviest = std::max(heaviest, {misnamed[id] += sample->weight, id});
+        }
+        if (wrong > 0)
+            warnings.add(fmt::format("gprof will show {:.1f}% of this time under the name of a neighbour, as it skips "
+                                     "clones, stubs and code without a symbol, such as {}",
+                                     100 * wrong / all, selection.names.brief(heaviest.second)),
+                         "`kprof report --view gprof` has the right names");
+    }
+
     /// Only real counts become arcs, since gprof would call samples calls.
     void add_arcs(Samples calls, Diagnostics& warnings) {
         for (const Sample* call : calls) {
@@ -114,6 +146,7 @@ void write_gmon(OutputStream& out, const analysis::Selection& selection, symboli
                 Diagnostics& warnings) {
     GmonWriter writer(selection.profile(), busiest_image(selection.profile(), selection.samples, warnings), files);
     writer.add_histogram(selection.event(), selection.samples);
+    writer.check_names(selection, warnings);
     writer.add_arcs(selection.calls, warnings);
     out << writer.bytes();
 }

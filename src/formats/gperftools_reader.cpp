@@ -30,8 +30,8 @@ std::optional<Encoding> encoding_of(Bytes bytes) {
 std::map<u64, MapsEntry> mapped_files(std::string_view text) {
     std::map<u64, MapsEntry> files;
     while (!text.empty()) {
-        const auto entry = parse_code_mapping(trim(next_line(text)));
-        if (entry && !entry->path.empty()) files[entry->start.value] = *entry;
+        const auto entry = parse_mapping(trim(next_line(text)));
+        if (entry && entry->executable && !entry->path.empty()) files[entry->start.value] = *entry;
     }
     return files;
 }

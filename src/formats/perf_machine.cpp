@@ -19,7 +19,7 @@ std::string build_id_of(const PerfHeader& header, const events::MapRecord& mappi
 
 binary::SearchOptions without_downloads(binary::SearchOptions options) {
     // Every mapped file is looked for here, sampled or not. Those that matter are asked for later.
-    options.debuginfod = false;
+    options.debuginfod = nullptr;
     return options;
 }
 
@@ -58,10 +58,17 @@ collect::OpenedImage RecordedImages::find(const events::MapRecord& mapping) {
             fmt::format("{}/.debug/.build-id/{}/{}/elf", home, image.build_id.substr(0, 2), image.build_id.substr(2)));
     }
     image.code = image.build_id.empty() ? find_unverified(mapping) : finder_.find(wanted, binary::Need::code);
-    if (!image.code) return image;
+    if (!image.code) {
+        Descriptor local = image.build_id.empty() && mapping.inode != 0 && is_this_machine(header_, options_.roots)
+                               ? open_regular(path)
+                               : Descriptor();
+        if (local && local.status().st_ino == mapping.inode)
+            image.archive = std::make_shared<Descriptor>(std::move(local));
+        return image;
+    }
     if (image.build_id.empty()) unverified_.insert(path);
     wanted.build_id = image.build_id = image.code->build_id();
-    if (!image.code->has_symbol_table()) image.debug = finder_.find(wanted, binary::Need::symbols, image.code.get());
+    if (!image.code->names_local_functions()) image.debug = finder_.find(wanted, binary::Need::symbols, image.code);
     return image;
 }
 
@@ -91,7 +98,8 @@ void RecordedImages::warn_of_unverified(Profile& profile) const {
     std::set<std::string> names;
     for (const Function& function : profile.functions) {
         const Image& image = profile.images[function.image];
-        if (unverified_.contains(image.path) || (image.kind == ImageKind::anonymous && !function.name.empty()))
+        if (unverified_.contains(image.path) || contains(image.path, "!0x") ||
+            (image.kind == ImageKind::anonymous && !function.name.empty()))
             names.insert(image.name);
     }
     if (!names.empty())
@@ -136,7 +144,9 @@ void RecordedKernel::note_mapping(const events::MapRecord& mapping) {
                                 .space = Space::module,
                                 .addressing = Addressing::start,
                                 .build_id = build_id_of(header_, mapping),
-                                .release = header_.fact("kernel_release")}};
+                                .release = header_.fact("kernel_release"),
+                                .out_of_tree = mapping.path.starts_with('/') &&
+                                               !contains(mapping.path, header_.fact("kernel_release") + "/kernel/")}};
 }
 
 FrameId RecordedKernel::frame(RuntimeAddress address, u64 /*time*/) {

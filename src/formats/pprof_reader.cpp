@@ -187,7 +187,7 @@ private:
             frames.push_back(
                 name == "[cut]"
                     ? cut_frame
-                    : interner_.frame({function_named(*range.id, name), false, address,
+                    : interner_.frame({function_named(*range.id, name), false, CutReason::unknown, address,
                                        interner_.source_file(text(function.number(FunctionField::filename))),
                                        static_cast<u32>(line.number(LineField::line))}));
             if (*range.id != unknown_image && !name.empty()) profile_.images[*range.id].naming = Naming::exported;

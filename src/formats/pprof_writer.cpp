@@ -82,10 +82,13 @@ private:
         const std::string name = !function.name.empty()         ? function.name
                                  : function.start != no_address ? fmt::format("{:#x}", function.start)
                                                                 : std::string(unknown_name);
+        // pprof takes a name that equals its system name for a mangled one, and drops whatever is in brackets.
+        const std::string shown = binary::demangle(name);
+        const bool would_be_cut = shown == name && name.find_first_of("(<") != std::string::npos;
         add_message<FunctionField>(top_, ProfileField::function,
                                    {{FunctionField::id, entry->second},
-                                    {FunctionField::name, text(binary::demangle(name))},
-                                    {FunctionField::system_name, text(name)},
+                                    {FunctionField::name, text(shown)},
+                                    {FunctionField::system_name, text(would_be_cut ? "" : name)},
                                     {FunctionField::filename, text(profile_.source_files[frame.file])}});
         return entry->second;
     }
@@ -145,7 +148,7 @@ private:
         // pprof takes the first mapping for the program.
         std::vector<ImageId> order(used_images_.begin(), used_images_.end());
         std::stable_partition(order.begin(), order.end(), [this](ImageId id) {
-            return profile_.images[id].kind == ImageKind::file && !is_library(profile_.images[id].name);
+            return profile_.images[id].kind == ImageKind::file && !is_library(profile_.images[id].file_name());
         });
         for (const u64 id : order) {
             const Image& image = profile_.images[id];

@@ -1,5 +1,7 @@
 #include "inputs/loaded_profile.hpp"
 
+#include "base/text.hpp"
+#include "binary/demangle.hpp"
 #include "symbolize/late_naming.hpp"
 #include "symbolize/lines.hpp"
 
@@ -28,6 +30,28 @@ const Profile& finish(Profile& profile, symbolize::ImageFiles& files, const Code
     return profile;
 }
 
+void warn_of_folding(const analysis::FunctionNames& names, Diagnostics& warnings) {
+    const Profile& profile = names.profile();
+    std::map<FunctionId, double> folded;
+    for (FunctionId id = 0; id < profile.functions.size(); ++id) {
+        if (names.image(id).kind == ImageKind::file && contains(profile.functions[id].name, binary::alternative_mark))
+            folded[id] = 0;
+    }
+    if (folded.empty()) return;
+    double all = 0;
+    std::pair<double, FunctionId> heaviest;
+    for (const Sample& sample : profile.samples) {
+        all += sample.count;
+        if (const auto entry = folded.find(profile.frames[profile.leaf(sample.stack)].function); entry != folded.end())
+            heaviest = std::max(heaviest, {entry->second += sample.count, entry->first});
+    }
+    if (heaviest.first > 0 && heaviest.first >= all / 100)
+        warnings.add(
+            fmt::format("functions that share their code, as aliases or by identical code folding, can't be told "
+                        "apart, and have one name and one set of lines: {}",
+                        names.brief(heaviest.second)));
+}
+
 }  // namespace
 
 LoadedProfile::LoadedProfile(Profile profile, const formats::LoadOptions& options, const CodeDetail& detail)
@@ -39,7 +63,8 @@ LoadedProfile::LoadedProfile(Profile profile, const formats::LoadOptions& option
             warnings_.add(fmt::format("{} was not searched: {}", folder, describe_errno()),
                           "check the path given to -p");
     }
-    warnings_.add(profile_.caveats());
+    warnings_.add(profile_.caveats([this](ImageId image) { return files_.advice(image, binary::Need::code); }));
+    warn_of_folding(names_, warnings_);
 }
 
 }  // namespace kprof::inputs

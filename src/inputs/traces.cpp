@@ -4,6 +4,7 @@
 
 #include "base/clock.hpp"
 #include "profile/merge.hpp"
+#include "profile/namesakes.hpp"
 #include "session/store.hpp"
 
 namespace kprof::inputs {
@@ -29,9 +30,12 @@ Profile read_session(const std::string& name, formats::LoadOptions options, Repo
 Profile read_traces(const std::vector<std::string>& names, const formats::LoadOptions& options, Reporter& reporter) {
     Profile profile;
     for (const std::string& name : names) {
-        absorb(profile, name.starts_with(session_prefix)
-                            ? read_session(name, options, reporter)
-                            : formats::load(name, name == "-" ? "standard input" : name, options, reporter));
+        Profile one = name.starts_with(session_prefix)
+                          ? read_session(name, options, reporter)
+                          : formats::load(name, name == "-" ? "standard input" : name, options, reporter);
+        // Namesakes in different inputs are more likely builds of one program, and belong together.
+        tell_images_apart(one);
+        absorb(profile, std::move(one));
     }
     return profile;
 }

@@ -44,12 +44,14 @@ std::string Identity::describe() const {
 }
 
 std::string Identity::debug_package() const {
-    if (contains(version, "Debian")) return fmt::format("linux-image-{}-dbg", release);
-    if (contains(version, "Ubuntu")) return fmt::format("linux-image-{}-dbgsym", release);
+    // perf.data has only the release.
+    const auto has_flavour = [this](std::string_view flavour) { return version.empty() && release.ends_with(flavour); };
+    if (contains(version, "Debian") || has_flavour("-amd64") || has_flavour("-arm64"))
+        return fmt::format("linux-image-{}-dbg", release);
+    if (contains(version, "Ubuntu") || has_flavour("-generic")) return fmt::format("linux-image-{}-dbgsym", release);
     if (contains(release, ".fc") || contains(release, ".el") || contains(release, ".amzn"))
         return fmt::format("kernel-debuginfo-{}", release);
-    return release.empty() ? "that kernel's debug package"
-                           : fmt::format("the debug package of {0} (linux-image-{0}-dbg on Debian)", release);
+    return release.empty() ? "that kernel's debug package" : fmt::format("the debug package of {}", release);
 }
 
 }  // namespace kprof::kernel

@@ -29,6 +29,7 @@ std::vector<LoadedModule> list_modules(const SystemRoots& roots) {
 void inspect_module(LoadedModule& module, const SystemRoots& roots) {
     const std::string folder = roots.sys + "/module/" + module.name;
     module.build_id = binary::build_id_in_notes(read_file(folder + "/notes/.note.gnu.build-id").value_or(""));
+    module.out_of_tree = contains(read_line(folder + "/taint"), "O");
     for (const std::string& name : list_folder(folder + "/sections")) {
         if (!contains(name, ".text") || name.starts_with(".rela")) continue;
         const u64 address = parse_unsigned(read_line(fmt::format("{}/sections/{}", folder, name)), 16).value_or(0);

@@ -20,6 +20,8 @@ struct LoadedModule {
     /// Tells one loading of a module from the next.
     u64 instance = 0;
     std::string build_id;
+    bool out_of_tree = false;
+
     /// The code sections, which only root may read.
     std::map<std::string, RuntimeAddress> sections;
 };

@@ -4,6 +4,8 @@
 #include <string>
 #include <string_view>
 
+#include "base/code_print.hpp"
+#include "base/cut_reason.hpp"
 #include "base/types.hpp"
 
 namespace kprof {
@@ -51,6 +53,15 @@ struct Image {
     std::string version;
     /// A module's code sections, as distances from its start.
     std::map<std::string, u64> sections;
+    CodePrint code;
+    /// A module that was not built with its kernel.
+    bool out_of_tree = false;
+    /// Set where `name` has been lengthened to tell the image from namesakes. Traces don't store that.
+    std::string file_name_if_renamed;
+
+    [[nodiscard]] const std::string& file_name() const {
+        return file_name_if_renamed.empty() ? name : file_name_if_renamed;
+    }
 
     /// Whether its code comes from an ELF file on disk.
     [[nodiscard]] bool has_file() const {
@@ -73,6 +84,8 @@ struct Frame {
     FunctionId function = 0;
     /// The function was inlined into that of the frame above.
     bool inlined = false;
+    /// Of a frame that stands in for missing ones.
+    CutReason cut = CutReason::unknown;
     u64 address = no_address;
     SourceFileId file = 0;
     u32 line = 0;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <set>
 
 #include "base/text.hpp"
 
@@ -34,9 +35,10 @@ void Profile::unfold(StackId stack, std::vector<FrameId>& unfolded) const {
     std::reverse(unfolded.begin(), unfolded.end());
 }
 
-std::vector<bool> Profile::cut_stacks() const {
-    std::vector<bool> cut(stacks.size());
-    for (size_t id = 1; id < stacks.size(); ++id) cut[id] = stacks[id].frame == cut_frame || cut[stacks[id].caller];
+std::vector<std::optional<CutReason>> Profile::cut_stacks() const {
+    std::vector<std::optional<CutReason>> cut(stacks.size());
+    for (size_t id = 1; id < stacks.size(); ++id)
+        cut[id] = is_cut(stacks[id].frame) ? frames[stacks[id].frame].cut : cut[stacks[id].caller];
     return cut;
 }
 
@@ -44,7 +46,7 @@ bool Profile::has_event(EventKind kind) const {
     return std::any_of(events.begin(), events.end(), [kind](const Event& event) { return event.kind == kind; });
 }
 
-Diagnostics Profile::caveats() const {
+Diagnostics Profile::caveats(const std::function<std::string(ImageId)>& to_supply) const {
     Diagnostics all = warnings;
     const auto add = [&all](u64 count, std::string_view noun, std::string_view rest, const char* remedy) {
         if (count != 0) all.add(fmt::format("{} {}", count_of(static_cast<double>(count), noun), rest), remedy);
@@ -56,23 +58,33 @@ Diagnostics Profile::caveats() const {
     add(losses.process_records, "record", "of processes and mappings lost, so names may be missing or out of date",
         "raise -m");
     add(losses.calls, "call record", "lost, so the call counts are lower bounds", "raise -m or narrow --count-calls");
-    std::vector<std::string> nameless;
-    for (const Image& image : images) {
-        if (image.naming != Naming::none) continue;
+    // A perf map may have named code in a file that could not be read.
+    std::vector<bool> has_names(images.size());
+    for (const Function& function : functions)
+        has_names[function.image] = has_names[function.image] || !function.name.empty();
+    std::set<std::string> nameless;
+    std::vector<std::string> remedies;
+    for (ImageId id = 0; id < images.size(); ++id) {
+        const Image& image = images[id];
+        if (image.naming != Naming::none || has_names[id]) continue;
         if (image.addressing == Addressing::anchor) {
             all.add("the kernel's addresses were hidden, so its time is under vmlinux without names",
                     "use `report -k VMLINUX`, or record after `sudo sysctl kernel.kptr_restrict=0`");
         } else if (image.has_file()) {
-            nameless.push_back(image.name);
+            nameless.insert(image.name);
+            const std::string remedy = to_supply                         ? to_supply(id)
+                                       : image.kind == ImageKind::kernel ? "give its vmlinux to `report -k`"
+                                                                         : "give its folder to `report -p`";
+            if (remedies.size() < 3 && std::count(remedies.begin(), remedies.end(), remedy) == 0)
+                remedies.push_back(remedy);
         }
     }
-    std::sort(nameless.begin(), nameless.end());
-    nameless.erase(std::unique(nameless.begin(), nameless.end()), nameless.end());
     if (!nameless.empty()) {
         const std::string rest = nameless.size() > 5 ? fmt::format(" and {} more", nameless.size() - 5) : "";
-        nameless.resize(std::min<size_t>(nameless.size(), 5));
-        all.add(fmt::format("no function names for {}{}: the build that ran was not found", join(nameless, ", "), rest),
-                "supply it with -p, --symfs or -k");
+        const std::vector<std::string> first(nameless.begin(),
+                                             std::next(nameless.begin(), std::min<long>(std::ssize(nameless), 5)));
+        all.add(fmt::format("no function names for {}{}: the build that ran was not found", join(first, ", "), rest),
+                join(remedies, "; "));
     }
     return all;
 }

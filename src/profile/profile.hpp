@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <optional>
 #include <string>
@@ -20,7 +21,7 @@ constexpr ImageId unknown_image = 0;
 constexpr FunctionId unknown_function = 0;
 constexpr FunctionId cut_function = 1;
 constexpr FrameId unknown_frame = 0;
-/// Stands in for the missing outer frames of a stack.
+/// Stands in for the missing outer frames of a stack. Other frames of its function do too, and say why.
 constexpr FrameId cut_frame = 1;
 constexpr StackId empty_stack = 0;
 constexpr ThreadId unknown_thread = 0;
@@ -178,15 +179,16 @@ struct Profile {
     [[nodiscard]] const Function& function_of(FrameId frame) const { return functions[frames[frame].function]; }
     [[nodiscard]] const Image& image_of(FrameId frame) const { return images[function_of(frame).image]; }
     [[nodiscard]] FrameId leaf(StackId stack) const { return stacks[stack].frame; }
+    [[nodiscard]] bool is_cut(FrameId frame) const { return frames[frame].function == cut_function; }
 
     /// Replaces the content of `frames` with those of the stack, outermost first.
     void unfold(StackId stack, std::vector<FrameId>& unfolded) const;
-    /// For each stack, whether it fails to reach its root.
-    [[nodiscard]] std::vector<bool> cut_stacks() const;
+    /// For each stack that fails to reach its root, the innermost reason.
+    [[nodiscard]] std::vector<std::optional<CutReason>> cut_stacks() const;
     [[nodiscard]] bool has_event(EventKind kind) const;
     [[nodiscard]] bool counts_calls() const { return has_event(EventKind::counted); }
-    /// The warnings, and one for each kind of loss.
-    [[nodiscard]] Diagnostics caveats() const;
+    /// The warnings, and one for each kind of loss. `to_supply` says how to give the file of an image without names.
+    [[nodiscard]] Diagnostics caveats(const std::function<std::string(ImageId)>& to_supply = nullptr) const;
 };
 
 }  // namespace kprof

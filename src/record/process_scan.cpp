@@ -15,6 +15,33 @@ std::vector<i32> numbered_entries(const std::string& folder) {
     return numbers;
 }
 
+void describe_mappings(std::string_view maps, i32 pid, const std::function<void(events::Record)>& emit) {
+    std::vector<MapsEntry> entries;
+    while (!maps.empty()) {
+        if (auto entry = parse_mapping(next_line(maps))) entries.push_back(std::move(*entry));
+    }
+    const auto describe = [&](const MapsEntry& place, const MapsEntry& file, FileOffset offset) {
+        emit(events::MapRecord{.task = {pid, pid},
+                               .start = place.start,
+                               .size = place.end - place.start,
+                               .offset = offset,
+                               .inode = file.inode,
+                               .path = file.path});
+    };
+    for (size_t i = 0; i < entries.size(); ++i) {
+        const MapsEntry& entry = entries[i];
+        if (!entry.executable) continue;
+        // Code in a gap of a file's mappings may have been moved out of it, so the file is put there first, as it was.
+        if (i > 0 && i + 1 < entries.size()) {
+            const auto& [before, after] = std::tie(entries[i - 1], entries[i + 1]);
+            if (after.inode != 0 && after.inode != entry.inode && before.inode == after.inode &&
+                before.end == entry.start && entry.end == after.start)
+                describe(entry, before, before.offset + (entry.start - before.start));
+        }
+        describe(entry, entry, entry.offset);
+    }
+}
+
 }  // namespace
 
 std::vector<i32> all_processes(const std::string& proc) { return numbered_entries(proc); }
@@ -42,15 +69,8 @@ bool describe_process(const std::string& proc, i32 pid, const std::function<void
         if (mapped) continue;
         const auto maps = read_file(folder + "/maps");
         readable = maps || errno != EACCES;
-        for (std::string_view rest = maps ? std::string_view(*maps) : ""; !rest.empty(); mapped = true) {
-            if (auto entry = parse_code_mapping(next_line(rest)))
-                emit(events::MapRecord{.task = {pid, pid},
-                                       .start = entry->start,
-                                       .size = entry->end - entry->start,
-                                       .offset = entry->offset,
-                                       .inode = entry->inode,
-                                       .path = std::move(entry->path)});
-        }
+        mapped = maps && !maps->empty();
+        if (mapped) describe_mappings(*maps, pid, emit);
     }
     return readable;
 }

@@ -1,6 +1,7 @@
 #include "record/recording.hpp"
 
 #include "base/clock.hpp"
+#include "base/procfs.hpp"
 #include "record/process_scan.hpp"
 #include "record/supplied_kernel.hpp"
 
@@ -15,10 +16,17 @@ constexpr u64 flush_interval = 700 * millisecond;
 constexpr u64 ordering_margin = 2 * millisecond;
 constexpr u64 end_of_time = ~u64{0};
 
+/// In the procfs of another PID namespace a pid leads to some other process, so none is looked up there.
+std::string processes_folder(const Options& options) {
+    return options.roots.proc + (shows_own_pids(options.roots.proc) ? "" : "/none");
+}
+
 collect::CollectorOptions collector_options(const Setup& setup) {
     return {.stacks = {.longest_chain = setup.plan.longest_chain},
-            .places = {.proc = setup.options.roots.proc},
-            .calls_of_known_tasks_only = !setup.options.scope.is_per_cpu()};
+            .places = {.proc = processes_folder(setup.options)},
+            .calls_of_known_tasks_only = !setup.options.scope.is_per_cpu(),
+            .relies_on_chains = setup.plan.call_graph == events::CallGraph::frame_pointers,
+            .in_pid_namespace = is_in_pid_namespace(setup.options.roots.proc)};
 }
 
 }  // namespace
@@ -28,6 +36,13 @@ Setup Setup::prepare(Options options) {
     options.request.whole_system = options.scope.is_per_cpu() || !options.request.count_calls.empty();
     if (!options.request.count_calls.empty() && !options.scope.tids.empty())
         fail("--count-calls counts for whole processes; use -p instead of -t");
+    const bool reads_processes =
+        options.scope.is_per_cpu() || !options.scope.pids.empty() || !options.scope.tids.empty();
+    if (reads_processes && !shows_own_pids(options.roots.proc))
+        fail(
+            "{} is that of another PID namespace, so running processes can't be described; mount this one's (`unshare "
+            "--mount-proc`), or record a command",
+            options.roots.proc);
     Setup setup{options, events::negotiate(options.request, options.roots)};
     setup.kernel_names = supply_kernel_names(options, setup.plan);
     return setup;
@@ -39,7 +54,7 @@ Recording::Recording(const Setup& setup, Profile& profile, SampleSink& sink)
       unix_epoch_(unix_time()),
       profile_(profile),
       sink_(sink),
-      opener_(setup.options.roots.proc),
+      opener_(processes_folder(setup.options)),
       kernel_(profile_, interner_, setup.options.roots, setup.kernel_names),
       collector_(profile_, interner_, *this, opener_, kernel_, collector_options(setup)) {
     if (setup.plan.samples_kernel()) kernel_.read_ahead();

@@ -78,8 +78,8 @@ std::vector<bool> visible(const std::vector<bool>& hot, size_t context, bool fol
     return shown;
 }
 
-std::string source_text(const Annotated& annotated, const SourceLine& line) {
-    const std::vector<std::string>& text = annotated.sources.text(line.first);
+std::string source_text(const Annotated& annotated, ImageId image, const SourceLine& line) {
+    const std::vector<std::string>& text = annotated.sources.text(image, line.first);
     return line.second >= 1 && line.second <= text.size() ? expand_tabs(text[line.second - 1]) : "";
 }
 
@@ -109,7 +109,7 @@ void add_instructions(Margins& out, const Annotated& annotated, const Annotation
         if (annotated.request.source && !instruction.places.empty()) {
             const std::string heading =
                 fmt::format("{}{}  {}", describe(instruction.line()), inlined_from(instruction.places),
-                            trim(source_text(annotated, instruction.line())));
+                            trim(source_text(annotated, function.image, instruction.line())));
             if (std::exchange(last_heading, heading) != heading) out.add({}, heading, Ink::cyan);
         }
         out.add(instruction.amount, fmt::format("  {} {:x}:  {}", instruction.is_jump_target ? "→" : " ",
@@ -117,9 +117,9 @@ void add_instructions(Margins& out, const Annotated& annotated, const Annotation
     }
 }
 
-void add_source(Margins& out, const Annotated& annotated, const std::string& file,
+void add_source(Margins& out, const Annotated& annotated, ImageId image, const std::string& file,
                 const std::map<u32, LineCost>& amounts, std::pair<u32, u32> range, bool fold) {
-    const size_t known = annotated.sources.text(file).size();
+    const size_t known = annotated.sources.text(image, file).size();
     std::vector<u32> numbers;
     for (u32 number = std::max(range.first, 1U); number <= std::min<size_t>(range.second, known); ++number)
         numbers.push_back(number);
@@ -136,7 +136,7 @@ void add_source(Margins& out, const Annotated& annotated, const std::string& fil
         if (skipped != 0 && (shown[i] || i + 1 == numbers.size())) out.add_gap(std::exchange(skipped, 0), "line");
         if (shown[i])
             out.add_line(hot[i] ? amounts.at(numbers[i]) : LineCost(),
-                         fmt::format("{:>5}  {}", numbers[i], source_text(annotated, {file, numbers[i]})));
+                         fmt::format("{:>5}  {}", numbers[i], source_text(annotated, image, {file, numbers[i]})));
     }
 }
 
@@ -164,7 +164,8 @@ void add_function_source(Margins& out, const Annotated& annotated, const Annotat
     for (const auto& [path, amount] : order) {
         const File& file = files[path];
         out.add({}, path.empty() ? "??" : path, Ink::cyan);
-        add_source(out, annotated, path, file.lines, {*file.with_code.begin(), *file.with_code.rbegin()}, fold);
+        add_source(out, annotated, function.image, path, file.lines,
+                   {*file.with_code.begin(), *file.with_code.rbegin()}, fold);
     }
 }
 
@@ -181,7 +182,7 @@ void add_hottest_lines(Margins& out, const Annotated& annotated, const Annotatio
     std::stable_sort(lines.begin(), lines.end(), [&](const auto& a, const auto& b) { return rank(a) > rank(b); });
     out.add({}, "Hottest lines", Ink::bold);
     for (const auto& [line, cost] : std::span(lines).first(std::min(most, lines.size())))
-        out.add_line(cost, fmt::format("{}  {}", describe(line), trim(source_text(annotated, line))));
+        out.add_line(cost, fmt::format("{}  {}", describe(line), trim(source_text(annotated, function.image, line))));
     out.text += '\n';
 }
 
@@ -238,18 +239,29 @@ std::string annotation_text(const Annotated& annotated, bool fold, const Style& 
 
 std::vector<std::pair<std::string, std::string>> annotated_files(const Annotated& annotated, const Style& style) {
     struct File {
+        ImageId image = 0;
+        std::string path;
         LineCost cost;
         std::map<u32, LineCost> lines;
         std::vector<std::pair<const Annotation*, LineCost>> functions;
     };
     std::map<std::string, File> files;
+    // Two programs may each have a file of their own under one relative path.
+    const auto file_of = [&](ImageId image, const std::string& path) -> File& {
+        File& first = files.try_emplace(path, File{image, path}).first->second;
+        if (first.image == image || annotated.sources.text(first.image, path) == annotated.sources.text(image, path))
+            return first;
+        return files.try_emplace(annotated.selection.profile().images[image].name + "/" + path, File{image, path})
+            .first->second;
+    };
     for (const Annotation& function : annotated.functions) {
         for (const auto& [path, amount] : function.files) {
-            files[path].cost.total += amount;
-            files[path].functions.push_back({&function, {.total = amount}});
+            File& file = file_of(function.image, path);
+            file.cost.total += amount;
+            file.functions.push_back({&function, {.total = amount}});
         }
         for (const auto& [line, cost] : function.lines) {
-            File& file = files[line.first];
+            File& file = file_of(function.image, line.first);
             for (LineCost* sum : {&file.cost, &file.lines[line.second], &file.functions.back().second})
                 sum->self += cost.self;
             file.lines[line.second].total += cost.total;
@@ -261,7 +273,7 @@ std::vector<std::pair<std::string, std::string>> annotated_files(const Annotated
         out.add_line(file.cost, "Total for " + (path.empty() ? "code without source lines" : path), Ink::bold);
         for (const auto& [function, cost] : file.functions) out.add_line(cost, "  in " + function->brief);
         out.text += '\n';
-        if (!path.empty()) add_source(out, annotated, path, file.lines, {1, UINT32_MAX}, false);
+        if (!path.empty()) add_source(out, annotated, file.image, file.path, file.lines, {1, UINT32_MAX}, false);
         listings.emplace_back(path, out.text + (out.has_inlined ? '\n' + style.wrap(inlined_note, Ink::dim) : ""));
     }
     std::stable_sort(listings.begin(), listings.end(), [&](const auto& a, const auto& b) {

@@ -7,6 +7,17 @@
 #include "render/style.hpp"
 
 namespace kprof::render {
+namespace {
+
+std::string describe_cuts(const analysis::Selection& selection) {
+    const auto [reason, count] = *std::max_element(selection.cut_by_reason.begin(), selection.cut_by_reason.end(),
+                                                   [](const auto& a, const auto& b) { return a.second < b.second; });
+    if (reason == CutReason::unknown) return "";
+    return fmt::format(", {}{}", selection.cut_by_reason.size() > 1 ? format_count(count) + " of them " : "",
+                       text_of(reason).phrase);
+}
+
+}  // namespace
 
 std::vector<std::string> describe_narrowing(const analysis::Selection& selection) {
     const Event& event = selection.event();
@@ -45,8 +56,8 @@ std::vector<std::string> describe_selection(const analysis::Selection& selection
     if (profile.losses.samples() != 0)
         gaps.push_back(count_of(static_cast<double>(profile.losses.samples()), "sample") + " lost");
     if (selection.cut != 0)
-        gaps.push_back(fmt::format("{} cut short of the root ({:.1f}%)", count_of(selection.cut, "stack"),
-                                   100 * selection.cut / selection.total.samples));
+        gaps.push_back(fmt::format("{} cut short of the root ({:.1f}%){}", count_of(selection.cut, "stack"),
+                                   100 * selection.cut / selection.total.samples, describe_cuts(selection)));
     if (!gaps.empty()) lines.push_back("Missing: " + join(gaps, "; "));
     return lines;
 }

@@ -28,7 +28,7 @@ struct Totals {
     double cut = 0;
 
     explicit Totals(const Profile& profile) : by_image(profile.images.size()) {
-        const std::vector<bool> is_cut = profile.cut_stacks();
+        const auto is_cut = profile.cut_stacks();
         for (const Sample& sample : profile.samples) {
             if (!profile.events[sample.event].is_cost()) continue;
             by_image[profile.function_of(profile.leaf(sample.stack)).image] += sample.count;

@@ -86,6 +86,7 @@ Json selection_json(const analysis::Selection& selection) {
                 {"weight", json_number(selection.total.weight)},
                 {"lost", profile.losses.samples()},
                 {"cut_stacks", json_number(selection.cut)},
+                {"cut_reasons", Json::object()},
                 {"complete", profile.complete}};
     for (const Event& event : profile.events) {
         if (!event.is_cost()) continue;
@@ -95,6 +96,8 @@ Json selection_json(const analysis::Selection& selection) {
                                     {"unit", event.unit},
                                     {"kind", name_of(event.kind)}});
     }
+    for (const auto& [reason, count] : selection.cut_by_reason)
+        report["cut_reasons"][text_of(reason).key] = json_number(count);
     if (!selection.stack_options.empty()) report["stack_filters"] = selection.stack_options;
     if (profile.counts_calls()) report["calls_exact"] = profile.losses.calls == 0;
     return report;

@@ -1,55 +1,105 @@
 #include "runtimes/generated_code.hpp"
 
+#include <fcntl.h>
+#include <unistd.h>
+
 #include "base/clock.hpp"
+#include "base/procfs.hpp"
 #include "base/text.hpp"
 
 namespace kprof::runtimes {
+namespace {
 
-bool GeneratedCode::is_jitdump(std::string_view path) {
-    return base_name(path).starts_with("jit-") && path.ends_with(".dump");
+/// A process of another user decides where its /tmp leads, so no link is followed.
+std::shared_ptr<Descriptor> open_folder(const std::string& path) {
+    Descriptor folder(open(path.c_str(), O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
+    return folder ? std::make_shared<Descriptor>(std::move(folder)) : nullptr;
 }
 
-std::shared_ptr<JitProcess> GeneratedCode::follow(i32 pid, u64 started) {
-    const u64 unix_start = !places_.proc.empty() && started != 0 ? unix_time() - (monotonic_time() - started) : 0;
-    const auto& process = processes_.emplace_back(std::make_shared<JitProcess>(pid, places_.proc, unix_start));
-    if (!places_.perf_map_folder.empty()) process->look_in(places_.perf_map_folder);
-    return process;
+/// From the 22nd field of /proc/PID/stat; 0 if unknown.
+u64 unix_start_of(const std::string& folder) {
+    const std::string stat = read_file(folder + "/stat").value_or("");
+    const auto fields = split(std::string_view(stat).substr(stat.rfind(')') + 1), ' ');
+    const auto ticks = fields.size() > 19 ? parse_unsigned(fields[19]) : std::nullopt;
+    return ticks ? unix_time() - read_clock(CLOCK_BOOTTIME) + *ticks * (second / static_cast<u64>(sysconf(_SC_CLK_TCK)))
+                 : 0;
 }
 
-void GeneratedCode::refresh(JitProcess& process) {
-    if (std::find(refreshed_.begin(), refreshed_.end(), &process) != refreshed_.end()) return;
-    process.read_descriptions();
-    refreshed_.push_back(&process);
+std::string_view advice_for_undescribed(const JitProcess& process) {
+    const Runtime runtime = process.runtime != nullptr
+                                ? *process.runtime
+                                : Runtime{.to_name = "the program can name that code in /tmp/perf-PID.map"};
+    if (!process.has_descriptions()) return runtime.to_name;
+    return runtime.to_name_the_rest.empty()
+               ? "the program's perf map or jitdump doesn't list that code, and may not have been written out"
+               : runtime.to_name_the_rest;
 }
 
-void GeneratedCode::settle() {
-    std::erase_if(processes_, [this](const std::shared_ptr<JitProcess>& process) {
-        process->settle(profile_, interner_, sink_);
-        if (process.use_count() > 1) return false;
-        const auto [undescribed, ambiguous] = process->unnamed_samples(profile_);
-        undescribed_samples_ += undescribed;
-        ambiguous_samples_ += ambiguous;
-        return true;
-    });
+std::string_view advice_for_disputed(const JitProcess& process) {
+    const Runtime runtime = process.runtime != nullptr ? *process.runtime : Runtime();
+    if (contains(runtime.file, "node")) return "a jitdump file (node --perf-prof) tells them apart";
+    return runtime.to_name_the_rest.empty() ? "a jitdump file, which has times, would tell them apart"
+                                            : runtime.to_name_the_rest;
+}
+
+}  // namespace
+
+GeneratedCode::GeneratedCode(Profile& profile, Interner& interner, SampleSink& sink, Places places)
+    : profile_(profile),
+      interner_(interner),
+      sink_(sink),
+      places_(std::move(places)),
+      perf_map_folder_(open_folder(places_.perf_map_folder)) {}
+
+std::optional<PerfMap> GeneratedCode::perf_map_of(i32 pid, u64 started) const {
+    if (perf_map_folder_) return PerfMap(perf_map_folder_, pid, geteuid(), 0, false);
+    if (places_.proc.empty()) return std::nullopt;
+    const std::string process = fmt::format("{}/{}", places_.proc, pid);
+    const ProcessStatus status(process);
+    const auto own_pid = static_cast<i32>(status.number("NSpid").value_or(pid));
+    auto folder = open_folder(process + "/root/tmp");
+    if (!folder && own_pid == pid) folder = open_folder("/tmp");
+    if (!folder) return std::nullopt;
+    const u64 unix_start = started != 0 ? unix_time() - (monotonic_time() - started) : 0;
+    return PerfMap(folder, own_pid, static_cast<uid_t>(status.number("Uid").value_or(geteuid())),
+                   std::max(unix_start, unix_start_of(process)), true);
+}
+
+std::shared_ptr<JitProcess> GeneratedCode::follow(i32 pid, u64 started, Inheritance inheritance) {
+    return processes_.emplace_back(
+        std::make_shared<JitProcess>(profile_, interner_, pid, perf_map_of(pid, started), std::move(inheritance)));
+}
+
+void GeneratedCode::settle(u64 time) {
+    // Children come first, since they keep their parents.
+    for (auto process = processes_.rbegin(); process != processes_.rend(); ++process) {
+        JitProcess& each = **process;
+        refresh(each);
+        each.settle(time, sink_);
+        if (process->use_count() > 1) continue;
+        const JitProcess::Unnamed unnamed = each.finish(sink_);
+        undescribed_[advice_for_undescribed(each)] += unnamed.undescribed;
+        disputed_[advice_for_disputed(each)] += unnamed.disputed;
+        process->reset();
+    }
+    std::erase(processes_, nullptr);
+    end_batch();
 }
 
 void GeneratedCode::advise(u64 samples) {
-    const auto percent = [samples](u64 part) {
-        return 100.0 * static_cast<double>(part) / static_cast<double>(std::max<u64>(samples, 1));
+    const auto warn = [&](const std::map<std::string_view, u64>& counts, double least_percent, std::string_view where) {
+        double percent = 0;
+        std::pair<u64, std::string_view> commonest;
+        for (const auto& [advice, count] : counts) {
+            percent += 100.0 * static_cast<double>(count) / static_cast<double>(std::max<u64>(samples, 1));
+            commonest = std::max(commonest, {count, advice});
+        }
+        if (percent >= least_percent)
+            profile_.warnings.add(fmt::format("{:.0f}% of samples are {}", percent, where),
+                                  std::string(commonest.second));
     };
-    if (percent(undescribed_samples_) >= 5) {
-        profile_.warnings.add(
-            fmt::format("{:.0f}% of samples are in generated code without names", percent(undescribed_samples_)),
-            "run node with --perf-basic-prof, java with -XX:+PreserveFramePointer -XX:+UnlockDiagnosticVMOptions "
-            "-XX:+DumpPerfMapAtExit, or .NET with DOTNET_PerfMapEnabled=1");
-    }
-    if (percent(ambiguous_samples_) >= 1) {
-        profile_.warnings.add(
-            fmt::format(
-                "{:.0f}% of samples are at addresses that a runtime used for more than one function, and have no name",
-                percent(ambiguous_samples_)),
-            "a jitdump file (node --perf-prof) tells them apart");
-    }
+    warn(undescribed_, 5, "in generated code without names");
+    warn(disputed_, 1, "at addresses that a runtime used for more than one function, and have no name");
 }
 
 }  // namespace kprof::runtimes

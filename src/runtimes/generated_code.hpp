@@ -18,30 +18,31 @@ public:
         std::string perf_map_folder;
     };
 
-    GeneratedCode(Profile& profile, Interner& interner, SampleSink& sink, Places places)
-        : profile_(profile), interner_(interner), sink_(sink), places_(std::move(places)) {}
-
-    static bool is_jitdump(std::string_view path);
+    GeneratedCode(Profile& profile, Interner& interner, SampleSink& sink, Places places);
 
     /// `started` is in monotonic time, or 0. The process is followed for as long as the caller keeps the result.
-    std::shared_ptr<JitProcess> follow(i32 pid, u64 started);
+    std::shared_ptr<JitProcess> follow(i32 pid, u64 started, Inheritance inheritance);
     /// Reads what the runtime has written, once for each batch of samples.
-    void refresh(JitProcess& process);
-    void end_batch() { refreshed_.clear(); }
-    /// Renames the frames whose code has been described since.
-    void settle();
+    void refresh(JitProcess& process) const { process.read_descriptions(round_); }
+    void end_batch() { round_ += places_.proc.empty() ? 0 : 1; }
+    /// Renames the frames whose code has been described since. All samples up to `time` have come.
+    void settle(u64 time);
     /// Warns if a noticeable part of all `samples` stayed without a name.
     void advise(u64 samples);
 
 private:
+    [[nodiscard]] std::optional<PerfMap> perf_map_of(i32 pid, u64 started) const;
+
     Profile& profile_;
     Interner& interner_;
     SampleSink& sink_;
     Places places_;
+    std::shared_ptr<Descriptor> perf_map_folder_;
     std::vector<std::shared_ptr<JitProcess>> processes_;
-    std::vector<const JitProcess*> refreshed_;
-    u64 undescribed_samples_ = 0;
-    u64 ambiguous_samples_ = 0;
+    u64 round_ = 1;
+    /// Samples without a name, by what would have given them one.
+    std::map<std::string_view, u64> undescribed_;
+    std::map<std::string_view, u64> disputed_;
 };
 
 }  // namespace kprof::runtimes

@@ -3,64 +3,85 @@
 #include <string>
 #include <vector>
 
-#include "base/file.hpp"
 #include "profile/interner.hpp"
 #include "profile/tally.hpp"
-#include "runtimes/jit_symbols.hpp"
+#include "runtimes/catalogue.hpp"
+#include "runtimes/code_names.hpp"
+#include "runtimes/jitdump.hpp"
+#include "runtimes/perf_map.hpp"
 
 namespace kprof::runtimes {
+
+class JitProcess;
+
+/// Where a forked process has its generated code from.
+struct Inheritance {
+    std::shared_ptr<JitProcess> parent;
+    u64 time = 0;
+};
 
 /// The generated code of one process. Runtimes describe it late, often only as they exit, so its frames start without
 /// names and are renamed as descriptions turn up.
 class JitProcess {
 public:
-    /// `proc` is empty for a process that isn't running here and now. `unix_start` is a time before it began, or 0.
-    JitProcess(i32 pid, const std::string& proc, u64 unix_start);
+    /// Samples whose leaf is here and has no name.
+    struct Unnamed {
+        u64 undescribed = 0;
+        u64 disputed = 0;
+    };
 
-    /// Looks for the perf map in this folder; for processes of the past.
-    void look_in(const std::string& folder);
+    const Runtime* runtime = nullptr;
+
+    JitProcess(Profile& profile, Interner& interner, i32 pid, std::optional<PerfMap> map, Inheritance inheritance)
+        : profile_(profile),
+          interner_(interner),
+          pid_(pid),
+          perf_map_(std::move(map)),
+          inheritance_(std::move(inheritance)) {}
+
     void use_jitdump(Descriptor file);
-    /// Reads what the runtime has written since the last call.
-    void read_descriptions();
+    /// Reads what the runtime has written, once for each value of `round`.
+    void read_descriptions(u64 round);
+    [[nodiscard]] bool has_descriptions() const { return (perf_map_ && perf_map_->exists()) || jitdump_file_; }
+    /// In one of CPython's trampolines, which keep no frame pointer, how far above the stack pointer its frame ends;
+    /// elsewhere 0. Several threads may ask at once.
+    [[nodiscard]] u64 trampoline_frame(RuntimeAddress address) const;
 
-    FrameId frame(RuntimeAddress address, u64 time, bool is_leaf, Interner& interner);
-    /// Gives each frame the name that is now known to be right.
-    void settle(Profile& profile, Interner& interner, SampleSink& sink);
-
-    /// Samples whose leaf is here and has no name: never described, and described in conflicting ways.
-    [[nodiscard]] std::pair<u64, u64> unnamed_samples(const Profile& profile) const;
+    [[nodiscard]] bool names(RuntimeAddress address, u64 time);
+    /// For code in a mapped file, `in_file` is the frame that it has without a name.
+    FrameId frame(RuntimeAddress address, u64 time, bool is_leaf, std::optional<FrameId> in_file = std::nullopt);
+    /// Gives each frame the name that is known to be right, now that all samples up to `time` have come.
+    void settle(u64 time, SampleSink& sink);
+    /// The same, for the last time.
+    Unnamed finish(SampleSink& sink);
 
 private:
-    struct Site {
-        u64 address = 0;
+    /// What the profile has for a site.
+    struct Use {
         FrameId frame = unknown_frame;
-        const JitSymbols::Code* code = nullptr;
-        u64 first_time = 0;
-        u64 last_time = 0;
+        FunctionId nameless = unknown_function;
         u64 samples = 0;
     };
-    struct Source {
-        Descriptor file;
-        u64 position = 0;
-    };
 
-    void open_perf_map();
-    FunctionId function_for(const JitSymbols::Code* code, Interner& interner) const;
+    void announce(Announcement code);
+    [[nodiscard]] CodeNames::Name inherited_name(u64 address) const;
+    FunctionId function_of(size_t site);
 
+    Profile& profile_;
+    Interner& interner_;
     i32 pid_;
-    /// As the process itself sees them.
-    i32 own_pid_;
-    Descriptor temporary_folder_;
-    std::optional<uid_t> owner_;
-    u64 unix_start_;
-    Source perf_map_;
-    Source jitdump_;
-    JitSymbols symbols_;
-    u64 revision_ = 0;
-    u64 settled_revision_ = 0;
-    std::vector<Site> sites_;
-    /// The newest site at each address, and the revision at which its code was last looked up.
-    WordMap<std::pair<size_t, u64>> current_;
+    std::optional<PerfMap> perf_map_;
+    Descriptor jitdump_file_;
+    u64 jitdump_position_ = 0;
+    Jitdump jitdump_;
+    u64 round_ = 0;
+    Inheritance inheritance_;
+
+    CodeNames names_;
+    std::vector<Use> uses_;
+    std::optional<FunctionId> nameless_;
+    /// Sizes by start.
+    std::map<u64, u64> trampolines_;
 };
 
 }  // namespace kprof::runtimes

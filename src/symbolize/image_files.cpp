@@ -6,6 +6,7 @@
 #include "binary/vdso.hpp"
 #include "kernel/modules.hpp"
 #include "kernel/vmlinux.hpp"
+#include "symbolize/advice.hpp"
 
 namespace kprof::symbolize {
 namespace {
@@ -83,40 +84,62 @@ void ImageFiles::accept_binary(const std::string& path, Diagnostics& warnings) {
     bool used = false;
     for (ImageId id = 0; id < profile_.images.size(); ++id) {
         const Image& image = profile_.images[id];
-        if (binary::Wanted{.build_id = image.build_id, .content_hash = image.content_hash}.matches(*file)) {
+        if (evidence_of(id).matches(*file)) {
             used = true;
-        } else if (image.name == name && image.build_id.empty() && image.content_hash.empty()) {
+        } else if (image.file_name() == name && image.build_id.empty() && image.content_hash.empty()) {
             warnings.add(fmt::format("names from {} are unverified: the recording has no build-id for {}", path, name));
             found_[id].files = {
                 {Need::code, file}, {Need::symbols, file}, {Need::dwarf, file->has_dwarf() ? file : nullptr}};
             used = true;
-        } else if (image.name == name || (namesake == nullptr && !file->is_relocatable() &&
-                                          image.kind == ImageKind::file && !is_library(image.name))) {
+        } else if (image.file_name() == name || (namesake == nullptr && !file->is_relocatable() &&
+                                                 image.kind == ImageKind::file && !is_library(image.file_name()))) {
             namesake = &image;
         }
     }
     finder_.offer(file);
     if (used) return;
-    if (namesake == nullptr || (namesake->name != name && is_library(name)))
+    if (namesake == nullptr || (namesake->file_name() != name && is_library(name)))
         return warnings.add(fmt::format("{} is not used: no sample is in it", path));
+    const std::string reason =
+        binary::same_build_id(namesake->build_id, file->build_id())
+            ? ": " + evidence_of(static_cast<ImageId>(namesake - profile_.images.data())).mismatch(*file)
+            : "";
     const auto describe = [](const std::string& build_id) {
         return build_id.empty() ? "(no build-id; compared by content)" : build_id;
     };
     throw Error(
-        fmt::format("{} is not the {} that was recorded\n  recorded  {}  {}\n  file      {}\nName the build that was "
+        fmt::format("{} is not the {} that was recorded{}\n  recorded  {}  {}\n  file      {}\nName the build that was "
                     "running, or leave it out to use the names in the trace.",
-                    path, namesake->name, describe(namesake->build_id), namesake->release, describe(file->build_id())),
+                    path, namesake->name, reason, describe(namesake->build_id), namesake->release,
+                    describe(file->build_id())),
         Error::Kind::wrong_build);
 }
 
-binary::Wanted ImageFiles::wanted(const Image& image) const {
+binary::Wanted ImageFiles::evidence_of(ImageId id) {
+    const Image& image = profile_.images[id];
+    binary::Wanted evidence{
+        .name = image.name, .build_id = image.build_id, .content_hash = image.content_hash, .code = image.code};
+    if (image.kind != ImageKind::file || image.addressing != Addressing::link) return evidence;
+    if (recorded_names_.empty()) {
+        for (const Function& function : profile_.functions) {
+            auto& names = recorded_names_[function.image];
+            if (!function.name.empty() && function.start != no_address) names.emplace(function.start, function.name);
+        }
+    }
+    evidence.functions = recorded_names_[id];
+    return evidence;
+}
+
+binary::Wanted ImageFiles::wanted(ImageId id) {
+    const Image& image = profile_.images[id];
     if (image.kind == ImageKind::kernel) return kernel::wanted_vmlinux(identity_of(image), options_.search.debug_root);
     if (image.kind == ImageKind::module) {
         binary::Wanted module = kernel::wanted_module(image.name, image.build_id, image.release, options_.search);
         if (image.path.starts_with('/')) module.paths.push_back(image.path);
         return module;
     }
-    binary::Wanted file{image.name, image.build_id, image.content_hash, {}, {image.name}};
+    binary::Wanted file = evidence_of(id);
+    file.file_names = {image.file_name()};
     if (image.kind == ImageKind::file) file.paths.push_back(image.path);
     return file;
 }
@@ -126,16 +149,18 @@ std::shared_ptr<binary::ElfFile> ImageFiles::file(ImageId image, Need need) {
     if (const auto known = found.files.find(need); known != found.files.end()) return known->second;
     const Image& description = profile_.images[image];
     if (description.build_id.empty() && description.content_hash.empty()) return nullptr;
-    if (!found.wanted) found.wanted = wanted(description);
+    if (!found.wanted) found.wanted = wanted(image);
     if (description.kind == ImageKind::vdso) finder_.offer(binary::own_vdso());
     const auto code = need != Need::code && description.kind == ImageKind::file ? file(image, Need::code) : nullptr;
-    return found.files[need] = finder_.find(*found.wanted, need, code.get());
+    return found.files[need] = finder_.find(*found.wanted, need, code);
 }
 
 binary::Binary* ImageFiles::binary(ImageId image) {
     if (!found_[image].binary) {
         const auto symbols = file(image, Need::symbols);
-        const auto code = symbols && symbols->has_code() ? symbols : file(image, Need::code);
+        // A user's program may have been patched since its symbols were split off.
+        const bool prefers_what_ran = profile_.images[image].kind == ImageKind::file;
+        const auto code = symbols && symbols->has_code() && !prefers_what_ran ? symbols : file(image, Need::code);
         const auto rules = profile_.images[image].space == Space::user ? binary::SymbolTable::Rules::user
                                                                        : binary::SymbolTable::Rules::kernel;
         found_[image].binary = code || symbols ? std::make_unique<binary::Binary>(code, symbols, rules) : nullptr;
@@ -185,17 +210,7 @@ bool ImageFiles::was_rebuilt(ImageId image) {
 }
 
 std::string ImageFiles::advice(ImageId image, Need need) const {
-    const Image& description = profile_.images[image];
-    const std::string package = kernel::Identity{"", description.release, description.version}.debug_package();
-    if (description.kind == ImageKind::kernel) return fmt::format("install {}, or name its vmlinux with -k", package);
-    if (description.kind == ImageKind::module)
-        return fmt::format("install {}, or name the module's folder with -p", package);
-    if (need == Need::code) return "name the folder of the build that was recorded with -p";
-    if (description.name.starts_with("libc.so") || description.name.starts_with("ld-linux") ||
-        description.name.starts_with("libm.so"))
-        return "install libc6-dbg";
-    return description.path.starts_with("/usr/") ? "install its -dbgsym package, or set DEBUGINFOD_URLS"
-                                                 : "build it with -g, or name the folder of its debug file with -p";
+    return advice_for_file(profile_, profile_.images[image], need, options_);
 }
 
 }  // namespace kprof::symbolize

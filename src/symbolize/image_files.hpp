@@ -42,13 +42,16 @@ private:
 
     void accept_kernels(const std::vector<std::string>& paths, Diagnostics& warnings);
     void accept_binary(const std::string& path, Diagnostics& warnings);
-    [[nodiscard]] binary::Wanted wanted(const Image& image) const;
+    /// What the trace knows of the image's build.
+    binary::Wanted evidence_of(ImageId id);
+    binary::Wanted wanted(ImageId id);
     std::optional<LinkAddress> module_address(ImageId image, u64 address);
 
     const Profile& profile_;
     Options options_;
     binary::Finder finder_;
     std::map<ImageId, Found> found_;
+    std::map<ImageId, std::map<u64, std::string>> recorded_names_;
 };
 
 kernel::Identity identity_of(const Image& kernel);

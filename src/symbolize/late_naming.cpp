@@ -18,11 +18,15 @@ public:
 
     void run() {
         if (!files_.options().kallsyms.empty()) load_saved_kallsyms();
+
         std::map<ImageId, std::vector<FrameId>> unnamed;
         for (FrameId id = 0; id < profile_.frames.size(); ++id) {
             const Function& function = profile_.function_of(id);
-            if (function.name.empty() && profile_.frames[id].address != no_address &&
-                profile_.images[function.image].naming != Naming::full)
+            const Image& image = profile_.images[function.image];
+            // A table may have been stripped in part, and the user may have a better one.
+            const bool may_improve =
+                image.naming != Naming::full || (image.kind == ImageKind::file && files_.options().names_places());
+            if (function.name.empty() && profile_.frames[id].address != no_address && may_improve)
                 unnamed[function.image].push_back(id);
         }
         for (const auto& [image, frames] : unnamed) {
@@ -62,7 +66,7 @@ private:
     bool name_from_file(ImageId image, const std::vector<FrameId>& frames) {
         Image& description = profile_.images[image];
         // The recorder has already had all that a stripped file can give.
-        if (description.naming == Naming::exported && !files_.file(image, binary::Need::symbols)) return false;
+        if (description.naming != Naming::none && !files_.file(image, binary::Need::symbols)) return false;
         binary::Binary* binary = files_.binary(image);
         if (binary == nullptr || (description.addressing == Addressing::file_offset && !binary->code())) return false;
         if (description.addressing == Addressing::file_offset) convert_to_link_addresses(image);
@@ -73,7 +77,7 @@ private:
             if (extent)
                 frame.function = interner_.function(image, extent->name, frame.address - (link->value - extent->start));
         }
-        description.naming = binary->has_full_symbols() ? Naming::full : Naming::exported;
+        description.naming = std::max(description.naming, binary->has_full_symbols() ? Naming::full : Naming::exported);
         return true;
     }
 

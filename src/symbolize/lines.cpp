@@ -2,6 +2,7 @@
 
 #include "base/text.hpp"
 #include "profile/interner.hpp"
+#include "symbolize/inlined_functions.hpp"
 
 namespace kprof::symbolize {
 
@@ -10,7 +11,9 @@ binary::DebugInfo* Lines::debug_info(ImageId image) {
     if (!is_new) return entry->second.info.get();
     const auto file = files_.file(image, binary::Need::dwarf);
     try {
-        if (file) entry->second.info = std::make_unique<binary::DebugInfo>(file, files_.finder());
+        if (file)
+            entry->second.info =
+                std::make_unique<binary::DebugInfo>(file, profile_.images[image].path, files_.finder());
     } catch (const Error& error) {
         entry->second.problem = {fmt::format("{} can't be used: {}", file->path(), error.what())};
     }
@@ -46,7 +49,10 @@ void Lines::warn_of_gaps(Diagnostics& warnings, const std::set<ImageId>& only) c
         const std::string& name = profile_.images[image].name;
         if (!entry.info) by_problem[{entry.problem.cause, entry.problem.remedy}].push_back(name);
         if (entry.info && entry.info->lacks_split_units())
-            warnings.add(fmt::format("inlined calls in {} are not shown: its .dwo files were not found", name));
+            warnings.add(
+                fmt::format("inlined calls in {} are not shown: its .dwo files, or a .dwp file of them, were not found",
+                            name),
+                files_.options().names_places() ? "" : "name their folder with -p");
     }
     for (const auto& [problem, names] : by_problem)
         warnings.add(fmt::format("no source lines for {}: {}", join(names, ", "), problem.first), problem.second);
@@ -69,6 +75,9 @@ void add_lines(Profile& profile, ImageFiles& files, bool callers_too) {
 void expand_inlines(Profile& profile, ImageFiles& files) {
     Lines lines(profile, files, true);
     Interner interner(profile);
+    InlinedFunctions inlined(profile, interner);
+    for (FrameId id = 0; id < profile.frames.size(); ++id)
+        inlined.note(profile.frames[id].function, lines.of_frame(id));
     // For each frame, those that replace it, outermost first.
     std::vector<std::vector<FrameId>> expansions(profile.frames.size());
     for (FrameId id = 0; id < expansions.size(); ++id) {
@@ -76,7 +85,7 @@ void expand_inlines(Profile& profile, ImageFiles& files) {
         for (auto place = places.rbegin(); place != places.rend(); ++place) {
             Frame frame = profile.frames[id];
             frame.inlined = place != places.rbegin();
-            if (frame.inlined) frame.function = interner.function(profile.function_of(id).image, place->function);
+            if (frame.inlined) frame.function = inlined.function_of(profile.function_of(id).image, *place);
             frame.file = interner.source_file(place->file);
             frame.line = place->line;
             expansions[id].push_back(interner.frame(frame));

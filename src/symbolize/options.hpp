@@ -16,6 +16,11 @@ struct Options {
     std::string kallsyms;
     bool kernel_symbols = true;
     SystemRoots roots;
+
+    /// Whether the user has said where to look for programs and libraries.
+    [[nodiscard]] bool names_places() const {
+        return !search.folders.empty() || !binaries.empty() || !search.symfs.empty();
+    }
 };
 
 }  // namespace kprof::symbolize

@@ -21,20 +21,21 @@ public:
     /// Reads a file that the image's DWARF names. `warn_of_gaps` tells of those that are missing or may have changed.
     void load(ImageId image, const std::string& path);
     /// The lines of a file that was loaded; none if it is missing.
-    [[nodiscard]] const std::vector<std::string>& text(const std::string& path) const;
+    [[nodiscard]] const std::vector<std::string>& text(ImageId image, const std::string& path) const;
     void warn_of_gaps(Diagnostics& warnings) const;
     /// Whether `path` leads to one of the files that were loaded.
     [[nodiscard]] bool includes(const std::string& path) const;
 
 private:
-    [[nodiscard]] Descriptor open(const std::string& path) const;
+    /// Where the file may be, the likeliest first.
+    [[nodiscard]] std::vector<std::string> candidates(const Image& image, const std::string& path) const;
 
     const Profile& profile_;
     ImageFiles& files_;
     Lines& lines_;
     Map map_;
-    std::map<std::string, std::vector<std::string>> texts_{{"", {}}};
-    std::vector<std::string> missing_;
+    std::map<std::pair<ImageId, std::string>, std::vector<std::string>> texts_;
+    std::vector<std::pair<ImageId, std::string>> missing_;
     Diagnostics doubts_;
     std::set<std::pair<dev_t, ino_t>> loaded_;
 };

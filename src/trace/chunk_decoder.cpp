@@ -200,7 +200,10 @@ void ChunkDecoder::decode_frame_sources(ByteReader in) {
         Frame& frame = profile_.frames[reference(profile_.frames, in.varint(), limits::frames)];
         frame.file = reference(profile_.source_files, in.varint(), limits::functions);
         frame.line = static_cast<u32>(in.varint());
-        frame.inlined = (in.varint() & 1) != 0;
+        const u64 bits = in.varint();
+        frame.inlined = (bits & 1) != 0;
+        const u64 reason = bits >> 1 & 63;
+        frame.cut = reason < cut_reasons.size() ? static_cast<CutReason>(reason) : CutReason::unknown;
     }
 }
 

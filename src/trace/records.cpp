@@ -101,7 +101,7 @@ void decode(ByteReader& in, Run& run) {
 }
 
 void encode(ByteWriter& out, const Image& image) {
-    encode(out, image.name);
+    encode(out, image.file_name());
     encode(out, image.path);
     out.varint(static_cast<u64>(image.kind));
     out.varint(static_cast<u64>(image.space));
@@ -116,6 +116,8 @@ void encode(ByteWriter& out, const Image& image) {
         encode(out, name);
         out.varint(zigzag(distance));
     }
+    for (const u64 number : {flags(image.out_of_tree), image.code.start, image.code.size, u64{image.code.checksum}})
+        out.varint(number);
 }
 
 void decode(RecordReader& in, Image& image) {
@@ -135,6 +137,9 @@ void decode(RecordReader& in, Image& image) {
         decode(in, name);
         image.sections[name] = unzigzag(in.varint());
     }
+    if (in.empty()) return;
+    image.out_of_tree = (in.varint() & 1) != 0;
+    image.code = {in.varint(), in.varint(), static_cast<u32>(in.varint())};
 }
 
 void encode(ByteWriter& out, const Thread& thread) {

@@ -145,8 +145,9 @@ void Writer::add_frames(size_t first_function) {
         functions.put(fresh.encode(frame.function));
         // Unsigned wrap-around makes this 0 where neither address is known.
         addresses.put(frame.address - profile_.functions[frame.function].start);
-        if (frame.file != 0 || frame.line != 0 || frame.inlined)
-            sources.append(head({id, frame.file, frame.line, frame.inlined ? 1U : 0U}));
+        if (frame.file != 0 || frame.line != 0 || frame.inlined || frame.cut != CutReason::unknown)
+            sources.append(
+                head({id, frame.file, frame.line, (frame.inlined ? 1U : 0U) | static_cast<u64>(frame.cut) << 1}));
     }
     chunk_.add(Section::frames, head({first, first_function}),
                {functions.low(), functions.high(), addresses.low(), addresses.high()});

@@ -1,11 +1,14 @@
 #pragma once
 
 #include <array>
+#include <functional>
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <span>
 #include <vector>
 
+#include "base/cut_reason.hpp"
 #include "binary/binary.hpp"
 #include "binary/call_frames.hpp"
 
@@ -45,6 +48,7 @@ public:
     /// Whatever the new range overlaps is cut away.
     void insert(const CodeRange& range);
     [[nodiscard]] const CodeRange* find(RuntimeAddress address) const;
+    [[nodiscard]] std::span<const CodeRange> overlapping(const CodeRange& range) const;
 
 private:
     std::vector<CodeRange> ranges_;
@@ -57,6 +61,13 @@ struct Snapshot {
     bool is_32_bit = false;
     /// From the stack pointer upwards.
     Bytes stack;
+    /// The return addresses that the kernel found by following frame pointers, which also reaches beyond the copy.
+    std::span<const RuntimeAddress> chain;
+    /// The copy is only for the innermost frames. Where the chain skips callers, it is followed after a gap.
+    bool relies_on_chain = false;
+    /// For generated code that is known to keep no frame pointer, how far above the stack pointer its frame ends; else
+    /// 0.
+    std::function<u64(RuntimeAddress)> generated_frame;
 };
 
 struct Location {
@@ -66,6 +77,16 @@ struct Location {
     const CodeRange* range = nullptr;
     /// The frame's stack pointer, which places it among an interpreter's frames; 0 where the kernel did the walk.
     u64 stack_address = 0;
+    /// Set if its caller is unknown, although the frames go on.
+    std::optional<CutReason> gap_above;
+};
+
+/// How a walk ended.
+struct Ending {
+    /// Nothing at a root.
+    std::optional<CutReason> cut;
+    /// The kernel's chain ran out, which it does both at roots and short of them.
+    bool with_chain = false;
 };
 
 /// The registers to ask perf_event for. It is 0 on processors where only frame pointers are followed.
@@ -81,8 +102,10 @@ public:
     Unwinder(Unwinder&&) noexcept;
     ~Unwinder();
 
-    /// Appends the frames, innermost first, and tells whether they reach the root.
-    bool unwind(const Snapshot& snapshot, const CodeMap& code, std::vector<Location>& frames);
+    /// Appends the frames, innermost first.
+    Ending unwind(const Snapshot& snapshot, const CodeMap& code, std::vector<Location>& frames);
+    /// Whether a walk of frame pointers that starts at this instruction skips the function's caller.
+    bool skips_caller(const Location& leaf);
 
 private:
     struct State;

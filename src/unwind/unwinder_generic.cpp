@@ -11,8 +11,10 @@ Unwinder::Unwinder(Method /*method*/) {}
 Unwinder::Unwinder(Unwinder&&) noexcept = default;
 Unwinder::~Unwinder() = default;
 
-bool Unwinder::unwind(const Snapshot& /*snapshot*/, const CodeMap& /*code*/, std::vector<Location>& /*frames*/) {
-    return false;
+Ending Unwinder::unwind(const Snapshot& /*snapshot*/, const CodeMap& /*code*/, std::vector<Location>& /*frames*/) {
+    return {CutReason::no_unwind_data};
 }
+
+bool Unwinder::skips_caller(const Location& /*leaf*/) { return false; }
 
 }  // namespace kprof::unwind

@@ -134,7 +134,7 @@ TEST_CASE("kernel frames stand on user frames, and a walk that reaches no root i
     script.exec(0, 7, "app");
     script.sample(1, 7, 0x90, clock, {kernel_mark, 0x90, 0x81, user_mark, 0x1010, 0x1021, 0xdead});
     CHECK(script.finish() == Lines{"clock app 1 7 [cut] app+20 app+10 k+80 k+90"});
-    CHECK(script.counts().cut == 1);
+    CHECK(script.counts().stacks.all_cut() == 1);
 }
 
 TEST_CASE("a wait lasts until its thread runs again or the run ends, and being preempted is none") {
@@ -207,7 +207,7 @@ TEST_CASE("a pass rewrites a stack before it is interned") {
     CollectorOptions options;
     options.stacks.passes.emplace_back([](const PendingSample& /*sample*/, StackDraft& stack) {
         stack.user.pop_back();
-        stack.user_is_whole = true;
+        stack.user_cut.reset();
     });
     Script script(options);
     script.exec(0, 7, "app");

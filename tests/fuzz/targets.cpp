@@ -5,7 +5,7 @@
 #include "formats/writers.hpp"
 #include "kernel/kallsyms.hpp"
 #include "render/view.hpp"
-#include "runtimes/jit_symbols.hpp"
+#include "runtimes/jit_process.hpp"
 #include "symbolize/late_naming.hpp"
 #include "trace/chunk_decoder.hpp"
 #include "trace/reader.hpp"
@@ -78,13 +78,17 @@ void read_kallsyms(Bytes bytes) {
     }
 }
 
-std::function<void(Bytes)> describing_code(size_t (runtimes::JitSymbols::*add)(Bytes)) {
-    return [add](Bytes bytes) {
-        runtimes::JitSymbols symbols;
-        const size_t used = (symbols.*add)(bytes.substr(0, bytes.size() / 2));
-        (symbols.*add)(bytes.substr(used));
-        for (const u64 address : {u64{0}, u64{0x1010}, ~u64{0}}) static_cast<void>(symbols.find(address, 5, 50));
-    };
+void name_generated_code(Bytes bytes, bool is_jitdump) {
+    runtimes::CodeNames names;
+    const runtimes::Announce announce = [&names](runtimes::Announcement code) { names.add(std::move(code)); };
+    runtimes::Jitdump dump;
+    if (is_jitdump) dump.read(bytes.substr(dump.read(bytes.substr(0, bytes.size() / 2), announce)), announce);
+    for (const u64 time : {5U, 50U}) {
+        if (!is_jitdump) runtimes::read_map_lines(bytes, time - 5, time + 5, announce);
+        for (const u64 address : {u64{0}, u64{0x1010}, ~u64{0}}) names.visit(address, time);
+        announce({.after = time + 5, .by = time + 10, .starts_afresh = true});
+    }
+    names.advance_to(runtimes::never);
 }
 
 /// The input is registers and then a stack. Words with their top byte set are bent to point into libc or the stack.
@@ -127,8 +131,8 @@ const std::map<std::string, std::function<void(Bytes)>>& targets() {
         {"folded", reading(formats::read_folded)},
         {"gmon", reading(formats::read_gmon)},
         {"kallsyms", read_kallsyms},
-        {"perf_map", describing_code(&runtimes::JitSymbols::add_perf_map)},
-        {"jitdump", describing_code(&runtimes::JitSymbols::add_jitdump)},
+        {"perf_map", [](Bytes bytes) { name_generated_code(bytes, false); }},
+        {"jitdump", [](Bytes bytes) { name_generated_code(bytes, true); }},
         {"events",
          [](Bytes bytes) {
              events::parse_events(bytes, {"/nonexistent", "/nonexistent"});

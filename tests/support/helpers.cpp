@@ -84,8 +84,8 @@ Profile random_profile(std::mt19937_64& random, size_t samples, bool with_calls)
             const FunctionId function =
                 interner.function(1 + number % 2, number == 0 ? "" : fmt::format("f{}", number), number * 256);
             const SourceFileId file = number == 3 ? interner.source_file("/src/a.c") : 0;
-            stack = interner.stack(stack,
-                                   interner.frame({function, number == 3, number * 256 + below(3), file, file * 12}));
+            stack = interner.stack(stack, interner.frame({function, number == 3, CutReason::unknown,
+                                                          number * 256 + below(3), file, file * 12}));
         }
         const ThreadId thread =
             interner.thread({10, 10 + static_cast<i32>(below(3)), fmt::format("t{}", below(2)), "app"});

@@ -54,7 +54,7 @@ Comparison compare_with_libunwind(const Recorded& recorded) {
     Profile profile;
     Interner interner(profile);
     collect::LiveImageOpener opener("/proc");
-    collect::UserImages images(interner, opener);
+    collect::UserImages images(interner, opener, profile.warnings);
     collect::Processes processes(profile, interner);
     Unwinder cached;
     Unwinder oracle(Unwinder::Method::libunwind_only);
@@ -69,9 +69,9 @@ Comparison compare_with_libunwind(const Recorded& recorded) {
                                 raw.stack ? raw.stack->bytes() : Bytes()};
         std::vector<Location> ours;
         std::vector<Location> theirs;
-        const bool whole = cached.unwind(snapshot, *processes.process(sample->task).code, ours);
+        const bool whole = !cached.unwind(snapshot, *processes.process(sample->task).code, ours).cut;
         ++result.samples;
-        if (!oracle.unwind(snapshot, *processes.process(sample->task).code, theirs)) continue;
+        if (oracle.unwind(snapshot, *processes.process(sample->task).code, theirs).cut) continue;
         ++result.whole_for_libunwind;
         const auto same = [](const Location& a, const Location& b) {
             return a.address == b.address && a.stack_address == b.stack_address && a.stack_address != 0;

@@ -19,15 +19,16 @@ ZydisFormatter make_formatter() {
 
 }  // namespace
 
-std::vector<Instruction> disassemble(const ElfFile& file, LinkAddress start, u64 size, LinkAddress origin) {
+std::vector<Instruction> disassemble(const ElfFile& file, Bytes code, LinkAddress start, LinkAddress origin) {
     if (file.machine() != EM_X86_64 && file.machine() != EM_386) return {};
     const bool wide = file.machine() == EM_X86_64;
     ZydisDecoder decoder;
     ZydisDecoderInit(&decoder, wide ? ZYDIS_MACHINE_MODE_LONG_64 : ZYDIS_MACHINE_MODE_LEGACY_32,
                      wide ? ZYDIS_STACK_WIDTH_64 : ZYDIS_STACK_WIDTH_32);
-    const ZydisFormatter formatter = make_formatter();
+    ZydisFormatter formatter = make_formatter();
+    ZydisFormatterSetProperty(&formatter, ZYDIS_FORMATTER_PROP_FORCE_RELATIVE_RIPREL,
+                              file.is_relocatable() ? ZYAN_TRUE : ZYAN_FALSE);
 
-    const std::string code = file.read(start, size);
     std::vector<Instruction> instructions;
     for (size_t offset = 0; offset < code.size(); offset += instructions.back().size) {
         const LinkAddress address = start + offset;

@@ -50,12 +50,15 @@ class Path {
 public:
     LinkAddress next;
 
-    explicit Path(LinkAddress start) : next(start) {}
+    Path(LinkAddress start, bool after_call) : next(start) {
+        if (after_call) at_call_ = stack_pointer_;
+    }
 
     void execute(const Instruction& instruction) {
         const auto& [target, source] = std::tie(instruction.operands[0], instruction.operands[1]);
         switch (instruction.info.mnemonic) {
             case ZYDIS_MNEMONIC_CALL:
+                at_call_ = stack_pointer_;
                 return;
             case ZYDIS_MNEMONIC_PUSH:
             case ZYDIS_MNEMONIC_PUSHFQ:
@@ -97,11 +100,14 @@ public:
         if (!stack_pointer_ || stack_pointer_->offset < 0 || stack_pointer_->offset > largest_frame)
             return std::nullopt;
         Rule rule{Rule::Kind::inferred, stack_pointer_->base, static_cast<i32>(stack_pointer_->offset + 8)};
+        // A function that calls has a frame, if only to align the stack.
+        rule.doubtful = at_call_ && at_call_->base == rule.base && at_call_->offset == stack_pointer_->offset;
         for (size_t i = 0; i < restored_.size(); ++i) {
             const std::optional<Value>& slot = restored_[i];
             if (slot && slot->base == rule.base && std::abs(slot->offset - rule.offset) <= INT16_MAX)
                 rule.saved[i] = static_cast<i16>(slot->offset - rule.offset);
         }
+        rule.has_frame_pointer = rule.base == rbp || rule.saved[0] == -16;
         return rule;
     }
 
@@ -136,19 +142,38 @@ private:
 
     std::optional<Value> stack_pointer_ = Value{rsp};
     std::optional<Value> frame_pointer_ = Value{rbp};
+    std::optional<Value> at_call_;
     std::array<std::optional<Value>, callee_saved.size()> restored_;
     std::set<std::pair<Register, i64>> written_;
 };
 
+/// A system call, or a call, with `hlt` straight after it and no branch before it is how assembly ends a thread.
+bool ends_thread(Bytes code) {
+    bool left = false;
+    for (int count = 0; count < 8; ++count) {
+        const auto instruction = decode(code);
+        if (!instruction) break;
+        const ZydisMnemonic mnemonic = instruction->info.mnemonic;
+        if (mnemonic == ZYDIS_MNEMONIC_HLT) return left;
+        left = mnemonic == ZYDIS_MNEMONIC_SYSCALL || mnemonic == ZYDIS_MNEMONIC_CALL;
+        if (!left && instruction->writes(ZYDIS_REGISTER_RIP)) break;
+        code.remove_prefix(instruction->info.length);
+    }
+    return false;
+}
+
 }  // namespace
 
-std::optional<Rule> infer_rule(const binary::ElfFile& file, LinkAddress next) {
+std::optional<Rule> infer_rule(const binary::ElfFile& file, LinkAddress next, bool after_call, LinkAddress end) {
     constexpr size_t most_instructions = 4000;
     constexpr size_t window_size = 1024;
-    std::string window;
-    LinkAddress window_start;
+    std::string window = file.read(next, window_size);
+    LinkAddress window_start = next;
+    if (after_call && next != end && ends_thread(window)) return Rule{Rule::Kind::root};
+    std::optional<Rule> doubtful;
     std::set<LinkAddress> visited;
-    std::vector<Path> paths{Path(next)};
+    std::vector<Path> paths;
+    if (next != end) paths.emplace_back(next, after_call);
     while (!paths.empty() && visited.size() < most_instructions) {
         Path& path = paths.back();
         if (window.size() < ZYDIS_MAX_INSTRUCTION_LENGTH ||
@@ -175,13 +200,16 @@ std::optional<Rule> infer_rule(const binary::ElfFile& file, LinkAddress next) {
             // A jump through the GOT is a tail call; any other computed jump may stay in the function.
             const bool leaves = mnemonic == ZYDIS_MNEMONIC_RET ||
                                 (target.type == ZYDIS_OPERAND_TYPE_MEMORY && target.mem.base == ZYDIS_REGISTER_RIP);
-            if (const auto rule = leaves ? path.finish() : std::nullopt) return rule;
+            const auto rule = leaves ? path.finish() : std::nullopt;
+            if (rule && !rule->doubtful) return rule;
+            if (!doubtful) doubtful = rule;
             paths.pop_back();
         } else {
             path.execute(*instruction);
+            if (path.next == end) paths.pop_back();
         }
     }
-    return std::nullopt;
+    return doubtful;
 }
 
 bool follows_call(const binary::ElfFile& file, LinkAddress address) {
@@ -191,6 +219,15 @@ bool follows_call(const binary::ElfFile& file, LinkAddress address) {
             return true;
     }
     return false;
+}
+
+std::optional<LinkAddress> call_target(const binary::ElfFile& file, LinkAddress address) {
+    constexpr size_t length = 5;
+    const auto call = decode(file.read(address - length, length));
+    if (!call || call->info.mnemonic != ZYDIS_MNEMONIC_CALL || call->info.length != length ||
+        call->operands[0].type != ZYDIS_OPERAND_TYPE_IMMEDIATE)
+        return std::nullopt;
+    return address + call->operands[0].imm.value.u;
 }
 
 }  // namespace kprof::unwind

@@ -8,10 +8,14 @@
 namespace kprof::unwind {
 
 /// For code without call frame information: follows the instructions from `next` to a return, keeping track of the
-/// stack pointer. Nothing if no path gets there in a way that can be followed.
-std::optional<Rule> infer_rule(const binary::ElfFile& file, LinkAddress next);
+/// stack pointer. Nothing if no path gets there in a way that can be followed. `end` is that of the function, if known.
+/// Code that only ends its thread is a root.
+std::optional<Rule> infer_rule(const binary::ElfFile& file, LinkAddress next, bool after_call, LinkAddress end);
 
 /// Whether the instruction that ends just before `address` can be a call.
 bool follows_call(const binary::ElfFile& file, LinkAddress address);
+
+/// The target of the direct call that ends just before `address`, if there is one.
+std::optional<LinkAddress> call_target(const binary::ElfFile& file, LinkAddress address);
 
 }  // namespace kprof::unwind

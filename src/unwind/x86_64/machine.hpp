@@ -18,11 +18,16 @@ constexpr std::array<int, 6> callee_saved{rbp, rbx, r12, r13, r14, r15};
 struct StackCopy {
     u64 start = 0;
     Bytes bytes;
+    /// The last address that the copy didn't reach.
+    mutable u64 missed = 0;
 
     /// Leaves `value` alone where the copy doesn't reach.
     template <typename Word>
     bool read(u64 address, Word& value) const {
-        if (bytes.size() < sizeof value || address - start > bytes.size() - sizeof value) return false;
+        if (bytes.size() < sizeof value || address - start > bytes.size() - sizeof value) {
+            missed = address;
+            return false;
+        }
         std::memcpy(&value, bytes.data() + (address - start), sizeof value);
         return true;
     }
@@ -37,9 +42,13 @@ struct Rule {
         inferred,
         frame_pointer,
         signal,
-        /// Only libunwind can follow it.
+        /// It takes the evaluation of expressions.
         complex,
         root,
+        /// A root whose start no call precedes: it was put on a new stack as the place to return to.
+        planted,
+        /// Go's runtime changes stacks here, and only the frame pointer leads back.
+        stack_switch,
     };
 
     Kind kind = Kind::frame_pointer;
@@ -47,6 +56,10 @@ struct Rule {
     i32 offset = 0;
     /// Where each callee-saved register is, from the CFA; 0 if it is unchanged.
     std::array<i16, callee_saved.size()> saved{};
+    /// Whether the frame pointer is this frame's own, as far as is known.
+    bool has_frame_pointer = true;
+    /// Of an inferred rule: the path may have run past a call that never returns, into another function.
+    bool doubtful = false;
 };
 
 }  // namespace kprof::unwind

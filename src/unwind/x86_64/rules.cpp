@@ -4,6 +4,7 @@
 
 #include <limits>
 
+#include "unwind/x86_64/go_runtime.hpp"
 #include "unwind/x86_64/inference.hpp"
 
 namespace kprof::unwind {
@@ -29,13 +30,25 @@ Rule compact(const binary::CallFrame& row, LinkAddress address) {
         if (place.kind == Place::Kind::other || !fits<i16>(place.offset)) return {Kind::complex};
         rule.saved[i] = static_cast<i16>(place.offset);
     }
+    rule.has_frame_pointer = rule.base == rbp;
     return rule;
 }
 
-/// Go's runtime starts goroutines and threads in these.
-bool is_go_root(std::string_view name) {
-    if (name.ends_with(".abi0")) name.remove_suffix(5);
-    return name == "runtime.goexit" || name == "runtime.mstart" || name == "runtime.rt0_go" || name == "runtime.mcall";
+/// Whether the code that asks the kernel to end a signal handler starts at `address`, or up to `reach` bytes before it.
+bool is_signal_return(const binary::ElfFile& file, LinkAddress address, size_t reach) {
+    using namespace std::string_view_literals;
+    const std::string code = file.read_segment(address - reach, reach + 9);
+    return code.find("\x48\xc7\xc0\x0f\0\0\0\x0f\x05"sv) <= reach || code.find("\xb8\x0f\0\0\0\x0f\x05"sv) <= reach;
+}
+
+/// For a return address that no unwind data, or only the end of some, comes before.
+std::optional<Kind> kind_without_call(binary::Binary& binary, LinkAddress address) {
+    if (is_signal_return(binary.file(), address, 0)) return Kind::signal;
+    if (follows_call(binary.file(), address)) return std::nullopt;
+    const auto function = binary.function_at(address);
+    if (function && function->start == address.value) return Kind::planted;
+    const auto onwards = infer_rule(binary.file(), address, true, {});
+    return onwards && onwards->kind == Kind::root ? std::optional(Kind::planted) : std::nullopt;
 }
 
 /// The dynamic loader's entry code has no call frame information, nor does that of some programs.
@@ -52,27 +65,31 @@ bool is_entry_code(binary::Binary& binary, LinkAddress address) {
 Rule derive_rule(Module& module, LinkAddress address, bool is_caller) {
     binary::Binary& binary = module.binary;
     if (!binary.code() || binary.code()->machine() != EM_X86_64) return {};
-    const bool is_go =
-        binary.code()->section(".go.buildinfo") != nullptr || binary.code()->section(".gopclntab") != nullptr;
-    if (is_go) {
-        const auto function = binary.function_at(address);
-        if (function && is_go_root(function->name)) return {Kind::root};
-        // Go keeps frame pointers, and only they lead across its switches of stack.
-        if (function && is_caller &&
-            (function->name.starts_with("runtime.systemstack") || function->name.starts_with("runtime.morestack")))
-            return {};
+    if (const auto function = binary.is_go() ? binary.function_at(address) : std::nullopt) {
+        const auto kind = kind_of_go_function(function->name);
+        // At its first instruction a function has changed nothing.
+        if (kind && (kind == Kind::root || address.value != function->start)) return {*kind};
     }
     if (!module.call_frames) module.call_frames.emplace(binary.code(), binary.debug());
-    if (const auto row = module.call_frames->at(address, callee_saved)) {
+    const auto row = module.call_frames->at(address, callee_saved);
+    if (is_caller && (!row || row->end == address + 1)) {
+        if (const auto kind = kind_without_call(binary, address + 1)) return {*kind};
+    }
+    if (row) {
         Rule rule = compact(*row, address);
         // Go's call frame information leaves out the frame pointer that its frames begin with.
-        if (is_go && rule.kind == Kind::offset && rule.base == rsp && rule.offset >= 16 && is_caller &&
-            rule.saved[0] == 0)
+        if (binary.is_go() && rule.kind == Kind::offset && rule.base == rsp && rule.offset >= 16 && is_caller &&
+            rule.saved[0] == 0 && binary.unwind_entries().find(address) == nullptr) {
             rule.saved[0] = -16;
+            rule.has_frame_pointer = true;
+        }
         return rule;
     }
     if (is_entry_code(binary, address)) return {Kind::root};
-    return infer_rule(*binary.code(), is_caller ? address + 1 : address).value_or(Rule{});
+    if (!is_caller && is_signal_return(binary.file(), address, 9)) return {Kind::signal};
+    const auto function = binary.function_at(address);
+    const LinkAddress end{function && !function->guessed ? function->start + function->size : 0};
+    return infer_rule(*binary.code(), is_caller ? address + 1 : address, is_caller, end).value_or(Rule{});
 }
 
 }  // namespace kprof::unwind

@@ -1,9 +1,8 @@
 #include "unwind/unwinder.hpp"
 
 #include "base/hash_map.hpp"
-#include "unwind/x86_64/inference.hpp"
+#include "unwind/x86_64/chain.hpp"
 #include "unwind/x86_64/libunwind_step.hpp"
-#include "unwind/x86_64/rules.hpp"
 
 namespace kprof::unwind {
 namespace {
@@ -85,71 +84,196 @@ private:
     std::vector<u64> slots_;
 };
 
-WordPair key_of(const CodeRange& range, RuntimeAddress address, bool is_caller) {
-    return {address.value - range.bias, pack(range.module->id, is_caller ? 1 : 0)};
+/// For rules with expressions in `.debug_frame`, which libunwind doesn't read.
+Step step_by_expressions(const Location& place, const StackCopy& stack, Registers& registers) {
+    const auto read = [&stack](u64 address) {
+        u64 value = 0;
+        return stack.read(address, value) ? std::optional(value) : std::nullopt;
+    };
+    Module& module = *place.range->module;
+    const std::lock_guard lock(module.mutex);
+    const auto cfa = module.call_frames->evaluate({place.address.value - place.range->bias}, registers, read);
+    if (cfa) registers[rsp] = *cfa;
+    return cfa ? Step::caller : Step::failed;
 }
+
+/// One walk up a stack.
+class Walk {
+public:
+    Walk(const Snapshot& snapshot, const CodeMap& code, RuleBook& rules, LibunwindStepper& libunwind,
+         std::vector<Location>& frames)
+        : snapshot_(snapshot),
+          code_(code),
+          rules_(rules),
+          libunwind_(libunwind),
+          frames_(frames),
+          registers_(registers_of(snapshot)),
+          first_frame_pointer_(registers_[rbp]),
+          stack_{registers_[rsp], snapshot.stack} {}
+
+    Ending run(Unwinder::Method method, std::span<Trail> trails) {
+        Trail& trail = trails[mix(stack_.start >> 22) % trails.size()];
+        trail.begin(stack_);
+        const CodeRange* range = nullptr;
+        for (size_t depth = 0; depth < most_frames; ++depth) {
+            const RuntimeAddress address{registers_[rip] - (is_caller_ ? 1 : 0)};
+            if (range == nullptr || !range->holds(address)) range = code_.find(address);
+            if (range == nullptr && depth > 0) return {lack_of_rules()};
+            frames_.push_back({address, range, registers_[rsp]});
+            // The entry code of a 32-bit program clears the frame pointer.
+            if (snapshot_.is_32_bit && depth > 0 && registers_[rbp] == 0) return {};
+            Rule rule = rule_here();
+            if (method == Unwinder::Method::libunwind_only && rule.kind == Rule::Kind::offset)
+                rule.kind = Rule::Kind::complex;
+            if (const auto ending = snapshot_.relies_on_chain && is_caller_ && rule.has_frame_pointer
+                                        ? go_on_with_chain(rule)
+                                        : std::nullopt)
+                return *ending;
+            const u64 frame_pointer = registers_[rbp];
+            stack_.missed = 0;
+            const Step step = take_step(rule);
+            // A signal handler or a fiber returns to the very start of the code that ends it, which no call precedes.
+            if (is_caller_ && (rule.kind == Rule::Kind::signal || rule.kind == Rule::Kind::planted))
+                frames_.back().address = address + 1;
+            if (step == Step::root) return {};
+            if (step == Step::failed) return give_up(rule, frame_pointer);
+            is_caller_ = step == Step::caller;
+            trail.add(registers_[rsp] - 8);
+        }
+        return {CutReason::copy_size};
+    }
+
+private:
+    Rule rule_here() {
+        const Location& place = frames_.back();
+        if (place.range == nullptr || snapshot_.is_32_bit) return {};
+        if (place.range->module != nullptr) return rules_.rule_at(place, is_caller_);
+        const u64 size = snapshot_.generated_frame ? snapshot_.generated_frame(place.address) : 0;
+        // Newer trampolines spend their one word on the frame pointer.
+        if (size == 0 || registers_[rbp] == registers_[rsp]) return {};
+        return {.kind = Rule::Kind::inferred, .offset = static_cast<i32>(size), .has_frame_pointer = false};
+    }
+
+    Step take_step(const Rule& rule) {
+        if (snapshot_.is_32_bit) return step_by_frame_pointer<u32>(stack_, registers_);
+        switch (rule.kind) {
+            case Rule::Kind::offset:
+                return step_by_offset(rule, stack_, registers_);
+            case Rule::Kind::signal:
+                return step_out_of_signal(stack_, registers_);
+            case Rule::Kind::complex: {
+                const Step step = libunwind_.step(frames_.back(), stack_, registers_);
+                return step == Step::failed && stack_.missed == 0
+                           ? step_by_expressions(frames_.back(), stack_, registers_)
+                           : step;
+            }
+            case Rule::Kind::root:
+            case Rule::Kind::planted:
+                return Step::root;
+            case Rule::Kind::stack_switch:
+                if (!accept(step_by_frame_pointer<u64>)) return Step::failed;
+                bridge_switch(rules_, {registers_[rip]}, frames_);
+                return Step::caller;
+            default:
+                return guess(rule) ? Step::caller : Step::failed;
+        }
+    }
+
+    /// Takes the step only if it leads to a return address.
+    template <typename Stepper>
+    bool accept(const Stepper& step) {
+        Registers caller = registers_;
+        if (step(stack_, caller) != Step::caller || !rules_.is_return_site(code_, {caller[rip]})) return false;
+        registers_ = caller;
+        return true;
+    }
+
+    bool guess(const Rule& rule) {
+        const auto by_rule = [&rule](const StackCopy& stack, Registers& registers) {
+            return step_by_offset(rule, stack, registers);
+        };
+        const bool is_inferred = rule.kind == Rule::Kind::inferred;
+        if (is_inferred && !rule.doubtful) {
+            if (accept(by_rule)) return true;
+            // The frame pointer would skip the caller, which merely lies beyond the copy.
+            if (stack_.missed != 0 || !rule.has_frame_pointer) return false;
+        }
+        const bool in_file = frames_.back().range != nullptr && frames_.back().range->module != nullptr;
+        return (in_file && is_caller_ && step_to_nearby_root()) || (is_inferred && accept(by_rule)) ||
+               accept(step_by_frame_pointer<u64>);
+    }
+
+    /// A function that never returns gives no hint of its frame's size. musl starts programs and threads with such
+    /// functions, whose frames are small and end in an address in a root.
+    bool step_to_nearby_root() {
+        constexpr u64 largest_frame = 96;
+        const StackCopy stack = stack_;
+        u64 word = 0;
+        for (u64 slot = registers_[rsp] + 8; slot < registers_[rsp] + largest_frame && stack.read(slot, word);
+             slot += 16) {
+            if (!rules_.is_return_site(code_, {word})) continue;
+            const CodeRange* range = code_.find({word - 1});
+            if (range->module == nullptr || rules_.rule_at({{word - 1}, range}, true).kind != Rule::Kind::root)
+                return false;
+            registers_[rip] = word;
+            registers_[rsp] = slot + 8;
+            return true;
+        }
+        return false;
+    }
+
+    std::optional<Ending> go_on_with_chain(const Rule& rule) {
+        if (rule.kind == Rule::Kind::root || rule.kind == Rule::Kind::planted || rule.kind == Rule::Kind::signal)
+            return std::nullopt;
+        const auto chain = chain_from(registers_[rbp], first_frame_pointer_, snapshot_, stack_);
+        return chain ? std::optional(follow_chain(*chain, rule, snapshot_, code_, rules_, frames_)) : std::nullopt;
+    }
+
+    [[nodiscard]] CutReason lack_of_rules() const {
+        const CodeRange* range = frames_.back().range;
+        if (snapshot_.is_32_bit) return CutReason::frame_pointers;
+        if (range == nullptr) return CutReason::no_unwind_data;
+        return range->module != nullptr ? CutReason::no_unwind_data
+               : range->owner           ? CutReason::missing_file
+                                        : CutReason::generated_code;
+    }
+
+    Ending give_up(const Rule& rule, u64 frame_pointer) {
+        // A frame pointer that lies further off than this is more likely some other value.
+        const u64 reach = rule.kind == Rule::Kind::frame_pointer ? 1 << 16 : 1 << 23;
+        const bool leaves_stack = rule.kind == Rule::Kind::stack_switch || rule.kind == Rule::Kind::signal;
+        const bool beyond_copy = stack_.missed != 0 && stack_.missed - stack_.start < stack_.bytes.size() + reach;
+        const bool has_rule = rule.kind == Rule::Kind::offset || rule.kind == Rule::Kind::complex;
+        CutReason reason = lack_of_rules();
+        if (stack_.missed != 0 && has_rule) reason = CutReason::other_stack;
+        if (beyond_copy) reason = snapshot_.relies_on_chain ? CutReason::frame_pointers : CutReason::copy_size;
+        if (leaves_stack && !(beyond_copy && rule.kind == Rule::Kind::signal)) reason = CutReason::other_stack;
+        registers_[rbp] = frame_pointer;
+        const size_t known = frames_.size();
+        const auto ending = go_on_with_chain(rule);
+        if (!ending || frames_.size() == known) return {reason, snapshot_.relies_on_chain};
+        return ending->cut && reason == CutReason::copy_size ? Ending{reason} : *ending;
+    }
+
+    const Snapshot& snapshot_;
+    const CodeMap& code_;
+    RuleBook& rules_;
+    LibunwindStepper& libunwind_;
+    std::vector<Location>& frames_;
+    Registers registers_;
+    u64 first_frame_pointer_;
+    StackCopy stack_;
+    bool is_caller_ = false;
+};
 
 }  // namespace
 
 struct Unwinder::State {
     Method method = Method::cached_rules;
-    WordPairMap<Rule> rules;
-    WordPairMap<bool> return_sites;
+    RuleBook rules;
     LibunwindStepper libunwind;
     /// The last walk of each of a few stacks, told apart by where they lie.
     std::array<Trail, 64> trails;
-
-    const Rule& rule_at(const Location& place, bool is_caller) {
-        const WordPair key = key_of(*place.range, place.address, is_caller);
-        if (const auto known = rules.find(key); known != rules.end()) return known->second;
-        const std::lock_guard lock(place.range->module->mutex);
-        return rules.emplace(key, derive_rule(*place.range->module, {key.first}, is_caller)).first->second;
-    }
-
-    /// Guesses are accepted only if they lead to something that a call could have left on the stack.
-    bool is_return_site(const CodeMap& code, RuntimeAddress address) {
-        const CodeRange* range = code.find(address - 1);
-        if (range == nullptr) return false;
-        if (range->module == nullptr) return true;
-        const WordPair key = key_of(*range, address, true);
-        if (const auto known = return_sites.find(key); known != return_sites.end()) return known->second;
-        const Rule::Kind kind = rule_at({address - 1, range}, true).kind;
-        const std::lock_guard lock(range->module->mutex);
-        return return_sites[key] = kind == Rule::Kind::signal || kind == Rule::Kind::root ||
-                                   follows_call(range->module->binary.file(), {key.first});
-    }
-
-    Step guess(const Rule& rule, const CodeMap& code, const StackCopy& stack, Registers& registers) {
-        if (rule.kind == Rule::Kind::inferred) {
-            Registers caller = registers;
-            if (step_by_offset(rule, stack, caller) == Step::caller && is_return_site(code, {caller[rip]})) {
-                registers = caller;
-                return Step::caller;
-            }
-        }
-        return step_by_frame_pointer<u64>(stack, registers) == Step::caller && is_return_site(code, {registers[rip]})
-                   ? Step::caller
-                   : Step::failed;
-    }
-
-    Step step(const Location& place, bool is_caller, const CodeMap& code, const StackCopy& stack,
-              Registers& registers) {
-        if (place.range == nullptr || place.range->module == nullptr) return guess({}, code, stack, registers);
-        if (method == Method::libunwind_only) return libunwind.step(place, stack, registers);
-        const Rule rule = rule_at(place, is_caller);
-        switch (rule.kind) {
-            case Rule::Kind::offset:
-                return step_by_offset(rule, stack, registers);
-            case Rule::Kind::signal:
-                return step_out_of_signal(stack, registers);
-            case Rule::Kind::complex:
-                return libunwind.step(place, stack, registers);
-            case Rule::Kind::root:
-                return Step::root;
-            default:
-                return guess(rule, code, stack, registers);
-        }
-    }
 };
 
 u64 sampled_registers() {
@@ -162,29 +286,13 @@ Unwinder::Unwinder(Method method) : state_(std::make_unique<State>()) { state_->
 Unwinder::Unwinder(Unwinder&&) noexcept = default;
 Unwinder::~Unwinder() = default;
 
-bool Unwinder::unwind(const Snapshot& snapshot, const CodeMap& code, std::vector<Location>& frames) {
-    Registers registers = registers_of(snapshot);
-    const StackCopy stack{registers[rsp], snapshot.stack};
-    Trail& trail = state_->trails[mix(stack.start >> 22) % state_->trails.size()];
-    trail.begin(stack);
-    const CodeRange* range = nullptr;
-    bool is_caller = false;
-    for (size_t depth = 0; depth < most_frames; ++depth) {
-        const RuntimeAddress address{registers[rip] - (is_caller ? 1 : 0)};
-        if (range == nullptr || !range->holds(address)) range = code.find(address);
-        if (range == nullptr && depth > 0) return false;
-        frames.push_back({address, range, registers[rsp]});
-        // The entry code of a 32-bit program clears the frame pointer.
-        if (snapshot.is_32_bit && depth > 0 && registers[rbp] == 0) return true;
-        const Step step = snapshot.is_32_bit ? step_by_frame_pointer<u32>(stack, registers)
-                                             : state_->step(frames.back(), is_caller, code, stack, registers);
-        if (step == Step::root || step == Step::failed) return step == Step::root;
-        // The kernel has a signal handler return to the very start of the code that ends it, which no call precedes.
-        if (step == Step::interrupted && is_caller) frames.back().address = address + 1;
-        is_caller = step == Step::caller;
-        trail.add(registers[rsp] - 8);
-    }
-    return false;
+Ending Unwinder::unwind(const Snapshot& snapshot, const CodeMap& code, std::vector<Location>& frames) {
+    return Walk(snapshot, code, state_->rules, state_->libunwind, frames).run(state_->method, state_->trails);
+}
+
+bool Unwinder::skips_caller(const Location& leaf) {
+    if (leaf.range == nullptr || leaf.range->module == nullptr || leaf.range->module->binary.is_go()) return false;
+    return !state_->rules.rule_at(leaf, false).has_frame_pointer;
 }
 
 }  // namespace kprof::unwind

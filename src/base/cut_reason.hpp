@@ -1,0 +1,44 @@
+#pragma once
+
+#include <array>
+#include <string_view>
+
+#include "base/types.hpp"
+
+namespace kprof {
+
+/// Why a stack doesn't reach its root. Traces store these values.
+enum class CutReason : u8 {
+    unknown,
+    copy_size,
+    untouched_stack,
+    other_stack,
+    no_unwind_data,
+    missing_file,
+    generated_code,
+    frame_pointers,
+    chain_limit,
+};
+
+struct CutReasonText {
+    std::string_view key;
+    /// Follows "cut".
+    std::string_view phrase;
+};
+
+/// In the order of the enumeration.
+constexpr std::array<CutReasonText, 9> cut_reasons{{
+    {"unknown", "for no recorded reason"},
+    {"copy_size", "at the end of the stack's copy"},
+    {"untouched_stack", "at a page of the stack that the kernel could not copy"},
+    {"other_stack", "at a switch to another stack"},
+    {"no_unwind_data", "in code without unwind data"},
+    {"missing_file", "in a file that could not be read"},
+    {"generated_code", "in generated code without frame pointers"},
+    {"frame_pointers", "in code without frame pointers"},
+    {"chain_limit", "at the kernel's limit on depth"},
+}};
+
+constexpr const CutReasonText& text_of(CutReason reason) { return cut_reasons[static_cast<size_t>(reason)]; }
+
+}  // namespace kprof

@@ -1,0 +1,38 @@
+#include "collect/stack_advice.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+namespace kprof::collect {
+
+u64 StackFaults::all_cut() const { return std::accumulate(cut.begin(), cut.end(), u64{0}); }
+
+CutReason StackFaults::commonest() const {
+    return static_cast<CutReason>(std::max_element(cut.begin(), cut.end()) - cut.begin());
+}
+
+std::string StackFaults::remedy(CutReason reason, u64 copy_bytes) const {
+    constexpr u64 largest_copy = 65528;
+    switch (reason) {
+        case CutReason::copy_size:
+            return copy_bytes < largest_copy
+                       ? "they are deeper than the copy, so raise it with --call-graph dwarf,65528"
+                       : "they are deeper than the largest copy that --call-graph dwarf allows";
+        case CutReason::untouched_stack:
+            return "a large local buffer that is mostly unused does that, and frame pointers (-fno-omit-frame-pointer) "
+                   "lead past it";
+        case CutReason::no_unwind_data:
+            return "build that code with -fasynchronous-unwind-tables, or give its assembly CFI directives";
+        case CutReason::generated_code:
+            return runtime != nullptr ? std::string(runtime->to_keep_frames) : "";
+        case CutReason::frame_pointers:
+            return copy_bytes == 0 ? "such code needs --call-graph dwarf"
+                                   : "build that code with -fno-omit-frame-pointer";
+        case CutReason::chain_limit:
+            return "raise the sysctl kernel.perf_event_max_stack";
+        default:
+            return "";
+    }
+}
+
+}  // namespace kprof::collect

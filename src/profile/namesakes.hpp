@@ -1,0 +1,11 @@
+#pragma once
+
+#include "profile/profile.hpp"
+
+namespace kprof {
+
+/// Gives different builds that one recording ran under the same file name a name each: with as many folders as it
+/// takes, or, where they had the same path, with a number.
+void tell_images_apart(Profile& profile);
+
+}  // namespace kprof

@@ -1,0 +1,42 @@
+#include "runtimes/catalogue.hpp"
+
+#include <array>
+
+#include "base/text.hpp"
+
+namespace kprof::runtimes {
+namespace {
+
+constexpr std::string_view node_flags = "run node with --perf-basic-prof";
+
+constexpr std::array<Runtime, 11> known_runtimes{{
+    {"libjvm.so", "run java with -XX:+PreserveFramePointer -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit",
+     "a JVM lists only the code that it has when it is asked, so run `jcmd PID Compiler.perfmap` more often, and just "
+     "before the recording ends",
+     "run java with -XX:+PreserveFramePointer"},
+    {"node", node_flags},
+    {"libnode.so", node_flags},
+    {"libcoreclr.so", "run .NET with DOTNET_PerfMapEnabled=1"},
+    {"mono-sgen", "run mono with --jitmap"},
+    {"beam.smp", "run erl with +JPperf true"},
+    {"libjulia", "run julia with ENABLE_JITPROFILING=1"},
+    {"libruby", "run ruby with --yjit-perf"},
+    {"opcache.so", "run php with -d opcache.jit_debug=0x10"},
+    {"llvmjit.so", "set jit_profiling_support=on in PostgreSQL"},
+    {"wasmtime", "run wasmtime with --profile=perfmap"},
+}};
+
+}  // namespace
+
+const Runtime* runtime_in(std::string_view path) {
+    const std::string_view name = base_name(path);
+    for (const Runtime& runtime : known_runtimes) {
+        // A version may follow.
+        if (name.starts_with(runtime.file) &&
+            name.find_first_not_of("-.0123456789", runtime.file.size()) != runtime.file.size())
+            return &runtime;
+    }
+    return nullptr;
+}
+
+}  // namespace kprof::runtimes

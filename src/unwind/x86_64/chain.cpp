@@ -1,0 +1,44 @@
+#include "unwind/x86_64/chain.hpp"
+
+namespace kprof::unwind {
+
+std::optional<std::span<const RuntimeAddress>> chain_from(u64 frame_pointer, u64 first_frame_pointer,
+                                                          const Snapshot& snapshot, const StackCopy& stack) {
+    u64 frame = first_frame_pointer;
+    for (size_t index = 0; index < snapshot.chain.size(); ++index) {
+        if (frame == frame_pointer) return snapshot.chain.subspan(index);
+        u32 narrow = 0;
+        if (snapshot.is_32_bit ? !stack.read(frame, narrow) : !stack.read(frame, frame)) break;
+        if (snapshot.is_32_bit) frame = narrow;
+    }
+    return std::nullopt;
+}
+
+void bridge_switch(RuleBook& rules, RuntimeAddress return_address, std::vector<Location>& frames) {
+    const CodeRange* range = frames.back().range;
+    const SwitchCaller caller =
+        range->holds(return_address) ? rules.switch_caller(frames.back(), return_address) : SwitchCaller();
+    if (!caller.is_known) frames.back().gap_above = CutReason::other_stack;
+    if (caller.skipped) frames.push_back({{caller.skipped->value + range->bias}, range});
+}
+
+Ending follow_chain(std::span<const RuntimeAddress> chain, Rule rule, const Snapshot& snapshot, const CodeMap& code,
+                    RuleBook& rules, std::vector<Location>& frames) {
+    for (const RuntimeAddress address : chain) {
+        const bool skips = !rule.has_frame_pointer || rule.kind == Rule::Kind::signal;
+        // What the kernel found after following something that was no frame pointer is noise.
+        if ((skips && !snapshot.relies_on_chain) || !rules.is_return_site(code, address)) break;
+        if (skips) frames.back().gap_above = CutReason::frame_pointers;
+        if (rule.kind == Rule::Kind::stack_switch) bridge_switch(rules, address, frames);
+        Location& caller = frames.emplace_back(Location{address - 1, code.find(address - 1)});
+        const bool is_frameless = caller.range->module == nullptr && snapshot.generated_frame &&
+                                  snapshot.generated_frame(caller.address) != 0;
+        rule = caller.range->module != nullptr ? rules.rule_at(caller, true) : Rule{.has_frame_pointer = !is_frameless};
+        if (rule.kind == Rule::Kind::planted || rule.kind == Rule::Kind::signal) caller.address = address;
+        if (rule.kind == Rule::Kind::planted || rule.kind == Rule::Kind::root) return {};
+    }
+    const bool is_generated = frames.back().range != nullptr && !frames.back().range->owner;
+    return {is_generated ? CutReason::generated_code : CutReason::frame_pointers, true};
+}
+
+}  // namespace kprof::unwind

@@ -1,0 +1,20 @@
+#pragma once
+
+#include "unwind/x86_64/rule_book.hpp"
+
+/// The kernel's walk of frame pointers. It reaches where the stack's copy doesn't, but skips the caller of each
+/// function that keeps no frame pointer.
+namespace kprof::unwind {
+
+/// The part of the chain that comes from `frame_pointer` onwards; nothing if the kernel never came there.
+std::optional<std::span<const RuntimeAddress>> chain_from(u64 frame_pointer, u64 first_frame_pointer,
+                                                          const Snapshot& snapshot, const StackCopy& stack);
+
+/// Adds what the frame pointer skipped between the last of the frames, which changed stacks, and this return address.
+void bridge_switch(RuleBook& rules, RuntimeAddress return_address, std::vector<Location>& frames);
+
+/// Continues the frames with `chain`. `rule` is that of the last of them.
+Ending follow_chain(std::span<const RuntimeAddress> chain, Rule rule, const Snapshot& snapshot, const CodeMap& code,
+                    RuleBook& rules, std::vector<Location>& frames);
+
+}  // namespace kprof::unwind

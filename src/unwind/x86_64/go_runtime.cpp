@@ -1,0 +1,47 @@
+#include "unwind/x86_64/go_runtime.hpp"
+
+#include "unwind/x86_64/inference.hpp"
+
+namespace kprof::unwind {
+namespace {
+
+std::string_view in_go_runtime(std::string_view name) {
+    if (name.ends_with(".abi0")) name.remove_suffix(5);
+    return name.starts_with("runtime.") ? name.substr(8) : "";
+}
+
+}  // namespace
+
+std::optional<Rule::Kind> kind_of_go_function(std::string_view name) {
+    if (name == "time.now" || name == "time.now.abi0") return Rule::Kind::stack_switch;
+    name = in_go_runtime(name);
+    for (const std::string_view root : {"goexit", "mstart", "rt0_go", "mcall"}) {
+        if (name == root) return Rule::Kind::root;
+    }
+    for (const std::string_view change :
+         {"systemstack", "asmcgocall", "cgocallback", "morestack", "nanotime1", "walltime", "vgetrandom1",
+          "callCgoMmap", "callCgoMunmap", "callCgoSigaction"}) {
+        if (name == change) return Rule::Kind::stack_switch;
+    }
+    return std::nullopt;
+}
+
+SwitchCaller caller_of_switch(binary::Binary& binary, LinkAddress in_switch, LinkAddress return_address) {
+    const auto callee = binary.function_at(in_switch);
+    const auto target = call_target(binary.file(), return_address);
+    // morestack is called before its caller has a frame, so two frames are skipped.
+    if (!callee || in_go_runtime(callee->name) == "morestack") return {};
+    if (target && target->value == callee->start) return {true};
+    const auto skipped = target ? binary.function_at(*target) : std::nullopt;
+    if (!skipped) return {};
+    const std::string code = binary.file().read({skipped->start}, skipped->size);
+    std::vector<LinkAddress> calls;
+    for (size_t at = code.find('\xe8'); at != std::string::npos; at = code.find('\xe8', at + 1)) {
+        const LinkAddress after_call{skipped->start + at + 5};
+        if (call_target(binary.file(), after_call) == LinkAddress{callee->start}) calls.push_back(after_call - 1);
+    }
+    if (calls.empty()) return {};
+    return {true, calls.size() == 1 ? calls.front() : LinkAddress{skipped->start}};
+}
+
+}  // namespace kprof::unwind

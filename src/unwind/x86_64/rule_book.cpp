@@ -1,0 +1,38 @@
+#include "unwind/x86_64/rule_book.hpp"
+
+#include "unwind/x86_64/inference.hpp"
+#include "unwind/x86_64/rules.hpp"
+
+namespace kprof::unwind {
+
+const Rule& RuleBook::learn(const Location& place, bool is_caller) {
+    const WordPair key = key_of(*place.range, place.address, is_caller);
+    const std::lock_guard lock(place.range->module->mutex);
+    return rules_.emplace(key, derive_rule(*place.range->module, {key.first}, is_caller)).first->second;
+}
+
+bool RuleBook::is_return_site(const CodeMap& code, RuntimeAddress address) {
+    const CodeRange* range = code.find(address - 1);
+    if (range == nullptr) return false;
+    if (range->module == nullptr || range->module->binary.file().word_size() != 8) return true;
+    const WordPair key = key_of(*range, address, true);
+    if (const auto known = return_sites_.find(key); known != return_sites_.end()) return known->second;
+    const Rule::Kind kind = rule_at({address - 1, range}, true).kind;
+    const std::lock_guard lock(range->module->mutex);
+    return return_sites_[key] = kind == Rule::Kind::signal || kind == Rule::Kind::root || kind == Rule::Kind::planted ||
+                                follows_call(range->module->binary.file(), {key.first});
+}
+
+SwitchCaller RuleBook::switch_caller(const Location& in_switch, RuntimeAddress return_address) {
+    Module& module = *in_switch.range->module;
+    const LinkAddress from{in_switch.address.value - in_switch.range->bias};
+    const LinkAddress to{return_address.value - in_switch.range->bias};
+    const auto [entry, is_new] = switch_callers_.try_emplace({to.value, pack(module.id, static_cast<u32>(from.value))});
+    if (is_new) {
+        const std::lock_guard lock(module.mutex);
+        entry.value() = caller_of_switch(module.binary, from, to);
+    }
+    return entry->second;
+}
+
+}  // namespace kprof::unwind
