@@ -119,7 +119,8 @@ bool FunctionNames::matches(const std::string& glob, FunctionId function) const 
     if (glob_match(glob, full(function)) ||
         glob_match(glob, always_full_ ? binary::shorten(full(function)) : brief(function)))
         return true;
-    const bool has_parts = contains(linkers, binary::alternative_mark) || linkers.ends_with(')');
+    const bool has_parts =
+        contains(linkers, binary::alternative_mark) || linkers.ends_with(')') || linkers.starts_with("_D");
     return has_parts && image(function).has_file() && name_matches(glob, linkers);
 }
 

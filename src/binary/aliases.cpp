@@ -15,7 +15,7 @@ using Symbols = std::span<const SymbolTable::Candidate>;
 /// Nothing in a symbol table tells an alias from a folded function. C libraries mark their aliases by making them weak,
 /// or by putting them among the reserved names.
 bool is_made_alias(const SymbolTable::Candidate& other, const SymbolTable::Candidate& best) {
-    if (other.type != STT_FUNC || other.size != best.size || other.outdated) return true;
+    if (other.type != STT_FUNC || other.size != best.size || other.is_outdated()) return true;
     if (other.name.starts_with("_Z") || other.name.starts_with("_R")) return false;
     return other.binding == STB_WEAK || best.binding == STB_WEAK || other.name.starts_with("__") ||
            other.name.find_first_not_of('_') > best.name.find_first_not_of('_');

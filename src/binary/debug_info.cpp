@@ -182,10 +182,12 @@ std::vector<SourcePlace> DebugInfo::at(LinkAddress address, bool inlines) {
     Unit& unit = state_->units[*index];
     if (unit.lines == nullptr) unit.lines = &state_->lines_of(unit.die.cu);
     const LineTable::Row* row = unit.lines->find(address.value);
-    if (row == nullptr) return {};
-
-    std::vector<SourcePlace> places{{state_->path_of(*unit.lines, row->file), row->line}};
     std::vector<Dwarf_Die> scopes = inlines ? state_->scopes_at(unit, address.value) : std::vector<Dwarf_Die>();
+    // gcc may leave the start of a function's cold part without a line, and still say what was inlined there.
+    if (row == nullptr && scopes.size() < 2) return {};
+
+    std::vector<SourcePlace> places{row != nullptr ? SourcePlace{state_->path_of(*unit.lines, row->file), row->line}
+                                                   : SourcePlace()};
     for (; !scopes.empty(); scopes.pop_back()) {
         Dwarf_Die& scope = scopes.back();
         places.back().declaration = &state_->declaration_of(scope);

@@ -96,6 +96,9 @@ public:
     [[nodiscard]] bool has_symbol_table() const { return symbol_table() != nullptr; }
     /// Whether `.symtab` still has the functions that aren't exported, which `strip -x` removes.
     [[nodiscard]] bool names_local_functions() const;
+    [[nodiscard]] bool may_have_debug_file() const {
+        return section(".gnu_debuglink") != nullptr || !names_local_functions();
+    }
     [[nodiscard]] bool has_inferred_sections() const { return inferred_sections_; }
     [[nodiscard]] bool has_code() const;
     [[nodiscard]] bool has_dwarf() const;

@@ -155,7 +155,7 @@ std::shared_ptr<ElfFile> Finder::find(const Wanted& wanted, Need need, const std
         }
         if (attempt.reason.empty()) best = file;
         note(std::move(attempt));
-        return best && (need != Need::symbols || (best->has_dwarf() && best->names_local_functions()));
+        return best && (need != Need::symbols || (!code && best->has_dwarf()));
     };
     for (const auto& file : offered_) {
         const bool has_the_id =

@@ -38,11 +38,12 @@ auto rank(const Candidate& symbol, SymbolTable::Rules rules) {
         return std::tuple(is_poor_kernel_name(symbol.name), weak, local, underscores, ~symbol.name.size(), symbol.name);
     }
 
-    const bool old_version = symbol.outdated || (contains(symbol.name, "@") && !contains(symbol.name, "@@"));
-    return std::tuple(symbol.size == 0, old_version, local, underscores, symbol.name.size(), symbol.name);
+    return std::tuple(symbol.size == 0, symbol.is_outdated(), local, underscores, symbol.name.size(), symbol.name);
 }
 
 }  // namespace
+
+bool Candidate::is_outdated() const { return outdated || (contains(name, "@") && !contains(name, "@@")); }
 
 SymbolTable::SymbolTable(std::vector<Candidate> candidates, Rules rules) {
     if (!std::is_sorted(candidates.begin(), candidates.end(), starts_earlier))
@@ -86,7 +87,7 @@ std::vector<Candidate> SymbolTable::gather(const ElfFile& file, u32 table_type) 
             continue;
         candidates.push_back({symbol.name, symbol.address.value, symbol.size,
                               symbol.section->address.value + symbol.section->size, symbol.binding, symbol.type,
-                              symbol.outdated || (contains(symbol.name, "@") && !contains(symbol.name, "@@"))});
+                              symbol.outdated});
     }
     return candidates;
 }

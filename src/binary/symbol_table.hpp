@@ -35,6 +35,9 @@ public:
         /// An STT_ value, where the source has them.
         u8 type = 0;
         bool outdated = false;
+
+        /// `.symtab` says so in the name, and `.dynsym` beside it.
+        [[nodiscard]] bool is_outdated() const;
     };
 
     SymbolTable() = default;

@@ -69,7 +69,7 @@ OpenedImage LiveImageOpener::open(const events::MapRecord& mapping, u64 time, co
     if (!image.code) return image;
 
     image.build_id = image.code->build_id();
-    if (!image.code->names_local_functions()) {
+    if (image.code->may_have_debug_file()) {
         const std::string hash = image.build_id.empty() ? image.code->content_hash() : "";
         image.debug =
             binary::Finder({.access = ElfFile::Access::copy})

@@ -68,7 +68,7 @@ collect::OpenedImage RecordedImages::find(const events::MapRecord& mapping) {
     }
     if (image.build_id.empty()) unverified_.insert(path);
     wanted.build_id = image.build_id = image.code->build_id();
-    if (!image.code->names_local_functions()) image.debug = finder_.find(wanted, binary::Need::symbols, image.code);
+    if (image.code->may_have_debug_file()) image.debug = finder_.find(wanted, binary::Need::symbols, image.code);
     return image;
 }
 

@@ -88,8 +88,12 @@ void ImageFiles::accept_binary(const std::string& path, Diagnostics& warnings) {
             used = true;
         } else if (image.file_name() == name && image.build_id.empty() && image.content_hash.empty()) {
             warnings.add(fmt::format("names from {} are unverified: the recording has no build-id for {}", path, name));
-            found_[id].files = {
-                {Need::code, file}, {Need::symbols, file}, {Need::dwarf, file->has_dwarf() ? file : nullptr}};
+            // The file vouches for its own debug file.
+            binary::Wanted& like_it = found_[id].wanted.emplace(wanted(id));
+            like_it.build_id = file->build_id();
+            like_it.content_hash = file->build_id().empty() ? file->content_hash() : "";
+            like_it.paths.push_back(absolute_path(path));
+            found_[id].files = {{Need::code, file}};
             used = true;
         } else if (image.file_name() == name || (namesake == nullptr && !file->is_relocatable() &&
                                                  image.kind == ImageKind::file && !is_library(image.file_name()))) {
@@ -148,7 +152,7 @@ std::shared_ptr<binary::ElfFile> ImageFiles::file(ImageId image, Need need) {
     Found& found = found_[image];
     if (const auto known = found.files.find(need); known != found.files.end()) return known->second;
     const Image& description = profile_.images[image];
-    if (description.build_id.empty() && description.content_hash.empty()) return nullptr;
+    if (!found.wanted && description.build_id.empty() && description.content_hash.empty()) return nullptr;
     if (!found.wanted) found.wanted = wanted(image);
     if (description.kind == ImageKind::vdso) finder_.offer(binary::own_vdso());
     const auto code = need != Need::code && description.kind == ImageKind::file ? file(image, Need::code) : nullptr;

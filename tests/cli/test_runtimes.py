@@ -1,5 +1,4 @@
 import csv
-import glob
 import io
 import os
 import pathlib
@@ -8,11 +7,8 @@ import xml.etree.ElementTree
 
 import pytest
 
-from harness import PROGRAMS, build, kprof, needs_kernel, passes_through, record, report, run, share, stacks, sums
-
-
-def assert_reached(leaves, *path, least=90):
-    assert share(stacks(), lambda stack: stack[-1] in leaves and passes_through(stack, *path)) >= least
+from harness import (PROGRAMS, assert_reached, build, kprof, needs_kernel, passes_through, record, report, run, share,
+                     stacks, sums)
 
 
 @pytest.fixture(scope="module")
@@ -163,41 +159,6 @@ def test_odd_names_stay_text_in_every_output(name):
     rows = list(csv.reader(io.StringIO(kprof("report", "--format", "csv").stdout)))
     assert {len(row) for row in rows} == {7} and not any(cell.startswith("=") for row in rows for cell in row)
     xml.etree.ElementTree.fromstring(kprof("export", "--format", "svg").stdout)
-
-
-def remove_perf_maps():
-    for pid in sums(report("-s", "pid"), "pid"):
-        pathlib.Path(f"/tmp/perf-{pid}.map").unlink(missing_ok=True)
-
-
-@pytest.mark.parametrize("flag", ["--perf-basic-prof", "--perf-prof"])
-def test_javascript_function_under_its_caller(flag):
-    record("node", flag, "--no-turbo-inlining", "--interpreted-frames-native-stack", PROGRAMS / "hot.js")
-    remove_perf_maps()
-    for dump in glob.glob("jit-*.dump"):
-        os.remove(dump)
-    assert share(stacks(), lambda stack: re.search(r"caller .*;[^;]*hot [^;]*$", ";".join(stack))) > 70
-    assert share(stacks("-S", "*hot *"), lambda stack: "[cut]" not in stack) > 90
-
-
-def test_unnamed_generated_code_gets_advice():
-    assert "--perf-basic-prof" in record("node", PROGRAMS / "hot.js").stderr
-
-
-def test_java_method_under_its_caller():
-    run("javac", "-d", ".", PROGRAMS / "Hot.java")
-    record(
-        "java",
-        "-XX:+PreserveFramePointer",
-        "-XX:+UnlockDiagnosticVMOptions",
-        "-XX:+DumpPerfMapAtExit",
-        "-XX:CompileCommand=dontinline,Hot.*",
-        "-cp",
-        ".",
-        "Hot",
-    )
-    remove_perf_maps()
-    assert share(stacks(), lambda stack: "Hot.hot" in stack[-1] and "Hot.caller" in stack[-2]) > 60
 
 
 @needs_kernel

@@ -40,6 +40,19 @@ TEST_CASE("a kernel symbol ends at the next one, and never bridges to the module
     CHECK(symbols->module("a").find(0xffffffffc0001010)->name == "work");
 }
 
+TEST_CASE("a function outranks the array or section that starts with it") {
+    const auto [edge, function] =
+        GENERATE(table<std::string, std::string>({{"__x86_indirect_thunk_array", "__x86_indirect_thunk_rax"},
+                                                  {"__x86_indirect_its_thunk_array", "__x86_indirect_its_thunk_rax"},
+                                                  {"__static_call_text_start", "__SCT__tp_func_initcall_level"},
+                                                  {"__softirqentry_text_start", "__do_softirq"},
+                                                  {"__irqentry_text_start", "irq_entries_start"},
+                                                  {"_sinittext", "early_idt_handler_array"}}));
+    const auto symbols = Kallsyms::parse("ffffffff81000000 T _text\nffffffff81001000 T " + edge +
+                                         "\nffffffff81001000 T " + function + "\nffffffff81002000 T _etext\n");
+    CHECK(symbols->find({0xffffffff81001004})->name == function);
+}
+
 TEST_CASE("searching the text finds what the table of all symbols has") {
     const auto symbols = Kallsyms::parse(listing);
     CHECK(symbols->find({0xffffffff830003ff})->name == "start_kernel");

@@ -29,3 +29,14 @@ def test_module_function_outside_text(system):
     assert_agrees_with_binutils(function, system / "built/second.ko", section=".text.unlikely")
     assert max(function["lines"], key=lambda line: line["samples"])["file"].endswith("burner.h")
     kprof("annotate", *arguments, "-p", system / "rebuilt", status=3)
+
+
+def test_module_operands_are_shown_by_name(system):
+    function, = annotate("-i", system / "modules.kprof", "-p", system / "built", "second_hot")["functions"]
+    assert any("[second_calls]" in each["text"] for each in function["instructions"])
+    assert any("<simple_strtoul>" in each["text"] for each in function["instructions"])
+
+
+def test_advice_names_no_kernel_package_for_a_module_from_outside_the_tree(system):
+    said = kprof("annotate", "-i", system / "modules.kprof", "second_hot", status=2).stderr
+    assert " -p" in said and "linux-image" not in said

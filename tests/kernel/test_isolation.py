@@ -51,3 +51,22 @@ def test_cpus_can_be_chosen_and_may_be_offline(isolation, step, cpu):
     assert isolation.step(step).status == 0
     assert set(sums(report(isolation / f"{step}.kprof", "-s", "cpu"), "cpu")) == {cpu}
     assert sums(report(isolation / f"{step}.kprof", "-d", "split"))["sixty"] > 20
+
+
+def test_tasks_outside_the_pid_namespace_borrow_no_names(isolation):
+    assert "outside the recorder's PID namespace" in isolation.step("namespace").err
+    rows = [row for row in report(isolation / "namespace.kprof", "-s", "comm,symbol,space")["rows"] if row["space"] == "user"]
+    assert {row["symbol"] for row in rows if row["comm"] == "[outside]"} == {"[unknown]"}
+    assert sum(row["percent"] for row in rows if row["comm"] == "[outside]") > 30
+    assert {row["comm"] for row in rows} <= {"[outside]", "inside", "lives", "kprof"}
+    assert any((row["comm"], row["symbol"]) == ("inside", "hot") for row in rows)
+
+
+def test_idle_time_in_a_pid_namespace_stays_idle(isolation):
+    assert set(sums(report(isolation / "idle_namespace.kprof", "-S", "*safe_halt,default_idle"), "comm")) == {"swapper"}
+
+
+def test_procfs_of_another_pid_namespace(isolation):
+    step = isolation.step("foreign_proc")
+    assert step.status == 125 and "--mount-proc" in step.err
+    assert report(isolation / "foreign_proc_command.kprof", "-d", "contained")["rows"][0]["symbol"] == "contained_sixty"

@@ -4,6 +4,7 @@ import json
 import os
 import pathlib
 import subprocess
+import textwrap
 
 import pytest
 
@@ -67,3 +68,21 @@ def passes_through(stack, *names):
 
 def assert_split(shares, names=("sixty", "thirty", "ten")):
     assert [shares[name] for name in names] == pytest.approx([60, 30, 10], abs=4)
+
+
+def compile_text(output, source, *flags, compiler="gcc", suffix=".c"):
+    """Builds a small program that may use spin.h. Its first line is the first line of `source`."""
+    path = pathlib.Path(f"{output}{suffix}")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(textwrap.dedent(source).lstrip("\n"))
+    run(compiler, "-O2", "-g", "-pthread", "-include", PROGRAMS / "spin.h", path, "-o", output, *flags)
+    return pathlib.Path(output).resolve()
+
+
+def assert_reached(leaves, *path, least=90, arguments=()):
+    assert share(stacks(*arguments), lambda stack: stack[-1] in leaves and passes_through(stack, *path)) >= least
+
+
+def remove_perf_maps(*arguments):
+    for pid in sums(report("-s", "pid", *arguments), "pid"):
+        pathlib.Path(f"/tmp/perf-{pid}.map").unlink(missing_ok=True)

@@ -19,7 +19,7 @@ void bridge_switch(RuleBook& rules, RuntimeAddress return_address, std::vector<L
     const SwitchCaller caller =
         range->holds(return_address) ? rules.switch_caller(frames.back(), return_address) : SwitchCaller();
     if (!caller.is_known) frames.back().gap_above = CutReason::other_stack;
-    if (caller.skipped) frames.push_back({{caller.skipped->value + range->bias}, range});
+    if (caller.skipped.value != 0) frames.push_back({{caller.skipped.value + range->bias}, range});
 }
 
 Ending follow_chain(std::span<const RuntimeAddress> chain, Rule rule, const Snapshot& snapshot, const CodeMap& code,

@@ -12,8 +12,8 @@ std::optional<Rule::Kind> kind_of_go_function(std::string_view name);
 /// What lies between a function that changed stacks and the return address that the frame pointer leads to.
 struct SwitchCaller {
     bool is_known = false;
-    /// Within the call of a frame that was skipped, because the function has no frame of its own.
-    std::optional<LinkAddress> skipped;
+    /// Within the call of a frame that was skipped, because the function has no frame of its own; else 0.
+    LinkAddress skipped;
 };
 
 SwitchCaller caller_of_switch(binary::Binary& binary, LinkAddress in_switch, LinkAddress return_address);

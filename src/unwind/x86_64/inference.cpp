@@ -58,7 +58,9 @@ public:
         const auto& [target, source] = std::tie(instruction.operands[0], instruction.operands[1]);
         switch (instruction.info.mnemonic) {
             case ZYDIS_MNEMONIC_CALL:
-                at_call_ = stack_pointer_;
+                if (stack_pointer_ &&
+                    (!at_call_ || at_call_->base != stack_pointer_->base || at_call_->offset < stack_pointer_->offset))
+                    at_call_ = stack_pointer_;
                 return;
             case ZYDIS_MNEMONIC_PUSH:
             case ZYDIS_MNEMONIC_PUSHFQ:
@@ -101,7 +103,7 @@ public:
             return std::nullopt;
         Rule rule{Rule::Kind::inferred, stack_pointer_->base, static_cast<i32>(stack_pointer_->offset + 8)};
         // A function that calls has a frame, if only to align the stack.
-        rule.doubtful = at_call_ && at_call_->base == rule.base && at_call_->offset == stack_pointer_->offset;
+        rule.doubtful = at_call_ && at_call_->base == rule.base && at_call_->offset >= stack_pointer_->offset;
         for (size_t i = 0; i < restored_.size(); ++i) {
             const std::optional<Value>& slot = restored_[i];
             if (slot && slot->base == rule.base && std::abs(slot->offset - rule.offset) <= INT16_MAX)
@@ -142,6 +144,7 @@ private:
 
     std::optional<Value> stack_pointer_ = Value{rsp};
     std::optional<Value> frame_pointer_ = Value{rbp};
+    /// The highest that the stack pointer was at a call.
     std::optional<Value> at_call_;
     std::array<std::optional<Value>, callee_saved.size()> restored_;
     std::set<std::pair<Register, i64>> written_;

@@ -11,7 +11,10 @@
         cond_resched();                                                     \
     }
 
+static volatile unsigned long NAMED(_calls);
+
 static noinline int NAMED(_hot)(const char* text, const struct kernel_param* parameter) {
+    ++NAMED(_calls);
     BURN(simple_strtoul(text, NULL, 10))
     return 0;
 }

@@ -44,6 +44,16 @@ contain=(unshare --mount --pid --fork --mount-proc sh -ec 'mount -t tmpfs box /t
 step outside kprof record -o outside.kprof -- "${contain[@]}" /tmp/box/app 2
 step inside "${contain[@]}" kprof record -o inside.kprof -- /tmp/box/app 1
 
+# Seen from a PID namespace, two programs at the same addresses are both task 0.
+./split 100 &
+./contained 100 &
+step namespace unshare --pid --fork --mount-proc kprof record -a -F 199 -o namespace.kprof -- ./lives named inside
+pkill -x split
+pkill -x contained
+step idle_namespace unshare --pid --fork --mount-proc kprof record -a -F 199 -o idle_namespace.kprof -- sleep 1
+step foreign_proc unshare --pid --fork kprof record -a -o foreign_proc -- true
+step foreign_proc_command unshare --pid --fork kprof record -o foreign_proc_command.kprof -- ./contained 0.5
+
 mkdir /sys/fs/cgroup/service
 step bare_cgroup kprof record -G service -o bare -- true
 echo +pids >/sys/fs/cgroup/cgroup.subtree_control

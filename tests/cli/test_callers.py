@@ -1,0 +1,151 @@
+"""No caller is invented, no whole stack is called cut, and a cut one says why."""
+import os
+import pathlib
+
+import pytest
+
+from harness import assert_reached, build, compile_text, kprof, record, report, run, share, stacks
+
+HOT = "KEEP void hot(void) { SPIN(0.3) }\n"
+
+
+@pytest.mark.parametrize("flags", [[], ["-static"], ["-static", "-s", "-Wl,--export-dynamic"]])
+def test_musl_roots_and_signal_frames(flags):
+    record(compile_text("app", HOT + """
+        #include <pthread.h>
+        #include <signal.h>
+        KEEP void handler(int number) { hot(); }
+        KEEP void* thread(void* none) { hot(); return none; }
+        int main(void) {
+            pthread_t other;
+            pthread_create(&other, 0, thread, 0), pthread_join(other, 0);
+            signal(SIGUSR1, handler), raise(SIGUSR1), hot();
+            return 0;
+        }""", *flags, compiler="musl-gcc"))
+    assert share(stacks(), lambda stack: "[cut]" in stack) < 2
+    if "-s" not in flags:
+        for path in [("thread", "hot"), ("main", "hot"), ("main", "raise", "handler", "hot")]:
+            assert_reached({"hot"}, *path, least=28)
+
+
+def test_fiber_ends_at_its_entry():
+    record(compile_text("app", HOT + """
+        #include <ucontext.h>
+        KEEP void fiber(void) { hot(); }
+        int main(void) {
+            static char stack[1 << 16];
+            ucontext_t back, there;
+            getcontext(&there);
+            there.uc_stack = (stack_t){.ss_sp = stack, .ss_size = sizeof stack}, there.uc_link = &back;
+            makecontext(&there, fiber, 0), swapcontext(&back, &there);
+        }"""))
+    assert share(stacks(), lambda stack: stack[1:] == ("__start_context", "fiber", "hot")) > 90
+
+
+def test_return_address_that_was_planted_is_not_charged_to_the_function_before_it():
+    record(compile_text("app", HOT + """
+        #include <unistd.h>
+        KEEP void before(void) {}
+        KEEP void finish(void) { _exit(0); }
+        int main(void) {
+            static _Alignas(16) void* stack[4096] = {[4001] = finish};
+            __asm__ volatile("mov %0, %%rsp; jmp hot" : : "r"(&stack[4001]));
+        }""", "-fno-toplevel-reorder", "-fno-align-functions"))
+    assert share(stacks(), lambda stack: stack[1:] == ("finish", "hot")) > 90
+
+
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+def test_realigned_frame_that_only_debug_frame_describes(compiler):
+    record(build("lives.c", "app", "-fno-asynchronous-unwind-tables", compiler=compiler), "realigned")
+    assert_reached({"hot"}, "_start", "main", "realigned")
+
+
+FRAMELESS_LEAF = """
+    #include <string.h>
+    KEEP void leaf(void) { for (int i = 0; i < 400000; ++i) __asm__ volatile(""); }
+    KEEP void parent(void) { static char text[1 << 20]; leaf(); memset(text, 1, sizeof text); __asm__("" : : "r"(text)); }
+    int main(void) { while (cpu_seconds() < 0.4) parent(); }"""
+
+
+def test_frame_pointer_mode_finds_the_caller_of_a_leaf_without_a_frame():
+    record(compile_text("app", FRAMELESS_LEAF, "-fno-omit-frame-pointer", "-momit-leaf-frame-pointer"), flags=["--call-graph", "fp"])
+    assert share(stacks("-S", "leaf,*memset*"), lambda stack: stack[-3:-1] == ("main", "parent") and "[cut]" not in stack) == 100
+
+
+def test_frame_pointer_mode_marks_the_place_of_a_skipped_caller():
+    record(compile_text("app", HOT + """
+        __attribute__((noipa, optimize("omit-frame-pointer,no-optimize-sibling-calls"))) void frameless(void) {
+            volatile char beyond_the_copy[2000] = {0};
+            hot();
+        }
+        KEEP void skipped(void) { frameless(); }
+        int main(void) { skipped(); return 0; }""", "-O0"), flags=["--call-graph", "fp"])
+    assert share(stacks(), lambda stack: stack[-4:] == ("main", "[cut]", "frameless", "hot")) > 90
+
+
+def test_perf_data_that_lacks_callers_says_so():
+    compile_text("app", FRAMELESS_LEAF, "-fno-omit-frame-pointer", "-momit-leaf-frame-pointer")
+    run("perf", "record", "-o", "perf.data", "-N", "-g", "-e", "cpu-clock:u", "./app")
+    assert "lack the caller" in kprof("report", "perf.data").stderr
+
+
+def go_program(source, *flags):
+    pathlib.Path("go.mod").write_text("module app\n")
+    pathlib.Path("main.go").write_text(source)
+    run("go", "build", "-buildvcs=false", *flags, "-o", "app", ".", env=os.environ | {"CGO_ENABLED": "1"})
+    return "./app"
+
+
+def plain(stack):
+    """Without the wrappers between Go's two calling conventions."""
+    names = [name.removesuffix(".abi0") for name in stack]
+    return ";".join(name for name, before in zip(names, ["", *names]) if name != before)
+
+
+@pytest.mark.parametrize("flags", [[], ["-ldflags=-s -w"]])
+def test_go_system_stack(flags):
+    record(go_program("""package main
+        import "runtime"
+        func main() { var found [16]uintptr; for i := 0; i < 500000; i++ { runtime.Callers(0, found[:]) } }""", *flags))
+    counts = stacks("--focus", "runtime.callers.func1")
+    assert sum(counts.values()) > report()["samples"] / 2
+    assert share(counts, lambda stack: "[cut]" not in stack and "runtime.main;main.main;" in plain(stack)
+                 and ";runtime.callers;runtime.systemstack;runtime.callers.func1" in plain(stack)) > 98
+
+
+@pytest.mark.parametrize("flags", [[], ["-ldflags=-s -w"]])
+def test_go_calls_c_and_c_calls_go(flags):
+    pathlib.Path("burn.c").write_text("""void back(void);
+        void burn(void) { for (volatile long i = 0; i < 150000000; ++i) {} back(); __asm__(""); }""")
+    record(go_program("""package main
+        // #cgo CFLAGS: -fno-omit-frame-pointer
+        // void burn(void);
+        import "C"
+        var sum int
+        //export back
+        func back() { for i := 0; i < 300000000; i++ { sum += i } }
+        func main() { C.burn() }""", *flags))
+    counts = stacks()
+    assert not any("systemstack" in name for stack in counts if "main.main" in stack and "runtime.cgocall" in stack
+                   for name in stack[:stack.index("runtime.cgocall") + 2])
+    assert share(counts, lambda stack: "[cut]" not in stack and "main._Cfunc_burn;runtime.cgocall;runtime.asmcgocall;" in plain(stack)) > 90
+    assert share(counts, lambda stack: "runtime.cgocallback;" in plain(stack)) > 10
+
+
+@pytest.mark.parametrize("mode, reason, advice", [("deep", "copy_size", "dwarf,65528"), ("altstack", "other_stack", "another stack\n")])
+def test_cut_stacks_carry_their_reason(mode, reason, advice):
+    assert advice in record(build("lives.c", "app"), mode).stderr
+    result = report("-S", "hot")
+    assert result["cut_reasons"] == {reason: result["samples"]}
+
+
+def test_untouched_page_is_not_blamed_on_the_size_of_the_copy():
+    source = HOT + """
+        KEEP void sparse(void) { char buffer[20000]; __asm__("" : : "r"(buffer)); hot(); }
+        KEEP void below_what_was_touched(void) { char buffer[200000]; __asm__("" : : "r"(buffer)); sparse(); }
+        int main(void) { below_what_was_touched(); return 0; }"""
+    said = record(compile_text("app", source, "-fno-stack-clash-protection")).stderr
+    assert "could not copy" in said and "dwarf,65528" not in said
+    assert "could not copy" in kprof("report").stdout
+    record(compile_text("app", source, "-fno-stack-clash-protection", "-fno-omit-frame-pointer", "-O0"))
+    assert share(stacks(), lambda stack: stack[-4:] == ("main", "below_what_was_touched", "sparse", "hot")) > 90

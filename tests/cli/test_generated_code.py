@@ -1,0 +1,100 @@
+"""Names and callers of code that a runtime generates."""
+import glob
+import os
+import pathlib
+import re
+import subprocess
+
+import pytest
+
+from harness import (KPROF, PROGRAMS, assert_reached, build, record, remove_perf_maps, report, run, share, stacks,
+                     sums)
+
+
+@pytest.fixture(scope="module")
+def generate(tmp_path_factory):
+    program = build("jit.c", tmp_path_factory.mktemp("jit") / "jit")
+
+    def recorded(*arguments, **options):
+        result = record(program, *arguments, **options)
+        pathlib.Path(result.stdout.strip()).unlink(missing_ok=True)
+        return result
+    return recorded
+
+
+@pytest.mark.parametrize("how, name", [("same-size", "behind"), ("longer", "behind it"), ("replace", "behind")])
+def test_map_that_is_written_afresh(generate, how, name):
+    assert "more than one function" in generate("rewrite", how).stderr
+    shares = sums(report())
+    # What ran between the two writings could have been either function.
+    assert [shares["before"], shares["[unknown]"], shares[name], shares["stayed"]] == pytest.approx([0, 20, 40, 40], abs=5)
+
+
+def test_forked_processes_have_their_ancestors_names(generate):
+    generate("fork")
+    assert_reached({"method"}, "main", "execute")
+
+
+def test_last_line_without_an_end_is_used_with_a_warning(generate):
+    assert "the name method may be cut short" in generate("unfinished").stderr
+    assert_reached({"method"}, "main", "execute")
+
+
+def test_code_in_a_file_that_is_not_elf(generate):
+    generate("file")
+    assert_reached({"method"}, "main", "execute")
+    assert report()["rows"][0]["image"] == "precompiled.dll"
+    assert report()["warnings"] == []
+
+
+def test_addresses_that_are_reused_at_length(generate):
+    generate("churn", 600000, timeout=60)
+    assert report("-S", "version *")["rows"][0]["symbol"] == "version 599999"
+
+
+def test_callers_of_frameless_trampolines(generate):
+    generate("trampolines")
+    levels = [frame for name in ["outer", "between", "inner"] for frame in ["interpret", f"py::{name}:a.py"]]
+    assert share(stacks(), lambda stack: stack[1] == "_start" and stack[-8:] == ("main", *levels, "interpret")) > 90
+
+
+def test_advice_is_for_the_runtime_that_ran(generate):
+    said = generate("silent").stderr
+    assert "/tmp/perf-PID.map" in said and not re.search("java|node|NET", said)
+    said = record("node", PROGRAMS / "hot.js").stderr
+    assert "--perf-basic-prof" in said and "java" not in said
+
+
+@pytest.mark.parametrize("flag", ["--perf-basic-prof", "--perf-prof"])
+def test_javascript_function_under_its_caller(flag):
+    record("node", flag, "--no-turbo-inlining", "--interpreted-frames-native-stack", PROGRAMS / "hot.js")
+    remove_perf_maps()
+    for dump in glob.glob("jit-*.dump"):
+        os.remove(dump)
+    assert share(stacks(), lambda stack: re.search(r"caller .*;[^;]*hot [^;]*$", ";".join(stack))) > 70
+    assert share(stacks("-S", "*hot *"), lambda stack: "[cut]" not in stack) > 90
+
+
+def test_java_method_under_its_caller():
+    run("javac", "-d", ".", PROGRAMS / "Hot.java")
+    record("java", "-XX:+PreserveFramePointer", "-XX:+UnlockDiagnosticVMOptions", "-XX:+DumpPerfMapAtExit",
+           "-XX:CompileCommand=dontinline,Hot.*", "-cp", ".", "Hot")
+    remove_perf_maps()
+    assert share(stacks(), lambda stack: "Hot.hot" in stack[-1] and "Hot.caller" in stack[-2]) > 60
+
+
+def test_jvm_that_is_asked_twice_for_its_map():
+    run("javac", "-d", ".", PROGRAMS / "Phases.java")
+    command = [KPROF, "record", "-e", "cpu-clock:u", "--", "java", "-XX:+PreserveFramePointer", "-Xbatch",
+               "-XX:CompileCommand=quiet", "-XX:CompileCommand=dontinline,Phases.*", "-cp", ".", "Phases"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, bufsize=1) as recording:
+        for asks in [True, True, False]:
+            pid = recording.stdout.readline().split()[0]
+            if asks:
+                run("jcmd", pid, "Compiler.perfmap")
+            recording.stdin.write("\n")
+    assert recording.returncode == 0
+    remove_perf_maps()
+    shares = sums(report("-d", "*JIT*"))
+    assert shares["[unknown]"] < 2
+    assert [shares["long Phases.early(long)"], shares["long Phases.late(long)"]] == pytest.approx([50, 50], abs=15)
