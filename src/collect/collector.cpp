@@ -112,7 +112,7 @@ runtimes::JitProcess& Collector::jit_of(const events::Task& task) {
     Process& process = processes_.process(task);
     if (!process.jit)
         process.jit = generated_code_.follow(task.pid, process.started, std::exchange(process.inheritance, {}));
-    process.jit->runtime = process.runtime;
+    generated_code_.note_runtime(*process.jit, process.runtime);
     return *process.jit;
 }
 
@@ -144,7 +144,8 @@ void Collector::dispatch(PendingSample& pending) {
     outside_.place(record, sample);
     const StackedSample stacked{sample, pending.time, cut};
     outlet_.counts.stacks.skipped_callers += pending.skips_caller ? 1 : 0;
-    if (cut == CutReason::generated_code && pending.jit) outlet_.counts.stacks.runtime = pending.jit->runtime;
+    if (cut == CutReason::generated_code && pending.jit && pending.jit->drops_frames)
+        outlet_.counts.stacks.runtime = pending.jit->runtime;
     if (use.role == Role::off_cpu) return waits_.block(record.task.tid, stacked);
     if (record.counters.empty()) return outlet_.deliver(stacked);
     for (const events::CounterValue& counter : record.counters) {

@@ -24,7 +24,9 @@ std::string StackFaults::remedy(CutReason reason, u64 copy_bytes) const {
         case CutReason::no_unwind_data:
             return "build that code with -fasynchronous-unwind-tables, or give its assembly CFI directives";
         case CutReason::generated_code:
-            return runtime != nullptr ? std::string(runtime->to_keep_frames) : "";
+            return runtime != nullptr && !runtime->frames_option.empty()
+                       ? "run it with " + std::string(runtime->frames_option)
+                       : "";
         case CutReason::frame_pointers:
             return copy_bytes == 0 ? "such code needs --call-graph dwarf"
                                    : "build that code with -fno-omit-frame-pointer";

@@ -13,7 +13,7 @@ constexpr std::array<Runtime, 11> known_runtimes{{
     {"libjvm.so", "run java with -XX:+PreserveFramePointer -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit",
      "a JVM lists only the code that it has when it is asked, so run `jcmd PID Compiler.perfmap` more often, and just "
      "before the recording ends",
-     "run java with -XX:+PreserveFramePointer"},
+     "-XX:+PreserveFramePointer"},
     {"node", node_flags},
     {"libnode.so", node_flags},
     {"libcoreclr.so", "run .NET with DOTNET_PerfMapEnabled=1"},

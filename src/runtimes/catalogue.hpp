@@ -11,8 +11,8 @@ struct Runtime {
     /// What makes it name its code, and what to do if that was not enough.
     std::string_view to_name;
     std::string_view to_name_the_rest;
-    /// What makes its code keep frame pointers, where it needs telling.
-    std::string_view to_keep_frames;
+    /// The option that makes its code keep frame pointers, where it needs one.
+    std::string_view frames_option;
 };
 
 /// Null for a file that is none.

@@ -70,6 +70,16 @@ std::shared_ptr<JitProcess> GeneratedCode::follow(i32 pid, u64 started, Inherita
         std::make_shared<JitProcess>(profile_, interner_, pid, perf_map_of(pid, started), std::move(inheritance)));
 }
 
+void GeneratedCode::note_runtime(JitProcess& process, const Runtime* runtime) const {
+    if (std::exchange(process.runtime, runtime) == runtime || runtime == nullptr || runtime->frames_option.empty() ||
+        places_.proc.empty())
+        return;
+    const std::string folder = fmt::format("{}/{}/", places_.proc, process.pid());
+    const std::string settings =
+        read_file(folder + "cmdline").value_or("") + read_file(folder + "environ").value_or("");
+    process.drops_frames = !settings.empty() && !contains(settings, runtime->frames_option);
+}
+
 void GeneratedCode::settle(u64 time) {
     // Children come first, since they keep their parents.
     for (auto process = processes_.rbegin(); process != processes_.rend(); ++process) {
@@ -78,6 +88,11 @@ void GeneratedCode::settle(u64 time) {
         each.settle(time, sink_);
         if (process->use_count() > 1) continue;
         const JitProcess::Unnamed unnamed = each.finish(sink_);
+        if (each.drops_frames && each.was_sampled() && each.has_descriptions())
+            profile_.warnings.add(
+                fmt::format("callers in generated code may be skipped: {} was not among the runtime's arguments",
+                            each.runtime->frames_option),
+                "add it");
         undescribed_[advice_for_undescribed(each)] += unnamed.undescribed;
         disputed_[advice_for_disputed(each)] += unnamed.disputed;
         process->reset();

@@ -22,6 +22,7 @@ public:
 
     /// `started` is in monotonic time, or 0. The process is followed for as long as the caller keeps the result.
     std::shared_ptr<JitProcess> follow(i32 pid, u64 started, Inheritance inheritance);
+    void note_runtime(JitProcess& process, const Runtime* runtime) const;
     /// Reads what the runtime has written, once for each batch of samples.
     void refresh(JitProcess& process) const { process.read_descriptions(round_); }
     void end_batch() { round_ += places_.proc.empty() ? 0 : 1; }

@@ -31,6 +31,8 @@ public:
     };
 
     const Runtime* runtime = nullptr;
+    /// It was started without the option that keeps frame pointers.
+    bool drops_frames = false;
 
     JitProcess(Profile& profile, Interner& interner, i32 pid, std::optional<PerfMap> map, Inheritance inheritance)
         : profile_(profile),
@@ -42,6 +44,8 @@ public:
     void use_jitdump(Descriptor file);
     /// Reads what the runtime has written, once for each value of `round`.
     void read_descriptions(u64 round);
+    [[nodiscard]] i32 pid() const { return pid_; }
+    [[nodiscard]] bool was_sampled() const { return !uses_.empty(); }
     [[nodiscard]] bool has_descriptions() const { return (perf_map_ && perf_map_->exists()) || jitdump_file_; }
     /// In one of CPython's trampolines, which keep no frame pointer, how far above the stack pointer its frame ends;
     /// elsewhere 0. Several threads may ask at once.

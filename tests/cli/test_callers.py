@@ -113,6 +113,19 @@ def test_go_system_stack(flags):
                  and ";runtime.callers;runtime.systemstack;runtime.callers.func1" in plain(stack)) > 98
 
 
+def test_go_collector_is_under_its_worker():
+    record(go_program("""package main
+        import "runtime"
+        func main() {
+            kept := make([]*int, 1 << 21)
+            for i := range kept { kept[i] = new(int) }
+            for i := 0; i < 30; i++ { runtime.GC() }
+            runtime.KeepAlive(kept)
+        }"""))
+    start = "app;runtime.goexit;runtime.gcBgMarkWorker;runtime.systemstack;"
+    assert share(stacks("--focus", "runtime.gcDrain"), lambda stack: plain(stack).startswith(start)) > 95
+
+
 @pytest.mark.parametrize("flags", [[], ["-ldflags=-s -w"]])
 def test_go_calls_c_and_c_calls_go(flags):
     pathlib.Path("burn.c").write_text("""void back(void);

@@ -98,3 +98,10 @@ def test_jvm_that_is_asked_twice_for_its_map():
     shares = sums(report("-d", "*JIT*"))
     assert shares["[unknown]"] < 2
     assert [shares["long Phases.early(long)"], shares["long Phases.late(long)"]] == pytest.approx([50, 50], abs=15)
+
+
+def test_jvm_without_frame_pointers_is_said_to_skip_callers():
+    run("javac", "-d", ".", PROGRAMS / "Hot.java")
+    record("java", "-XX:+UnlockDiagnosticVMOptions", "-XX:+DumpPerfMapAtExit", "-cp", ".", "Hot")
+    remove_perf_maps()
+    assert any("may be skipped: -XX:+PreserveFramePointer" in warning for warning in report()["warnings"])

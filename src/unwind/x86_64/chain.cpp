@@ -16,8 +16,9 @@ std::optional<std::span<const RuntimeAddress>> chain_from(u64 frame_pointer, u64
 
 void bridge_switch(RuleBook& rules, RuntimeAddress return_address, std::vector<Location>& frames) {
     const CodeRange* range = frames.back().range;
+    const RuntimeAddress in_task = frames.size() > 1 ? frames[frames.size() - 2].address : RuntimeAddress();
     const SwitchCaller caller =
-        range->holds(return_address) ? rules.switch_caller(frames.back(), return_address) : SwitchCaller();
+        range->holds(return_address) ? rules.switch_caller(in_task, frames.back(), return_address) : SwitchCaller();
     if (!caller.is_known) frames.back().gap_above = CutReason::other_stack;
     if (caller.skipped.value != 0) frames.push_back({{caller.skipped.value + range->bias}, range});
 }
@@ -25,11 +26,15 @@ void bridge_switch(RuleBook& rules, RuntimeAddress return_address, std::vector<L
 Ending follow_chain(std::span<const RuntimeAddress> chain, Rule rule, const Snapshot& snapshot, const CodeMap& code,
                     RuleBook& rules, std::vector<Location>& frames) {
     for (const RuntimeAddress address : chain) {
-        const bool skips = !rule.has_frame_pointer || rule.kind == Rule::Kind::signal;
+        // Go's few functions without frames are called directly, which shows their callers.
+        const CodeRange* range = frames.back().range;
+        const bool is_go = range != nullptr && range->module != nullptr && range->module->binary.is_go();
+        const bool bridges = rule.kind == Rule::Kind::stack_switch || (is_go && !rule.has_frame_pointer);
+        const bool skips = !bridges && (!rule.has_frame_pointer || rule.kind == Rule::Kind::signal);
         // What the kernel found after following something that was no frame pointer is noise.
         if ((skips && !snapshot.relies_on_chain) || !rules.is_return_site(code, address)) break;
         if (skips) frames.back().gap_above = CutReason::frame_pointers;
-        if (rule.kind == Rule::Kind::stack_switch) bridge_switch(rules, address, frames);
+        if (bridges) bridge_switch(rules, address, frames);
         Location& caller = frames.emplace_back(Location{address - 1, code.find(address - 1)});
         const bool is_frameless = caller.range->module == nullptr && snapshot.generated_frame &&
                                   snapshot.generated_frame(caller.address) != 0;

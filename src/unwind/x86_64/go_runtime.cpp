@@ -10,6 +10,17 @@ std::string_view in_go_runtime(std::string_view name) {
     return name.starts_with("runtime.") ? name.substr(8) : "";
 }
 
+/// The runtime hands the system stack closures that it defines on the spot, and they are named after their function.
+std::optional<binary::Extent> owner_of_closure(binary::Binary& binary, LinkAddress in_closure) {
+    const auto closure = binary.function_at(in_closure);
+    const size_t suffix = closure ? closure->name.rfind(".func") : std::string_view::npos;
+    if (suffix == std::string_view::npos) return std::nullopt;
+    for (const binary::Extent& function : binary.symbols().all()) {
+        if (function.name == closure->name.substr(0, suffix)) return function;
+    }
+    return std::nullopt;
+}
+
 }  // namespace
 
 std::optional<Rule::Kind> kind_of_go_function(std::string_view name) {
@@ -26,13 +37,14 @@ std::optional<Rule::Kind> kind_of_go_function(std::string_view name) {
     return std::nullopt;
 }
 
-SwitchCaller caller_of_switch(binary::Binary& binary, LinkAddress in_switch, LinkAddress return_address) {
+SwitchCaller caller_of_switch(binary::Binary& binary, LinkAddress in_task, LinkAddress in_switch,
+                              LinkAddress return_address) {
     const auto callee = binary.function_at(in_switch);
     const auto target = call_target(binary.file(), return_address);
     // morestack is called before its caller has a frame, so two frames are skipped.
     if (!callee || in_go_runtime(callee->name) == "morestack") return {};
     if (target && target->value == callee->start) return {true};
-    const auto skipped = target ? binary.function_at(*target) : std::nullopt;
+    const auto skipped = target ? binary.function_at(*target) : owner_of_closure(binary, in_task);
     if (!skipped) return {};
     const std::string code = binary.file().read({skipped->start}, skipped->size);
     std::vector<LinkAddress> calls;

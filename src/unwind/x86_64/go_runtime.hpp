@@ -16,6 +16,8 @@ struct SwitchCaller {
     LinkAddress skipped;
 };
 
-SwitchCaller caller_of_switch(binary::Binary& binary, LinkAddress in_switch, LinkAddress return_address);
+/// `in_task` is in what the function runs on the other stack.
+SwitchCaller caller_of_switch(binary::Binary& binary, LinkAddress in_task, LinkAddress in_switch,
+                              LinkAddress return_address);
 
 }  // namespace kprof::unwind

@@ -23,14 +23,15 @@ bool RuleBook::is_return_site(const CodeMap& code, RuntimeAddress address) {
                                 follows_call(range->module->binary.file(), {key.first});
 }
 
-SwitchCaller RuleBook::switch_caller(const Location& in_switch, RuntimeAddress return_address) {
+SwitchCaller RuleBook::switch_caller(RuntimeAddress in_task, const Location& in_switch, RuntimeAddress return_address) {
     Module& module = *in_switch.range->module;
+    const LinkAddress task{in_task.value - in_switch.range->bias};
     const LinkAddress from{in_switch.address.value - in_switch.range->bias};
     const LinkAddress to{return_address.value - in_switch.range->bias};
-    const auto [entry, is_new] = switch_callers_.try_emplace({to.value, pack(module.id, static_cast<u32>(from.value))});
+    const auto [entry, is_new] = switch_callers_.try_emplace({module.id, task.value, from.value, to.value});
     if (is_new) {
         const std::lock_guard lock(module.mutex);
-        entry.value() = caller_of_switch(module.binary, from, to);
+        entry->second = caller_of_switch(module.binary, task, from, to);
     }
     return entry->second;
 }

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <map>
+
 #include "base/hash_map.hpp"
 #include "unwind/unwinder.hpp"
 #include "unwind/x86_64/go_runtime.hpp"
@@ -16,8 +18,8 @@ public:
     }
     /// Guesses are accepted only if they lead to something that a call could have left on the stack.
     bool is_return_site(const CodeMap& code, RuntimeAddress address);
-    /// Both are in the module of `in_switch`.
-    SwitchCaller switch_caller(const Location& in_switch, RuntimeAddress return_address);
+    /// All three are taken to be in the module of `in_switch`.
+    SwitchCaller switch_caller(RuntimeAddress in_task, const Location& in_switch, RuntimeAddress return_address);
 
 private:
     static WordPair key_of(const CodeRange& range, RuntimeAddress address, bool is_caller) {
@@ -27,7 +29,7 @@ private:
 
     WordPairMap<Rule> rules_;
     WordPairMap<bool> return_sites_;
-    WordPairMap<SwitchCaller> switch_callers_;
+    std::map<std::array<u64, 4>, SwitchCaller> switch_callers_;
 };
 
 }  // namespace kprof::unwind
