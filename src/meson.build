@@ -103,6 +103,7 @@ sources = files(
   'profile/tally.cpp',
   'record/coverage.cpp',
   'record/facts.cpp',
+  'record/go_programs.cpp',
   'record/interleave.cpp',
   'record/own_process.cpp',
   'record/process_scan.cpp',

@@ -55,8 +55,9 @@ public:
         return rows[group];
     }
 
-private:
     [[nodiscard]] bool uses(SortKey key) const { return (used_ >> static_cast<unsigned>(key) & 1) != 0; }
+
+private:
     template <typename Value>
     [[nodiscard]] Value if_used(SortKey key, Value value) const {
         return uses(key) ? value : Value();
@@ -145,7 +146,7 @@ Table::Table(const Selection& selection, std::vector<SortKey> keys, bool inclusi
 
 Table::~Table() = default;
 
-bool Table::uses(SortKey key) const { return std::find(keys_.begin(), keys_.end(), key) != keys_.end(); }
+bool Table::uses(SortKey key) const { return grouper_->uses(key); }
 
 void Table::add_estimates() {
     const Profile& profile = selection_.profile();

@@ -135,7 +135,7 @@ void Collector::dispatch(PendingSample& pending) {
     const events::SampleRecord& record = pending.record;
     const EventUse& use = uses_[record.event];
     if (use.role == Role::off_cpu && !WaitPairer::can_wait(record.task)) return;
-    const auto [stack, cut] = stacks_.build(pending, use.expects_user_frames);
+    const auto [stack, cut, ends_in_go] = stacks_.build(pending, use.expects_user_frames);
     Sample sample{.event = use.event,
                   .thread = pending.thread,
                   .cpu = record.cpu,
@@ -143,6 +143,7 @@ void Collector::dispatch(PendingSample& pending) {
                   .weight = static_cast<double>(record.period)};
     outside_.place(record, sample);
     const StackedSample stacked{sample, pending.time, cut};
+    if (ends_in_go && pending.user_chain.size() <= 1) outlet_.counts.stacks.go_needs_chains = true;
     outlet_.counts.stacks.skipped_callers += pending.skips_caller ? 1 : 0;
     if (cut == CutReason::generated_code && pending.jit && pending.jit->drops_frames)
         outlet_.counts.stacks.runtime = pending.jit->runtime;

@@ -19,8 +19,10 @@ std::string StackFaults::remedy(CutReason reason, u64 copy_bytes) const {
                        ? "they are deeper than the copy, so raise it with --call-graph dwarf,65528"
                        : "they are deeper than the largest copy that --call-graph dwarf allows";
         case CutReason::untouched_stack:
-            return "a large local buffer that is mostly unused does that, and frame pointers (-fno-omit-frame-pointer) "
-                   "lead past it";
+            return "a large local buffer that is mostly unused does that; build with -fno-omit-frame-pointer and use "
+                   "--call-graph fp";
+        case CutReason::other_stack:
+            return go_needs_chains ? "--call-graph fp follows Go across those" : "";
         case CutReason::no_unwind_data:
             return "build that code with -fasynchronous-unwind-tables, or give its assembly CFI directives";
         case CutReason::generated_code:

@@ -13,6 +13,8 @@ struct StackFaults {
     std::array<u64, cut_reasons.size()> cut{};
     /// Walks of frame pointers that started in a function without a frame, and so lack its caller.
     u64 skipped_callers = 0;
+    /// One was cut in Go's runtime, for want of the kernel's walk of frame pointers.
+    bool go_needs_chains = false;
     /// One whose generated code cut a stack.
     const runtimes::Runtime* runtime = nullptr;
 

@@ -51,7 +51,9 @@ FrameId StackBuilder::user_frame(const PendingSample& sample, const unwind::Loca
 StackId StackBuilder::add_cut(StackId stack, std::optional<CutReason> reason) {
     if (!reason) return stack;
     innermost_cut_ = reason;
-    return interner_.stack(stack, interner_.frame({.function = cut_function, .cut = *reason}));
+    FrameId& frame = cut_frames_[static_cast<size_t>(*reason)];
+    if (frame == unknown_frame) frame = interner_.frame({.function = cut_function, .cut = *reason});
+    return interner_.stack(stack, frame);
 }
 
 StackId StackBuilder::add_user_frames(const PendingSample& sample, StackId stack) {
@@ -127,7 +129,8 @@ StackBuilder::Result StackBuilder::build(PendingSample& sample, bool expects_use
     innermost_cut_.reset();
     const StackId user = add_user_frames(sample, add_cut(empty_stack, draft_.user_cut));
     const StackId stack = add_kernel_frames(sample.time, add_cut(user, draft_.kernel_cut));
-    return {stack, innermost_cut_};
+    const unwind::CodeRange* last = draft_.user_cut && !draft_.user.empty() ? draft_.user.back().range : nullptr;
+    return {stack, innermost_cut_, last != nullptr && last->module != nullptr && last->module->binary.is_go()};
 }
 
 }  // namespace kprof::collect

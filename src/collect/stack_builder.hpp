@@ -22,6 +22,7 @@ public:
         StackId stack = empty_stack;
         /// The innermost reason.
         std::optional<CutReason> cut;
+        bool ends_in_go = false;
     };
 
     StackBuilder(Profile& profile, Interner& interner, UserImages& images, KernelFrames& kernel, Options options)
@@ -53,6 +54,7 @@ private:
     Options options_;
     StackDraft draft_;
     std::optional<CutReason> innermost_cut_;
+    std::array<FrameId, cut_reasons.size()> cut_frames_{};
 
     std::vector<FrameId> kernel_frames_;
     std::array<std::vector<Step>, 64> last_stacks_;

@@ -42,6 +42,7 @@ perf_event_attr attributes_for(const Plan& plan, const EventSpec& spec, const En
         attributes.sample_type |= PERF_SAMPLE_CALLCHAIN;
         // Newer kernels ask permission for the kernel's part of the chain even where it would be empty.
         attributes.exclude_callchain_kernel = attributes.exclude_kernel;
+        attributes.exclude_callchain_user = plan.user_chains ? 0 : 1;
         if (plan.user_registers != 0) {
             attributes.sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
             attributes.sample_regs_user = plan.user_registers;

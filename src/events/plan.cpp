@@ -39,6 +39,7 @@ public:
         constexpr u32 innermost_frames = 512;
         plan_.stack_bytes = plan_.call_graph == CallGraph::dwarf ? request.stack_bytes : innermost_frames;
         plan_.user_registers = request.user_registers;
+        plan_.user_chains = request.user_chains || plan_.call_graph != CallGraph::dwarf;
         plan_.ring_pages = request.ring_pages;
         plan_.longest_chain = static_cast<u32>(setting("perf_event_max_stack", 127));
     }

@@ -28,6 +28,8 @@ struct Request {
     u64 ring_pages = 0;
     bool whole_system = false;
     u64 user_registers = 0;
+    /// Beside the copy of the stack, have the kernel follow frame pointers. That costs the program a quarter more.
+    bool user_chains = false;
 };
 
 /// What this kernel will grant of a request. The tracking event comes last.
@@ -36,6 +38,7 @@ struct Plan {
     CallGraph call_graph = CallGraph::dwarf;
     u32 stack_bytes = 0;
     u64 user_registers = 0;
+    bool user_chains = true;
     u64 ring_pages = 0;
     /// The depth at which the kernel cuts its own callchains.
     u32 longest_chain = 127;

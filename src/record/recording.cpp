@@ -2,6 +2,7 @@
 
 #include "base/clock.hpp"
 #include "base/procfs.hpp"
+#include "record/go_programs.hpp"
 #include "record/process_scan.hpp"
 #include "record/supplied_kernel.hpp"
 
@@ -33,6 +34,7 @@ collect::CollectorOptions collector_options(const Setup& setup) {
 
 Setup Setup::prepare(Options options) {
     options.request.user_registers = unwind::sampled_registers();
+    options.request.user_chains = involves_go(options);
     options.request.whole_system = options.scope.is_per_cpu() || !options.request.count_calls.empty();
     if (!options.request.count_calls.empty() && !options.scope.tids.empty())
         fail("--count-calls counts for whole processes; use -p instead of -t");

@@ -4,7 +4,7 @@ import pathlib
 
 import pytest
 
-from harness import assert_reached, build, compile_text, kprof, record, report, run, share, stacks
+from harness import assert_reached, build, compile_text, kprof, passes_through, record, report, run, share, stacks
 
 HOT = "KEEP void hot(void) { SPIN(0.3) }\n"
 
@@ -113,6 +113,17 @@ def test_go_system_stack(flags):
                  and ";runtime.callers;runtime.systemstack;runtime.callers.func1" in plain(stack)) > 98
 
 
+def test_go_program_that_a_script_starts_is_cut_honestly_and_the_remedy_works():
+    go_program("""package main
+        import "runtime"
+        func main() { for i := 0; i < 1000000; i++ { runtime.Caller(0) } }""")
+    pathlib.Path("start.sh").write_text("exec ./app")
+    assert "--call-graph fp follows Go" in record("sh", "start.sh").stderr
+    assert share(stacks("--focus", "runtime.systemstack*"), lambda stack: stack[1] == "[cut]") > 90
+    record("sh", "start.sh", flags=["--call-graph", "fp"])
+    assert share(stacks("--focus", "runtime.callers*"), lambda stack: passes_through(stack, "main.main")) > 95
+
+
 def test_go_collector_is_under_its_worker():
     record(go_program("""package main
         import "runtime"
@@ -160,5 +171,5 @@ def test_untouched_page_is_not_blamed_on_the_size_of_the_copy():
     said = record(compile_text("app", source, "-fno-stack-clash-protection")).stderr
     assert "could not copy" in said and "dwarf,65528" not in said
     assert "could not copy" in kprof("report").stdout
-    record(compile_text("app", source, "-fno-stack-clash-protection", "-fno-omit-frame-pointer", "-O0"))
+    record(compile_text("app", source, "-fno-stack-clash-protection", "-fno-omit-frame-pointer", "-O0"), flags=["--call-graph", "fp"])
     assert share(stacks(), lambda stack: stack[-4:] == ("main", "below_what_was_touched", "sparse", "hot")) > 90

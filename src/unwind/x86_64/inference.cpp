@@ -107,7 +107,7 @@ public:
         for (size_t i = 0; i < restored_.size(); ++i) {
             const std::optional<Value>& slot = restored_[i];
             if (slot && slot->base == rule.base && std::abs(slot->offset - rule.offset) <= INT16_MAX)
-                rule.saved[i] = static_cast<i16>(slot->offset - rule.offset);
+                rule.save(i, slot->offset - rule.offset);
         }
         rule.has_frame_pointer = rule.base == rbp || rule.saved[0] == -16;
         return rule;

@@ -1,13 +1,11 @@
 #pragma once
 
 #include "unwind/unwinder.hpp"
-#include "unwind/x86_64/machine.hpp"
+#include "unwind/x86_64/steps.hpp"
 
 struct unw_addr_space;
 
 namespace kprof::unwind {
-
-enum class Step { caller, interrupted, root, failed };
 
 /// Steps over one frame with libunwind, which evaluates any call frame information, slowly.
 class LibunwindStepper {

@@ -56,10 +56,17 @@ struct Rule {
     i32 offset = 0;
     /// Where each callee-saved register is, from the CFA; 0 if it is unchanged.
     std::array<i16, callee_saved.size()> saved{};
+    /// A bit for each of those that isn't 0.
+    u8 saves = 0;
     /// Whether the frame pointer is this frame's own, as far as is known.
     bool has_frame_pointer = true;
     /// Of an inferred rule: the path may have run past a call that never returns, into another function.
     bool doubtful = false;
+
+    void save(size_t index, i64 place) {
+        saved[index] = static_cast<i16>(place);
+        saves = static_cast<u8>(saves | (place != 0 ? 1 << index : 0));
+    }
 };
 
 }  // namespace kprof::unwind

@@ -28,7 +28,7 @@ Rule compact(const binary::CallFrame& row, LinkAddress address) {
     for (size_t i = 0; i < callee_saved.size(); ++i) {
         const Place& place = row.registers[i];
         if (place.kind == Place::Kind::other || !fits<i16>(place.offset)) return {Kind::complex};
-        rule.saved[i] = static_cast<i16>(place.offset);
+        rule.save(i, place.offset);
     }
     rule.has_frame_pointer = rule.base == rbp;
     return rule;
@@ -80,7 +80,7 @@ Rule derive_rule(Module& module, LinkAddress address, bool is_caller) {
         // Go's call frame information leaves out the frame pointer that its frames begin with.
         if (binary.is_go() && rule.kind == Kind::offset && rule.base == rsp && rule.offset >= 16 && is_caller &&
             rule.saved[0] == 0 && binary.unwind_entries().find(address) == nullptr) {
-            rule.saved[0] = -16;
+            rule.save(0, -16);
             rule.has_frame_pointer = true;
         }
         return rule;

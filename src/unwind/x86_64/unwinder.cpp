@@ -14,10 +14,6 @@ constexpr int unused = -1;
 constexpr std::array<int, 24> perf_order{rax, rbx,    rcx,    rdx,    rsi,    rdi,    rbp,    rsp,
                                          rip, unused, unused, unused, unused, unused, unused, unused,
                                          r8,  r9,     r10,    r11,    r12,    r13,    r14,    r15};
-/// The registers in the kernel's signal frame, which start this far above the stack pointer.
-constexpr std::array<Register, 17> signal_order{r8,  r9,  r10, r11, r12, r13, r14, r15, rdi,
-                                                rsi, rbp, rbx, rdx, rax, rcx, rsp, rip};
-constexpr u64 signal_registers_offset = 40;
 
 Registers registers_of(const Snapshot& snapshot) {
     Registers registers{};
@@ -28,42 +24,6 @@ Registers registers_of(const Snapshot& snapshot) {
         if (perf_order[bit] != unused) registers[static_cast<size_t>(perf_order[bit])] = value;
     }
     return registers;
-}
-
-Step step_by_offset(const Rule& rule, const StackCopy& stack, Registers& registers) {
-    const u64 cfa = registers[rule.base] + static_cast<u64>(i64{rule.offset});
-    if (cfa <= registers[rsp] || !stack.read(cfa - 8, registers[rip])) return Step::failed;
-    // In an epilogue a slot may lie below the stack pointer, outside the copy; the register has been restored by then.
-    for (size_t i = 0; i < callee_saved.size(); ++i) {
-        if (rule.saved[i] != 0)
-            stack.read(cfa + static_cast<u64>(i64{rule.saved[i]}), registers[static_cast<size_t>(callee_saved[i])]);
-    }
-    registers[rsp] = cfa;
-    return registers[rip] == 0 && rule.kind == Rule::Kind::offset ? Step::root : Step::caller;
-}
-
-template <typename Word>
-Step step_by_frame_pointer(const StackCopy& stack, Registers& registers) {
-    const u64 frame = registers[rbp];
-    Word saved_frame = 0;
-    Word return_address = 0;
-    if (frame < registers[rsp] || frame % sizeof(Word) != 0 || !stack.read(frame, saved_frame) ||
-        !stack.read(frame + sizeof(Word), return_address)) {
-        return Step::failed;
-    }
-    registers[rbp] = saved_frame;
-    registers[rip] = return_address;
-    registers[rsp] = frame + 2 * sizeof(Word);
-    return Step::caller;
-}
-
-Step step_out_of_signal(const StackCopy& stack, Registers& registers) {
-    u64 slot = registers[rsp] + signal_registers_offset;
-    for (const Register name : signal_order) {
-        if (!stack.read(slot, registers[name])) return Step::failed;
-        slot += 8;
-    }
-    return Step::interrupted;
 }
 
 /// Where a walk found its return addresses. The next walk of that stack mostly finds its outer ones in the same places,
@@ -115,11 +75,23 @@ public:
         Trail& trail = trails[mix(stack_.start >> 22) % trails.size()];
         trail.begin(stack_);
         const CodeRange* range = nullptr;
+        const bool is_usual =
+            method == Unwinder::Method::cached_rules && !snapshot_.is_32_bit && !snapshot_.relies_on_chain;
         for (size_t depth = 0; depth < most_frames; ++depth) {
             const RuntimeAddress address{registers_[rip] - (is_caller_ ? 1 : 0)};
             if (range == nullptr || !range->holds(address)) range = code_.find(address);
             if (range == nullptr && depth > 0) return {lack_of_rules()};
             frames_.push_back({address, range, registers_[rsp]});
+            // Nearly every frame takes this short way.
+            if (is_usual && range != nullptr && range->module != nullptr) {
+                const Rule& known = rules_.rule_at(frames_.back(), is_caller_);
+                if (known.kind == Rule::Kind::offset && step_by_offset(known, stack_, registers_) == Step::caller) {
+                    is_caller_ = true;
+                    trail.add(registers_[rsp] - 8);
+                    continue;
+                }
+                if (known.kind == Rule::Kind::offset && registers_[rip] == 0) return {};
+            }
             // The entry code of a 32-bit program clears the frame pointer.
             if (snapshot_.is_32_bit && depth > 0 && registers_[rbp] == 0) return {};
             Rule rule = rule_here();
