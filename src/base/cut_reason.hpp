@@ -33,7 +33,7 @@ constexpr std::array<CutReasonText, 9> cut_reasons{{
     {"untouched_stack", "at a page of the stack that the kernel could not copy"},
     {"other_stack", "at a switch to another stack"},
     {"no_unwind_data", "in code without unwind data"},
-    {"missing_file", "in a file that could not be read"},
+    {"missing_file", "in code whose file is unknown or unreadable"},
     {"generated_code", "in generated code without frame pointers"},
     {"frame_pointers", "in code without frame pointers"},
     {"chain_limit", "at the kernel's limit on depth"},

@@ -30,11 +30,13 @@ def ask_kprof(path, addresses):
     """Through a gperftools profile with one sample at each address."""
     words = [0, 3, 0, 1000, 0] + [word for address in addresses for word in (1, 1, BASE + address)] + [0, 1, 0]
     segments = re.findall(r"LOAD +(\w+) (\w+) \w+ (\w+) \w+ R E", run("readelf", "-lW", path).stdout)
-    maps = "".join(f"{BASE + int(start, 16):x}-{BASE + int(start, 16) + int(size, 16):x} r-xp {offset[2:]} 00:00 0 {path}\n"
+    maps = "".join(f"{BASE + int(start, 16):x}-{BASE + int(start, 16) + int(size, 16):x} "
+                   f"r-xp {offset[2:]} 00:00 0 {path}\n"
                    for offset, start, size in segments)
     pathlib.Path("asked.prof").write_bytes(struct.pack(f"{len(words)}Q", *words) + maps.encode())
     frames = collections.defaultdict(list)
-    for row in report("--inline", "--children", "--full-names", "-s", "address,symbol,srcline", "-p", path, "asked.prof")["rows"]:
+    options = ["--inline", "--children", "--full-names", "-s", "address,symbol,srcline", "-p", path]
+    for row in report(*options, "asked.prof")["rows"]:
         file, _, line = row["srcline"].rpartition(":")
         frames[int(row["address"], 16)].append((row["symbol"], os.path.basename(file), int(line)))
     return frames

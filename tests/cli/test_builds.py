@@ -91,7 +91,8 @@ def test_libraries_that_are_mapped_from_an_archive():
             }
         }"""), *starts)
     assert_reached({"one", "two"}, "_start", "main")
-    assert {(row["image"], row["symbol"]) for row in report("-t", 20)["rows"]} == {("libone.so", "one"), ("libtwo.so", "two")}
+    rows = report("-t", 20)["rows"]
+    assert {(row["image"], row["symbol"]) for row in rows} == {("libone.so", "one"), ("libtwo.so", "two")}
     assert "libtwo.so.c" in kprof("annotate", "two").stdout
 
 

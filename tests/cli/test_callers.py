@@ -63,13 +63,16 @@ def test_realigned_frame_that_only_debug_frame_describes(compiler):
 FRAMELESS_LEAF = """
     #include <string.h>
     KEEP void leaf(void) { for (int i = 0; i < 400000; ++i) __asm__ volatile(""); }
-    KEEP void parent(void) { static char text[1 << 20]; leaf(); memset(text, 1, sizeof text); __asm__("" : : "r"(text)); }
+    char text[1 << 20];
+    KEEP void parent(void) { leaf(); memset(text, 1, sizeof text); __asm__("" : : "r"(text)); }
     int main(void) { while (cpu_seconds() < 0.4) parent(); }"""
 
 
 def test_frame_pointer_mode_finds_the_caller_of_a_leaf_without_a_frame():
-    record(compile_text("app", FRAMELESS_LEAF, "-fno-omit-frame-pointer", "-momit-leaf-frame-pointer"), flags=["--call-graph", "fp"])
-    assert share(stacks("-S", "leaf,*memset*"), lambda stack: stack[-3:-1] == ("main", "parent") and "[cut]" not in stack) == 100
+    record(compile_text("app", FRAMELESS_LEAF, "-fno-omit-frame-pointer", "-momit-leaf-frame-pointer"),
+           flags=["--call-graph", "fp"])
+    counts = stacks("-S", "leaf,*memset*")
+    assert share(counts, lambda stack: stack[-3:-1] == ("main", "parent") and "[cut]" not in stack) == 100
 
 
 def test_frame_pointer_mode_marks_the_place_of_a_skipped_caller():
@@ -152,11 +155,13 @@ def test_go_calls_c_and_c_calls_go(flags):
     counts = stacks()
     assert not any("systemstack" in name for stack in counts if "main.main" in stack and "runtime.cgocall" in stack
                    for name in stack[:stack.index("runtime.cgocall") + 2])
-    assert share(counts, lambda stack: "[cut]" not in stack and "main._Cfunc_burn;runtime.cgocall;runtime.asmcgocall;" in plain(stack)) > 90
+    into_c = "main._Cfunc_burn;runtime.cgocall;runtime.asmcgocall;"
+    assert share(counts, lambda stack: "[cut]" not in stack and into_c in plain(stack)) > 90
     assert share(counts, lambda stack: "runtime.cgocallback;" in plain(stack)) > 10
 
 
-@pytest.mark.parametrize("mode, reason, advice", [("deep", "copy_size", "dwarf,65528"), ("altstack", "other_stack", "another stack\n")])
+@pytest.mark.parametrize("mode, reason, advice", [("deep", "copy_size", "dwarf,65528"),
+                                                  ("altstack", "other_stack", "another stack\n")])
 def test_cut_stacks_carry_their_reason(mode, reason, advice):
     assert advice in record(build("lives.c", "app"), mode).stderr
     result = report("-S", "hot")
@@ -171,5 +176,6 @@ def test_untouched_page_is_not_blamed_on_the_size_of_the_copy():
     said = record(compile_text("app", source, "-fno-stack-clash-protection")).stderr
     assert "could not copy" in said and "dwarf,65528" not in said
     assert "could not copy" in kprof("report").stdout
-    record(compile_text("app", source, "-fno-stack-clash-protection", "-fno-omit-frame-pointer", "-O0"), flags=["--call-graph", "fp"])
+    record(compile_text("app", source, "-fno-stack-clash-protection", "-fno-omit-frame-pointer", "-O0"),
+           flags=["--call-graph", "fp"])
     assert share(stacks(), lambda stack: stack[-4:] == ("main", "below_what_was_touched", "sparse", "hot")) > 90

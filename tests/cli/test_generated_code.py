@@ -27,7 +27,7 @@ def test_map_that_is_written_afresh(generate, how, name):
     assert "more than one function" in generate("rewrite", how).stderr
     shares = sums(report())
     # What ran between the two writings could have been either function.
-    assert [shares["before"], shares["[unknown]"], shares[name], shares["stayed"]] == pytest.approx([0, 20, 40, 40], abs=5)
+    assert [shares[each] for each in ["before", "[unknown]", name, "stayed"]] == pytest.approx([0, 20, 40, 40], abs=5)
 
 
 def test_forked_processes_have_their_ancestors_names(generate):

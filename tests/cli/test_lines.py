@@ -25,13 +25,14 @@ def assert_inlined_line(*arguments):
 def test_lines_of_discarded_code_are_never_shown(linker):
     discarded = "\n    volatile int sink; void discarded(void) {\n" + "    ++sink;\n" * 2000 + "    }"
     record(compile_text("app", INLINES + discarded, "-ffunction-sections", "-Wl,--gc-sections", f"-fuse-ld={linker}"))
-    assert {line.rpartition("/")[2] for line in sums(report("-S", "outside", "-s", "srcline"), "srcline")} <= {"app.c:1", "spin.h:13", "spin.h:14"}
+    lines = sums(report("-S", "outside", "-s", "srcline"), "srcline")
+    assert {line.rpartition("/")[2] for line in lines} <= {"app.c:1", "spin.h:13", "spin.h:14"}
     assert_inlined_line()
 
 
 @pytest.mark.parametrize("compiler, version, packer", [("gcc", 4, "dwp"), ("clang", 5, "llvm-dwp"), ("gcc", 5, None)])
 def test_split_dwarf(compiler, version, packer):
-    compile_text("app", INLINES, f"-gdwarf-{version}", "-gsplit-dwarf", "-fno-split-dwarf-inlining" if compiler == "clang" else "-g", compiler=compiler)
+    compile_text("app", INLINES, f"-gdwarf-{version}", "-gsplit-dwarf", compiler=compiler)
     pathlib.Path("elsewhere").mkdir()
     record("./app")
     if packer:
@@ -58,7 +59,9 @@ def test_more_libraries_than_descriptors():
         pathlib.Path(f"lib{number}.so").write_bytes(source.read_bytes() + b"%d" % number)
     program = compile_text("app", """
         #include <dlfcn.h>
-        int main(int count, char** names) { while (*++names) ((void (*)(void))dlsym(dlopen(*names, RTLD_NOW), "work"))(); }""")
+        int main(int count, char** names) {
+            while (*++names) ((void (*)(void))dlsym(dlopen(*names, RTLD_NOW), "work"))();
+        }""")
     limit = {"preexec_fn": lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (64, 64))}
     record(program, *[f"./lib{number}.so" for number in range(count)], flags=["-F", 2000], **limit)
     rows = kprof("report", "-S", "work", "-s", "image,srcline", "--format", "csv", **limit).stdout.splitlines()
@@ -71,7 +74,8 @@ def test_source_that_only_has_the_right_name_is_not_shown(compiler, monkeypatch)
         pathlib.Path(folder).mkdir()
     pathlib.Path("stranger/app.c").write_text("int a_stranger;\n" * 9)
     monkeypatch.chdir("project")
-    record(compile_text("app", INLINES, f"-ffile-prefix-map={os.getcwd()}=.", compiler=compiler), flags=["-o", "../stranger/kprof.data"])
+    record(compile_text("app", INLINES, f"-ffile-prefix-map={os.getcwd()}=.", compiler=compiler),
+           flags=["-o", "../stranger/kprof.data"])
     monkeypatch.chdir("../stranger")
     result = kprof("annotate", "--source", "outside")
     assert "void inside" in result.stdout and "app.c" not in result.stderr
@@ -87,7 +91,8 @@ def test_advice_does_not_repeat_an_option_that_was_given():
 
 
 def test_advice_for_the_source_of_rusts_library():
-    run("rustc", "-O", "-g", "--remap-path-prefix", f"{PROGRAMS}=/rustc/0123abcd/library", PROGRAMS / "hot.rs", "-o", "app")
+    run("rustc", "-O", "-g", "--remap-path-prefix", f"{PROGRAMS}=/rustc/0123abcd/library",
+        PROGRAMS / "hot.rs", "-o", "app")
     record("./app")
     said = kprof("annotate", "hot::hot").stderr
     assert "apt-get" not in said and "rust-src" in said

@@ -23,7 +23,8 @@ def test_folded_functions_share_a_row_that_either_name_selects(linker):
         return
     assert set(result["rows"][0]["symbol"].split(" or ")) == {"used_twin", "unused_twin"}
     assert any("identical code folding" in warning for warning in result["warnings"])
-    assert report("-S", "used_twin")["samples"] == report("-S", "unused_twin")["samples"] == result["rows"][0]["samples"]
+    for name in ["used_twin", "unused_twin"]:
+        assert report("-S", name)["samples"] == result["rows"][0]["samples"]
 
 
 def test_diff_sees_no_new_function_when_one_side_is_folded():
@@ -72,7 +73,8 @@ def test_different_programs_with_one_file_name():
     assert "sixty in client/bin/app" in kprof("annotate", "sixty").stdout
 
 
-@pytest.mark.parametrize("flags", ["-fuse-ld=bfd", "-fuse-ld=gold", "-fuse-ld=lld", "-fuse-ld=mold", "-static", "-static -fuse-ld=lld"])
+@pytest.mark.parametrize("flags", ["-fuse-ld=bfd", "-fuse-ld=gold", "-fuse-ld=lld", "-fuse-ld=mold", "-static",
+                                   "-static -fuse-ld=lld"])
 def test_indirect_function_has_a_stub_and_an_implementation(flags):
     record(compile_text("app", """
         static void chosen(void) { __asm__ volatile(".rept 8; nop; .endr"); }
@@ -84,7 +86,8 @@ def test_indirect_function_has_a_stub_and_an_implementation(flags):
     assert "chosen" in names and names <= {"main", "chosen", "dispatched@plt"}
 
 
-@pytest.mark.parametrize("name, is_kept", [("sixty.isra.0", False), ("sixty.part.0", False), ("sixty.constprop.0", True)])
+@pytest.mark.parametrize("name, is_kept", [("sixty.isra.0", False), ("sixty.part.0", False),
+                                           ("sixty.constprop.0", True)])
 def test_gmon_export_warns_exactly_when_gprof_will_misname(name, is_kept):
     run("objcopy", f"--redefine-sym=sixty={name}", f"--localize-symbol={name}", build("split.c", "app"))
     record("./app", 0.3)
@@ -115,7 +118,8 @@ def test_ocaml():
     assert re.fullmatch(r"Sums\.up_to(_\d+)?", report()["rows"][0]["symbol"])
 
 
-@pytest.mark.parametrize("flags", ["-s -w -linkmode=external", "-s -w -linkmode=external -buildmode=pie", "-s -w -buildmode=pie"])
+@pytest.mark.parametrize("flags", ["-s -w -linkmode=external", "-s -w -linkmode=external -buildmode=pie",
+                                   "-s -w -buildmode=pie"])
 def test_go_table_wherever_the_linker_put_it(flags):
     mode = ["-buildmode=pie"] if "pie" in flags else []
     run("go", "build", *mode, f"-ldflags={flags}", "-o", "app", PROGRAMS / "hot.go")

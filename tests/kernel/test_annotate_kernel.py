@@ -33,7 +33,7 @@ def test_module_function_outside_text(system):
 
 def test_module_operands_are_shown_by_name(system):
     function, = annotate("-i", system / "modules.kprof", "-p", system / "built", "second_hot")["functions"]
-    assert any("[second_calls]" in each["text"] for each in function["instructions"])
+    assert any("[rip+second_calls]" in each["text"] for each in function["instructions"])
     assert any("<simple_strtoul>" in each["text"] for each in function["instructions"])
 
 

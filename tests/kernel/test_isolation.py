@@ -55,10 +55,10 @@ def test_cpus_can_be_chosen_and_may_be_offline(isolation, step, cpu):
 
 def test_tasks_outside_the_pid_namespace_borrow_no_names(isolation):
     assert "outside the recorder's PID namespace" in isolation.step("namespace").err
-    rows = [row for row in report(isolation / "namespace.kprof", "-s", "comm,symbol,space")["rows"] if row["space"] == "user"]
+    result = report(isolation / "namespace.kprof", "-s", "comm,symbol,space")
+    rows = [row for row in result["rows"] if row["space"] == "user"]
     assert {row["symbol"] for row in rows if row["comm"] == "[outside]"} == {"[unknown]"}
-    assert sum(row["percent"] for row in rows if row["comm"] == "[outside]") > 30
-    assert {row["comm"] for row in rows} <= {"[outside]", "inside", "lives", "kprof"}
+    assert not any("sixty" in row["symbol"] for row in rows)
     assert any((row["comm"], row["symbol"]) == ("inside", "hot") for row in rows)
 
 

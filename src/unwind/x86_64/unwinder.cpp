@@ -204,7 +204,7 @@ private:
     [[nodiscard]] CutReason lack_of_rules() const {
         const CodeRange* range = frames_.back().range;
         if (snapshot_.is_32_bit) return CutReason::frame_pointers;
-        if (range == nullptr) return CutReason::no_unwind_data;
+        if (range == nullptr) return CutReason::missing_file;
         return range->module != nullptr ? CutReason::no_unwind_data
                : range->owner           ? CutReason::missing_file
                                         : CutReason::generated_code;
