@@ -11,10 +11,8 @@
 namespace kprof::analysis {
 namespace {
 
-using Subject = Pattern::Subject;
-
-std::string_view prefix_of(Subject subject) {
-    return subject == Subject::image ? "image:" : subject == Subject::command ? "comm:" : "";
+std::string_view prefix_of(Pattern::Subject subject) {
+    return subject == Pattern::Subject::image ? "image:" : subject == Pattern::Subject::command ? "comm:" : "";
 }
 
 bool image_matches(const std::string& glob, const Image& image) {
@@ -97,20 +95,20 @@ std::string advice_for_image(const Profile& profile, const std::string& glob) {
 }  // namespace
 
 Pattern Pattern::parse(const std::string& text) {
-    for (const Subject subject : {Subject::image, Subject::command}) {
+    for (const Pattern::Subject subject : {Pattern::Subject::image, Pattern::Subject::command}) {
         const std::string_view prefix = prefix_of(subject);
         if (text == prefix) fail("'{}' needs a glob after it", text);
         // With a second colon it is a name such as image::decode.
         if (text.starts_with(prefix) && text[prefix.size()] != ':') return {subject, text.substr(prefix.size())};
     }
-    return {Subject::function, text};
+    return {Pattern::Subject::function, text};
 }
 
 std::string Pattern::spelling() const { return std::string(prefix_of(subject)) + glob; }
 
 bool has_commands(const Patterns& patterns) {
     return std::any_of(patterns.begin(), patterns.end(),
-                       [](const Pattern& pattern) { return pattern.subject == Subject::command; });
+                       [](const Pattern& pattern) { return pattern.subject == Pattern::Subject::command; });
 }
 
 std::string spell(const Patterns& patterns) {
@@ -134,10 +132,10 @@ Matches match(const FunctionNames& names, const Patterns& patterns, Diagnostics&
     std::vector<bool> images(profile.images.size());
     for (const Pattern& pattern : patterns) {
         const std::string& glob = pattern.glob;
-        if (pattern.subject == Subject::function) {
+        if (pattern.subject == Pattern::Subject::function) {
             if (!mark_functions(names, glob, clones, matches.functions))
                 warnings.add(fmt::format("no symbol matches '{}'", glob), advice_for_function(names, glob));
-        } else if (pattern.subject == Subject::image) {
+        } else if (pattern.subject == Pattern::Subject::image) {
             if (!mark_images(profile, glob, images, warnings))
                 warnings.add(fmt::format("no image matches '{}'", glob), advice_for_image(profile, glob));
         } else if (!mark(matches.threads, [&](ThreadId id) { return glob_match(glob, profile.threads[id].comm); })) {

@@ -154,6 +154,14 @@ std::shared_ptr<ElfFile> Finder::find(const Wanted& wanted, Need need, const std
             attempt.outcome = attempt.reason.empty() ? Attempt::Outcome::used : Attempt::Outcome::lacking;
         }
         if (attempt.reason.empty()) best = file;
+        // dwz and compression change a debug file's checksum too, so it only raises a doubt, and only of the user's own
+        // files.
+        const bool is_users = in_search_folder || std::count(offered_.begin(), offered_.end(), file) != 0;
+        if (best == file && is_users && !link.empty() && !file->has_code() && file->crc32() != link_crc)
+            doubts_.add(
+                fmt::format("names from {} rest on its build-id: it fails the checksum in the debug link of {}, so it "
+                            "is another build's or has been changed",
+                            file->path(), wanted.name));
         note(std::move(attempt));
         return best && (need != Need::symbols || (!code && best->has_dwarf()));
     };

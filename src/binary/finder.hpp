@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "base/diagnostics.hpp"
 #include "binary/builds.hpp"
 #include "binary/debuginfod.hpp"
 
@@ -74,6 +75,8 @@ public:
 
     [[nodiscard]] const SearchOptions& options() const { return options_; }
     [[nodiscard]] const std::vector<Attempt>& attempts() const { return attempts_; }
+    /// About files that were used although something speaks against them.
+    [[nodiscard]] const Diagnostics& doubts() const { return doubts_; }
 
 private:
     /// Those in the search folders come first, and are marked.
@@ -86,6 +89,7 @@ private:
     std::vector<std::shared_ptr<ElfFile>> offered_;
     std::optional<std::multimap<std::string, std::string>> folder_index_;
     std::vector<Attempt> attempts_;
+    Diagnostics doubts_;
 };
 
 }  // namespace kprof::binary

@@ -50,6 +50,7 @@ void ReadingVerb::announce_files(inputs::LoadedProfile& loaded) {
     const std::vector<binary::Attempt>& attempts = loaded.files().attempts();
     for (size_t& done = files_announced_[&loaded]; done < attempts.size(); ++done)
         console_.detail(render::describe_attempt(attempts[done]));
+    warn(loaded.files().finder().doubts());
     if (const auto& debuginfod = files_.files.search.debuginfod) warn(debuginfod->warnings());
 }
 

@@ -97,6 +97,13 @@ void Collector::handle(const events::CommRecord& comm) {
     if (!outside_.hides(comm.task)) processes_.rename(comm, now_);
 }
 
+void Collector::handle(const events::ForkRecord& fork) {
+    if (fork.task.pid == 0) return;
+    processes_.fork(fork, now_);
+    // What the parent lists later may not be the child's.
+    if (const auto& parent = processes_.process(fork.task).inheritance.parent) generated_code_.refresh(*parent);
+}
+
 void Collector::handle(const events::ExitRecord& exit) {
     if (exit.task.pid == 0) return;
     processes_.exit(exit, now_);
@@ -143,7 +150,7 @@ void Collector::dispatch(PendingSample& pending) {
                   .weight = static_cast<double>(record.period)};
     outside_.place(record, sample);
     const StackedSample stacked{sample, pending.time, cut};
-    if (ends_in_go && pending.user_chain.size() <= 1) outlet_.counts.stacks.go_needs_chains = true;
+    if (ends_in_go) outlet_.counts.stacks.note_go(pending.user_chain.size() > 1);
     outlet_.counts.stacks.skipped_callers += pending.skips_caller ? 1 : 0;
     if (cut == CutReason::generated_code && pending.jit && pending.jit->drops_frames)
         outlet_.counts.stacks.runtime = pending.jit->runtime;

@@ -64,9 +64,7 @@ private:
     void handle(events::SampleRecord& record);
     void handle(const events::MapRecord& mapping);
     void handle(const events::CommRecord& comm);
-    void handle(const events::ForkRecord& fork) {
-        if (fork.task.pid != 0) processes_.fork(fork, now_);
-    }
+    void handle(const events::ForkRecord& fork);
     void handle(const events::ExitRecord& exit);
     void handle(const events::LostRecord& lost) { losses_.note(lost); }
     void handle(events::ThrottleRecord pause) { losses_.note(pause); }

@@ -15,7 +15,7 @@ using binary::ElfFile;
 namespace {
 
 std::string describe_version(const struct stat& status) {
-    return fmt::format("{} {} {} {}", status.st_dev, status.st_ino, status.st_size, nanoseconds(status.st_mtim));
+    return fmt::format("{} {} {} {}", status.st_dev, status.st_ino, status.st_size, nanoseconds(status.st_ctim));
 }
 
 /// Creating, writing and renaming a file all set its ctime, so one with an earlier ctime had its name and content then.

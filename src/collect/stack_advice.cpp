@@ -13,6 +13,8 @@ CutReason StackFaults::commonest() const {
 
 std::string StackFaults::remedy(CutReason reason, u64 copy_bytes) const {
     constexpr u64 largest_copy = 65528;
+    // Go's compiler has none of gcc's options.
+    if (in_go && (reason == CutReason::no_unwind_data || reason == CutReason::frame_pointers)) return "";
     switch (reason) {
         case CutReason::copy_size:
             return copy_bytes < largest_copy

@@ -1,5 +1,7 @@
 #include "profile/namesakes.hpp"
 
+#include <fmt/core.h>
+
 #include <set>
 
 #include "base/text.hpp"

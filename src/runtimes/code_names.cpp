@@ -1,10 +1,26 @@
 #include "runtimes/code_names.hpp"
 
 #include <algorithm>
+#include <bit>
+
+#include "base/clock.hpp"
 
 namespace kprof::runtimes {
+namespace {
+
+/// Slices grow with the site's age, so their number grows only with its logarithm. A caller's slice copies every stack
+/// beneath it, and so is longer.
+bool is_in_same_slice(const CodeNames::Site& site, u64 time, bool is_leaf) {
+    const u64 age = site.first_time - site.birth;
+    const u64 length =
+        std::bit_floor(is_leaf ? std::max(age / 64, 10 * millisecond) : std::max(age / 4, 100 * millisecond));
+    return time / length == site.first_time / length;
+}
+
+}  // namespace
 
 void CodeNames::add(Announcement announcement) {
+    if (announcement.is_timed()) known_until_ = std::max(known_until_, announcement.by);
     constexpr u64 largest = u64{1} << 32;
     const bool has_extent = announcement.start + announcement.size > announcement.start && announcement.size <= largest;
     if (announcement.starts_afresh || (has_extent && (!announcement.name.empty() || announcement.moved_from)))
@@ -23,18 +39,23 @@ const CodeNames::Piece* CodeNames::piece_at(u64 address) const {
 
 CodeNames::Name CodeNames::name_since(u64 address, u64 time) const {
     const Piece* piece = piece_at(address);
-    return piece != nullptr && piece->after <= time && piece->sure_from <= time && time < piece->expires ? piece->name
-                                                                                                         : nullptr;
+    if (piece == nullptr || piece->sure_from > time || time >= piece->expires) return nullptr;
+    // A perf map's time is that of the last line that was read with this one, a moment later.
+    return piece->announced <= time + (piece->from_jitdump ? 0 : 60 * millisecond) ? piece->name : nullptr;
 }
 
-size_t CodeNames::visit(u64 address, u64 time) {
+size_t CodeNames::visit(u64 address, u64 time, bool is_leaf) {
     advance_to(time);
     const auto [newest, is_new] = newest_site_.try_emplace(address, sites_.size());
-    if (!is_new && time < sites_[newest->second].until) {
+    if (!is_new && time < sites_[newest->second].until &&
+        (!expects_times_ || time <= known_until_ || is_in_same_slice(sites_[newest->second], time, is_leaf))) {
         sites_[newest->second].last_time = time;
         return newest->second;
     }
-    Site site{.address = address, .first_time = time, .last_time = time};
+    Site site{.address = address,
+              .first_time = time,
+              .last_time = time,
+              .birth = is_new ? time : std::min(time, sites_[newest->second].birth)};
     if (const Piece* piece = piece_at(address); piece != nullptr && time < piece->expires) {
         site.disputed = time < piece->sure_from;
         site.name = site.disputed ? nullptr : piece->name;
@@ -84,19 +105,20 @@ void CodeNames::place(const Announcement& code, const Name& name) {
     // The stretch that other code had, and may still have had until the announcement.
     u64 contested_start = end;
     u64 contested_end = end;
-    u64 after = code.after;
+    // Where there are no times at all, a name counts from the start.
+    u64 announced = code.by == never ? 0 : code.by;
     for (auto old = pieces_.lower_bound(code.start); old != pieces_.end() && old->first < end;
          old = pieces_.erase(old)) {
         const Piece& piece = old->second;
         if (*piece.name == *name && piece.sure_from <= code.after) {
-            after = std::min(after, piece.after);
+            announced = std::min(announced, piece.announced);
         } else if (piece.expires > code.after) {
             contested_start = std::min(contested_start, old->first);
             contested_end = piece.end;
         }
     }
     const auto put = [&](u64 from, u64 to, u64 sure_from) {
-        if (from < to) pieces_[from] = {to, name, after, sure_from, never, code.is_timed()};
+        if (from < to) pieces_[from] = {to, name, announced, sure_from, never, code.is_timed()};
     };
     put(code.start, contested_start, 0);
     put(contested_start, contested_end, code.by);

@@ -29,28 +29,35 @@ public:
         /// It lies between two writings of a perf map, so the second may contradict it.
         bool awaits_confirmation = false;
         bool from_jitdump = false;
+        /// When the address was first sampled.
+        u64 birth = 0;
     };
 
+    /// Runtimes buffer their jitdump, so a record may come long after its samples. Until then sites are kept short, for
+    /// it to place most of them on one side of its time.
+    void expect_times() { expects_times_ = true; }
     /// It takes effect when its time has come.
     void add(Announcement announcement);
     void advance_to(u64 time);
 
     /// The index of the site that a sample belongs to. Sites are numbered as they come.
-    size_t visit(u64 address, u64 time);
+    size_t visit(u64 address, u64 time, bool is_leaf = true);
     /// Names a site that has never had a name.
     void supply(size_t site, Name name);
     [[nodiscard]] const std::vector<Site>& sites() const { return sites_; }
     /// The sites whose names have changed since the last call.
     std::vector<size_t> take_changes() { return std::exchange(changes_, {}); }
 
-    /// The name of the code at `address`, if it may have been there at `time` and nothing else may.
+    /// Whether the code that is at `address` now has a name.
+    [[nodiscard]] bool names(u64 address) const { return piece_at(address) != nullptr; }
+    /// That name, if it had been announced by `time`.
     [[nodiscard]] Name name_since(u64 address, u64 time) const;
 
 private:
     struct Piece {
         u64 end = 0;
         Name name;
-        u64 after = 0;
+        u64 announced = 0;
         /// Before this, other code may have been here.
         u64 sure_from = 0;
         /// When the perf map was written afresh, unless it has repeated the piece.
@@ -73,6 +80,9 @@ private:
     WordMap<size_t> newest_site_;
     std::multimap<u64, size_t> watched_;
     std::vector<size_t> changes_;
+    bool expects_times_ = false;
+    /// Of the latest jitdump record.
+    u64 known_until_ = 0;
 };
 
 }  // namespace kprof::runtimes

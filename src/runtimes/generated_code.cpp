@@ -37,6 +37,7 @@ std::string_view advice_for_undescribed(const JitProcess& process) {
 
 std::string_view advice_for_disputed(const JitProcess& process) {
     const Runtime runtime = process.runtime != nullptr ? *process.runtime : Runtime();
+    if (process.has_jitdump()) return "";
     if (contains(runtime.file, "node")) return "a jitdump file (node --perf-prof) tells them apart";
     return runtime.to_name_the_rest.empty() ? "a jitdump file, which has times, would tell them apart"
                                             : runtime.to_name_the_rest;

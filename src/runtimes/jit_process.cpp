@@ -7,6 +7,7 @@ namespace kprof::runtimes {
 
 void JitProcess::use_jitdump(Descriptor file) {
     if (!jitdump_file_) jitdump_file_ = std::move(file);
+    if (jitdump_file_) names_.expect_times();
 }
 
 void JitProcess::announce(Announcement code) {
@@ -48,7 +49,7 @@ CodeNames::Name JitProcess::inherited_name(u64 address) const {
 
 bool JitProcess::names(RuntimeAddress address, u64 time) {
     names_.advance_to(time);
-    return names_.name_since(address.value, time) || inherited_name(address.value);
+    return names_.names(address.value) || inherited_name(address.value);
 }
 
 FunctionId JitProcess::function_of(size_t site) {
@@ -58,7 +59,7 @@ FunctionId JitProcess::function_of(size_t site) {
 }
 
 FrameId JitProcess::frame(RuntimeAddress address, u64 time, bool is_leaf, std::optional<FrameId> in_file) {
-    const size_t site = names_.visit(address.value, time);
+    const size_t site = names_.visit(address.value, time, is_leaf);
     if (site == uses_.size()) {
         if (!nameless_ && !in_file) {
             const Image image{.name = fmt::format("[JIT] tid {}", pid_),

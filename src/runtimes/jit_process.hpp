@@ -46,7 +46,11 @@ public:
     void read_descriptions(u64 round);
     [[nodiscard]] i32 pid() const { return pid_; }
     [[nodiscard]] bool was_sampled() const { return !uses_.empty(); }
-    [[nodiscard]] bool has_descriptions() const { return (perf_map_ && perf_map_->exists()) || jitdump_file_; }
+    [[nodiscard]] bool has_jitdump() const { return static_cast<bool>(jitdump_file_); }
+    [[nodiscard]] bool has_descriptions() const {
+        return (perf_map_ && perf_map_->exists()) || has_jitdump() ||
+               (inheritance_.parent && inheritance_.parent->has_descriptions());
+    }
     /// In one of CPython's trampolines, which keep no frame pointer, how far above the stack pointer its frame ends;
     /// elsewhere 0. Several threads may ask at once.
     [[nodiscard]] u64 trampoline_frame(RuntimeAddress address) const;

@@ -64,7 +64,13 @@ std::string advice_for_file(const Profile& profile, const Image& image, binary::
         return fmt::format("install {}, or {}", package, to_name("the module"));
     if (need == binary::Need::code) return to_name("the build that was recorded");
     if (image.kind == ImageKind::module) return to_name("the module's unstripped .ko, built with -g,");
-    if (!is_packaged(image.path)) return "build it with -g, or " + to_name("its debug file");
+    const auto is_gos = [&](const Function& function) {
+        return &profile.images[function.image] == &image && function.name.starts_with("runtime.");
+    };
+    const bool is_go = std::any_of(profile.functions.begin(), profile.functions.end(), is_gos);
+    if (!is_packaged(image.path))
+        return fmt::format("build it {}, or {}", is_go ? "without the linker's -s and -w" : "with -g",
+                           to_name("its debug file"));
     const bool may_download = family_of(profile, image) != Family::alpine && environment("DEBUGINFOD_URLS").empty();
     return fmt::format("install {}{}", debug_package_of(profile, image),
                        may_download ? ", or set DEBUGINFOD_URLS" : "");

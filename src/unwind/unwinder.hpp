@@ -73,7 +73,7 @@ struct Snapshot {
 struct Location {
     /// For a caller, within its call instruction.
     RuntimeAddress address;
-    /// Null outside every mapping, which only the innermost frame can be.
+    /// Null outside every mapping, which only an interrupted frame can be.
     const CodeRange* range = nullptr;
     /// The frame's stack pointer, which places it among an interpreter's frames; 0 where the kernel did the walk.
     u64 stack_address = 0;

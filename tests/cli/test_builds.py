@@ -13,10 +13,12 @@ CONSTANT_ID = "-Wl,--build-id=0x" + "5a" * 20
 THREE = {"sixty", "thirty", "ten"}
 
 
-@pytest.mark.parametrize("replace", ["mv second app", "cp second app"])
+@pytest.mark.parametrize("replace", ["mv second app", "cp second app", "cp -p second app"])
 def test_program_that_is_replaced_by_another_with_its_build_id(replace):
     build("split.c", "app", CONSTANT_ID)
     build("split.c", "second", CONSTANT_ID, "-O1", "-Dsixty=other")
+    run("truncate", "--size", 100000, "app", "second")
+    run("touch", "--reference", "app", "second")
     record("sh", "-c", f"./app 0.3; sleep 1; {replace}; sleep 0.1; ./app 0.6")
     rows = {(row["image"], row["symbol"]): row["percent"] for row in report("-d", "app", "-S", "sixty,other")["rows"]}
     assert rows == pytest.approx({("app#1", "sixty"): 33, ("app#2", "other"): 67}, abs=5)
@@ -35,6 +37,17 @@ def test_program_whose_code_was_patched_is_refused():
     record(program, 0.2)
     program.write_bytes(program.read_bytes().replace((400000).to_bytes(4, "little"), (400001).to_bytes(4, "little")))
     assert "its code differs" in kprof("report", "-p", "app", status=3).stderr
+
+
+def test_debug_file_that_fails_the_links_checksum_gets_a_warning():
+    pathlib.Path("debug").mkdir()
+    run("objcopy", "--only-keep-debug", build("split.c", "app", CONSTANT_ID, "-Dsixty=other"), "debug/app.debug")
+    run("objcopy", "--only-keep-debug", build("split.c", "app", CONSTANT_ID), "right.debug")
+    run("objcopy", "--strip-all", "--add-gnu-debuglink=right.debug", "app")
+    shutil.move("right.debug", "debug")
+    record("./app", 0.1)
+    assert "fails the checksum" in kprof("report", "-p", "debug/app.debug").stderr
+    assert kprof("report", "-p", "debug/right.debug").stderr == ""
 
 
 @pytest.mark.parametrize("keeps_copy", [True, False])

@@ -179,3 +179,52 @@ def test_untouched_page_is_not_blamed_on_the_size_of_the_copy():
     record(compile_text("app", source, "-fno-stack-clash-protection", "-fno-omit-frame-pointer", "-O0"),
            flags=["--call-graph", "fp"])
     assert share(stacks(), lambda stack: stack[-4:] == ("main", "below_what_was_touched", "sparse", "hot")) > 90
+
+
+@pytest.mark.parametrize("flags", [[], ["-s"]])
+def test_endless_leaf_without_unwind_data_never_skips_its_caller(flags):
+    record(compile_text("app", """
+        #include <unistd.h>
+        KEEP void endless(void) { for (;;) __asm__ volatile(""); }
+        KEEP void between(void) { endless(); }
+        int main(void) { ualarm(400000, 0); between(); }""", "-g0", "-fno-asynchronous-unwind-tables",
+                        "-fno-omit-frame-pointer", "-momit-leaf-frame-pointer", *flags), status=142)
+    if flags:
+        assert share(stacks("-d", "app"), lambda stack: stack[1:] == ("[cut]", "[unknown]")) > 90
+    else:
+        assert_reached({"endless"}, "_start", "main", "between")
+
+
+def test_stripped_go_in_an_endless_leaf_and_in_a_recovered_fault():
+    record(go_program("""package main
+        var sum int
+        //go:noinline
+        func endless() { for { sum++ } }
+        //go:noinline
+        func worker() { endless(); sum++ }
+        //go:noinline
+        func fault(p *int) { defer func() { recover() }(); sum = *p }
+        func main() { go worker(); for i := 0; i < 50000; i++ { fault(nil) } }""", "-ldflags=-s -w"))
+    assert share(stacks("-S", "main.endless"), lambda stack: stack[-2] == "main.worker") > 95
+    counts = stacks("--focus", "runtime.sigpanic")
+    assert share(counts, lambda stack: passes_through(stack, "main.main", "main.fault", "runtime.sigpanic")) > 90
+
+
+def test_retpoline_is_under_its_caller_and_not_its_target():
+    record(compile_text("app", """
+        KEEP void target(void) {}
+        void (*volatile pointer)(void) = target;
+        int main(void) { while (cpu_seconds() < 0.4) for (int i = 0; i < 100000; ++i) pointer(); }""",
+                        "-mretpoline", compiler="clang"))
+    assert share(stacks("-S", "*retpoline*"), lambda stack: stack[1] == "_start" and stack[-2] == "main") == 100
+
+
+def test_handler_of_a_call_through_null():
+    record(compile_text("app", HOT + """
+        #include <signal.h>
+        #include <unistd.h>
+        void (*volatile nothing)(void);
+        KEEP void handler(int number) { hot(), _exit(0); }
+        KEEP void careless(void) { nothing(); }
+        int main(void) { signal(SIGSEGV, handler), careless(); return 1; }"""))
+    assert_reached({"hot"}, "main", "careless", "[unknown]", "handler")

@@ -1,5 +1,6 @@
 #include "runtimes/code_names.hpp"
 
+#include "base/clock.hpp"
 #include "runtimes/jitdump.hpp"
 #include "runtimes/perf_map.hpp"
 #include "support/catch.hpp"
@@ -102,6 +103,34 @@ TEST_CASE("a jitdump that is read late names only what it can place") {
     story.sample(0x1030, 22);
     Jitdump().read(dump_of_two_loads(), story.announce);
     CHECK(story.outcome() == "- early ? ? late");
+}
+
+TEST_CASE("a jitdump that is written only at exit still names nearly every sample at a reused address") {
+    constexpr u64 turn = 150 * millisecond;
+    CodeNames names;
+    names.expect_times();
+    std::vector<std::pair<size_t, std::string>> samples;
+    for (u64 time = turn; time < 15 * turn; time += millisecond)
+        samples.emplace_back(names.visit(0x1000, time), std::to_string(time / turn));
+    for (u64 number = 1; number < 15; ++number)
+        names.add({0x1000, 64, std::to_string(number), number * turn, number * turn});
+    names.advance_to(never);
+    size_t named = 0;
+    for (const auto& [site, truth] : samples) {
+        if (!names.sites()[site].name) continue;
+        REQUIRE(*names.sites()[site].name == truth);
+        ++named;
+    }
+    CHECK(named > samples.size() * 9 / 10);
+}
+
+TEST_CASE("a child gets no name that its parent listed only after the fork") {
+    CodeNames names;
+    names.add({0x1000, 64, "before", 0, second});
+    names.add({0x2000, 64, "after", second, 3 * second});
+    names.advance_to(never);
+    CHECK(*names.name_since(0x1000, 2 * second) == "before");
+    CHECK(names.name_since(0x2000, 2 * second) == nullptr);
 }
 
 }  // namespace kprof::runtimes

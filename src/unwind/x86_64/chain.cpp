@@ -32,13 +32,18 @@ Ending follow_chain(std::span<const RuntimeAddress> chain, Rule rule, const Snap
         const bool bridges = rule.kind == Rule::Kind::stack_switch || (is_go && !rule.has_frame_pointer);
         const bool skips = !bridges && (!rule.has_frame_pointer || rule.kind == Rule::Kind::signal);
         // What the kernel found after following something that was no frame pointer is noise.
-        if ((skips && !snapshot.relies_on_chain) || !rules.is_return_site(code, address)) break;
+        if ((skips && !snapshot.relies_on_chain) ||
+            (rule.interrupts ? code.find(address) == nullptr : !rules.is_return_site(code, address)))
+            break;
         if (skips) frames.back().gap_above = CutReason::frame_pointers;
         if (bridges) bridge_switch(rules, address, frames);
-        Location& caller = frames.emplace_back(Location{address - 1, code.find(address - 1)});
+        const bool is_caller = !rule.interrupts;
+        const RuntimeAddress place = address - (is_caller ? 1 : 0);
+        Location& caller = frames.emplace_back(Location{place, code.find(place)});
         const bool is_frameless = caller.range->module == nullptr && snapshot.generated_frame &&
                                   snapshot.generated_frame(caller.address) != 0;
-        rule = caller.range->module != nullptr ? rules.rule_at(caller, true) : Rule{.has_frame_pointer = !is_frameless};
+        rule = caller.range->module != nullptr ? rules.rule_at(caller, is_caller)
+                                               : Rule{.has_frame_pointer = !is_frameless};
         if (rule.kind == Rule::Kind::planted || rule.kind == Rule::Kind::signal) caller.address = address;
         if (rule.kind == Rule::Kind::planted || rule.kind == Rule::Kind::root) return {};
     }

@@ -37,6 +37,10 @@ std::optional<Rule::Kind> kind_of_go_function(std::string_view name) {
     return std::nullopt;
 }
 
+bool is_injected_by_go(std::string_view name) {
+    return in_go_runtime(name) == "sigpanic" || in_go_runtime(name) == "asyncPreempt";
+}
+
 SwitchCaller caller_of_switch(binary::Binary& binary, LinkAddress in_task, LinkAddress in_switch,
                               LinkAddress return_address) {
     const auto callee = binary.function_at(in_switch);

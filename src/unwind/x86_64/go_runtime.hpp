@@ -9,6 +9,9 @@ namespace kprof::unwind {
 /// Nothing for an ordinary function.
 std::optional<Rule::Kind> kind_of_go_function(std::string_view name);
 
+/// Whether Go's signal handler makes a goroutine call this function.
+bool is_injected_by_go(std::string_view name);
+
 /// What lies between a function that changed stacks and the return address that the frame pointer leads to.
 struct SwitchCaller {
     bool is_known = false;

@@ -65,7 +65,7 @@ public:
             case ZYDIS_MNEMONIC_PUSH:
             case ZYDIS_MNEMONIC_PUSHFQ:
                 move_stack(-8);
-                return store(stack_pointer_);
+                return store(stack_pointer_, instruction.is_register(0, ZYDIS_REGISTER_RBP));
             case ZYDIS_MNEMONIC_LEAVE:
                 stack_pointer_ = frame_pointer_;
                 load(ZYDIS_REGISTER_RBP, stack_pointer_);
@@ -84,7 +84,8 @@ public:
                 if (assign(instruction, address_of(source))) return;
                 break;
             case ZYDIS_MNEMONIC_MOV:
-                if (target.type == ZYDIS_OPERAND_TYPE_MEMORY) return store(address_of(target));
+                if (target.type == ZYDIS_OPERAND_TYPE_MEMORY)
+                    return store(address_of(target), instruction.is_register(1, ZYDIS_REGISTER_RBP));
                 if (source.type == ZYDIS_OPERAND_TYPE_REGISTER && assign(instruction, value_of(source.reg.value)))
                     return;
                 if (source.type == ZYDIS_OPERAND_TYPE_MEMORY) load(target.reg.value, address_of(source));
@@ -113,6 +114,20 @@ public:
         return rule;
     }
 
+    /// The rule, given that the path began at the function's start.
+    [[nodiscard]] std::optional<Rule> arrive() const {
+        if (frame_pointer_ && frame_pointer_->base == rsp && frame_pointer_->offset == -8)
+            return Rule{Rule::Kind::inferred, rbp, 16, {-16}, 1};
+        if (!stack_pointer_ || stack_pointer_->base != rsp || stack_pointer_->offset > 0 ||
+            stack_pointer_->offset < INT16_MIN)
+            return std::nullopt;
+        Rule rule{.kind = Rule::Kind::inferred,
+                  .offset = static_cast<i32>(8 - stack_pointer_->offset),
+                  .has_frame_pointer = false};
+        if (frame_pointer_slot_ && !has_first_frame_pointer()) rule.save(0, *frame_pointer_slot_ - 8);
+        return rule;
+    }
+
 private:
     [[nodiscard]] std::optional<Value> value_of(ZydisRegister name) const {
         return name == ZYDIS_REGISTER_RSP ? stack_pointer_ : name == ZYDIS_REGISTER_RBP ? frame_pointer_ : std::nullopt;
@@ -130,7 +145,12 @@ private:
     void move_stack(i64 distance) {
         if (stack_pointer_) stack_pointer_->offset += distance;
     }
-    void store(std::optional<Value> slot) {
+    [[nodiscard]] bool has_first_frame_pointer() const {
+        return frame_pointer_ && frame_pointer_->base == rbp && frame_pointer_->offset == 0;
+    }
+    void store(std::optional<Value> slot, bool is_frame_pointer) {
+        if (is_frame_pointer && has_first_frame_pointer() && slot && slot->base == rsp)
+            frame_pointer_slot_ = slot->offset;
         if (slot) written_.emplace(slot->base, slot->offset);
     }
     /// A slot that is written on the way doesn't hold the register yet; the register itself still does.
@@ -144,11 +164,41 @@ private:
 
     std::optional<Value> stack_pointer_ = Value{rsp};
     std::optional<Value> frame_pointer_ = Value{rbp};
+    std::optional<i64> frame_pointer_slot_;
     /// The highest that the stack pointer was at a call.
     std::optional<Value> at_call_;
     std::array<std::optional<Value>, callee_saved.size()> restored_;
     std::set<std::pair<Register, i64>> written_;
 };
+
+/// Takes the last path past an instruction, and adds the path of a branch. False where it doesn't go on.
+bool advance(const Instruction& instruction, std::vector<Path>& paths) {
+    Path& path = paths.back();
+    const ZydisMnemonic mnemonic = instruction.info.mnemonic;
+    const ZydisDecodedOperand& target = instruction.operands[0];
+    path.next = path.next + instruction.info.length;
+    if (instruction.info.meta.category == ZYDIS_CATEGORY_COND_BR) {
+        Path taken = path;
+        taken.next = taken.next + target.imm.value.u;
+        paths.insert(paths.end() - 1, std::move(taken));
+    } else if (mnemonic == ZYDIS_MNEMONIC_JMP && target.type == ZYDIS_OPERAND_TYPE_IMMEDIATE) {
+        path.next = path.next + target.imm.value.u;
+    } else if (mnemonic == ZYDIS_MNEMONIC_JMP || mnemonic == ZYDIS_MNEMONIC_RET || mnemonic == ZYDIS_MNEMONIC_UD2 ||
+               mnemonic == ZYDIS_MNEMONIC_INT3 || mnemonic == ZYDIS_MNEMONIC_HLT) {
+        return false;
+    } else {
+        path.execute(instruction);
+    }
+    return true;
+}
+
+/// A jump through the GOT is a tail call; any other computed jump may stay in the function.
+bool leaves_function(const Instruction& instruction) {
+    const ZydisDecodedOperand& target = instruction.operands[0];
+    return instruction.info.mnemonic == ZYDIS_MNEMONIC_RET ||
+           (instruction.info.mnemonic == ZYDIS_MNEMONIC_JMP && target.type == ZYDIS_OPERAND_TYPE_MEMORY &&
+            target.mem.base == ZYDIS_REGISTER_RIP);
+}
 
 /// A system call, or a call, with `hlt` straight after it and no branch before it is how assembly ends a thread.
 bool ends_thread(Bytes code) {
@@ -185,34 +235,30 @@ std::optional<Rule> infer_rule(const binary::ElfFile& file, LinkAddress next, bo
         }
         const auto instruction =
             visited.insert(path.next).second ? decode(Bytes(window).substr(path.next - window_start)) : std::nullopt;
-        const ZydisMnemonic mnemonic = instruction ? instruction->info.mnemonic : ZYDIS_MNEMONIC_UD2;
-        if (!instruction || mnemonic == ZYDIS_MNEMONIC_UD2 || mnemonic == ZYDIS_MNEMONIC_INT3 ||
-            mnemonic == ZYDIS_MNEMONIC_HLT) {
+        const auto rule = instruction && leaves_function(*instruction) ? path.finish() : std::nullopt;
+        if (rule && !rule->doubtful) return rule;
+        if (!doubtful) doubtful = rule;
+        const bool goes_on = instruction && advance(*instruction, paths);
+        // A jump may lead to the next function, but nothing runs on into it.
+        if (!goes_on || (paths.back().next == end && instruction->info.mnemonic != ZYDIS_MNEMONIC_JMP))
             paths.pop_back();
-            continue;
-        }
-        const ZydisDecodedOperand& target = instruction->operands[0];
-        path.next = path.next + instruction->info.length;
-        if (instruction->info.meta.category == ZYDIS_CATEGORY_COND_BR) {
-            Path taken = path;
-            taken.next = taken.next + target.imm.value.u;
-            paths.insert(paths.end() - 1, std::move(taken));
-        } else if (mnemonic == ZYDIS_MNEMONIC_JMP && target.type == ZYDIS_OPERAND_TYPE_IMMEDIATE) {
-            path.next = path.next + target.imm.value.u;
-        } else if (mnemonic == ZYDIS_MNEMONIC_JMP || mnemonic == ZYDIS_MNEMONIC_RET) {
-            // A jump through the GOT is a tail call; any other computed jump may stay in the function.
-            const bool leaves = mnemonic == ZYDIS_MNEMONIC_RET ||
-                                (target.type == ZYDIS_OPERAND_TYPE_MEMORY && target.mem.base == ZYDIS_REGISTER_RIP);
-            const auto rule = leaves ? path.finish() : std::nullopt;
-            if (rule && !rule->doubtful) return rule;
-            if (!doubtful) doubtful = rule;
-            paths.pop_back();
-        } else {
-            path.execute(*instruction);
-            if (path.next == end) paths.pop_back();
-        }
     }
     return doubtful;
+}
+
+std::optional<Rule> infer_from_start(const binary::ElfFile& file, LinkAddress start, LinkAddress next,
+                                     LinkAddress end) {
+    constexpr u64 largest_function = 1 << 15;
+    const std::string code = file.read(start, std::min(end - start, largest_function));
+    std::set<LinkAddress> visited;
+    for (std::vector<Path> paths{Path(start, false)}; !paths.empty();) {
+        Path& path = paths.back();
+        if (path.next == next) return path.arrive();
+        const bool is_new = path.next - start < code.size() && visited.insert(path.next).second;
+        const auto instruction = is_new ? decode(Bytes(code).substr(path.next - start)) : std::nullopt;
+        if (!instruction || !advance(*instruction, paths)) paths.pop_back();
+    }
+    return std::nullopt;
 }
 
 bool follows_call(const binary::ElfFile& file, LinkAddress address) {

@@ -62,6 +62,8 @@ struct Rule {
     bool has_frame_pointer = true;
     /// Of an inferred rule: the path may have run past a call that never returns, into another function.
     bool doubtful = false;
+    /// It was entered as if the interrupted instruction had called it, so no call comes before its return address.
+    bool interrupts = false;
 
     void save(size_t index, i64 place) {
         saved[index] = static_cast<i16>(place);

@@ -4,6 +4,7 @@
 
 #include <limits>
 
+#include "base/text.hpp"
 #include "unwind/x86_64/go_runtime.hpp"
 #include "unwind/x86_64/inference.hpp"
 
@@ -41,12 +42,27 @@ bool is_signal_return(const binary::ElfFile& file, LinkAddress address, size_t r
     return code.find("\x48\xc7\xc0\x0f\0\0\0\x0f\x05"sv) <= reach || code.find("\xb8\x0f\0\0\0\x0f\x05"sv) <= reach;
 }
 
+/// A retpoline calls itself, and then returns to its target with `mov [rsp], reg; ret`. clang's unwind data ignores
+/// that call.
+bool is_in_retpoline(const binary::ElfFile& file, LinkAddress address) {
+    const std::string code = file.read_segment(address - 4, 9);
+    const auto is_at = [&code](size_t start) {
+        return code.size() >= start + 5 && (code[start] & ~4) == 0x48 && code[start + 1] == '\x89' &&
+               (code[start + 2] & 0xc7) == 4 && code.substr(start + 3, 2) == "\x24\xc3";
+    };
+    return is_at(0) || is_at(4);
+}
+
 /// For a return address that no unwind data, or only the end of some, comes before.
 std::optional<Kind> kind_without_call(binary::Binary& binary, LinkAddress address) {
     if (is_signal_return(binary.file(), address, 0)) return Kind::signal;
     if (follows_call(binary.file(), address)) return std::nullopt;
     const auto function = binary.function_at(address);
-    if (function && function->start == address.value) return Kind::planted;
+    // A function that can return is no root, and its address is on the stack for some other reason.
+    if (function && function->start == address.value) {
+        const auto way_out = infer_rule(binary.file(), address, false, address + function->size);
+        return !way_out || way_out->doubtful ? std::optional(Kind::planted) : std::nullopt;
+    }
     const auto onwards = infer_rule(binary.file(), address, true, {});
     return onwards && onwards->kind == Kind::root ? std::optional(Kind::planted) : std::nullopt;
 }
@@ -60,9 +76,7 @@ bool is_entry_code(binary::Binary& binary, LinkAddress address) {
     return !function || function->start == entry.value || function->name == "_dl_start_user";
 }
 
-}  // namespace
-
-Rule derive_rule(Module& module, LinkAddress address, bool is_caller) {
+Rule rule_for_frame(Module& module, LinkAddress address, bool is_caller) {
     binary::Binary& binary = module.binary;
     if (!binary.code() || binary.code()->machine() != EM_X86_64) return {};
     if (const auto function = binary.is_go() ? binary.function_at(address) : std::nullopt) {
@@ -75,6 +89,8 @@ Rule derive_rule(Module& module, LinkAddress address, bool is_caller) {
     if (is_caller && (!row || row->end == address + 1)) {
         if (const auto kind = kind_without_call(binary, address + 1)) return {*kind};
     }
+    if (!is_caller && (!row || row->end - address <= 5) && is_in_retpoline(binary.file(), address))
+        return {.kind = Kind::inferred, .offset = 16, .has_frame_pointer = false};
     if (row) {
         Rule rule = compact(*row, address);
         // Go's call frame information leaves out the frame pointer that its frames begin with.
@@ -89,7 +105,23 @@ Rule derive_rule(Module& module, LinkAddress address, bool is_caller) {
     if (!is_caller && is_signal_return(binary.file(), address, 9)) return {Kind::signal};
     const auto function = binary.function_at(address);
     const LinkAddress end{function && !function->guessed ? function->start + function->size : 0};
-    return infer_rule(*binary.code(), is_caller ? address + 1 : address, is_caller, end).value_or(Rule{});
+    const LinkAddress next = is_caller ? address + 1 : address;
+    const auto onwards = infer_rule(*binary.code(), next, is_caller, end);
+    if (onwards && !onwards->doubtful) return *onwards;
+    // A cold part starts within its function's frame.
+    const bool is_entered_at_start = end.value != 0 && !contains(function->name, ".cold");
+    const auto from_start =
+        is_entered_at_start ? infer_from_start(*binary.code(), {function->start}, next, end) : std::nullopt;
+    return from_start.value_or(onwards.value_or(Rule{}));
+}
+
+}  // namespace
+
+Rule derive_rule(Module& module, LinkAddress address, bool is_caller) {
+    Rule rule = rule_for_frame(module, address, is_caller);
+    const auto function = module.binary.is_go() ? module.binary.function_at(address) : std::nullopt;
+    rule.interrupts = function && is_injected_by_go(function->name);
+    return rule;
 }
 
 }  // namespace kprof::unwind

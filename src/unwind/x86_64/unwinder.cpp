@@ -80,13 +80,13 @@ public:
         for (size_t depth = 0; depth < most_frames; ++depth) {
             const RuntimeAddress address{registers_[rip] - (is_caller_ ? 1 : 0)};
             if (range == nullptr || !range->holds(address)) range = code_.find(address);
-            if (range == nullptr && depth > 0) return {lack_of_rules()};
+            if (range == nullptr && is_caller_) return {lack_of_rules()};
             frames_.push_back({address, range, registers_[rsp]});
             // Nearly every frame takes this short way.
             if (is_usual && range != nullptr && range->module != nullptr) {
                 const Rule& known = rules_.rule_at(frames_.back(), is_caller_);
                 if (known.kind == Rule::Kind::offset && step_by_offset(known, stack_, registers_) == Step::caller) {
-                    is_caller_ = true;
+                    is_caller_ = !known.interrupts;
                     trail.add(registers_[rsp] - 8);
                     continue;
                 }
@@ -109,7 +109,7 @@ public:
                 frames_.back().address = address + 1;
             if (step == Step::root) return {};
             if (step == Step::failed) return give_up(rule, frame_pointer);
-            is_caller_ = step == Step::caller;
+            is_caller_ = step == Step::caller && !rule.interrupts;
             trail.add(registers_[rsp] - 8);
         }
         return {CutReason::copy_size};
@@ -118,7 +118,9 @@ public:
 private:
     Rule rule_here() {
         const Location& place = frames_.back();
-        if (place.range == nullptr || snapshot_.is_32_bit) return {};
+        if (snapshot_.is_32_bit || (place.range == nullptr && frames_.size() == 1)) return {};
+        // A signal came because a call had led nowhere.
+        if (place.range == nullptr) return {.kind = Rule::Kind::inferred, .offset = 8, .has_frame_pointer = false};
         if (place.range->module != nullptr) return rules_.rule_at(place, is_caller_);
         const u64 size = snapshot_.generated_frame ? snapshot_.generated_frame(place.address) : 0;
         // Newer trampolines spend their one word on the frame pointer.
@@ -166,13 +168,20 @@ private:
         };
         const bool is_inferred = rule.kind == Rule::Kind::inferred;
         if (is_inferred && !rule.doubtful) {
-            if (accept(by_rule)) return true;
+            if (rule.interrupts ? by_rule(stack_, registers_) == Step::caller : accept(by_rule)) return true;
             // The frame pointer would skip the caller, which merely lies beyond the copy.
             if (stack_.missed != 0 || !rule.has_frame_pointer) return false;
         }
         const bool in_file = frames_.back().range != nullptr && frames_.back().range->module != nullptr;
-        return (in_file && is_caller_ && step_to_nearby_root()) || (is_inferred && accept(by_rule)) ||
-               accept(step_by_frame_pointer<u64>);
+        if ((in_file && is_caller_ && step_to_nearby_root()) || (is_inferred && accept(by_rule))) return true;
+        // With a return address on top of the stack, the function may have no frame, and the frame pointer be its
+        // caller's.
+        u64 top = 0;
+        if (in_file && !is_caller_ && stack_.read(registers_[rsp], top) && rules_.is_return_site(code_, {top})) {
+            may_be_frameless_ = true;
+            return false;
+        }
+        return accept(step_by_frame_pointer<u64>);
     }
 
     /// A function that never returns gives no hint of its frame's size. musl starts programs and threads with such
@@ -210,7 +219,8 @@ private:
                                         : CutReason::generated_code;
     }
 
-    Ending give_up(const Rule& rule, u64 frame_pointer) {
+    Ending give_up(Rule rule, u64 frame_pointer) {
+        rule.has_frame_pointer = rule.has_frame_pointer && !may_be_frameless_;
         // A frame pointer that lies further off than this is more likely some other value.
         const u64 reach = rule.kind == Rule::Kind::frame_pointer ? 1 << 16 : 1 << 23;
         const bool leaves_stack = rule.kind == Rule::Kind::stack_switch || rule.kind == Rule::Kind::signal;
@@ -236,6 +246,7 @@ private:
     u64 first_frame_pointer_;
     StackCopy stack_;
     bool is_caller_ = false;
+    bool may_be_frameless_ = false;
 };
 
 }  // namespace
