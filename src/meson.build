@@ -57,6 +57,7 @@ sources = files(
   'collect/wait_pairer.cpp',
   'diff/attribution.cpp',
   'diff/comparison.cpp',
+  'diff/foldings.cpp',
   'diff/gate.cpp',
   'diff/matching.cpp',
   'diff/statistics.cpp',

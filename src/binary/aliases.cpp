@@ -12,19 +12,31 @@ namespace {
 
 using Symbols = std::span<const SymbolTable::Candidate>;
 
+std::string_view stem_of(std::string_view name) {
+    name = without_version(name);
+    return name.substr(std::min(name.find_first_not_of('_'), name.size()));
+}
+
+bool is_reserved(std::string_view name) {
+    return name.size() > 1 && name[0] == '_' && (name[1] == '_' || (name[1] >= 'A' && name[1] <= 'Z'));
+}
+
 /// Nothing in a symbol table tells an alias from a folded function. C libraries mark their aliases by making them weak,
-/// or by putting them among the reserved names.
-bool is_made_alias(const SymbolTable::Candidate& other, const SymbolTable::Candidate& best) {
+/// or by putting underscores before them. Elsewhere the names must also be alike.
+bool is_made_alias(const SymbolTable::Candidate& other, const SymbolTable::Candidate& best, bool in_c_library) {
     if (other.type != STT_FUNC || other.size != best.size || other.is_outdated()) return true;
     if (other.name.starts_with("_Z") || other.name.starts_with("_R")) return false;
-    return other.binding == STB_WEAK || best.binding == STB_WEAK || other.name.starts_with("__") ||
-           other.name.find_first_not_of('_') > best.name.find_first_not_of('_');
+    const bool is_marked = other.binding == STB_WEAK || best.binding == STB_WEAK || other.name.starts_with("__") ||
+                           other.name.find_first_not_of('_') > best.name.find_first_not_of('_');
+    const bool are_alike = contains(stem_of(other.name), stem_of(best.name)) ||
+                           contains(stem_of(best.name), stem_of(other.name)) ||
+                           (is_reserved(other.name) && is_reserved(best.name));
+    return is_marked && (in_c_library || are_alike);
 }
 
 }  // namespace
 
-std::string name_shared_code(Symbols aliases) {
-    constexpr size_t most_names = 8;
+std::string name_shared_code(Symbols aliases, bool in_c_library) {
     const auto best = std::find_if(aliases.begin(), aliases.end(),
                                    [](const SymbolTable::Candidate& each) { return each.type != STT_GNU_IFUNC; });
     // An indirect function's symbol lies at the code that chooses it, which compilers call so.
@@ -34,15 +46,11 @@ std::string name_shared_code(Symbols aliases) {
     std::set<std::string> readings;
     for (const SymbolTable::Candidate& symbol : Symbols(best, aliases.end())) {
         const std::string_view name = without_version(symbol.name);
-        if ((names.empty() || !is_made_alias(symbol, *best)) &&
+        if ((names.empty() || !is_made_alias(symbol, *best, in_c_library)) &&
             readings.insert(demangle(without_clone_suffix(name))).second)
             names.emplace_back(name);
     }
-    if (names.size() > most_names) {
-        names[most_names - 1] = fmt::format("{} more", names.size() - most_names + 1);
-        names.resize(most_names);
-    }
-    return join(names, alternative_mark);
+    return join_alternatives(std::move(names));
 }
 
 std::string_view indirect_function(Symbols aliases) {

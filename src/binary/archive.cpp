@@ -9,6 +9,8 @@ namespace kprof::binary {
 namespace {
 
 constexpr u64 member_alignment = 4096;
+/// What precedes a file's code is its symbols and constants.
+constexpr u64 farthest_header = u64{256} << 20;
 
 std::shared_ptr<ElfFile> read_member(const Descriptor& archive, const std::string& path, FileOffset offset) {
     const std::string start = read_at(archive, offset.value, member_alignment);
@@ -41,20 +43,32 @@ std::string name_in_zip(const Descriptor& archive, FileOffset data) {
 
 }  // namespace
 
-std::optional<ArchiveMember> member_with_code_at(const Descriptor& archive, const std::string& path,
-                                                 FileOffset offset) {
-    // What precedes a file's code is its symbols and constants.
-    constexpr u64 farthest = u64{256} << 20;
-    for (u64 distance = 0; distance < std::min(offset.value, farthest); distance += member_alignment) {
-        const FileOffset start = offset - distance;
-        if (read_at(archive, start.value, SELFMAG) != ELFMAG) continue;
-        auto file = read_member(archive, path, start);
+void Archive::scan_before(FileOffset offset) {
+    constexpr u64 stretch = 64 * member_alignment;
+    for (u64 number = (offset.value - std::min(offset.value, farthest_header)) / stretch;
+         number <= offset.value / stretch; ++number) {
+        if (!scanned_.insert(number).second) continue;
+        for (u64 start = number * stretch; start < (number + 1) * stretch; start += member_alignment) {
+            if (start != 0 && read_at(file_, start, SELFMAG) == ELFMAG) headers_.insert(start);
+        }
+    }
+}
+
+std::optional<ArchiveMember> Archive::member_with_code_at(FileOffset offset) {
+    scan_before(offset);
+    constexpr int most_tries = 8;
+    auto header = headers_.lower_bound(offset.value);
+    for (int tries = 0; tries < most_tries && header != headers_.end() && offset.value - *header < farthest_header;
+         ++tries, ++header) {
+        const FileOffset start{*header};
+        const u64 distance = offset - start;
+        auto file = read_member(file_, path_, start);
         // A mapping may take in the headers too.
         const auto is_mapped = [distance](const Segment& segment) {
             return segment.executable && distance < segment.offset.value + segment.file_size;
         };
         if (!file || std::none_of(file->segments().begin(), file->segments().end(), is_mapped)) continue;
-        const std::string name = name_in_zip(archive, start);
+        const std::string name = name_in_zip(file_, start);
         return ArchiveMember{file, start, name.empty() ? std::string(base_name(file->path())) : name};
     }
     return std::nullopt;

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include "binary/elf_file.hpp"
 
 /// ELF files that are stored whole and page-aligned inside another file, such as a zip, and mapped straight from there.
@@ -13,8 +15,22 @@ struct ArchiveMember {
     std::string name;
 };
 
-/// The member whose code a mapping that starts at `offset` holds.
-std::optional<ArchiveMember> member_with_code_at(const Descriptor& archive, const std::string& path, FileOffset offset);
+class Archive {
+public:
+    Archive(Descriptor file, std::string path) : file_(std::move(file)), path_(std::move(path)) {}
+
+    /// The member whose code a mapping that starts at `offset` holds.
+    std::optional<ArchiveMember> member_with_code_at(FileOffset offset);
+
+private:
+    /// Looks at each stretch of the file only once.
+    void scan_before(FileOffset offset);
+
+    Descriptor file_;
+    std::string path_;
+    std::set<u64> scanned_;
+    std::set<u64, std::greater<>> headers_;
+};
 
 /// Null if `path` is not that of a member.
 std::shared_ptr<ElfFile> open_member(const std::string& path);

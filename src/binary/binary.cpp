@@ -4,6 +4,7 @@
 
 #include "base/compression.hpp"
 #include "base/hash_map.hpp"
+#include "base/text.hpp"
 #include "binary/aliases.hpp"
 #include "binary/go_symbols.hpp"
 
@@ -21,6 +22,13 @@ void fill_gaps(Candidates& known, Candidates more) {
     for (const SymbolTable::Candidate& symbol : more) {
         if (unknown.count(symbol.start) != 0) known.push_back(symbol);
     }
+}
+
+bool is_c_library(std::string_view name) {
+    constexpr std::array<std::string_view, 9> starts{"libc.so",  "libc-2",  "libm.so", "libm-2", "libpthread",
+                                                     "ld-linux", "ld-musl", "ld-2",    "[vdso]"};
+    return std::any_of(starts.begin(), starts.end(),
+                       [name](std::string_view start) { return name.starts_with(start); });
 }
 
 std::shared_ptr<ElfFile> unpack_mini_debug_info(const ElfFile& file) {
@@ -81,7 +89,7 @@ Extent Binary::with_all_names(Extent symbol) {
     const auto aliases = symbols().aliases_at(symbol.start);
     if (aliases.empty()) return symbol;
     const auto [entry, is_new] = shared_names_.try_emplace(symbol.start);
-    if (is_new) entry->second = name_shared_code(aliases);
+    if (is_new) entry->second = name_shared_code(aliases, is_c_library(base_name(file().path())));
     symbol.name = entry->second;
     return symbol;
 }

@@ -15,7 +15,10 @@ constexpr u64 page_size = 4096;
 u32 checksum_of(const ElfFile& file, LinkAddress start, u64 size) {
     constexpr u64 most_pages = 32;
     uLong sum = 0;
-    for (u64 done = 0; done < size; done += std::max(page_size, size / most_pages)) {
+    const u64 step = std::max(page_size, size / most_pages);
+    for (u64 count = 0; count <= most_pages && count <= size / step; ++count) {
+        const u64 done = count * step;
+        if (done == size) break;
         const std::string piece = file.read_segment(start + done, std::min(page_size, size - done));
         sum = crc32_z(sum, reinterpret_cast<const Bytef*>(piece.data()), piece.size());
     }
@@ -79,7 +82,7 @@ std::string contradict_names(const ElfFile& file, const std::map<u64, std::strin
     return "";
 }
 
-std::optional<LinkAddress> place_mapping(const ElfFile& file, FileOffset offset, u64 size) {
+std::optional<LinkAddress> place_mapping(const ElfFile& file, FileOffset offset, u64 size, bool stand_in) {
     std::optional<LinkAddress> by_offset;
     std::vector<LinkAddress> by_size;
     for (const Segment& segment : file.segments()) {
@@ -90,7 +93,7 @@ std::optional<LinkAddress> place_mapping(const ElfFile& file, FileOffset offset,
         if (!by_offset && segment.offset < offset + size && offset < segment.offset + segment.file_size)
             by_offset = segment.address + (offset - segment.offset);
     }
-    return by_size.size() == 1 ? by_size.front() : by_offset;
+    return stand_in && by_size.size() == 1 ? by_size.front() : by_offset;
 }
 
 }  // namespace kprof::binary

@@ -20,8 +20,9 @@ std::string contradict_code(const ElfFile& file, const CodePrint& print);
 /// Why the file's symbols are not those of a build with these functions, given by their starts, or "".
 std::string contradict_names(const ElfFile& file, const std::map<u64, std::string>& functions);
 
-/// The link address of a mapping's first byte. Tools such as patchelf move segments within a file, so one that is as
-/// large as the mapping counts for more than an offset does. Nothing if the mapping holds none of the file's code.
-std::optional<LinkAddress> place_mapping(const ElfFile& file, FileOffset offset, u64 size);
+/// The link address of a mapping's first byte. Tools such as patchelf move segments within a file, so in a
+/// `stand_in` for the mapped file, one that is as large as the mapping counts for more than an offset does.
+/// Nothing if the mapping holds none of the file's code.
+std::optional<LinkAddress> place_mapping(const ElfFile& file, FileOffset offset, u64 size, bool stand_in);
 
 }  // namespace kprof::binary

@@ -65,6 +65,7 @@ struct DebugInfo::State {
     std::map<Dwarf_CU*, Dwarf_Die> skeletons;
     /// By the entry that all the copies of a function refer to.
     std::map<const void*, std::pair<Dwarf_Die, Declaration>> declarations;
+    FunctionNamer namer;
     std::map<std::string, std::string> checksums;
     bool lacks_split_units = false;
 
@@ -113,7 +114,7 @@ struct DebugInfo::State {
         const auto [entry, is_new] = declarations.try_emplace(origin.addr);
         if (is_new) {
             auto [file, line] = place_of(origin);
-            entry->second = {origin, {function_name(origin), std::move(file), line}};
+            entry->second = {origin, {namer.name_of(origin), std::move(file), line}};
         }
         return entry->second.second;
     }

@@ -202,6 +202,15 @@ std::vector<std::string_view> alternatives(std::string_view name) {
     return parts;
 }
 
+std::string join_alternatives(std::vector<std::string> names) {
+    constexpr size_t most = 8;
+    if (names.size() > most) {
+        names[most - 1] = std::to_string(names.size() - most + 1) + " more";
+        names.resize(most);
+    }
+    return join(names, alternative_mark);
+}
+
 std::string demangle(const std::string& name) {
     if (!contains(name, alternative_mark)) return demangle_one(name);
     std::vector<std::string> parts;

@@ -9,6 +9,8 @@ namespace kprof::binary {
 /// Joins the names of functions that share their code. The functions here treat each of those on its own.
 constexpr std::string_view alternative_mark = " or ";
 std::vector<std::string_view> alternatives(std::string_view name);
+/// Of many, the last are only counted: "a or b or 9 more".
+std::string join_alternatives(std::vector<std::string> names);
 
 /// Without a symbol's version, such as `@@GLIBC_2.14`.
 inline std::string_view without_version(std::string_view name) { return name.substr(0, name.find('@', 1)); }

@@ -2,6 +2,7 @@
 
 #include <elfutils/libdw.h>
 
+#include <map>
 #include <string>
 #include <vector>
 
@@ -18,7 +19,16 @@ u64 number_of(Dwarf_Die& die, unsigned name);
 /// Starts and ends. `unit_base` is for a split unit, whose lists count from an address that only its skeleton has.
 std::vector<std::pair<u64, u64>> ranges_of(Dwarf_Die& die, u64 unit_base = 0);
 
-/// What the linker calls a function or, where the compiler doesn't say, its name within its namespaces and classes.
-std::string function_name(Dwarf_Die function);
+class FunctionNamer {
+public:
+    /// What the linker calls a function or, where the compiler doesn't say, its name within its namespaces and classes.
+    std::string name_of(Dwarf_Die function);
+
+private:
+    std::vector<Dwarf_Die> parents_of(Dwarf_Die& die);
+    std::string qualified_name(Dwarf_Die die, int depth);
+
+    std::map<const void*, std::vector<Dwarf_Die>> children_;
+};
 
 }  // namespace kprof::binary

@@ -88,7 +88,11 @@ std::shared_ptr<ElfFile> ElfFile::open(Descriptor file, const std::string& path,
     } else {
         elf.reset(new ElfFile);
         elf->path_ = path;
-        if (access == Access::copy && !descriptors_run_short(file)) {
+        constexpr off_t small_file = 16 << 20;
+        if (access == Access::copy && status.st_size <= small_file && descriptors_run_short(file)) {
+            elf->memory_ = read_at(file, 0, small_file);
+            elf->elf_ = {elf_memory(elf->memory_.data(), elf->memory_.size()), elf_end};
+        } else if (access == Access::copy) {
             elf->elf_ = {elf_begin(file.get(), ELF_C_READ, nullptr), elf_end};
             elf->file_ = std::move(file);
         } else {

@@ -60,8 +60,8 @@ struct Relocation {
 /// One ELF file, which may be compressed as a whole. For use by one thread at a time.
 class ElfFile {
 public:
-    /// Copying survives a file that is truncated while in use. Mapping suits huge debug files, and holds no descriptor,
-    /// so it also stands in for copying when those run short.
+    /// Copying survives a file that is truncated while in use. It holds a descriptor or, when those run short,
+    /// reads a small file whole. Mapping suits huge debug files, and holds none.
     enum class Access { copy, map };
 
     /// These return null for what is not an ELF file. A path may be that of an archive's member (see archive.hpp).

@@ -100,8 +100,11 @@ void Collector::handle(const events::CommRecord& comm) {
 void Collector::handle(const events::ForkRecord& fork) {
     if (fork.task.pid == 0) return;
     processes_.fork(fork, now_);
-    // What the parent lists later may not be the child's.
-    if (const auto& parent = processes_.process(fork.task).inheritance.parent) generated_code_.refresh(*parent);
+    runtimes::Inheritance& inheritance = processes_.process(fork.task).inheritance;
+    if (!inheritance.parent) return;
+    // What the parent lists later may not be the child's, and one that has listed nothing need not be kept.
+    generated_code_.refresh(*inheritance.parent);
+    if (!inheritance.parent->describes_itself()) inheritance = runtimes::Inheritance(inheritance.parent->inheritance());
 }
 
 void Collector::handle(const events::ExitRecord& exit) {

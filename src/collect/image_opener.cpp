@@ -49,7 +49,7 @@ OpenedImage LiveImageOpener::open(const events::MapRecord& mapping, u64 time, co
         if (!is_old && evidence == Evidence::age) return;
         Descriptor again = mapping.build_id.empty() ? open_regular(descriptor.path()) : Descriptor();
         auto file = ElfFile::open(std::move(descriptor), path, ElfFile::Access::copy);
-        if (!file && again) image.archive = std::make_shared<Descriptor>(std::move(again));
+        if (!file && again) image.archive = std::make_shared<binary::Archive>(std::move(again), path);
         if (!mapping.build_id.empty() && !(file && binary::same_build_id(file->build_id(), mapping.build_id))) return;
         if (file && mapping.build_id.empty() && evidence == Evidence::build_id) return;
         image.code = file;

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "binary/archive.hpp"
 #include "binary/finder.hpp"
 #include "events/records.hpp"
 
@@ -19,8 +20,10 @@ struct OpenedImage {
     std::string version;
     /// It has the right build-id, but came after the mapping.
     bool came_late = false;
+    /// It was found elsewhere, and may be laid out otherwise than what was mapped.
+    bool stands_in = false;
     /// The file, if it is no ELF file. It may hold some.
-    std::shared_ptr<Descriptor> archive;
+    std::shared_ptr<binary::Archive> archive;
 };
 
 /// Finds what a process mapped. Running processes and old recordings offer different evidence.

@@ -39,13 +39,14 @@ bool StackBuilder::ends_at_root(const PendingSample& sample) {
 
 FrameId StackBuilder::user_frame(const PendingSample& sample, const unwind::Location& place, bool is_leaf) {
     if (place.range == nullptr) return unknown_frame;
+    const runtimes::JitProcess::Visit visit{place.address, place.range->mapped_at, sample.time, is_leaf};
     MappedImage* image = image_of(place.range);
-    if (image == nullptr) return sample.jit ? sample.jit->frame(place.address, sample.time, is_leaf) : unknown_frame;
+    if (image == nullptr) return sample.jit ? sample.jit->frame(visit) : unknown_frame;
     const FrameId frame = images_.frame(*image, place.address.value - place.range->bias);
     // A runtime may keep its code in a file, of its own kind or without symbols.
     const bool is_described = sample.jit && profile_.function_of(frame).name.empty() &&
-                              (image->files.archive || sample.jit->names(place.address, sample.time));
-    return is_described ? sample.jit->frame(place.address, sample.time, is_leaf, frame) : frame;
+                              (image->files.archive || sample.jit->names(visit, image->module != nullptr));
+    return is_described ? sample.jit->frame(visit, frame) : frame;
 }
 
 StackId StackBuilder::add_cut(StackId stack, std::optional<CutReason> reason) {
@@ -58,9 +59,11 @@ StackId StackBuilder::add_cut(StackId stack, std::optional<CutReason> reason) {
 
 StackId StackBuilder::add_user_frames(const PendingSample& sample, StackId stack) {
     std::vector<Step>& last = last_stacks_[sample.record.cpu % last_stacks_.size()];
-    bool shared = !last.empty() && last.front().stack == stack;
+    // A perf map names code for its own process alone.
+    const u64 namer = sample.jit ? static_cast<u64>(sample.jit->pid()) : 0;
+    bool shared = !last.empty() && last.front().stack == stack && last.front().address == namer;
     last.resize(shared ? last.size() : 0);
-    if (!shared) last.push_back({0, 0, stack});
+    if (!shared) last.push_back({0, namer, stack});
     size_t depth = 1;
     for (auto place = draft_.user.rbegin(); place != draft_.user.rend(); ++place, ++depth) {
         // What has no module may be named by each process in its own way.

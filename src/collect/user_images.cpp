@@ -58,7 +58,7 @@ std::shared_ptr<MappedImage> UserImages::image_for(const events::MapRecord& mapp
 std::shared_ptr<MappedImage> UserImages::member_for(const events::MapRecord& mapping, const MappedImage& archive) {
     const std::string key = fmt::format("{}!{}", archive.serial, mapping.offset.value);
     if (const auto known = images_.find(key); known != images_.end()) return known->second;
-    const auto member = binary::member_with_code_at(*archive.files.archive, archive.description.path, mapping.offset);
+    const auto member = archive.files.archive->member_with_code_at(mapping.offset);
     if (!member) return nullptr;
     auto image = make_image({.name = member->name, .path = member->file->path(), .kind = ImageKind::file},
                             {.code = member->file, .build_id = member->file->build_id()});
@@ -67,7 +67,8 @@ std::shared_ptr<MappedImage> UserImages::member_for(const events::MapRecord& map
 }
 
 unwind::CodeRange UserImages::range_for(const events::MapRecord& mapping, u64 time, const std::vector<i32>& relatives) {
-    unwind::CodeRange range{mapping.start, mapping.start + mapping.size};
+    unwind::CodeRange range{
+        .start = mapping.start, .end = mapping.start + mapping.size, .mapped_at = mapping.synthetic ? 0 : time};
     if (is_anonymous(mapping)) return range;
     std::shared_ptr<MappedImage> image = image_for(mapping, time, relatives);
     image->last_mapped = time;
@@ -80,7 +81,8 @@ unwind::CodeRange UserImages::range_for(const events::MapRecord& mapping, u64 ti
     } else if (image->description.kind == ImageKind::vdso) {
         range.bias = mapping.start.value - image->files.code->to_link({0}).value_or(LinkAddress()).value;
     } else if (const auto start =
-                   binary::place_mapping(*image->files.code, mapping.offset - image->offset.value, mapping.size)) {
+                   binary::place_mapping(*image->files.code, mapping.offset - image->offset.value, mapping.size,
+                                         image->files.stands_in || image->files.came_late)) {
         range.bias = mapping.start.value - start->value;
     } else {
         // Data that was made executable holds generated code, if any.

@@ -9,6 +9,7 @@
 
 #include "base/text.hpp"
 #include "binary/demangle.hpp"
+#include "diff/foldings.hpp"
 
 namespace kprof::diff {
 namespace {
@@ -88,19 +89,6 @@ std::map<std::string, std::string> pair_renamed(const Sides<Images>& images) {
     return pairs;
 }
 
-/// Leads the name and each of its parts to the first folded name that shares a part with it.
-void note_folding(const std::string& image, const std::string& name,
-                  std::unordered_map<std::string, std::string>& folded) {
-    std::vector<std::string> keys{key_of(image, name)};
-    for (const std::string_view part : binary::alternatives(name)) {
-        if (!part.ends_with(" more")) keys.push_back(key_of(image, std::string(part)));
-    }
-    const auto known =
-        std::find_if(keys.begin(), keys.end(), [&](const std::string& key) { return folded.contains(key); });
-    const std::string whole = known != keys.end() ? folded.at(*known) : name;
-    for (const std::string& key : keys) folded.try_emplace(key, whole);
-}
-
 }  // namespace
 
 Matching match_functions(const Sides<const FunctionNames*>& names) {
@@ -126,13 +114,12 @@ Matching match_functions(const Sides<const FunctionNames*>& names) {
             fmt::format("one side has fewer names for {}, so it is compared as a whole", other->first));
     }
 
-    // Which functions a linker folds changes from build to build, so each counts under the folded name of either side.
-    std::unordered_map<std::string, std::string> folded;
+    Foldings foldings;
     for (size_t side = 0; side < 2; ++side) {
         for (const Function& function : names[side]->profile().functions) {
             if (names[side]->profile().images[function.image].kind == ImageKind::file &&
                 contains(function.name, binary::alternative_mark))
-                note_folding(name_of_image(side, function.image), binary::without_clone_suffix(function.name), folded);
+                foldings.add(name_of_image(side, function.image), binary::without_clone_suffix(function.name));
         }
     }
 
@@ -145,10 +132,9 @@ Matching match_functions(const Sides<const FunctionNames*>& names) {
             const Image& image = profile.images[function.image];
             const std::string image_name = name_of_image(side, function.image);
             const bool nameless = function.name.empty() || pooled.contains(image_name);
-            std::string name = nameless ? std::string(unknown_name) : binary::without_clone_suffix(function.name);
-            if (const auto whole = folded.empty() ? folded.end() : folded.find(key_of(image_name, name));
-                whole != folded.end())
-                name = whole->second;
+            const std::string name = nameless
+                                         ? std::string(unknown_name)
+                                         : foldings.group_of(image_name, binary::without_clone_suffix(function.name));
             const auto [position, is_unseen] = by_linkers_name.try_emplace(key_of(image_name, name));
             if (is_unseen) {
                 const std::string symbol = binary::demangle(name);

@@ -53,6 +53,8 @@ struct MapRecord {
     u64 inode = 0;
     std::string build_id;
     std::string path;
+    /// Describes a mapping that was there already.
+    bool synthetic = false;
 };
 
 struct CommRecord {

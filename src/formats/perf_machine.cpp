@@ -63,9 +63,11 @@ collect::OpenedImage RecordedImages::find(const events::MapRecord& mapping) {
                                ? open_regular(path)
                                : Descriptor();
         if (local && local.status().st_ino == mapping.inode)
-            image.archive = std::make_shared<Descriptor>(std::move(local));
+            image.archive = std::make_shared<binary::Archive>(std::move(local), path);
         return image;
     }
+    image.stands_in =
+        image.code->path() != path || (mapping.inode != 0 && image.code->status().st_ino != mapping.inode);
     if (image.build_id.empty()) unverified_.insert(path);
     wanted.build_id = image.build_id = image.code->build_id();
     if (image.code->may_have_debug_file()) image.debug = finder_.find(wanted, binary::Need::symbols, image.code);

@@ -26,7 +26,8 @@ void describe_mappings(std::string_view maps, i32 pid, const std::function<void(
                                .size = place.end - place.start,
                                .offset = offset,
                                .inode = file.inode,
-                               .path = file.path});
+                               .path = file.path,
+                               .synthetic = true});
     };
     for (size_t i = 0; i < entries.size(); ++i) {
         const MapsEntry& entry = entries[i];

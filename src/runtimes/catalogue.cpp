@@ -32,9 +32,10 @@ const Runtime* runtime_in(std::string_view path) {
     const std::string_view name = base_name(path);
     for (const Runtime& runtime : known_runtimes) {
         // A version may follow.
-        if (name.starts_with(runtime.file) &&
-            name.find_first_not_of("-.0123456789", runtime.file.size()) != runtime.file.size())
-            return &runtime;
+        const std::string_view rest = name.substr(std::min(name.size(), runtime.file.size()));
+        const bool is_version =
+            rest.substr(0, rest.find(".so")).find_first_not_of("-.0123456789") == std::string_view::npos;
+        if (name.starts_with(runtime.file) && (is_version || runtime.file.starts_with("lib"))) return &runtime;
     }
     return nullptr;
 }

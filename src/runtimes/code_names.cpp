@@ -37,11 +37,16 @@ const CodeNames::Piece* CodeNames::piece_at(u64 address) const {
     return after != pieces_.begin() && address < std::prev(after)->second.end ? &std::prev(after)->second : nullptr;
 }
 
-CodeNames::Name CodeNames::name_since(u64 address, u64 time) const {
+std::optional<u64> CodeNames::announced_at(u64 address) const {
+    const Piece* piece = piece_at(address);
+    return piece != nullptr ? std::optional(piece->announced) : std::nullopt;
+}
+
+CodeNames::Name CodeNames::name_since(u64 address, u64 time, u64 leeway) const {
     const Piece* piece = piece_at(address);
     if (piece == nullptr || piece->sure_from > time || time >= piece->expires) return nullptr;
-    // A perf map's time is that of the last line that was read with this one, a moment later.
-    return piece->announced <= time + (piece->from_jitdump ? 0 : 60 * millisecond) ? piece->name : nullptr;
+
+    return piece->announced <= time + leeway ? piece->name : nullptr;
 }
 
 size_t CodeNames::visit(u64 address, u64 time, bool is_leaf) {

@@ -48,10 +48,10 @@ public:
     /// The sites whose names have changed since the last call.
     std::vector<size_t> take_changes() { return std::exchange(changes_, {}); }
 
-    /// Whether the code that is at `address` now has a name.
-    [[nodiscard]] bool names(u64 address) const { return piece_at(address) != nullptr; }
-    /// That name, if it had been announced by `time`.
-    [[nodiscard]] Name name_since(u64 address, u64 time) const;
+    /// When the code that is now at `address` was announced, if it was.
+    [[nodiscard]] std::optional<u64> announced_at(u64 address) const;
+    /// Its name, if it was there at `time` and announced no more than `leeway` later.
+    [[nodiscard]] Name name_since(u64 address, u64 time, u64 leeway = 0) const;
 
 private:
     struct Piece {

@@ -1,5 +1,6 @@
 #include "runtimes/jit_process.hpp"
 
+#include "base/clock.hpp"
 #include "base/limits.hpp"
 #include "base/text.hpp"
 
@@ -39,17 +40,23 @@ u64 JitProcess::trampoline_frame(RuntimeAddress address) const {
     return offset == 0 || offset + plain_size == size || offset + 1 == size ? 8 : 16;
 }
 
-CodeNames::Name JitProcess::inherited_name(u64 address) const {
+CodeNames::Name JitProcess::inherited_name(u64 address, u64 mapped_at) const {
     for (const Inheritance* from = &inheritance_; from->parent; from = &from->parent->inheritance_) {
         from->parent->names_.advance_to(from->time);
-        if (auto name = from->parent->names_.name_since(address, from->time)) return name;
+        // A line's time is that of the last one that was read with it, a moment later. In memory that came after the
+        // fork,
+        // parent and child are likely to have put different code.
+        const u64 leeway = mapped_at <= from->time && !from->parent->has_jitdump() ? 60 * millisecond : 0;
+        if (auto name = from->parent->names_.name_since(address, from->time, leeway)) return name;
     }
     return nullptr;
 }
 
-bool JitProcess::names(RuntimeAddress address, u64 time) {
-    names_.advance_to(time);
-    return names_.names(address.value) || inherited_name(address.value);
+bool JitProcess::names(const Visit& visit, bool is_binary) {
+    names_.advance_to(visit.time);
+    const u64 earliest = is_binary ? visit.mapped_at : 0;
+    if (const auto announced = names_.announced_at(visit.address.value)) return *announced >= earliest;
+    return !is_binary && inherited_name(visit.address.value, visit.mapped_at);
 }
 
 FunctionId JitProcess::function_of(size_t site) {
@@ -58,7 +65,8 @@ FunctionId JitProcess::function_of(size_t site) {
     return name ? interner_.function(profile_.functions[uses_[site].nameless].image, *name) : uses_[site].nameless;
 }
 
-FrameId JitProcess::frame(RuntimeAddress address, u64 time, bool is_leaf, std::optional<FrameId> in_file) {
+FrameId JitProcess::frame(const Visit& visit, std::optional<FrameId> in_file) {
+    const auto& [address, mapped_at, time, is_leaf] = visit;
     const size_t site = names_.visit(address.value, time, is_leaf);
     if (site == uses_.size()) {
         if (!nameless_ && !in_file) {
@@ -68,8 +76,8 @@ FrameId JitProcess::frame(RuntimeAddress address, u64 time, bool is_leaf, std::o
             nameless_ = interner_.function(interner_.image(image), "");
         }
         Frame frame = in_file ? profile_.frames[*in_file] : Frame{.function = *nameless_, .address = address.value};
-        uses_.push_back({.nameless = frame.function});
-        names_.supply(site, inherited_name(address.value));
+        uses_.push_back({.nameless = frame.function, .mapped_at = mapped_at});
+        names_.supply(site, inherited_name(address.value, mapped_at));
         frame.function = function_of(site);
         uses_.back().frame = interner_.new_frame(frame);
     }
@@ -98,7 +106,7 @@ JitProcess::Unnamed JitProcess::finish(SampleSink& sink) {
     Unnamed unnamed;
     for (size_t index = 0; index < uses_.size(); ++index) {
         const CodeNames::Site& site = names_.sites()[index];
-        names_.supply(index, inherited_name(site.address));
+        names_.supply(index, inherited_name(site.address, uses_[index].mapped_at));
         if (!site.name) (site.disputed ? unnamed.disputed : unnamed.undescribed) += uses_[index].samples;
         if (site.name && *site.name == unfinished)
             profile_.warnings.add(fmt::format(

@@ -30,6 +30,15 @@ public:
         u64 disputed = 0;
     };
 
+    /// A frame of a sample.
+    struct Visit {
+        RuntimeAddress address;
+        /// When its memory was made executable, or 0.
+        u64 mapped_at = 0;
+        u64 time = 0;
+        bool is_leaf = false;
+    };
+
     const Runtime* runtime = nullptr;
     /// It was started without the option that keeps frame pointers.
     bool drops_frames = false;
@@ -46,18 +55,18 @@ public:
     void read_descriptions(u64 round);
     [[nodiscard]] i32 pid() const { return pid_; }
     [[nodiscard]] bool was_sampled() const { return !uses_.empty(); }
+    [[nodiscard]] const Inheritance& inheritance() const { return inheritance_; }
+    [[nodiscard]] bool describes_itself() const { return (perf_map_ && perf_map_->exists()) || has_jitdump(); }
     [[nodiscard]] bool has_jitdump() const { return static_cast<bool>(jitdump_file_); }
-    [[nodiscard]] bool has_descriptions() const {
-        return (perf_map_ && perf_map_->exists()) || has_jitdump() ||
-               (inheritance_.parent && inheritance_.parent->has_descriptions());
-    }
+    [[nodiscard]] bool has_descriptions() const { return describes_itself() || inheritance_.parent; }
     /// In one of CPython's trampolines, which keep no frame pointer, how far above the stack pointer its frame ends;
     /// elsewhere 0. Several threads may ask at once.
     [[nodiscard]] u64 trampoline_frame(RuntimeAddress address) const;
 
-    [[nodiscard]] bool names(RuntimeAddress address, u64 time);
+    /// What was listed before a binary was mapped is of code that has made way for it.
+    [[nodiscard]] bool names(const Visit& visit, bool is_binary);
     /// For code in a mapped file, `in_file` is the frame that it has without a name.
-    FrameId frame(RuntimeAddress address, u64 time, bool is_leaf, std::optional<FrameId> in_file = std::nullopt);
+    FrameId frame(const Visit& visit, std::optional<FrameId> in_file = std::nullopt);
     /// Gives each frame the name that is known to be right, now that all samples up to `time` have come.
     void settle(u64 time, SampleSink& sink);
     /// The same, for the last time.
@@ -68,11 +77,12 @@ private:
     struct Use {
         FrameId frame = unknown_frame;
         FunctionId nameless = unknown_function;
+        u64 mapped_at = 0;
         u64 samples = 0;
     };
 
     void announce(Announcement code);
-    [[nodiscard]] CodeNames::Name inherited_name(u64 address) const;
+    [[nodiscard]] CodeNames::Name inherited_name(u64 address, u64 mapped_at) const;
     FunctionId function_of(size_t site);
 
     Profile& profile_;

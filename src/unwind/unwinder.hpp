@@ -38,6 +38,8 @@ struct CodeRange {
     Module* module = nullptr;
     /// Keeps the module alive. Null for generated code.
     std::shared_ptr<CodeOwner> owner;
+    /// 0 if that was before the recording.
+    u64 mapped_at = 0;
 
     [[nodiscard]] bool holds(RuntimeAddress address) const { return address - start < end - start; }
 };

@@ -155,3 +155,25 @@ def test_generated_code_where_a_library_was_is_not_named_after_it():
             while (cpu_seconds() < 0.4) ((void (*)(long))place)(400000);
         }"""), library)
     assert sums(report())["[unknown]"] > 90 and "sixty" not in sums(report())
+
+
+def test_data_that_is_made_executable_is_not_taken_for_the_programs_code():
+    record(compile_text("app", """
+        #include <sys/mman.h>
+        _Alignas(4096) unsigned char page[4096] = {[0 ... 4089] = 0x90, 0x48, 0xff, 0xcf, 0x75, 0xfb, 0xc3};
+        int main(void) {
+            mprotect(page, 4096, PROT_READ | PROT_EXEC);
+            while (cpu_seconds() < 0.3) for (int i = 0; i < 1000; ++i) ((void (*)(long))page)(1);
+        }"""))
+    assert report("-s", "image")["rows"][0]["image"].startswith("[JIT]")
+
+
+def test_section_of_an_absurd_size_does_not_hold_up_the_recorder():
+    program = build("split.c", "app")
+    content = bytearray(program.read_bytes())
+    index = int(re.search(r"\[ *(\d+)\] \.text", run("readelf", "-SW", program).stdout)[1])
+    size_field = int.from_bytes(content[40:48], "little") + 64 * index + 32
+    content[size_field:size_field + 8] = b"\xff" * 8
+    program.write_bytes(content)
+    record(program, 0.2, timeout=30)
+    assert report()["rows"][0]["image"] == "app"

@@ -7,8 +7,8 @@ import subprocess
 
 import pytest
 
-from harness import (KPROF, PROGRAMS, assert_reached, build, record, remove_perf_maps, report, run, share, stacks,
-                     sums)
+from harness import (KPROF, PROGRAMS, assert_reached, build, compile_text, record, remove_perf_maps, report, run,
+                     share, stacks, sums)
 
 
 @pytest.fixture(scope="module")
@@ -105,3 +105,36 @@ def test_jvm_without_frame_pointers_is_said_to_skip_callers():
     record("java", "-XX:+UnlockDiagnosticVMOptions", "-XX:+DumpPerfMapAtExit", "-cp", ".", "Hot")
     remove_perf_maps()
     assert any("may be skipped: -XX:+PreserveFramePointer" in warning for warning in report()["warnings"])
+
+
+def test_stripped_code_is_named_for_each_process_and_never_by_an_older_line():
+    library = compile_text("bare.so", """
+        static void loop(long count) { while (count--) __asm__ volatile(""); }
+        void* address(void) { return loop; }""", "-shared", "-fPIC", "-s")
+    program = compile_text("app", """
+        #include <dlfcn.h>
+        #include <stdio.h>
+        #include <sys/mman.h>
+        #include <sys/wait.h>
+        #include <unistd.h>
+        int main(int count, char** words) {
+            mmap(0, 4096, PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+            const int is_parent = fork() != 0, is_stale = count > 2;
+            void* library = dlopen(words[1], RTLD_NOW);
+            void (*loop)(long) = ((void* (*)(void))dlsym(library, "address"))();
+            char path[64];
+            sprintf(path, "/tmp/perf-%d.map", getpid());
+            FILE* map = fopen(path, "w");
+            fprintf(map, "%lx 40 %s\\n", (long)loop, is_parent ? "parents" : "childs"), fclose(map);
+            if (is_stale) dlclose(library), usleep(100000), dlopen(words[1], RTLD_NOW);
+            while (cpu_seconds() < 0.3) loop(400000);
+            wait(0);
+        }""")
+    one_cpu = ["taskset", "-c", min(os.sched_getaffinity(0))]
+    record(*one_cpu, program, library)
+    remove_perf_maps()
+    shares = sums(report("-d", "bare.so"))
+    assert [shares["parents"], shares["childs"]] == pytest.approx([50, 50], abs=10)
+    record(program, library, "stale")
+    remove_perf_maps()
+    assert all(name.startswith("0x") for name in sums(report("-d", "bare.so")))

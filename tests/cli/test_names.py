@@ -27,6 +27,23 @@ def test_folded_functions_share_a_row_that_either_name_selects(linker):
         assert report("-S", name)["samples"] == result["rows"][0]["samples"]
 
 
+def test_folded_function_with_an_underscore_is_no_mere_alias():
+    record(compile_text("app", TWINS, "-Dused_twin=_slow", "-fno-ipa-icf", "-ffunction-sections", "-fuse-ld=lld",
+                        "-Wl,--icf=all"))
+    assert report()["rows"][0]["symbol"] == "unused_twin or _slow"
+
+
+def test_diff_compares_together_what_either_side_folds():
+    source = "".join(f"__attribute__((noinline)) void {name}(void) {{ SPIN({name.upper()}) }}\n" for name in "abcd")
+    for side, times in [("old", [0.1, 0.1, 0.101, 0.101]), ("new", [0.1, 0.101, 0.101, 0.102])]:
+        flags = [f"-D{name}={time}" for name, time in zip("ABCD", times)]
+        compile_text("app", source + "int main(void) { a(), b(), c(), d(); }", *flags, "-fno-ipa-icf",
+                     "-ffunction-sections", "-fuse-ld=lld", "-Wl,--icf=all")
+        record("./app", flags=["-o", side])
+    rows = json.loads(kprof("diff", "--format", "json", "old", "new").stdout)["rows"]
+    assert [row["symbol"] for row in rows if " or " in row["symbol"]] == ["a or b or c or d"]
+
+
 def test_diff_sees_no_new_function_when_one_side_is_folded():
     flags = ["-fno-ipa-icf", "-ffunction-sections", "-fuse-ld=lld"]
     record(compile_text("app", TWINS, *flags), flags=["-o", "old"])
