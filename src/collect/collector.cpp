@@ -51,7 +51,7 @@ void Collector::handle(events::SampleRecord& record) {
     }
     if (batch_.is_full()) flush_batch();
     const Process& process = processes_.process(record.task);
-    if (process.inheritance.parent) jit_of(record.task);
+    if (process.inherits_generated_code && !process.jit) jit_of(record.task);
     PendingSample& pending = batch_.add();
     pending.loan = loan_;
     pending.time = now_;

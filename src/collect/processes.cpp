@@ -41,6 +41,7 @@ void Processes::fork(const events::ForkRecord& record, u64 time) {
     if (record.synthetic) return;
     child.code = inherited.code;
     child.runtime = inherited.runtime;
+    child.inherits_generated_code = inherited.jit || inherited.inherits_generated_code;
     child.inheritance = inherited.jit ? runtimes::Inheritance{inherited.jit, time} : inherited.inheritance;
 }
 

@@ -16,6 +16,8 @@ struct Process {
     /// Shared with waiting samples and forked children, and copied before it is changed.
     std::shared_ptr<unwind::CodeMap> code = std::make_shared<unwind::CodeMap>();
     std::shared_ptr<runtimes::JitProcess> jit;
+    /// It has memory for generated code from its parent, whether or not that had named any.
+    bool inherits_generated_code = false;
     runtimes::Inheritance inheritance;
     const runtimes::Runtime* runtime = nullptr;
     /// When it was forked or last called exec; 0 if that was before the recording.

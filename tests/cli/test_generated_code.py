@@ -35,6 +35,11 @@ def test_forked_processes_have_their_ancestors_names(generate):
     assert_reached({"method"}, "main", "execute")
 
 
+def test_child_names_the_code_that_its_parent_did_not(generate):
+    generate("child")
+    assert_reached({"method"}, "main", "execute")
+
+
 def test_last_line_without_an_end_is_used_with_a_warning(generate):
     assert "the name method may be cut short" in generate("unfinished").stderr
     assert_reached({"method"}, "main", "execute")

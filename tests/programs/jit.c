@@ -74,6 +74,10 @@ static void churn(long count) {
 int main(int count, char** arguments) {
     if (count < 2) return 2;
     const char* mode = arguments[1];
+    if (strcmp(mode, "child") == 0) {
+        generate(-1, countdown, sizeof countdown);
+        if (fork() != 0) return wait(NULL) < 0;
+    }
     // NOLINTNEXTLINE(clang-analyzer-security.insecureAPI.DeprecatedOrUnsafeBufferHandling): it is bounded
     snprintf(map_path, sizeof map_path, "/tmp/perf-%d.map", getpid());
     puts(map_path);
@@ -85,8 +89,9 @@ int main(int count, char** arguments) {
         interpret(0);
         return 0;
     }
-    generate(strcmp(mode, "file") == 0 ? open("precompiled.dll", O_RDWR | O_CREAT, 0600) : -1, countdown,
-             sizeof countdown);
+    if (code == NULL)
+        generate(strcmp(mode, "file") == 0 ? open("precompiled.dll", O_RDWR | O_CREAT, 0600) : -1, countdown,
+                 sizeof countdown);
     if (strcmp(mode, "rewrite") == 0) {
         rewrite(arguments[2]);
     } else if (strcmp(mode, "churn") == 0) {
