@@ -243,6 +243,7 @@ sources += custom_target(
 )
 
 precompiled = 'base/precompiled.hpp'
-library = static_library('kprof', sources, dependencies: dependencies, cpp_pch: precompiled)
+# Hidden, or the compiler must allow for each function being replaced at run time, and inlines none of them.
+library = static_library('kprof', sources, dependencies: dependencies, cpp_pch: precompiled, gnu_symbol_visibility: 'hidden')
 kprof_library = declare_dependency(link_with: library, dependencies: dependencies, include_directories: '.')
 kprof = executable('kprof', cli_sources, dependencies: kprof_library, cpp_pch: precompiled, install: true)

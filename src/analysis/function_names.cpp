@@ -57,6 +57,8 @@ FunctionNames::FunctionNames(const Profile& profile, bool always_full)
         identify_namesakes({first, end});
         first = end;
     }
+    frame_identities_.reserve(profile.frames.size());
+    for (const Frame& frame : profile.frames) frame_identities_.push_back(identities_[frame.function]);
 }
 
 /// Within one build, namesakes are numbered by address; across builds, equal numbers are taken to be the same.

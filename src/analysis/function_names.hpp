@@ -31,9 +31,7 @@ public:
 
     /// One id for a function in all the builds of its image. Functions that only share a name stay apart.
     [[nodiscard]] FunctionId identity(FunctionId function) const { return identities_[function]; }
-    [[nodiscard]] FunctionId identity_of_frame(FrameId frame) const {
-        return identities_[profile_.frames[frame].function];
-    }
+    [[nodiscard]] FunctionId identity_of_frame(FrameId frame) const { return frame_identities_[frame]; }
     /// The same, whatever the image.
     [[nodiscard]] FunctionId symbol(FunctionId function) const { return symbols_[function]; }
 
@@ -52,6 +50,8 @@ private:
     const Profile& profile_;
     bool always_full_;
     std::vector<FunctionId> identities_;
+    /// Walks of stacks ask for these at random, and this is an eighth of the size of the frames.
+    std::vector<FunctionId> frame_identities_;
     std::vector<FunctionId> symbols_;
     mutable std::vector<std::string> full_;
     mutable std::vector<std::string> brief_;

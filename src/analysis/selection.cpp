@@ -71,10 +71,15 @@ public:
         double undecided = 0;
         bool has_stacks = false;
         std::vector<Sample> parts;
+        const bool takes_whole_stacks = !window_ && focus_.empty() && !exclude_ && !storage_->hidden;
         for (const Sample& whole : profile_.samples) {
             const bool is_cost = whole.event == event;
             if (!is_cost && profile_.events[whole.event].is_cost()) continue;
             if (!threads_[whole.thread] || !is_listed(filter_.cpus, whole.cpu)) continue;
+            if (takes_whole_stacks) {
+                offer(selection, whole, whole);
+                continue;
+            }
             const std::optional<Sample> inside = window_ ? window_->clip(whole, profile_.events[whole.event]) : whole;
             if (!inside) continue;
             if (is_cost && judges_frames_) {
@@ -138,7 +143,7 @@ private:
             return;
         }
         (is_cost ? selection.samples : selection.calls)
-            .push_back(part == whole ? &whole : &storage_->samples.emplace_back(part));
+            .push_back(&part == &whole || part == whole ? &whole : &storage_->samples.emplace_back(part));
         if (!is_cost) return;
         selection.total.add(part);
         if (const auto reason = cut_[whole.stack]) {

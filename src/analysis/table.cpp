@@ -35,6 +35,7 @@ public:
         : names_(names),
           profile_(names.profile()),
           frame_groups_(profile_.frames.size(), unassigned),
+          function_groups_(profile_.functions.size(), unassigned),
           thread_groups_(profile_.threads.size(), unassigned) {
         for (const SortKey key : keys) used_ |= 1U << static_cast<unsigned>(key);
         std::map<std::string_view, u32> numbers;
@@ -66,6 +67,9 @@ private:
     u32 frame_group(FrameId id) {
         if (frame_groups_[id] != unassigned) return frame_groups_[id];
         const Frame& frame = profile_.frames[id];
+        const bool by_function_alone = !uses(SortKey::srcline) && !uses(SortKey::address);
+        if (by_function_alone && function_groups_[frame.function] != unassigned)
+            return frame_groups_[id] = function_groups_[frame.function];
         const ImageId image = profile_.functions[frame.function].image;
         // The same address means something else in another image.
         const bool by_image = uses(SortKey::image) || uses(SortKey::address);
@@ -73,6 +77,7 @@ private:
             if_used(SortKey::symbol, by_image ? names_.identity(frame.function) : names_.symbol(frame.function));
         const u32 space = if_used(SortKey::space, static_cast<u32>(profile_.images[image].space));
         const u32 function = number(functions_, {pack(by_image ? image_groups_[image] : 0, symbol), space});
+        if (by_function_alone) return frame_groups_[id] = function_groups_[frame.function] = function;
         const u32 line = number(lines_, {function, if_used(SortKey::srcline, pack(frame.file, frame.line))});
         return frame_groups_[id] = number(addresses_, {line, if_used(SortKey::address, frame.address)});
     }
@@ -92,7 +97,7 @@ private:
     const FunctionNames& names_;
     const Profile& profile_;
     unsigned used_ = 0;
-    std::vector<u32> image_groups_, frame_groups_, thread_groups_;
+    std::vector<u32> image_groups_, frame_groups_, function_groups_, thread_groups_;
     WordPairMap<u32> functions_, lines_, addresses_;
     std::map<Thread, u32> threads_;
     WordPairMap<u32> groups_;
@@ -214,7 +219,11 @@ void Table::sort_rows() {
     };
     std::sort(rows_.begin(), rows_.end(), [&](const Row& a, const Row& b) {
         const auto size = [](const Row& row) { return std::tuple(row.total.weight, row.self.weight, row.calls); };
-        return size(a) != size(b) ? size(a) > size(b) : rank(a) < rank(b);
+        if (size(a) != size(b)) return size(a) > size(b);
+        // Most ties end here.
+        const int by_name =
+            uses(SortKey::symbol) ? profile.function_of(a.frame).name.compare(profile.function_of(b.frame).name) : 0;
+        return by_name != 0 ? by_name < 0 : rank(a) < rank(b);
     });
 }
 

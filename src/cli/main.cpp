@@ -1,4 +1,5 @@
 #include <fcntl.h>
+#include <malloc.h>
 #include <unistd.h>
 
 #include <cstdio>
@@ -114,6 +115,10 @@ int run(std::vector<std::string> words) {
 }  // namespace kprof::cli
 
 int main(int count, char** arguments) {
+    // Tables grow by doubling. By default each step goes back to the kernel, whose page faults take a fifth of a
+    // report.
+    mallopt(M_MMAP_THRESHOLD, 16 << 20);
+    mallopt(M_TRIM_THRESHOLD, 32 << 20);
     kprof::cli::occupy_standard_streams();
     kprof::cli::explain_termination();
     return kprof::cli::run({arguments + 1, arguments + count});

@@ -134,6 +134,7 @@ void Collector::flush_batch() {
     size_t position = 0;
     for (PendingSample& pending : batch_.samples()) {
         waits_.catch_up(position++);
+        batch_.prefetch(position);
         dispatch(pending);
     }
     waits_.catch_up(position);

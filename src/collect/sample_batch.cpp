@@ -93,6 +93,12 @@ void SampleBatch::unwind() {
     for (std::future<void>& helper : helpers) helper.get();
 }
 
+void SampleBatch::prefetch(size_t position) const {
+    if (position + 1 >= size_) return;
+    const std::vector<unwind::Location>& frames = samples_[position + 1].user_frames;
+    for (size_t i = 0; i < frames.size(); i += 2) __builtin_prefetch(&frames[i]);
+}
+
 void SampleBatch::clear() {
     for (PendingSample& pending : std::span(samples_.data(), std::exchange(size_, 0))) {
         pending.code.reset();

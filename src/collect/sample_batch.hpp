@@ -49,6 +49,8 @@ public:
     /// In the order in which they came. They are valid until `clear`.
     std::span<PendingSample> samples() { return {samples_.data(), size_}; }
     void unwind();
+    /// The frames of a large batch have left the cache by the time that they are named.
+    void prefetch(size_t position) const;
     void clear();
 
 private:

@@ -89,7 +89,9 @@ Rule rule_for_frame(Module& module, LinkAddress address, bool is_caller) {
     if (is_caller && (!row || row->end == address + 1)) {
         if (const auto kind = kind_without_call(binary, address + 1)) return {*kind};
     }
-    if (!is_caller && (!row || row->end - address <= 5) && is_in_retpoline(binary.file(), address))
+    const bool ends_soon =
+        row && row->cfa && row->cfa->offset == 8 && (row->end - address == 1 || row->end - address == 5);
+    if (!is_caller && (!row || ends_soon) && is_in_retpoline(binary.file(), address))
         return {.kind = Kind::inferred, .offset = 16, .has_frame_pointer = false};
     if (row) {
         Rule rule = compact(*row, address);

@@ -74,24 +74,14 @@ public:
     Ending run(Unwinder::Method method, std::span<Trail> trails) {
         Trail& trail = trails[mix(stack_.start >> 22) % trails.size()];
         trail.begin(stack_);
-        const CodeRange* range = nullptr;
         const bool is_usual =
             method == Unwinder::Method::cached_rules && !snapshot_.is_32_bit && !snapshot_.relies_on_chain;
         for (size_t depth = 0; depth < most_frames; ++depth) {
+            if (is_usual && !walk_usual_frames(trail)) return {};
             const RuntimeAddress address{registers_[rip] - (is_caller_ ? 1 : 0)};
-            if (range == nullptr || !range->holds(address)) range = code_.find(address);
+            const CodeRange* range = code_.find(address);
             if (range == nullptr && is_caller_) return {lack_of_rules()};
             frames_.push_back({address, range, registers_[rsp]});
-            // Nearly every frame takes this short way.
-            if (is_usual && range != nullptr && range->module != nullptr) {
-                const Rule& known = rules_.rule_at(frames_.back(), is_caller_);
-                if (known.kind == Rule::Kind::offset && step_by_offset(known, stack_, registers_) == Step::caller) {
-                    is_caller_ = !known.interrupts;
-                    trail.add(registers_[rsp] - 8);
-                    continue;
-                }
-                if (known.kind == Rule::Kind::offset && registers_[rip] == 0) return {};
-            }
             // The entry code of a 32-bit program clears the frame pointer.
             if (snapshot_.is_32_bit && depth > 0 && registers_[rbp] == 0) return {};
             Rule rule = rule_here();
@@ -116,6 +106,27 @@ public:
     }
 
 private:
+    /// Nearly every frame has a plain rule. Goes up to the first that hasn't, and tells whether there is one.
+    bool walk_usual_frames(Trail& trail) {
+        const CodeRange* range = nullptr;
+        for (bool is_caller = is_caller_;; is_caller_ = is_caller = true) {
+            const RuntimeAddress address{registers_[rip] - (is_caller ? 1 : 0)};
+            if (range == nullptr || !range->holds(address)) range = code_.find(address);
+            if (range == nullptr || range->module == nullptr) return true;
+            const Rule& rule = rules_.rule_at({address, range}, is_caller);
+            if (rule.kind != Rule::Kind::offset || rule.interrupts) return true;
+            const u64 stack_address = registers_[rsp];
+            const Step step = step_by_offset(rule, stack_, registers_);
+            if (step == Step::failed) return true;
+            Location& place = frames_.emplace_back();
+            place.address = address;
+            place.range = range;
+            place.stack_address = stack_address;
+            if (step == Step::root) return false;
+            trail.add(registers_[rsp] - 8);
+        }
+    }
+
     Rule rule_here() {
         const Location& place = frames_.back();
         if (snapshot_.is_32_bit || (place.range == nullptr && frames_.size() == 1)) return {};
