@@ -70,15 +70,18 @@ Profile random_profile(std::mt19937_64& random, size_t samples, bool with_calls)
                     .path = "/bin/\xff app",
                     .kind = ImageKind::file,
                     .naming = Naming::full,
-                    .build_id = "0123abcd"});
+                    .build_id = "0123abcd",
+                    .code = {0x1000, 0x800, 0xfeedbeef}});
     interner.image({.name = "m.ko",
                     .kind = ImageKind::module,
                     .space = Space::module,
                     .addressing = Addressing::start,
                     .release = "6.1",
-                    .sections = {{".init.text", ~u64{4095}}}});
+                    .sections = {{".init.text", ~u64{4095}}},
+                    .out_of_tree = true});
+    const FrameId cut = interner.frame({.function = cut_function, .cut = CutReason::other_stack});
     for (size_t i = 0; i < samples; ++i) {
-        StackId stack = below(8) == 0 ? interner.stack(empty_stack, cut_frame) : empty_stack;
+        StackId stack = below(8) == 0 ? interner.stack(empty_stack, cut) : empty_stack;
         for (u32 depth = below(6) + 1; depth > 0; --depth) {
             const u64 number = below(12);
             const FunctionId function =
