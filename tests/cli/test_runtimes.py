@@ -45,7 +45,10 @@ def test_32_bit_program_without_frame_pointers_has_the_right_leaves():
 
 @pytest.mark.parametrize("linker", ["bfd", "gold", "lld", "mold", "bfd -Wl,-z,ibtplt,-z,now"])
 def test_plt_stubs_are_named(linker):
-    pathlib.Path("plt.c").write_text("int abs(int); int main() { for (int i = 0; i < 100000000; ++i) abs(i); }")
+    # Without the fence, the branch predictor decides whether the stub's one jump gets 30% of the samples or none.
+    pathlib.Path("plt.c").write_text("""
+        int abs(int);
+        int main() { for (int i = 0; i < 20000000; ++i) __builtin_ia32_lfence(), abs(i); }""")
     run("gcc", "-O1", "-fno-builtin", *f"-fuse-ld={linker}".split(), "plt.c", "-o", "app")
     record("./app", flags=["-F", 4000])
     assert set(sums(report("-d", "app", "-t", 1))) == {"main", "abs@plt"}
