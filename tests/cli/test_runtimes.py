@@ -1,14 +1,13 @@
 import csv
 import io
 import os
-import pathlib
 import re
 import xml.etree.ElementTree
 
 import pytest
 
-from harness import (PROGRAMS, assert_reached, build, kprof, needs_kernel, passes_through, record, report, run, share,
-                     stacks, sums)
+from harness import (PROGRAMS, assert_reached, build, compile_text, kprof, needs_kernel, passes_through, record, report,
+                     run, share, stacks, sums)
 
 
 @pytest.fixture(scope="module")
@@ -46,11 +45,11 @@ def test_32_bit_program_without_frame_pointers_has_the_right_leaves():
 @pytest.mark.parametrize("linker", ["bfd", "gold", "lld", "mold", "bfd -Wl,-z,ibtplt,-z,now"])
 def test_plt_stubs_are_named(linker):
     # Without the fence, the branch predictor decides whether the stub's one jump gets 30% of the samples or none.
-    pathlib.Path("plt.c").write_text("""
+    program = compile_text("app", """
         int abs(int);
-        int main() { for (int i = 0; i < 20000000; ++i) __builtin_ia32_lfence(), abs(i); }""")
-    run("gcc", "-O1", "-fno-builtin", *f"-fuse-ld={linker}".split(), "plt.c", "-o", "app")
-    record("./app", flags=["-F", 4000])
+        int main() { for (int i = 0; i < 20000000; ++i) __builtin_ia32_lfence(), abs(i); }""",
+                           "-O1", "-fno-builtin", *f"-fuse-ld={linker}".split())
+    record(program, flags=["-F", 4000])
     assert set(sums(report("-d", "app", "-t", 1))) == {"main", "abs@plt"}
     assert share(stacks("-S", "abs@plt"), lambda stack: passes_through(stack, "main")) == 100
 
