@@ -116,6 +116,21 @@ def test_go_system_stack(flags):
                  and ";runtime.callers;runtime.systemstack;runtime.callers.func1" in plain(stack)) > 98
 
 
+@pytest.mark.parametrize("flags", [[], ["-ldflags=-s -w"]])
+@pytest.mark.parametrize("mode", ["dwarf", "fp"])
+def test_go_leaf_has_each_caller_once_at_every_instruction(mode, flags):
+    """Thousands of samples reach the prologues, and the calls of duffzero, which move the frame pointer."""
+    record(go_program("""package main
+        import "runtime"
+        func main() { var found [2]uintptr; for i := 0; i < 5000000; i++ { runtime.Callers(0, found[:]) } }""",
+                      *flags), flags=["-F", 4000, "--call-graph", mode])
+    counts = stacks("--focus", "runtime.callers.func1", "--exclude", "image:vmlinux", "--exclude", "runtime.sig*")
+    assert share(counts, lambda stack: stack[-1] == "runtime.callers.func1") > 0
+    start = "app;runtime.goexit;runtime.main;main.main;runtime.callers;runtime.systemstack;runtime.callers.func1"
+    assert [stack for stack in counts
+            if not plain(stack).startswith(start) or "[cut]" in stack or len(set(stack)) < len(stack)] == []
+
+
 def test_go_program_that_a_script_starts_is_cut_honestly_and_the_remedy_works():
     go_program("""package main
         import "runtime"

@@ -2,14 +2,14 @@
 
 namespace kprof::unwind {
 
-std::optional<std::span<const RuntimeAddress>> chain_from(u64 frame_pointer, u64 first_frame_pointer,
-                                                          const Snapshot& snapshot, const StackCopy& stack) {
+std::optional<std::span<const RuntimeAddress>> Chain::from(u64 frame_pointer, const StackCopy& stack,
+                                                           bool is_32_bit) const {
     u64 frame = first_frame_pointer;
-    for (size_t index = 0; index < snapshot.chain.size(); ++index) {
-        if (frame == frame_pointer) return snapshot.chain.subspan(index);
+    for (size_t index = 0; index < addresses.size(); ++index) {
+        if (frame == frame_pointer) return addresses.subspan(index);
         u32 narrow = 0;
-        if (snapshot.is_32_bit ? !stack.read(frame, narrow) : !stack.read(frame, frame)) break;
-        if (snapshot.is_32_bit) frame = narrow;
+        if (is_32_bit ? !stack.read(frame, narrow) : !stack.read(frame, frame)) break;
+        if (is_32_bit) frame = narrow;
     }
     return std::nullopt;
 }

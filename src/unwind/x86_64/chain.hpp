@@ -6,9 +6,14 @@
 /// function that keeps no frame pointer.
 namespace kprof::unwind {
 
-/// The part of the chain that comes from `frame_pointer` onwards; nothing if the kernel never came there.
-std::optional<std::span<const RuntimeAddress>> chain_from(u64 frame_pointer, u64 first_frame_pointer,
-                                                          const Snapshot& snapshot, const StackCopy& stack);
+struct Chain {
+    u64 first_frame_pointer = 0;
+    std::span<const RuntimeAddress> addresses;
+
+    /// The part that comes from `frame_pointer` onwards; nothing if the kernel never came there.
+    [[nodiscard]] std::optional<std::span<const RuntimeAddress>> from(u64 frame_pointer, const StackCopy& stack,
+                                                                      bool is_32_bit) const;
+};
 
 /// Adds what the frame pointer skipped between the last of the frames, which changed stacks, and this return address.
 void bridge_switch(RuleBook& rules, RuntimeAddress return_address, std::vector<Location>& frames);

@@ -41,6 +41,13 @@ bool is_injected_by_go(std::string_view name) {
     return in_go_runtime(name) == "sigpanic" || in_go_runtime(name) == "asyncPreempt";
 }
 
+bool saves_frame_pointer(const binary::ElfFile& file, LinkAddress address, i32 slot) {
+    // mov [rsp + slot], rbp, in its shortest form
+    std::string store = slot == 0 ? "\x48\x89\x2c\x24" : slot < 128 ? "\x48\x89\x6c\x24" : "\x48\x89\xac\x24";
+    store.append(reinterpret_cast<const char*>(&slot), slot == 0 ? 0 : slot < 128 ? 1 : 4);
+    return file.read_segment(address, store.size()) == store;
+}
+
 SwitchCaller caller_of_switch(binary::Binary& binary, LinkAddress in_task, LinkAddress in_switch,
                               LinkAddress return_address) {
     const auto callee = binary.function_at(in_switch);

@@ -96,10 +96,12 @@ Rule rule_for_frame(Module& module, LinkAddress address, bool is_caller) {
     if (row) {
         Rule rule = compact(*row, address);
         // Go's call frame information leaves out the frame pointer that its frames begin with.
-        if (binary.is_go() && rule.kind == Kind::offset && rule.base == rsp && rule.offset >= 16 && is_caller &&
-            rule.saved[0] == 0 && binary.unwind_entries().find(address) == nullptr) {
+        if (binary.is_go() && rule.kind == Kind::offset && rule.base == rsp && rule.offset >= 16 &&
+            rule.saved[0] == 0 && binary.unwind_entries().find(address) == nullptr &&
+            (is_caller || !saves_frame_pointer(binary.file(), address, rule.offset - 16))) {
             rule.save(0, -16);
-            rule.has_frame_pointer = true;
+            // A prologue or epilogue may have the caller's in the register.
+            rule.has_frame_pointer = is_caller;
         }
         return rule;
     }

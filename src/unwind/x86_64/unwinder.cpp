@@ -68,12 +68,13 @@ public:
           libunwind_(libunwind),
           frames_(frames),
           registers_(registers_of(snapshot)),
-          first_frame_pointer_(registers_[rbp]),
+          chain_{registers_[rbp], snapshot.chain},
           stack_{registers_[rsp], snapshot.stack} {}
 
     Ending run(Unwinder::Method method, std::span<Trail> trails) {
         Trail& trail = trails[mix(stack_.start >> 22) % trails.size()];
         trail.begin(stack_);
+        leave_duff_frame();
         const bool is_usual =
             method == Unwinder::Method::cached_rules && !snapshot_.is_32_bit && !snapshot_.relies_on_chain;
         for (size_t depth = 0; depth < most_frames; ++depth) {
@@ -106,6 +107,22 @@ public:
     }
 
 private:
+    /// Around a call of duffzero or duffcopy, Go makes up a frame below the stack pointer. The copy lacks it, and its
+    /// return address may be stale, so the chain is taken from the next frame.
+    void leave_duff_frame() {
+        const u64 below = registers_[rsp] - registers_[rbp];
+        if ((below != 8 && below != 16) || snapshot_.is_32_bit || chain_.addresses.empty()) return;
+        const bool is_called = below == 8;
+        const RuntimeAddress address = is_called ? chain_.addresses.front() - 1 : RuntimeAddress{registers_[rip]};
+        const CodeRange* range = code_.find(address);
+        if (range == nullptr || range->module == nullptr || !range->module->binary.is_go()) return;
+        const Rule& rule = rules_.rule_at({address, range}, is_called);
+        const bool has_size = rule.kind == Rule::Kind::offset || (rule.kind == Rule::Kind::inferred && !rule.doubtful);
+        if (!has_size || rule.base != rsp || rule.offset < 16) return;
+        registers_[rbp] += static_cast<u64>(rule.offset);
+        chain_ = {registers_[rbp], chain_.addresses.subspan(1)};
+    }
+
     /// Nearly every frame has a plain rule. Goes up to the first that hasn't, and tells whether there is one.
     bool walk_usual_frames(Trail& trail) {
         const CodeRange* range = nullptr;
@@ -217,7 +234,7 @@ private:
     std::optional<Ending> go_on_with_chain(const Rule& rule) {
         if (rule.kind == Rule::Kind::root || rule.kind == Rule::Kind::planted || rule.kind == Rule::Kind::signal)
             return std::nullopt;
-        const auto chain = chain_from(registers_[rbp], first_frame_pointer_, snapshot_, stack_);
+        const auto chain = chain_.from(registers_[rbp], stack_, snapshot_.is_32_bit);
         return chain ? std::optional(follow_chain(*chain, rule, snapshot_, code_, rules_, frames_)) : std::nullopt;
     }
 
@@ -254,7 +271,7 @@ private:
     LibunwindStepper& libunwind_;
     std::vector<Location>& frames_;
     Registers registers_;
-    u64 first_frame_pointer_;
+    Chain chain_;
     StackCopy stack_;
     bool is_caller_ = false;
     bool may_be_frameless_ = false;
