@@ -63,8 +63,9 @@ void PerfMap::read(const Announce& announce) {
     if (same && !replaced) return;
     status_ = status;
     const auto size = std::min(static_cast<u64>(status.st_size), limits::inflated_bytes);
+    const u64 unix_now = unix_time();
     const u64 now = monotonic_time();
-    const u64 age = std::min(now, unix_time() - std::min(unix_time(), nanoseconds(status.st_mtim) + tick));
+    const u64 age = std::min(now, unix_now - std::min(unix_now, nanoseconds(status.st_mtim) + tick));
     const u64 after = written_;
     const u64 by = is_live_ ? std::max(now - age, after + 1) : never;
     if (is_live_) written_ = by;

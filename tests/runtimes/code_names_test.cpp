@@ -1,9 +1,13 @@
 #include "runtimes/code_names.hpp"
 
+#include <fcntl.h>
+#include <unistd.h>
+
 #include "base/clock.hpp"
 #include "runtimes/jitdump.hpp"
 #include "runtimes/perf_map.hpp"
 #include "support/catch.hpp"
+#include "support/helpers.hpp"
 
 namespace kprof::runtimes {
 namespace {
@@ -131,6 +135,20 @@ TEST_CASE("a child gets no name that its parent listed only after the fork") {
     names.advance_to(never);
     CHECK(*names.name_since(0x1000, 2 * second) == "before");
     CHECK(names.name_since(0x2000, 2 * second) == nullptr);
+}
+
+TEST_CASE("a perf map that has only just been written is dated between its writing and its reading") {
+    const test::Scratch folder;
+    const u64 before = monotonic_time();
+    folder.write("perf-7.map", "1000 40 fresh\n");
+    // A stamp ahead of the clock stays recent however slow the machine is.
+    const std::array<timespec, 2> times{{{0, UTIME_OMIT}, {static_cast<time_t>(unix_time() / second + 60), 0}}};
+    REQUIRE(utimensat(AT_FDCWD, (folder.path() + "/perf-7.map").c_str(), times.data(), 0) == 0);
+    PerfMap map(std::make_shared<Descriptor>(open(folder.path().c_str(), O_PATH | O_CLOEXEC)), 7, geteuid(), 0, true);
+    u64 written_by = 0;
+    map.read([&](const Announcement& line) { written_by = line.by; });
+    CHECK(written_by >= before);
+    CHECK(written_by <= monotonic_time());
 }
 
 }  // namespace kprof::runtimes
