@@ -113,9 +113,10 @@ def test_jvm_without_frame_pointers_is_said_to_skip_callers():
 
 
 def test_stripped_code_is_named_for_each_process_and_never_by_an_older_line():
+    # The loop is the library's only code, so no sample can fall in its constructors or destructors.
     library = compile_text("bare.so", """
         static void loop(long count) { while (count--) __asm__ volatile(""); }
-        void* address(void) { return loop; }""", "-shared", "-fPIC", "-s")
+        void* address = loop;""", "-shared", "-fPIC", "-s", "-nostartfiles")
     program = compile_text("app", """
         #include <dlfcn.h>
         #include <stdio.h>
@@ -126,7 +127,7 @@ def test_stripped_code_is_named_for_each_process_and_never_by_an_older_line():
             mmap(0, 4096, PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
             const int is_parent = fork() != 0, is_stale = count > 2;
             void* library = dlopen(words[1], RTLD_NOW);
-            void (*loop)(long) = ((void* (*)(void))dlsym(library, "address"))();
+            void (*loop)(long) = *(void**)dlsym(library, "address");
             char path[64];
             sprintf(path, "/tmp/perf-%d.map", getpid());
             FILE* map = fopen(path, "w");
