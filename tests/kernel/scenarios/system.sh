@@ -4,7 +4,9 @@ source "$(dirname "$0")/common.sh"
 truncate -s 512M /tmp/disk
 mkfs.xfs -q /tmp/disk
 mount -o loop /tmp/disk /mnt
-step xfs kprof record -a -o xfs.kprof -- sh -c 'dd if=/dev/zero of=/mnt/file bs=1024 count=20000 conv=fsync; sleep 0.3'
+# The emulator translates code when it first runs, which would make creating the file cost as much as filling it.
+dd if=/dev/zero of=/mnt/first bs=1024 count=100 conv=fsync status=none
+step xfs kprof record -a -o xfs.kprof -- sh -c 'dd if=/dev/zero of=/mnt/file bs=1024 count=60000 conv=fsync; sleep 0.3'
 step kallsyms cat /proc/kallsyms
 
 # shellcheck disable=SC2016
