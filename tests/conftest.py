@@ -16,6 +16,11 @@ def split(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
+def tree(tmp_path_factory):
+    return build("tree.c", tmp_path_factory.mktemp("tree") / "tree")
+
+
+@pytest.fixture(scope="session")
 def trace(split):
     """A recording of the 60/30/10 program."""
     path = split.with_name("split.kprof")

@@ -215,7 +215,7 @@ std::vector<Subject> find_subjects(const Selection& selection, const AnnotationR
         fail("no sampled function is called '{}'{}", request.symbol, suggest(request.symbol, known));
     }
     std::stable_sort(subjects.begin(), subjects.end(),
-                     [](const Subject& a, const Subject& b) { return a.total.weight > b.total.weight; });
+                     [](const Subject& a, const Subject& b) { return a.total.size() > b.total.size(); });
     // A match that was only ever a caller is of interest only if no other has samples.
     if (has_samples(subjects.front())) std::erase_if(subjects, std::not_fn(has_samples));
     return subjects;

@@ -96,13 +96,13 @@ std::vector<size_t> all_positions(size_t count) {
 
 std::vector<size_t> CallGraph::by_self() const {
     return largest_first(all_positions(nodes.size()), [this](size_t i) {
-        return std::tuple(nodes[i].self.weight, nodes[i].calls, nodes[i].total.weight);
+        return std::tuple(nodes[i].self.size(), nodes[i].calls, nodes[i].total.size());
     });
 }
 
 std::vector<size_t> CallGraph::by_total() const {
     return largest_first(all_positions(nodes.size()), [this](size_t i) {
-        return std::tuple(nodes[i].total.weight, -nodes[i].self.weight, nodes[i].calls);
+        return std::tuple(nodes[i].total.size(), -nodes[i].self.size(), nodes[i].calls);
     });
 }
 
@@ -115,10 +115,10 @@ CallGraph call_graph(const Selection& selection) {
     if (graph.estimated) estimate_from_calls(graph);
     for (CallGraph::Node& node : graph.nodes) {
         node.callers = largest_first(node.callers, [&](size_t i) {
-            return std::pair(graph.arcs[i].of_callee.total.weight, graph.arcs[i].calls);
+            return std::pair(graph.arcs[i].of_callee.total.size(), graph.arcs[i].calls);
         });
         node.callees = largest_first(node.callees, [&](size_t i) {
-            return std::pair(graph.arcs[i].of_caller.total.weight, graph.arcs[i].calls);
+            return std::pair(graph.arcs[i].of_caller.total.size(), graph.arcs[i].calls);
         });
     }
     return std::move(graph);

@@ -86,7 +86,7 @@ void CallPaths::visit_tree(double least_weight, size_t skipped, const std::funct
                 node.total += next->amount;
                 node.recursive |= steps_[next->next++].recursive != 0;
             }
-            if (node.total.weight >= least_weight) waiting.push_back({node, {first, next}});
+            if (node.total.size() >= least_weight) waiting.push_back({node, {first, next}});
         }
         std::sort(waiting.begin() + siblings, waiting.end(),
                   [this](const Branch& a, const Branch& b) { return comes_first(names_, b.node, a.node); });
@@ -126,9 +126,9 @@ void CallPaths::visit_chains(double least_weight, const VisitChain& visit) {
         }
     }
     chains_.resize(distinct);
-    std::erase_if(chains_, [least_weight](const Chain& chain) { return chain.amount.weight < least_weight; });
+    std::erase_if(chains_, [least_weight](const Chain& chain) { return chain.amount.size() < least_weight; });
     std::stable_sort(chains_.begin(), chains_.end(),
-                     [](const Chain& a, const Chain& b) { return a.amount.weight > b.amount.weight; });
+                     [](const Chain& a, const Chain& b) { return a.amount.size() > b.amount.size(); });
     for (const Chain& chain : chains_) visit(steps_of(chain), chain.amount, &chain == &chains_.back());
 }
 

@@ -92,6 +92,11 @@ public:
                 offer(selection, part, whole);
         }
         if (judges_frames_) warn_of_unseen_frames(selection, undecided, has_stacks);
+        if (selection.negative > 0)
+            selection.warnings.add(fmt::format(
+                "{} is a difference, with negative values that sum to -{}; percentages are of all values without their "
+                "signs",
+                selection.event().name, format_count(selection.negative)));
         return selection;
     }
 
@@ -146,6 +151,7 @@ private:
             .push_back(&part == &whole || part == whole ? &whole : &storage_->samples.emplace_back(part));
         if (!is_cost) return;
         selection.total.add(part);
+        selection.negative -= std::min(part.weight, 0.0);
         if (const auto reason = cut_[whole.stack]) {
             selection.cut += part.count;
             selection.cut_by_reason[*reason] += part.count;
@@ -221,11 +227,21 @@ bool Selection::has_stacks() const {
                        [this](const Sample* sample) { return profile().stacks[sample->stack].caller != empty_stack; });
 }
 
+void Selection::keep_positive() {
+    if (negative == 0) return;
+    std::erase_if(samples, [](const Sample* sample) { return sample->weight < 0; });
+    total = {};
+    for (const Sample* sample : samples) total.add(*sample);
+    warnings.add(fmt::format("the negative values of {} are left out, since this format has none", event().name),
+                 "`kprof report` shows them");
+    negative = 0;
+}
+
 Diagnostics Selection::omissions() const {
     Diagnostics said;
     if (is_partial() && !samples.empty())
-        said.add(fmt::format("this trace is a selection: {:.1f}% of the {} that was recorded",
-                             100 * total.weight / event().weight, event().name));
+        said.add(fmt::format("this trace is a selection: {:.1f}% of the {} that was recorded", percent_of_event(total),
+                             event().name));
     if (!stack_options.empty()) said.add("this trace was exported with " + stack_options);
     return said;
 }

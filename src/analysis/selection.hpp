@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <memory>
 #include <string>
 #include <vector>
@@ -21,6 +22,8 @@ struct Amount {
         weight += other.weight;
         return *this;
     }
+    /// What rows are ranked and limited by. A weight is negative only in a profile of differences.
+    [[nodiscard]] double size() const { return std::abs(weight); }
 };
 
 /// The samples of one event that answer a query. Every percentage is of these.
@@ -34,6 +37,8 @@ struct Selection {
     /// The counted calls that go with them.
     std::vector<const Sample*> calls;
     Amount total;
+    /// The sum of the negative weights in that, without its sign.
+    double negative = 0;
     /// Samples whose stack doesn't reach its root.
     double cut = 0;
     std::map<CutReason, double> cut_by_reason;
@@ -53,10 +58,20 @@ struct Selection {
     [[nodiscard]] bool has_stacks() const;
     /// There are call counts in place of stacks, so inclusive cost can only be estimated.
     [[nodiscard]] bool has_only_calls() const { return !calls.empty() && !has_stacks(); }
-    [[nodiscard]] bool is_partial() const { return total.weight < event().weight * (1 - 1e-12); }
+    [[nodiscard]] bool is_partial() const {
+        return std::abs(event().weight - total.weight) > size() * 1e-12 || total.samples < event().samples * (1 - 1e-9);
+    }
     /// For a file that holds the selection alone: what it lacks of the recording.
     [[nodiscard]] Diagnostics omissions() const;
-    [[nodiscard]] double percent(double weight) const { return total.weight > 0 ? 100 * weight / total.weight : 0; }
+    /// The sum of the weights without their signs.
+    [[nodiscard]] double size() const { return total.weight + 2 * negative; }
+    [[nodiscard]] double percent(double weight) const { return size() > 0 ? 100 * weight / size() : 0; }
+    /// By samples where weights of both signs make their sum meaningless.
+    [[nodiscard]] double percent_of_event(const Amount& amount) const {
+        return 100 * (event().has_negative_weights ? amount.samples / event().samples : amount.weight / event().weight);
+    }
+    /// For what can't hold a negative weight: leaves those samples out, with a warning.
+    void keep_positive();
 };
 
 /// The profile must have been read with the query's detail, or with more.

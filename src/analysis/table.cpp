@@ -218,7 +218,7 @@ void Table::sort_rows() {
                           profile.frames[row.frame].line, profile.frames[row.frame].address);
     };
     std::sort(rows_.begin(), rows_.end(), [&](const Row& a, const Row& b) {
-        const auto size = [](const Row& row) { return std::tuple(row.total.weight, row.self.weight, row.calls); };
+        const auto size = [](const Row& row) { return std::tuple(row.total.size(), row.self.size(), row.calls); };
         if (size(a) != size(b)) return size(a) > size(b);
         // Most ties end here.
         const int by_name =
@@ -263,7 +263,7 @@ std::string Table::cell(const Row& row, SortKey key, bool brief) const {
 
 size_t Table::count_above(double percent) const {
     const auto is_shown = [&](const Row& row) {
-        return selection_.percent(inclusive_ ? row.total.weight : row.self.weight) >= percent;
+        return selection_.percent(inclusive_ ? row.total.size() : row.self.size()) >= percent;
     };
     return static_cast<size_t>(std::partition_point(rows_.begin(), rows_.end(), is_shown) - rows_.begin());
 }

@@ -20,7 +20,7 @@ Tree flatten(const FunctionNames& names, std::vector<Branch>& branches, double l
     }
     std::vector<u32> order;
     for (u32 i = 1; i < branches.size(); ++i) {
-        if (branches[i].node.total.weight >= least_weight) order.push_back(i);
+        if (branches[i].node.total.size() >= least_weight) order.push_back(i);
     }
     std::sort(order.begin(), order.end(), [&](u32 a, u32 b) {
         return branches[a].parent != branches[b].parent ? branches[a].parent < branches[b].parent
@@ -66,7 +66,7 @@ Tree call_tree(const FunctionNames& names, std::span<const Sample* const> sample
 }
 
 bool comes_first(const FunctionNames& names, const TreeNode& a, const TreeNode& b) {
-    if (a.total.weight != b.total.weight) return a.total.weight > b.total.weight;
+    if (a.total.size() != b.total.size()) return a.total.size() > b.total.size();
     const Function& first = names.profile().functions[a.function];
     const Function& second = names.profile().functions[b.function];
     return std::tie(first.name, first.start) < std::tie(second.name, second.start);

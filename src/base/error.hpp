@@ -26,6 +26,14 @@ template <typename... Args>
     throw Error(fmt::format(format, std::forward<Args>(args)...));
 }
 
+/// The message of any exception, with the standard library's own put into words.
+inline std::string describe(const std::exception& error) {
+    if (dynamic_cast<const std::bad_alloc*>(&error) != nullptr) return "out of memory";
+    const auto* system = dynamic_cast<const std::system_error*>(&error);
+    const bool lacks_thread = system != nullptr && system->code() == std::errc::resource_unavailable_try_again;
+    return lacks_thread ? "cannot start a thread: out of memory, or of processes" : error.what();
+}
+
 inline std::string describe_errno(int code = errno) { return std::generic_category().message(code); }
 
 }  // namespace kprof

@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "base/clock.hpp"
 #include "base/environment.hpp"
 
 namespace kprof {
@@ -25,18 +26,30 @@ Descriptor spool(const Descriptor& stream, const std::string& name) {
 
 }  // namespace
 
-InputFile::InputFile(const std::string& path) {
-    Descriptor file(path == "-" ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0) : open(path.c_str(), O_RDONLY | O_CLOEXEC));
-    if (!file) fail("cannot read {}: {}", path, describe_errno());
-    const struct stat status = file.status();
+InputFile::InputFile(const std::string& path)
+    : path_(path),
+      file_(path == "-" ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0) : open(path.c_str(), O_RDONLY | O_CLOEXEC)) {
+    if (!file_) fail("cannot read {}: {}", path, describe_errno());
+    const struct stat status = file_.status();
     if (S_ISDIR(status.st_mode)) fail("{} is a folder; name a file in it", path);
     if (S_ISCHR(status.st_mode) || S_ISBLK(status.st_mode)) fail("{} is a device; name a file or a pipe", path);
     // Files of procfs claim to be empty.
-    if (!S_ISREG(status.st_mode) || status.st_size == 0) file = spool(file, path);
-    const auto size = static_cast<size_t>(file.status().st_size);
-    if (size == 0) return;
-    mapping_ = Mapping::create(file, size, PROT_READ, MAP_PRIVATE);
+    if (!S_ISREG(status.st_mode) || status.st_size == 0) file_ = spool(file_, path);
+    status_ = file_.status();
+    if (status_.st_size == 0) return;
+    mapping_ = Mapping::create(file_, static_cast<size_t>(status_.st_size), PROT_READ, MAP_PRIVATE);
+    if (!mapping_ && errno == ENOMEM) throw std::bad_alloc();
     if (!mapping_) fail("cannot read {}: {}", path, describe_errno());
+    constexpr size_t telling_bytes = 4096;
+    start_ = bytes().substr(0, telling_bytes);
+}
+
+void InputFile::require_unchanged() const {
+    const struct stat now = file_.status();
+    const bool is_as_it_was = now.st_size == status_.st_size
+                                  ? nanoseconds(now.st_mtim) == nanoseconds(status_.st_mtim)
+                                  : now.st_size > status_.st_size && bytes().starts_with(start_);
+    if (!is_as_it_was) fail("{} changed while it was being read; try again when nothing writes to it", path_);
 }
 
 void InputFile::release_before(size_t offset) const {

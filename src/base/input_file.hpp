@@ -15,7 +15,14 @@ public:
     /// Lets the pages before `offset` leave memory. They can still be read.
     void release_before(size_t offset) const;
 
+    /// Throws if the file has been cut or rewritten since it was opened. It may have grown.
+    void require_unchanged() const;
+
 private:
+    std::string path_;
+    Descriptor file_;
+    struct stat status_ {};
+    std::string start_;
     Mapping mapping_;
 };
 

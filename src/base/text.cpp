@@ -214,6 +214,7 @@ std::string format_duration(double nanoseconds) {
 }
 
 std::string format_size(double bytes) {
+    if (bytes < 0) return '-' + format_size(-bytes);
     if (bytes >= 1e9) return fmt::format("{:.1f} GB", bytes / 1e9);
     if (bytes >= 1e6) return fmt::format("{:.1f} MB", bytes / 1e6);
     return bytes >= 1e3 ? fmt::format("{:.1f} kB", bytes / 1e3) : count_of(std::round(bytes), "byte");

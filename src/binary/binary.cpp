@@ -35,7 +35,7 @@ std::shared_ptr<ElfFile> unpack_mini_debug_info(const ElfFile& file) {
     const Section* section = file.section(".gnu_debugdata");
     if (section == nullptr) return nullptr;
     try {
-        return ElfFile::from_bytes(decompress(file.content(*section), Compression::xz), file.path());
+        return ElfFile::from_bytes(decompress(file.content(*section), Trailer::ignore), file.path());
     } catch (const Error&) {
         return nullptr;
     }

@@ -22,6 +22,12 @@ size_t append_section(Elf* elf, size_t name, u32 type, Bytes content) {
     return elf_ndxscn(section);
 }
 
+/// libdw's own handler exits with 1, which means a regression.
+__attribute__((noreturn)) void end_for_lack_of_memory() {
+    errno = ENOMEM;
+    std::terminate();
+}
+
 }  // namespace
 
 Elf_Data as_elf_data(Bytes bytes) {
@@ -105,6 +111,7 @@ void DwarfFile::open() {
     gelf_update_ehdr(elf_.get(), &header);
     dwarf_.reset(dwarf_begin_elf(elf_.get(), DWARF_C_READ, nullptr));
     if (!dwarf_) fail("{}", dwarf_errmsg(-1));
+    dwarf_new_oom_handler(dwarf_.get(), end_for_lack_of_memory);
 }
 
 }  // namespace kprof::binary

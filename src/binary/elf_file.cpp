@@ -79,9 +79,9 @@ std::shared_ptr<ElfFile> ElfFile::open(Descriptor file, const std::string& path,
     if (!file || !libelf_ready()) return nullptr;
     const struct stat status = file.status();
     std::shared_ptr<ElfFile> elf;
-    if (const auto compression = detect_compression(read_at(file, 0, 8))) {
+    if (detect_compression(read_at(file, 0, 8))) {
         try {
-            elf = from_bytes(decompress(read_at(file, 0, limits::inflated_bytes), *compression), path);
+            elf = from_bytes(decompress(read_at(file, 0, limits::inflated_bytes), Trailer::ignore), path);
         } catch (const Error&) {
             return nullptr;
         }
@@ -98,6 +98,7 @@ std::shared_ptr<ElfFile> ElfFile::open(Descriptor file, const std::string& path,
         } else {
             elf->mapping_ = Mapping::create(file, static_cast<size_t>(status.st_size), PROT_READ | PROT_WRITE,
                                             MAP_PRIVATE | MAP_NORESERVE);
+            if (!elf->mapping_ && errno == ENOMEM) throw std::bad_alloc();
             elf->elf_ = {elf_memory(elf->mapping_.data(), elf->mapping_.bytes().size()), elf_end};
         }
         if (!elf->load_headers()) return nullptr;

@@ -67,10 +67,13 @@ private:
         if (format == ExportFormat::kprof) query_.samples = {.runs = true, .cpus = true, .times = true};
         const auto loaded = load(traces(arguments));
         const bool holds_every_event = format == ExportFormat::html || format == ExportFormat::kprof;
-        const std::vector<analysis::Selection> selections =
-            holds_every_event ? analysis::select_each(loaded->names(), query_)
-                              : std::vector{analysis::select(loaded->names(), query_)};
-        for (const analysis::Selection& selection : selections) warn(selection.warnings);
+        std::vector<analysis::Selection> selections = holds_every_event
+                                                          ? analysis::select_each(loaded->names(), query_)
+                                                          : std::vector{analysis::select(loaded->names(), query_)};
+        for (analysis::Selection& selection : selections) {
+            if (format != ExportFormat::pprof && format != ExportFormat::kprof) selection.keep_positive();
+            warn(selection.warnings);
+        }
 
         Diagnostics lost_in_writing;
         console_.deliver([&](OutputStream& out) { write(out, format, selections, loaded->files(), lost_in_writing); },

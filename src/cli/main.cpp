@@ -2,10 +2,9 @@
 #include <malloc.h>
 #include <unistd.h>
 
-#include <cstdio>
-
 #include "cli/habits.hpp"
 #include "cli/option_table.hpp"
+#include "cli/sudden_ends.hpp"
 #include "cli/verb.hpp"
 
 namespace kprof::cli {
@@ -68,21 +67,6 @@ Verb& find_verb(const std::string& name, const Verbs& verbs) {
     fail("there is no verb '{}'{}", name, nearest.empty() ? "; see `kprof --help`" : nearest);
 }
 
-/// Some destructors allocate, and so end the program when memory has run out. That deserves the same message.
-void explain_termination() {
-    static const std::terminate_handler usual = std::set_terminate([] {
-        try {
-            if (std::current_exception()) throw;
-        } catch (const std::bad_alloc&) {
-            std::fputs("kprof: out of memory\n", stderr);
-            _exit(exit_code::failure);
-        } catch (...) {
-            usual();
-        }
-        usual();
-    });
-}
-
 int run(std::vector<std::string> words) {
     Console console;
     const Verbs verbs = make_verbs(console);
@@ -101,12 +85,13 @@ int run(std::vector<std::string> words) {
             return exit_code::done;
         }
         verb = &find_verb(name, verbs);
+        explain_sudden_ends(verb->exit_code_for(Error("")));
         return verb->execute(words);
     } catch (const Error& error) {
         console.say(error.what());
         return verb != nullptr ? verb->exit_code_for(error) : exit_code::failure;
     } catch (const std::exception& error) {
-        console.say(dynamic_cast<const std::bad_alloc*>(&error) != nullptr ? "out of memory" : error.what());
+        console.say(describe(error));
         return verb != nullptr ? verb->exit_code_for(Error(error.what())) : exit_code::failure;
     }
 }
@@ -120,6 +105,6 @@ int main(int count, char** arguments) {
     mallopt(M_MMAP_THRESHOLD, 16 << 20);
     mallopt(M_TRIM_THRESHOLD, 32 << 20);
     kprof::cli::occupy_standard_streams();
-    kprof::cli::explain_termination();
+    kprof::cli::explain_sudden_ends(kprof::cli::exit_code::failure);
     return kprof::cli::run({arguments + 1, arguments + count});
 }

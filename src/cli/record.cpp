@@ -51,24 +51,41 @@ public:
     }
 
 private:
+    struct Result {
+        record::RunResult last;
+        record::Summary summary;
+        u64 size = 0;
+    };
+
+    static constexpr const char* what_is_left = "; what was recorded before that can still be read";
+
     int run(const std::vector<std::string>& command) override {
         options_.command = command;
         if (command.empty() && options_.scope.is_command())
             fail("there is nothing to record; give a command, as in `kprof record -- ./app`, or -a or -p");
         if (command.empty() && options_.repeat > 1) fail("--repeat needs a command");
+        const std::optional<Result> result = record_all();
+        if (!result) return exit_code::record_failure;
+        if (!quiet_) summarise(result->summary, result->last, result->size);
+        return static_cast<int>(result->last.status);
+    }
+
+    /// Nothing after a failure that has been reported. Signals are blocked in here, so it says little.
+    std::optional<Result> record_all() {
         const record::OwnProcess state;
         const record::Setup setup = prepare_recording(options_, console_);
-        OutputFile file(path_);
+        OutputFile file(path_, [&state] { return state.was_interrupted(); });
         record::TraceRecording recording(setup, [&file](Bytes chunk) { file.write(chunk); });
-        const record::RunResult last = record_series(*recording, state, file);
-        record::Summary summary;
+        Result result{.last = record_series(*recording, state, file)};
         try {
-            summary = recording->finish();
-        } catch (const Error& error) {
-            fail("{}; what was recorded before that can still be read", error.what());
+            if (!result.last.told_of_failure) result.summary = recording->finish();
+        } catch (const std::exception& error) {
+            console_.say(describe(error) + what_is_left);
         }
-        if (!quiet_) summarise(summary, last, file.size());
-        return static_cast<int>(last.status);
+        if (recording->has_failed()) return std::nullopt;
+        result.size = file.size();
+        path_ = file.final_path();
+        return result;
     }
 
     record::RunResult record_series(record::Recording& recording, const record::OwnProcess& state, OutputFile& file) {
@@ -82,6 +99,10 @@ private:
             has_started = true;
         };
         settings.tick = [&] { show_progress(recording.samples_so_far(), monotonic_time() - start); };
+        settings.failed = [&] {
+            console_.say(fmt::format("{}{}\nThe recording has ended, and the command goes on.", recording.failure(),
+                                     what_is_left));
+        };
         record::RunResult result;
         for (u64 run = 0; run < options_.repeat && result.status == 0 && result.signal == 0 && !result.timed_out &&
                           !recording.has_failed();

@@ -7,6 +7,7 @@ using events::Role;
 Collector::Collector(Profile& profile, Interner& interner, SampleSink& sink, ImageOpener& opener, KernelFrames& kernel,
                      CollectorOptions options)
     : profile_(profile),
+      interner_(interner),
       opener_(opener),
       kernel_(kernel),
       options_(std::move(options)),
@@ -23,13 +24,20 @@ void Collector::begin_run(RunId run, const events::Decoder& decoder, std::vector
     processes_.clear();
     decoder_ = decoder;
     uses_ = std::move(uses);
+    for (const EventUse& use : uses_) {
+        if (use.role == Role::off_cpu && options_.samples_every_switch)
+            stand_in_ = {.event = use.event, .stack = interner_.stack(empty_stack, cut_frame)};
+    }
     outlet_.begin_run(run, epoch, profile_.events.size());
 }
 
 void Collector::process(std::span<const TimedRecord> records) {
     if (records.empty()) return;
     kernel_.refresh();
-    for (const TimedRecord& record : records) apply(decoder_.decode(record.bytes), record.time, record.stack.get());
+    for (const TimedRecord& record : records) {
+        apply(record.end_of_gap != 0 ? events::GapRecord{record.end_of_gap} : decoder_.decode(record.bytes),
+              record.time, record.stack.get());
+    }
     flush_batch();
 }
 
@@ -43,26 +51,52 @@ void Collector::apply(events::Record record, u64 time, const events::StackLoan* 
 void Collector::handle(events::SampleRecord& record) {
     outlet_.note_time(now_);
     const EventUse& use = uses_[record.event];
-    if (use.role == Role::tracking) return;
+    if (use.role == Role::tracking || use.role == Role::switches) return;
+    if (use.role == Role::off_cpu && !can_wait(record.task)) return;
     if (use.role == Role::calls) {
         if (!options_.calls_of_known_tasks_only || processes_.knows(record.task))
             calls_.count(record, use.event, processes_.thread(record.task), now_);
         return;
     }
+    if (!record.counters.empty()) groups_.take_differences(record, decoder_.layout(record.event).counts_by_thread);
     if (batch_.is_full()) flush_batch();
     const Process& process = processes_.process(record.task);
     if (process.inherits_generated_code && !process.jit) jit_of(record.task);
     PendingSample& pending = batch_.add();
     pending.loan = loan_;
     pending.time = now_;
-    pending.thread = processes_.thread(record.task);
+    pending.thread = processes_.thread_on(record.task, record.cpu);
     pending.code = process.code;
     pending.jit = process.jit;
     pending.register_mask =
         options_.can_unwind && !record.registers.empty() ? decoder_.layout(record.event).user_registers : 0;
     pending.relies_on_chain = options_.relies_on_chains;
     pending.record = std::move(record);
-    pending.split_callchain(options_.stacks.byte_order);
+    const std::optional<u64> cookie = pending.split_callchain(options_.stacks.byte_order);
+    if (cookie && pending.register_mask == 0) deferred_.defer_last(*cookie);
+}
+
+bool Collector::can_wait(const events::Task& task) {
+    // The idle task waits for nothing, and one that has exited is switched out for ever.
+    return task.tid > 0 && !processes_.has_exited(task) &&
+           !(options_.starts_with_own_shell && processes_.process(task).execs <= 1);
+}
+
+/// For a thread whose exit was not seen.
+bool Collector::is_last_switch(StackId stack) const {
+    for (int depth = 0; depth < 4; ++depth, stack = profile_.stacks[stack].caller) {
+        if (profile_.function_of(profile_.leaf(stack)).name == "do_task_dead") return true;
+    }
+    return false;
+}
+
+void Collector::handle(const events::SwitchRecord& change) {
+    const i32 tid = change.task.tid;
+    if (!change.out) return waits_.note_wake(tid, now_, batch_.size());
+    // A task that was preempted is waiting for a CPU, not blocked.
+    if (change.preempted || !can_wait(change.task)) return waits_.note_no_wait(tid, batch_.size());
+    if (stand_in_) stand_in_->thread = processes_.thread(change.task);
+    waits_.note_block(tid, now_, batch_.size(), stand_in_);
 }
 
 void Collector::handle(const events::MapRecord& mapping) {
@@ -94,12 +128,17 @@ void Collector::map_code(const events::MapRecord& mapping) {
 void Collector::handle(const events::CommRecord& comm) {
     // perf describes the idle task with such a record.
     if (comm.task.pid == 0 && !comm.exec) return;
-    if (!outside_.hides(comm.task)) processes_.rename(comm, now_);
+    if (outside_.hides(comm.task)) return;
+    processes_.rename(comm, now_);
+    if (!comm.exec) return;
+    deferred_.give_up(comm.task.tid);
+    options_.on_exec(comm.task.pid);
 }
 
 void Collector::handle(const events::ForkRecord& fork) {
     if (fork.task.pid == 0) return;
     processes_.fork(fork, now_);
+    if (!fork.synthetic) groups_.note_birth(fork.task);
     runtimes::Inheritance& inheritance = processes_.process(fork.task).inheritance;
     if (!inheritance.parent) return;
     // What the parent lists later may not be the child's, and one that has listed nothing need not be kept.
@@ -110,7 +149,9 @@ void Collector::handle(const events::ForkRecord& fork) {
 void Collector::handle(const events::ExitRecord& exit) {
     if (exit.task.pid == 0) return;
     processes_.exit(exit, now_);
-    waits_.note_exit(exit.task, now_, batch_.size());
+    deferred_.give_up(exit.task.tid);
+    waits_.note_no_wait(exit.task.tid, batch_.size());
+    if (exit.task.pid == exit.task.tid) options_.on_exit(exit.task.pid, now_);
 }
 
 void Collector::handle(const events::KernelSymbolRecord& symbol) {
@@ -145,7 +186,6 @@ void Collector::flush_batch() {
 void Collector::dispatch(PendingSample& pending) {
     const events::SampleRecord& record = pending.record;
     const EventUse& use = uses_[record.event];
-    if (use.role == Role::off_cpu && !WaitPairer::can_wait(record.task)) return;
     const auto [stack, cut, ends_in_go] = stacks_.build(pending, use.expects_user_frames);
     Sample sample{.event = use.event,
                   .thread = pending.thread,
@@ -153,29 +193,34 @@ void Collector::dispatch(PendingSample& pending) {
                   .stack = stack,
                   .weight = static_cast<double>(record.period)};
     outside_.place(record, sample);
-    const StackedSample stacked{sample, pending.time, cut};
+    StackedSample stacked{sample, pending.time, cut, record.task.pid == 0 && sample.thread == pending.thread};
     if (ends_in_go) outlet_.counts.stacks.note_go(pending.user_chain.size() > 1);
     outlet_.counts.stacks.skipped_callers += pending.skips_caller ? 1 : 0;
     if (cut == CutReason::generated_code && pending.jit && pending.jit->drops_frames)
         outlet_.counts.stacks.runtime = pending.jit->runtime;
-    if (use.role == Role::off_cpu) return waits_.block(record.task.tid, stacked);
+    if (use.role == Role::off_cpu) return waits_.offer_stack(record.task.tid, stacked, is_last_switch(stack));
     if (record.counters.empty()) return outlet_.deliver(stacked);
     for (const events::CounterValue& counter : record.counters) {
-        if (const auto member = decoder_.event_with_id(counter.id))
-            groups_.share(stacked, uses_[*member].event, counter);
+        const auto member = decoder_.event_with_id(counter.id);
+        if (!member || counter.value == 0) continue;
+        stacked.sample.event = uses_[*member].event;
+        stacked.sample.weight = static_cast<double>(counter.value);
+        outlet_.deliver(stacked);
     }
 }
 
 void Collector::settle() {
-    calls_.settle(latest_time_);
+    calls_.settle();
     generated_code_.settle(latest_time_);
     constexpr u64 keep_for = 60 * second;
     if (latest_time_ > keep_for) images_.forget_unused(latest_time_ - keep_for);
 }
 
 void Collector::end_run(u64 time) {
+    deferred_.give_up_all();
     flush_batch();
     waits_.end_run(time);
+    periods_begun_ = processes_.periods_begun();
     processes_.clear();
     settle();
 }
@@ -184,6 +229,11 @@ void Collector::finish() {
     const CollectedCounts& counts = outlet_.counts;
     generated_code_.advise(counts.samples);
     outside_.advise(counts.samples);
+    if (waits_.had_gap() && profile_.has_event(EventKind::waiting))
+        profile_.warnings.add(
+            "records of switches were lost, and the waits around those moments are cut short or left out, so blocked "
+            "time is a lower bound",
+            profile_.losses.samples() != 0 ? "raise -m" : "");
     const double skipped = 100.0 * static_cast<double>(counts.stacks.skipped_callers) /
                            static_cast<double>(std::max<u64>(counts.samples, 1));
     if (skipped >= 1)

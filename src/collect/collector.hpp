@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "collect/call_counter.hpp"
+#include "collect/deferred_chains.hpp"
 #include "collect/group_counters.hpp"
 #include "collect/loss_counter.hpp"
 #include "collect/outside_tasks.hpp"
@@ -34,6 +35,13 @@ struct CollectorOptions {
     /// Stack copies are only for the innermost frames, and frame pointers are for the rest.
     bool relies_on_chains = false;
     bool in_pid_namespace = false;
+    /// Every switch that is recorded has a sample, unless that was lost.
+    bool samples_every_switch = false;
+    /// The first program of each run is a shell of kprof's own, which waits only for the real ones.
+    bool starts_with_own_shell = false;
+    /// Told of each process whose main thread's events have ended.
+    std::function<void(i32 pid, u64 time)> on_exit = [](i32, u64) {};
+    std::function<void(i32 pid)> on_exec = [](i32) {};
 };
 
 /// Turns the kernel's records into a profile's samples, whether they come from a ring or from perf.data, by handing
@@ -45,6 +53,7 @@ public:
 
     /// Forgets the processes of earlier runs. Samples are timed from `epoch`, or from the first of them if that is 0.
     void begin_run(RunId run, const events::Decoder& decoder, std::vector<EventUse> uses, u64 epoch);
+    void learn_ids(const events::Decoder& decoder) { decoder_ = decoder; }
     void count_waits_from(u64 time) { waits_.count_from(time); }
     /// `records` are in time order. Unwinding spreads over threads when there are many.
     void process(std::span<const TimedRecord> records);
@@ -58,6 +67,8 @@ public:
     void finish();
 
     [[nodiscard]] const CollectedCounts& counts() const { return outlet_.counts; }
+    /// Of the run that has ended; see Processes.
+    [[nodiscard]] u64 periods_begun() const { return periods_begun_; }
 
 private:
     void handle(std::monostate /*ignored*/) {}
@@ -68,15 +79,20 @@ private:
     void handle(const events::ExitRecord& exit);
     void handle(const events::LostRecord& lost) { losses_.note(lost); }
     void handle(events::ThrottleRecord pause) { losses_.note(pause); }
-    void handle(const events::SwitchRecord& change) { waits_.note_switch(change, now_, batch_.size()); }
+    void handle(const events::SwitchRecord& change);
+    void handle(events::GapRecord gap) { waits_.note_gap(now_, gap.until, batch_.size()); }
+    void handle(const events::DeferredChainRecord& chain) { deferred_.supply(chain, options_.stacks.byte_order); }
     void handle(const events::KernelSymbolRecord& symbol);
 
+    bool can_wait(const events::Task& task);
+    [[nodiscard]] bool is_last_switch(StackId stack) const;
     void map_code(const events::MapRecord& mapping);
     runtimes::JitProcess& jit_of(const events::Task& task);
     void flush_batch();
     void dispatch(PendingSample& pending);
 
     Profile& profile_;
+    Interner& interner_;
     ImageOpener& opener_;
     KernelFrames& kernel_;
     CollectorOptions options_;
@@ -88,17 +104,21 @@ private:
     StackBuilder stacks_;
     SampleOutlet outlet_;
     WaitPairer waits_{outlet_};
-    GroupCounters groups_{outlet_};
+    DeferredChains deferred_{batch_};
+    GroupCounters groups_;
     CallCounter calls_;
     LossCounter losses_;
     OutsideTasks outside_;
 
     events::Decoder decoder_;
     std::vector<EventUse> uses_;
+    /// For a wait whose sample was lost.
+    std::optional<Sample> stand_in_;
     /// Of the record that is being handled.
     u64 now_ = 0;
     const events::StackLoan* loan_ = nullptr;
     u64 latest_time_ = 0;
+    u64 periods_begun_ = 0;
 };
 
 }  // namespace kprof::collect

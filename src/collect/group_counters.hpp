@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "collect/sample_outlet.hpp"
+#include "base/hash_map.hpp"
 #include "events/records.hpp"
 
 namespace kprof::collect {
@@ -10,20 +10,25 @@ namespace kprof::collect {
 /// A group's leader samples for all its members, each weighted by how far its counter has moved.
 class GroupCounters {
 public:
-    explicit GroupCounters(SampleOutlet& outlet) : outlet_(outlet) {}
+    /// Replaces the value of each counter that was read with the sample by its growth since the last one.
+    void take_differences(events::SampleRecord& record, bool by_thread) {
+        // A thread's id may be given out again, and its counters then start from 0.
+        const u64 owner =
+            by_thread ? pack(static_cast<u32>(record.task.tid), lives_[static_cast<u32>(record.task.tid)]) : 0;
+        for (events::CounterValue& counter : record.counters) {
+            const u64 previous = std::exchange(values_[{counter.id, owner}], counter.value);
+            counter.value -= std::min(previous, counter.value);
+        }
+    }
 
-    /// Gives the leader's stack to the member `event`, whose counter was read with it.
-    void share(StackedSample leader, EventId event, const events::CounterValue& counter) {
-        const u64 previous = std::exchange(values_[counter.id], counter.value);
-        if (counter.value <= previous) return;
-        leader.sample.event = event;
-        leader.sample.weight = static_cast<double>(counter.value - previous);
-        outlet_.deliver(leader);
+    void note_birth(const events::Task& task) {
+        if (lives_.contains(static_cast<u32>(task.tid))) ++lives_[static_cast<u32>(task.tid)];
     }
 
 private:
-    SampleOutlet& outlet_;
-    WordMap<u64> values_;
+    /// By the counter's id, and its thread if each has its own.
+    WordPairMap<u64> values_;
+    WordMap<u32> lives_;
 };
 
 }  // namespace kprof::collect

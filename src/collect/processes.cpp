@@ -10,6 +10,8 @@ Processes::Task& Processes::task_of(const events::Task& task) {
         remove(task.tid);
     }
     ++processes_[task.pid].threads;
+    // It may run unsampled on the CPU of its birth, and on the one that exec moves it to.
+    periods_begun_ += 2;
     Task& added = tasks_[task.tid] = {.pid = task.pid};
     if (task.tid == 0) added.name = "swapper";
     return added;
@@ -39,6 +41,7 @@ void Processes::fork(const events::ForkRecord& record, u64 time) {
     Process& child = processes_[record.task.pid];
     child = {.parent = record.parent.pid, .name = name.value_or(""), .started = time, .threads = child.threads};
     if (record.synthetic) return;
+    child.execs = inherited.execs;
     child.code = inherited.code;
     child.runtime = inherited.runtime;
     child.inherits_generated_code = inherited.jit || inherited.inherits_generated_code;
@@ -50,9 +53,14 @@ void Processes::rename(const events::CommRecord& record, u64 time) {
     Process& owner = processes_[task.pid];
     // Samples that came before a thread's first name belong under that name.
     if (!task.name && task.id) profile_.threads[*task.id].comm = profile_.threads[*task.id].application = record.name;
-    task = {.pid = task.pid, .name = record.name};
+    task = {.pid = task.pid, .name = record.name, .cpus = task.cpus};
     if (record.task.tid == record.task.pid) owner.name = record.name;
-    if (record.exec) owner = {.parent = owner.parent, .name = record.name, .started = time, .threads = owner.threads};
+    if (record.exec)
+        owner = {.parent = owner.parent,
+                 .name = record.name,
+                 .started = time,
+                 .threads = owner.threads,
+                 .execs = owner.execs + 1};
 }
 
 void Processes::exit(const events::ExitRecord& record, u64 time) {
@@ -78,10 +86,19 @@ void Processes::clear() {
     processes_.clear();
     tasks_.clear();
     exiting_.clear();
+    periods_begun_ = 0;
 }
 
-ThreadId Processes::thread(const events::Task& task) {
+ThreadId Processes::thread(const events::Task& task) { return id_of(task, task_of(task)); }
+
+ThreadId Processes::thread_on(const events::Task& task, u32 cpu) {
     Task& known = task_of(task);
+    const u64 bit = u64{1} << cpu % 64;
+    if ((std::exchange(known.cpus, known.cpus | bit) & bit) == 0) ++periods_begun_;
+    return id_of(task, known);
+}
+
+ThreadId Processes::id_of(const events::Task& task, Task& known) {
     if (!known.id) {
         const std::string comm = known.name.value_or(fmt::format(":{}", task.tid));
         const std::string& application = processes_[task.pid].name;
@@ -93,6 +110,11 @@ ThreadId Processes::thread(const events::Task& task) {
 bool Processes::knows(const events::Task& task) const {
     const auto known = tasks_.find(task.tid);
     return known != tasks_.end() && known->second.exited == 0 && known->second.name.has_value();
+}
+
+bool Processes::has_exited(const events::Task& task) const {
+    const auto known = tasks_.find(task.tid);
+    return known != tasks_.end() && known->second.exited != 0;
 }
 
 std::vector<i32> Processes::ancestors(i32 pid) const {

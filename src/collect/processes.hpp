@@ -23,6 +23,8 @@ struct Process {
     /// When it was forked or last called exec; 0 if that was before the recording.
     u64 started = 0;
     size_t threads = 0;
+    /// How often it and its ancestors have called exec during the recording.
+    u32 execs = 0;
 };
 
 /// The live processes and threads, followed through their records in time order.
@@ -39,9 +41,15 @@ public:
     /// These create what they don't know.
     Process& process(const events::Task& task);
     ThreadId thread(const events::Task& task);
+    /// The same, for a sample.
+    ThreadId thread_on(const events::Task& task, u32 cpu);
 
     [[nodiscard]] bool knows(const events::Task& task) const;
+    [[nodiscard]] bool has_exited(const events::Task& task) const;
     [[nodiscard]] std::vector<i32> ancestors(i32 pid) const;
+    /// A thread's events begin a period of their own on each CPU. This is about the most that were begun in this run,
+    /// and so the most that a thread's end left unfinished.
+    [[nodiscard]] u64 periods_begun() const { return periods_begun_; }
 
 private:
     struct Task {
@@ -49,9 +57,12 @@ private:
         std::optional<std::string> name;
         std::optional<ThreadId> id;
         u64 exited = 0;
+        /// A bit for each CPU that it was sampled on.
+        u64 cpus = 0;
     };
 
     Task& task_of(const events::Task& task);
+    ThreadId id_of(const events::Task& task, Task& known);
     void remove(i32 tid);
 
     Profile& profile_;
@@ -60,6 +71,7 @@ private:
     std::unordered_map<i32, Task> tasks_;
     /// A task is still sampled for a moment after its exit record.
     std::deque<std::pair<u64, i32>> exiting_;
+    u64 periods_begun_ = 0;
 };
 
 }  // namespace kprof::collect

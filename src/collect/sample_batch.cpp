@@ -41,13 +41,16 @@ void unwind_sample(PendingSample& pending, unwind::Unwinder& unwinder) {
 
 }  // namespace
 
-void PendingSample::split_callchain(std::endian order) {
+std::optional<u64> PendingSample::split_callchain(std::endian order) {
+    constexpr auto deferred_mark = static_cast<u64>(-640);
+    std::optional<u64> cookie;
     using events::Mode;
     kernel_chain.clear();
     user_chain.clear();
     Mode mode = record.mode;
     for (ByteReader in(record.callchain, order); !in.empty();) {
         const u64 entry = in.read<u64>();
+        if (entry == deferred_mark && !in.empty()) cookie = in.read<u64>();
         if (entry >= static_cast<u64>(PERF_CONTEXT_MAX)) {
             mode = entry == static_cast<u64>(PERF_CONTEXT_KERNEL) ? Mode::kernel
                    : entry == static_cast<u64>(PERF_CONTEXT_USER) ? Mode::user
@@ -61,14 +64,16 @@ void PendingSample::split_callchain(std::endian order) {
     std::vector<RuntimeAddress>& innermost = record.mode == Mode::kernel ? kernel_chain : user_chain;
     innermost.resize(std::max<size_t>(innermost.size(), 1));
     innermost.front() = record.ip;
+    return cookie;
 }
 
-bool SampleBatch::is_full() const { return size_ == samples_per_thread * most_threads; }
+bool SampleBatch::is_full() const { return size_ >= samples_per_thread * most_threads; }
 
 PendingSample& SampleBatch::add() {
     if (size_ == samples_.size()) samples_.emplace_back();
     samples_[size_].user_frames.clear();
     samples_[size_].skips_caller = false;
+    samples_[size_].user_part = PendingSample::UserPart::came_with_it;
     return samples_[size_++];
 }
 

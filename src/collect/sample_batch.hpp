@@ -29,13 +29,14 @@ struct PendingSample {
     /// The kernel's callchain. Like the result of unwinding, both parts are innermost first.
     std::vector<RuntimeAddress> kernel_chain;
     std::vector<RuntimeAddress> user_chain;
+    enum class UserPart : u8 { came_with_it, came_later, never_came } user_part = UserPart::came_with_it;
     std::vector<unwind::Location> user_frames;
     unwind::Ending ending;
     /// It has only the chain, which starts in a function without a frame.
     bool skips_caller = false;
 
-    /// Fills the two chains from the record.
-    void split_callchain(std::endian order);
+    /// Fills the two chains from the record. Returns the cookie of a user chain that was put off.
+    std::optional<u64> split_callchain(std::endian order);
 };
 
 /// Samples that wait to be unwound together, on several threads when there are many.
@@ -46,6 +47,7 @@ public:
 
     /// For the caller to fill in.
     PendingSample& add();
+    PendingSample take_last() { return std::exchange(samples_[--size_], {}); }
     /// In the order in which they came. They are valid until `clear`.
     std::span<PendingSample> samples() { return {samples_.data(), size_}; }
     void unwind();

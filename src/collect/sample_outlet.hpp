@@ -11,8 +11,14 @@ namespace kprof::collect {
 struct CollectedCounts {
     u64 samples = 0;
     StackFaults stacks;
-    /// For each event, in the current run.
-    std::vector<double> weights;
+    struct OfEvent {
+        double samples = 0;
+        double weight = 0;
+        /// The part of the weight that is the idle task's.
+        double idle = 0;
+    };
+    /// In the current run.
+    std::vector<OfEvent> events;
 };
 
 /// A sample with its stack, still on the kernel's clock.
@@ -20,6 +26,7 @@ struct StackedSample {
     Sample sample;
     u64 time = 0;
     std::optional<CutReason> cut;
+    bool is_idle = false;
 };
 
 /// Where the collector's roles hand in their samples. It gives them their run and time, and counts them.
@@ -31,20 +38,25 @@ public:
     void begin_run(RunId run, u64 epoch, size_t events) {
         run_ = run;
         epoch_ = epoch;
-        counts.weights.assign(events, 0);
+        counts.events.assign(events, {});
     }
     void note_time(u64 time) { epoch_ = epoch_ != 0 ? epoch_ : time; }
+
+    [[nodiscard]] u64 since_start(u64 time) const { return time - std::min(time, epoch_); }
 
     void deliver(const StackedSample& stacked) {
         ++counts.samples;
         if (stacked.cut) ++counts.stacks.cut[static_cast<size_t>(*stacked.cut)];
-        counts.weights[stacked.sample.event] += stacked.sample.weight;
+        CollectedCounts::OfEvent& sums = counts.events[stacked.sample.event];
+        sums.samples += 1;
+        sums.weight += stacked.sample.weight;
+        sums.idle += stacked.is_idle ? stacked.sample.weight : 0;
         deliver_sum(stacked.sample, stacked.time);
     }
     /// For what was counted rather than sampled.
     void deliver_sum(Sample sum, u64 time) {
         sum.run = run_;
-        sum.time = time > epoch_ ? (time - epoch_) / microsecond : 0;
+        sum.time = since_start(time) / microsecond;
         sink_.add(sum);
     }
 

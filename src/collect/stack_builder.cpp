@@ -100,7 +100,9 @@ StackId StackBuilder::add_kernel_frames(u64 time, StackId stack) {
 
 void StackBuilder::draft(PendingSample& sample, bool expects_user_frames) {
     const events::SampleRecord& record = sample.record;
-    const bool chain_is_cut = sample.kernel_chain.size() + sample.user_chain.size() >= options_.longest_chain;
+    const bool is_one_chain = sample.user_part == PendingSample::UserPart::came_with_it;
+    const bool chain_is_cut =
+        sample.kernel_chain.size() + (is_one_chain ? sample.user_chain.size() : 0) >= options_.longest_chain;
     draft_.kernel.swap(sample.kernel_chain);
     draft_.kernel_cut =
         chain_is_cut && sample.user_chain.empty() ? std::optional(CutReason::chain_limit) : std::nullopt;
@@ -111,7 +113,9 @@ void StackBuilder::draft(PendingSample& sample, bool expects_user_frames) {
         // Registers that couldn't be unwound mean that there are user frames, unseen.
         if (draft_.user.empty())
             sample.ending = {record.registers.empty() ? std::nullopt : std::optional(CutReason::unknown)};
-        if (!expects_user_frames || (record.callchain.empty() && record.registers.empty())) sample.ending = {};
+        if (!expects_user_frames || (is_one_chain && record.callchain.empty() && record.registers.empty()))
+            sample.ending = {};
+        if (sample.user_part == PendingSample::UserPart::never_came) sample.ending = {CutReason::unknown};
     }
     draft_.user_cut = sample.ending.cut;
     if (draft_.user_cut == CutReason::copy_size && !record.stack_filled) draft_.user_cut = CutReason::untouched_stack;

@@ -14,6 +14,8 @@ struct TimedRecord {
     std::shared_ptr<const void> owner;
     /// A live sample's stack, which `bytes` leave out.
     std::shared_ptr<events::StackLoan> stack;
+    /// If not 0, it has no bytes and stands for a GapRecord.
+    u64 end_of_gap = 0;
 };
 
 /// Puts the records of several rings in order. Records with the same time keep the order in which they came.

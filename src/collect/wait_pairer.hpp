@@ -4,45 +4,59 @@
 #include <unordered_map>
 
 #include "collect/sample_outlet.hpp"
-#include "events/records.hpp"
 
 namespace kprof::collect {
 
-/// Pairs the stack at which a thread blocked with the switch that woke it, and weighs it by the time between.
-/// Stacks are built in batches, so each switch waits here until the samples before it have theirs.
+/// A wait lasts from a thread's switch out to its switch in, and has the stack of the sample just before it.
+/// Stacks are built in batches, so each switch waits here until the samples before it have theirs. `position` is the
+/// number of those.
 class WaitPairer {
 public:
     explicit WaitPairer(SampleOutlet& outlet) : outlet_(outlet) {}
 
-    /// `position` is the number of samples of the batch that came before.
-    void note_switch(const events::SwitchRecord& record, u64 time, size_t position);
-    void note_exit(const events::Task& task, u64 time, size_t position);
+    /// `stand_in` is for a wait whose own sample was lost; without one, such a wait is left out.
+    void note_block(i32 tid, u64 time, size_t position, const std::optional<Sample>& stand_in);
+    void note_wake(i32 tid, u64 time, size_t position);
+    /// The thread was only preempted, or it has exited.
+    void note_no_wait(i32 tid, size_t position);
+    /// Any thread may have woken unseen in this stretch.
+    void note_gap(u64 time, u64 until, size_t position);
+
     /// Acts on the switches that came before the batch's sample at `position`.
     void catch_up(size_t position);
+    /// `is_last` is for the switch of a thread that will never run again.
+    void offer_stack(i32 tid, const StackedSample& sample, bool is_last) { waits_[tid] = {sample, is_last}; }
 
-    /// The idle task waits for nothing.
-    static bool can_wait(const events::Task& task) { return task.tid > 0; }
-    void block(i32 tid, const StackedSample& sample) { blocked_[tid] = sample; }
     /// Only what comes after `time` counts of any wait.
     void count_from(u64 time) { earliest_ = time; }
     /// Threads that are still blocked are charged up to `time`.
     void end_run(u64 time);
+    [[nodiscard]] bool had_gap() const { return end_of_gap_ != 0; }
 
 private:
-    enum class Change { wakes, was_not_blocked };
+    enum class Change { blocks, wakes, does_not_wait, gap };
     struct Switch {
+        Change change = Change::wakes;
         size_t position = 0;
         i32 tid = 0;
         u64 time = 0;
-        Change change = Change::wakes;
+        std::optional<Sample> stand_in;
+        u64 end_of_gap = 0;
+    };
+    struct Wait {
+        StackedSample stacked;
+        bool is_last = false;
+        bool has_begun = false;
     };
 
-    void charge(StackedSample wait, u64 until);
+    void begin(const Switch& block);
+    void charge(const Wait& wait, u64 until);
 
     SampleOutlet& outlet_;
     u64 earliest_ = 0;
+    u64 end_of_gap_ = 0;
     std::deque<Switch> switches_;
-    std::unordered_map<i32, StackedSample> blocked_;
+    std::unordered_map<i32, Wait> waits_;
 };
 
 }  // namespace kprof::collect

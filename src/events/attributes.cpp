@@ -22,7 +22,8 @@ perf_event_attr attributes_for(const Plan& plan, const EventSpec& spec, const En
     attributes.use_clockid = 1;
     attributes.clockid = CLOCK_MONOTONIC;
     attributes.sample_id_all = 1;
-    attributes.read_format = plan.counts_losses ? format_lost : 0;
+    attributes.read_format =
+        PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING | (plan.counts_losses ? format_lost : 0);
     attributes.sample_type =
         PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CPU;
     attributes.freq = spec.frequency != 0 ? 1 : 0;
@@ -34,6 +35,8 @@ perf_event_attr attributes_for(const Plan& plan, const EventSpec& spec, const En
         attributes.mmap = attributes.mmap2 = attributes.comm = attributes.comm_exec = attributes.task = 1;
         attributes.build_id = plan.reports_build_ids ? 1 : 0;
         attributes.ksymbol = plan.reports_kernel_symbols && plan.samples_kernel() ? 1 : 0;
+    } else if (spec.role == Role::switches) {
+        attributes.context_switch = 1;
     } else if (spec.role == Role::calls) {
         attributes.sample_type |= PERF_SAMPLE_RAW;
         // The kernel insists on this for ftrace's events, chain or no chain.
@@ -49,7 +52,6 @@ perf_event_attr attributes_for(const Plan& plan, const EventSpec& spec, const En
             attributes.sample_stack_user = plan.stack_bytes;
         }
     }
-    if (spec.role == Role::off_cpu) attributes.context_switch = 1;
     return attributes;
 }
 

@@ -9,6 +9,7 @@ namespace {
 
 // Newer than the headers of the oldest supported distribution.
 constexpr u64 branch_counters = 1U << 19;
+constexpr u32 deferred_callchain = 22;
 
 /// The bytes taken up by those of these one-word fields that are present.
 size_t size_of_fields(u64 present, u64 fields) { return 8 * static_cast<size_t>(std::popcount(present & fields)); }
@@ -191,6 +192,8 @@ Record Decoder::decode(Bytes record) const {
             symbol.name = in.c_string();
             return symbol;
         }
+        case deferred_callchain:
+            return DeferredChainRecord{trailer(body).first, in.read<u64>(), in.take(in.read<u64>(), 8)};
         default:
             return {};
     }

@@ -20,6 +20,8 @@ struct Layout {
     /// For samples that don't carry their own.
     u64 period = 1;
     bool sample_id_all = true;
+    /// The counters that a sample reads are its thread's own, as those of an inherited event are.
+    bool counts_by_thread = false;
 };
 
 struct RecordHeader {

@@ -23,7 +23,7 @@ size_t suitable_pages(const Plan& plan, size_t cpus) {
     for (const EventSpec& spec : plan.events) {
         if (spec.role == Role::calls) {
             bytes_a_second += 160 * mebibyte;
-        } else if (spec.role != Role::tracking) {
+        } else if (spec.has_samples()) {
             const bool timer = unit_of(spec.encodings.front().type, spec.encodings.front().config) == "nanoseconds";
             bytes_a_second += sample_bytes(plan) * (spec.frequency != 0 ? spec.frequency
                                                     : timer             ? second / spec.period
@@ -37,6 +37,15 @@ size_t suitable_pages(const Plan& plan, size_t cpus) {
 /// The role of the ring that an event writes to.
 Role channel_role(Role role) { return role == Role::off_cpu ? Role::sampling : role; }
 
+size_t fewest_pages(const Plan& plan) { return std::bit_ceil(2 * sample_bytes(plan) / page_size() + 1); }
+
+bool has(const std::vector<u32>& cpus, u32 cpu) { return std::binary_search(cpus.begin(), cpus.end(), cpu); }
+
+EventSet::Totals read_totals(const Descriptor& event) {
+    EventSet::Totals totals;
+    return read(event.get(), &totals, sizeof totals) > 0 ? totals : EventSet::Totals();
+}
+
 [[noreturn]] void refuse(const EventSpec& spec, i32 thread, int error) {
     if (error == EMFILE || error == ENFILE)
         fail("cannot open {} for every thread and CPU: {}; raise `ulimit -Hn`", spec.name, describe_errno(error));
@@ -49,75 +58,84 @@ Role channel_role(Role role) { return role == Role::off_cpu ? Role::sampling : r
 
 }  // namespace
 
-EventSet::EventSet(const Plan& plan, const Target& target) : event_count_(plan.events.size()) {
-    const size_t fewest = std::bit_ceil(2 * sample_bytes(plan) / page_size() + 1);
-    size_t pages = std::max(
-        fewest, plan.ring_pages != 0 ? std::bit_ceil(plan.ring_pages) : suitable_pages(plan, target.cpus.size()));
-    for (; !open_all(plan, target, pages); pages /= 2) {
-        if (pages / 2 < fewest)
+EventSet::EventSet(const Plan& plan, Target target)
+    : plan_(plan), target_(std::move(target)), decoder_(plan.decoder()) {
+    pages_ = std::max(fewest_pages(plan), plan.ring_pages != 0 ? std::bit_ceil(plan.ring_pages)
+                                                               : suitable_pages(plan, target_.cpus.size()));
+    for (const std::vector<u32> cpus = present_cpus({}); !open_on(cpus, true); pages_ /= 2) {
+        if (pages_ / 2 < fewest_pages(plan))
             fail("cannot map the sample buffers within the locked-memory limit; {}", locked_memory_remedy());
         cramped_ = true;
+        channels_.clear();
+        opened_.clear();
     }
     if (opened_.empty()) fail("there is nothing to sample: the target has exited, or its CPUs are offline");
-    std::stable_partition(channels_.begin(), channels_.end(),
-                          [](const Channel& channel) { return channel.role != Role::tracking; });
 }
 
-bool EventSet::open_all(const Plan& plan, const Target& target, size_t pages) {
-    channels_.clear();
-    opened_.clear();
-    decoder_ = plan.decoder();
-    for (size_t index = 0; index < plan.events.size(); ++index) {
-        const size_t ring_pages =
-            plan.events[index].role == Role::tracking ? std::clamp<size_t>(pages / 8, 16, 512) : pages;
-        for (const Encoding& encoding : plan.events[index].encodings) {
-            if (!open_encoding(plan, index, encoding, target, ring_pages)) return false;
+bool EventSet::is_bound_to_cpus(const EventSpec& spec) const {
+    // An inherited copy would lose its filter and trace the whole kernel, so calls are always taken per CPU.
+    return target_.threads.empty() || spec.role == Role::calls;
+}
+
+bool EventSet::open_on(const std::vector<u32>& cpus, bool with_threads) {
+    const std::vector<u32> online = online_cpus({});
+    for (size_t index = 0; index < plan_.events.size(); ++index) {
+        const EventSpec& spec = plan_.events[index];
+        if (!with_threads && !is_bound_to_cpus(spec)) continue;
+        for (const Encoding& encoding : spec.encodings) {
+            for (const u32 cpu : cpus) {
+                // A process may map its code, and a thread wake, on any CPU.
+                if (spec.has_samples() && !has(target_.cpus, cpu)) continue;
+                if (!encoding.cpus.empty() && !has(encoding.cpus, cpu)) continue;
+                if (!open_encoding(index, encoding, cpu, has(online, cpu))) return false;
+            }
         }
     }
+    std::stable_partition(channels_.begin(), channels_.end(),
+                          [](const Channel& channel) { return channel.role != Role::tracking; });
     return true;
 }
 
-bool EventSet::open_encoding(const Plan& plan, size_t index, const Encoding& encoding, const Target& target,
-                             size_t pages) {
-    const EventSpec& spec = plan.events[index];
-    // A process may map its code on any CPU, and before it joins the cgroup.
+bool EventSet::open_encoding(size_t index, const Encoding& encoding, u32 cpu, bool is_online) {
+    const EventSpec& spec = plan_.events[index];
     const bool tracking = spec.role == Role::tracking;
-    const bool in_cgroup = target.cgroup >= 0 && !tracking;
-    // An inherited copy would lose its filter and trace the whole kernel, so calls are always taken per CPU.
-    const bool per_cpu = target.threads.empty() || spec.role == Role::calls;
+    // Nor need a process be in the cgroup when it maps its code or wakes.
+    const bool in_cgroup = target_.cgroup >= 0 && spec.has_samples();
+    const bool per_cpu = is_bound_to_cpus(spec);
     const std::vector<i32> threads = per_cpu    ? std::vector<i32>{-1}
-                                     : tracking ? target.tracked_threads
-                                                : target.threads;
+                                     : tracking ? target_.tracked_threads
+                                                : target_.threads;
+    // The allowance of locked memory counts only the CPUs that are online.
+    const size_t usual = is_online ? pages_ : std::max(pages_ / 4, fewest_pages(plan_));
+    const size_t pages = spec.has_samples() ? usual : std::clamp<size_t>(usual / 8, 16, tracking ? 512 : 2048);
 
-    perf_event_attr attributes = attributes_for(plan, spec, encoding);
-    attributes.inherit = !per_cpu && (target.descendants || tracking) ? 1 : 0;
+    perf_event_attr attributes = attributes_for(plan_, spec, encoding);
+    attributes.inherit = !per_cpu && (target_.descendants || tracking) ? 1 : 0;
     // A wait may begin before the delay ends, and is known only from its beginning.
-    const bool delayed = target.delayed && !tracking && spec.role != Role::off_cpu;
-    attributes.enable_on_exec = !per_cpu && target.start_on_exec && !delayed ? 1 : 0;
+    const bool delayed = target_.delayed && (spec.role == Role::sampling || spec.role == Role::calls);
+    attributes.enable_on_exec = !per_cpu && target_.start_on_exec && !delayed ? 1 : 0;
     attributes.watermark = 1;
     attributes.wakeup_watermark = static_cast<u32>(pages * page_size() / 4);
-    for (const u32 cpu : tracking ? online_cpus({}) : target.cpus) {
-        if (!encoding.cpus.empty() && !std::binary_search(encoding.cpus.begin(), encoding.cpus.end(), cpu)) continue;
-        for (const i32 thread : threads) {
-            Descriptor event = open_event(attributes, in_cgroup ? target.cgroup : thread, static_cast<int>(cpu),
-                                          in_cgroup ? PERF_FLAG_PID_CGROUP : 0);
-            // The thread has exited, or the CPU has gone offline.
-            if (!event && (errno == ESRCH || errno == ENODEV)) continue;
-            // The kernel hands this controller down by itself, but only once any has been enabled, as systemd does.
-            if (!event && errno == ENOENT && in_cgroup)
-                fail(
-                    "the cgroup has no perf_event controller; run `echo +pids | sudo tee "
-                    "/sys/fs/cgroup/cgroup.subtree_control`, or name one in cgroup v1's perf_event hierarchy");
-            if (!event) refuse(spec, thread, errno);
-            if (!spec.filter.empty() && ioctl(event.get(), PERF_EVENT_IOC_SET_FILTER, spec.filter.c_str()) != 0) {
-                fail("the kernel refused the filter {}: {}", spec.filter, describe_errno());
-            }
-            if (!attach(event, cpu, channel_role(spec.role), pages)) return false;
-            u64 id = 0;
-            ioctl(event.get(), PERF_EVENT_IOC_ID, &id);
-            decoder_.add_id(id, index);
-            opened_.push_back({std::move(event), index, attributes.enable_on_exec != 0, delayed});
+
+    for (const i32 thread : threads) {
+        Descriptor event = open_event(attributes, in_cgroup ? target_.cgroup : thread, static_cast<int>(cpu),
+                                      in_cgroup ? PERF_FLAG_PID_CGROUP : 0);
+        // The thread has exited, or the CPU is offline.
+        if (!event && (errno == ESRCH || errno == ENODEV || !is_online)) continue;
+        // The kernel hands this controller down by itself, but only once any has been enabled, as systemd does.
+        if (!event && errno == ENOENT && in_cgroup)
+            fail(
+                "the cgroup has no perf_event controller; run `echo +pids | sudo tee "
+                "/sys/fs/cgroup/cgroup.subtree_control`, or name one in cgroup v1's perf_event hierarchy");
+        if (!event) refuse(spec, thread, errno);
+        if (!spec.filter.empty() && ioctl(event.get(), PERF_EVENT_IOC_SET_FILTER, spec.filter.c_str()) != 0) {
+            fail("the kernel refused the filter {}: {}", spec.filter, describe_errno());
         }
+        if (!attach(event, cpu, channel_role(spec.role), pages)) return false;
+        u64 id = 0;
+        ioctl(event.get(), PERF_EVENT_IOC_ID, &id);
+        decoder_.add_id(id, index);
+        opened_.push_back({std::move(event), index, cpu, thread, attributes.enable_on_exec != 0, delayed});
     }
     return true;
 }
@@ -145,6 +163,7 @@ void EventSet::enable() {
 }
 
 void EventSet::enable_delayed() {
+    target_.delayed = false;
     for (const Opened& event : opened_) {
         if (event.delayed) ioctl(event.descriptor.get(), PERF_EVENT_IOC_ENABLE, 0);
     }
@@ -177,21 +196,55 @@ bool EventSet::target_is_alive() const {
     });
 }
 
-void EventSet::drain(const std::function<std::shared_ptr<StackLoan>(Bytes, Role)>& consume,
-                     const Ring::Recall& recall) {
-    for (Channel& channel : channels_)
-        channel.ring.drain([&](Bytes record) { return consume(record, channel.role); }, recall);
+void EventSet::drain(const Consumer& consumer) {
+    for (Channel& channel : channels_) {
+        const bool overflowed =
+            channel.ring.drain([&](Bytes record) { return consumer.record(record, channel.role); }, consumer.recall);
+        consumer.end_of_ring(channel.role, overflowed);
+    }
 }
 
 std::vector<EventSet::Totals> EventSet::totals() const {
-    std::vector<Totals> totals(event_count_);
+    std::vector<Totals> totals(plan_.events.size());
+    // A thread has an event for each CPU, and each of them is enabled wherever the thread runs.
+    std::map<std::pair<size_t, i32>, u64> enabled_by_thread;
     for (const Opened& event : opened_) {
-        Totals own;
-        if (read(event.descriptor.get(), &own, sizeof own) <= 0) continue;
-        totals[event.event].count += own.count;
-        totals[event.event].lost += own.lost;
+        const Totals own = read_totals(event.descriptor);
+        Totals& sum = totals[event.event];
+        u64& so_far = enabled_by_thread[{event.event, event.thread}];
+        const u64 more = event.thread < 0 ? own.enabled : own.enabled - std::min(own.enabled, so_far);
+        so_far += more;
+        sum = {sum.count + own.count, sum.enabled + more, sum.running + own.running, sum.lost + own.lost};
     }
     return totals;
+}
+
+bool EventSet::has_events_of_cpus() const {
+    return std::any_of(plan_.events.begin(), plan_.events.end(),
+                       [this](const EventSpec& spec) { return is_bound_to_cpus(spec); });
+}
+
+std::optional<u64> EventSet::clock_of(u32 cpu) const {
+    // The last of them is in no cgroup, whose clock would stop with its tasks.
+    const auto newest = std::find_if(opened_.rbegin(), opened_.rend(),
+                                     [cpu](const Opened& event) { return event.cpu == cpu && event.thread < 0; });
+    if (newest != opened_.rend() && !(newest->delayed && target_.delayed))
+        return read_totals(newest->descriptor).enabled;
+    const bool should_have_one = std::any_of(plan_.events.begin(), plan_.events.end(), [&](const EventSpec& spec) {
+        return is_bound_to_cpus(spec) && (!spec.has_samples() || has(target_.cpus, cpu));
+    });
+    return should_have_one && newest == opened_.rend() ? std::optional(u64{0}) : std::nullopt;
+}
+
+void EventSet::reopen(u32 cpu) {
+    for (const Opened& event : opened_) {
+        if (event.cpu == cpu && event.thread < 0) ioctl(event.descriptor.get(), PERF_EVENT_IOC_DISABLE, 0);
+    }
+    const size_t first = opened_.size();
+    if (!open_on({cpu}, false)) cramped_ = true;
+    for (size_t i = opened_.size(); i-- > first;) {
+        if (!opened_[i].delayed) ioctl(opened_[i].descriptor.get(), PERF_EVENT_IOC_ENABLE, 0);
+    }
 }
 
 }  // namespace kprof::events

@@ -16,6 +16,7 @@ struct Target {
     std::vector<i32> threads;
     /// These and their siblings, any of which may change what the process has mapped.
     std::vector<i32> tracked_threads;
+    /// Some may be offline.
     std::vector<u32> cpus;
     /// Also the threads and processes that these start.
     bool descendants = true;
@@ -30,13 +31,24 @@ struct Target {
 /// so that a flood of samples can't crowd them out.
 class EventSet {
 public:
+    /// Times are in nanoseconds, summed over the sampled threads or CPUs.
     struct Totals {
         /// What the event counted, sampled or not.
         u64 count = 0;
+        /// For how long the target ran with the event enabled, and for how much of that the event had a counter.
+        u64 enabled = 0;
+        u64 running = 0;
         u64 lost = 0;
     };
+    /// Told of each ring's records, and then whether the ring may have overflowed.
+    struct Consumer {
+        std::function<std::shared_ptr<StackLoan>(Bytes, Role)> record;
+        Ring::Recall recall;
+        std::function<void(Role, bool overflowed)> end_of_ring = [](Role, bool) {};
+    };
 
-    EventSet(const Plan& plan, const Target& target);
+    /// The plan must outlive it.
+    EventSet(const Plan& plan, Target target);
 
     /// Events that wait for an exec are left to it.
     void enable();
@@ -52,9 +64,17 @@ public:
     [[nodiscard]] bool target_is_alive() const;
 
     /// Samples go first, so that every mapping that they depend on is in the same pass.
-    void drain(const std::function<std::shared_ptr<StackLoan>(Bytes, Role)>& consume, const Ring::Recall& recall);
+    void drain(const Consumer& consumer);
     /// For each of the plan's events.
     [[nodiscard]] std::vector<Totals> totals() const;
+    [[nodiscard]] const std::vector<u32>& cpus() const { return target_.cpus; }
+    [[nodiscard]] bool has_events_of_cpus() const;
+    /// The events of a CPU end when it goes offline, while those of a thread go on. This clock stops when they do.
+    /// Nothing for a CPU that is to have none, or none yet.
+    [[nodiscard]] std::optional<u64> clock_of(u32 cpu) const;
+    /// Replaces the events of a CPU that has come online. The decoder learns their ids.
+    void reopen(u32 cpu);
+
     /// Set if the locked-memory limit made the rings smaller than they should be.
     [[nodiscard]] bool rings_are_cramped() const { return cramped_; }
 
@@ -62,6 +82,9 @@ private:
     struct Opened {
         Descriptor descriptor;
         size_t event = 0;
+        u32 cpu = 0;
+        /// -1 for all that runs on the CPU.
+        i32 thread = -1;
         bool waits_for_exec = false;
         bool delayed = false;
     };
@@ -74,12 +97,15 @@ private:
     };
 
     /// Returns false if the rings don't fit in the locked-memory limit.
-    bool open_all(const Plan& plan, const Target& target, size_t pages);
-    bool open_encoding(const Plan& plan, size_t index, const Encoding& encoding, const Target& target, size_t pages);
+    bool open_on(const std::vector<u32>& cpus, bool with_threads);
+    bool open_encoding(size_t index, const Encoding& encoding, u32 cpu, bool is_online);
     bool attach(const Descriptor& event, u32 cpu, Role role, size_t pages);
+    [[nodiscard]] bool is_bound_to_cpus(const EventSpec& spec) const;
 
+    const Plan& plan_;
+    Target target_;
+    size_t pages_ = 0;
     Decoder decoder_;
-    size_t event_count_ = 0;
     std::vector<Opened> opened_;
     std::vector<Channel> channels_;
     bool cramped_ = false;

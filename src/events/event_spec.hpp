@@ -22,8 +22,10 @@ struct Encoding {
 enum class Role : u8 {
     /// Ordinary samples.
     sampling,
-    /// A stack at each switch out, and a record of the switch back in.
+    /// A stack at each switch out.
     off_cpu,
+    /// No samples; a record of each switch out and in.
+    switches,
     /// Each call of the kernel functions that pass the filter.
     calls,
     /// No samples; records of processes and mappings.
@@ -46,6 +48,8 @@ struct EventSpec {
     /// cpu-clock can stand in for it.
     bool is_cycles = false;
     std::string filter;
+
+    [[nodiscard]] bool has_samples() const { return role != Role::tracking && role != Role::switches; }
 };
 
 /// "nanoseconds", "cycles" or "count".

@@ -1,7 +1,5 @@
 #include "events/plan.hpp"
 
-#include <set>
-
 #include "base/clock.hpp"
 #include "base/text.hpp"
 #include "events/attributes.hpp"
@@ -54,10 +52,18 @@ public:
         if (uses_default_) specs = parse_events("cycles", roots_);
         check_access();
         const EventSpec tracking = settle_features();
-        std::set<std::string> names;
         for (EventSpec& spec : specs) {
             settle(spec);
-            if (names.insert(spec.name).second) plan_.events.push_back(spec);
+            const auto is_same = [&spec](const EventSpec& known) {
+                return known.name == spec.name && known.encodings == spec.encodings && known.user == spec.user &&
+                       known.kernel == spec.kernel && known.period == spec.period && known.frequency == spec.frequency;
+            };
+            if (std::none_of(plan_.events.begin(), plan_.events.end(), is_same)) {
+                plan_.events.push_back(spec);
+            } else {
+                plan_.remarks.push_back(
+                    fmt::format("{} was given twice in the same way, and is sampled once", spec.name));
+            }
         }
         if (off_cpu) {
             need_kernel("--off-cpu");
@@ -67,6 +73,11 @@ public:
         if (!request_.count_calls.empty()) {
             need_kernel("--count-calls");
             plan_.events.push_back(call_counting_event(request_.count_calls, roots_));
+        }
+        if (off_cpu) {
+            EventSpec& switches = plan_.events.emplace_back(tracking);
+            switches.name = "switches";
+            switches.role = Role::switches;
         }
         plan_.events.push_back(tracking);
         return plan_;
@@ -114,7 +125,7 @@ private:
         const Encoding& encoding = spec.encodings.front();
         if (!spec.user || happens_only_in_kernel(encoding) || encoding.type == PERF_TYPE_TRACEPOINT)
             need_kernel("the event " + spec.name);
-        if (spec.kernel && request_.kernel && kernel_refusal_ != 0 && !std::exchange(said_user_only_, true)) {
+        if (spec.kernel && request_.kernel && kernel_refusal_ != 0 && !std::exchange(plan_.kernel_is_refused, true)) {
             plan_.warnings.add("kernel time is left out, because " + explain(Access::kernel, kernel_refusal_));
         }
         spec.kernel = spec.kernel && request_.kernel && kernel_refusal_ == 0;
@@ -187,7 +198,6 @@ private:
     Plan plan_;
     int kernel_refusal_ = 0;
     bool uses_default_ = false;
-    bool said_user_only_ = false;
 };
 
 }  // namespace

@@ -32,7 +32,7 @@ struct Request {
     bool user_chains = false;
 };
 
-/// What this kernel will grant of a request. The tracking event comes last.
+/// What this kernel will grant of a request. The events without samples come last, and of them that for tracking.
 struct Plan {
     std::vector<EventSpec> events;
     CallGraph call_graph = CallGraph::dwarf;
@@ -44,6 +44,8 @@ struct Plan {
     u32 longest_chain = 127;
     /// The position in `events` of the first one that was asked for by name.
     size_t first_named = 0;
+    /// Kernel time was wanted, and may not be sampled.
+    bool kernel_is_refused = false;
     /// Features of newer kernels.
     bool counts_losses = true;
     bool reports_build_ids = true;

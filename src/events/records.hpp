@@ -96,7 +96,19 @@ struct KernelSymbolRecord {
     std::string name;
 };
 
+/// The user part of the callchains of a thread's samples, which the kernel put off until it returned to user space.
+struct DeferredChainRecord {
+    Task task;
+    u64 cookie = 0;
+    Bytes callchain;
+};
+
+/// Not the kernel's own: records of switches or exits may be missing from this one's time on.
+struct GapRecord {
+    u64 until = 0;
+};
+
 using Record = std::variant<std::monostate, SampleRecord, MapRecord, CommRecord, ForkRecord, ExitRecord, LostRecord,
-                            ThrottleRecord, SwitchRecord, KernelSymbolRecord>;
+                            ThrottleRecord, SwitchRecord, KernelSymbolRecord, DeferredChainRecord, GapRecord>;
 
 }  // namespace kprof::events

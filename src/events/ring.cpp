@@ -25,14 +25,15 @@ u64 Ring::end_loans_before(u64 position, const Recall& recall) {
     return next_;
 }
 
-void Ring::drain(const Consume& consume, const Recall& recall) {
+bool Ring::drain(const Consume& consume, const Recall& recall) {
     auto& control = *reinterpret_cast<perf_event_mmap_page*>(mapping_->data());
     const Bytes data = mapping_->bytes().substr(control.data_offset, control.data_size);
     const u64 head = std::atomic_ref(control.data_head).load(std::memory_order_acquire);
     const u64 oldest_lent = head - std::min<u64>(head, data.size() / 3);
+    const u64 tail = control.data_tail;
     while (true) {
         std::atomic_ref(control.data_tail).store(end_loans_before(oldest_lent, recall), std::memory_order_release);
-        if (next_ >= head) return;
+        if (next_ >= head) break;
         const size_t offset = next_ & (data.size() - 1);
         const size_t size = ByteReader(data.substr(offset), std::endian::native).read<perf_event_header>().size;
         if (size < sizeof(perf_event_header)) fail("the kernel's buffer holds a record of {} bytes", size);
@@ -49,6 +50,8 @@ void Ring::drain(const Consume& consume, const Recall& recall) {
         }
         next_ += size;
     }
+    constexpr u64 small_record = 256;
+    return std::atomic_ref(control.data_head).load(std::memory_order_acquire) - tail + small_record > data.size();
 }
 
 }  // namespace kprof::events

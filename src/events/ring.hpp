@@ -24,7 +24,8 @@ public:
     static std::optional<Ring> map(const Descriptor& event, size_t pages);
 
     /// Hands over each waiting record, and frees all but a third of the ring at most, which loans may hold.
-    void drain(const Consume& consume, const Recall& recall);
+    /// Returns whether a small record may have found no room since the last time.
+    bool drain(const Consume& consume, const Recall& recall);
 
 private:
     struct Lent {

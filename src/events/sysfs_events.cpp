@@ -135,4 +135,9 @@ std::vector<u32> online_cpus(const SystemRoots& roots) {
     return cpus;
 }
 
+std::vector<u32> present_cpus(const SystemRoots& roots) {
+    const std::vector<u32> cpus = cpus_in(roots.sys + "/devices/system/cpu/present");
+    return cpus.empty() ? online_cpus(roots) : cpus;
+}
+
 }  // namespace kprof::events

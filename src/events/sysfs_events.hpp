@@ -32,5 +32,7 @@ std::optional<u64> tracepoint_id(const SystemRoots& roots, std::string_view name
 std::vector<std::string> tracepoint_names(const SystemRoots& roots);
 
 std::vector<u32> online_cpus(const SystemRoots& roots);
+/// Also those that are offline, and may come back.
+std::vector<u32> present_cpus(const SystemRoots& roots);
 
 }  // namespace kprof::events

@@ -1,6 +1,7 @@
 #include "base/limits.hpp"
 #include "base/text.hpp"
 #include "base/unicode.hpp"
+#include "formats/folded_doubts.hpp"
 #include "formats/readers.hpp"
 #include "profile/interner.hpp"
 
@@ -17,7 +18,7 @@ struct Line {
 std::optional<Line> parse_line(std::string_view text) {
     const size_t space = text.find_last_of(" \t");
     const auto count = parse_real(text.substr(space + 1));
-    if (!count || *count < 0 || *count > 1e30) return std::nullopt;
+    if (!count || *count < 0) return std::nullopt;
     return Line{space == std::string_view::npos ? "" : trim(text.substr(0, space)), *count};
 }
 
@@ -33,15 +34,15 @@ public:
         if (contains(text.substr(0, 4096), {"\0", 1}))
             fail("{}; text must be UTF-8, or UTF-16 with a byte-order mark", not_a_profile);
         if (text.find_first_not_of(" \t\r\n") == std::string_view::npos) fail("it holds only blank lines");
+        // Of its marks, stackcollapse-perf uses only that for inlining, and for native code.
+        is_from_jvm_ =
+            contains(text, "_[i]") && (contains(text, "_[j]") || contains(text, "_[0]") || contains(text, "_[1]"));
         for (std::string_view rest = text; !rest.empty();) {
             read_line(next_line(rest));
             if (number_ % 65536 == 0) source_.advanced(std::min(source_.bytes.size(), text.size() - rest.size()));
         }
-        if (good_ == 0 || bad_count_ > good_) refuse();
-        if (good_ > 1 && two_counts_ == good_)
-            fail(
-                "its lines have two counts each, as for a differential flame graph; give `kprof diff` the two original "
-                "files");
+        if (good_ == without_stack_ || bad_count_ > good_) refuse();
+        doubts_.judge(source_.name, profile_.warnings);
         if (bad_count_ != 0) {
             profile_.complete = false;
             profile_.warnings.add(fmt::format(
@@ -58,23 +59,25 @@ private:
              bad_.empty() ? "it has no stack lines" : fmt::format("line {} is not 'FRAME;FRAME COUNT'", bad_.front()));
     }
 
-    void read_line(std::string_view text) {
+    void read_line(std::string_view whole) {
         constexpr size_t most_listed = 20;
         constexpr size_t hopeless = 1000;
         ++number_;
         // Files that were joined have a byte-order mark at each seam.
-        text = trim(text.substr(text.starts_with("\xef\xbb\xbf") ? 3 : 0));
+        const std::string_view text = trim(whole.substr(whole.starts_with("\xef\xbb\xbf") ? 3 : 0));
         if (text.empty() || text == "#" || text.starts_with("# ") || (text.starts_with('#') && !contains(text, ";")))
             return;
         const auto line = parse_line(text);
-        if (!line || line->stack.empty()) {
+        // A sample without a stack is a space and its count.
+        if (!line || (line->stack.empty() && !whole.starts_with(' '))) {
             if (++bad_count_ <= most_listed) bad_.push_back(std::to_string(number_));
             if (bad_count_ > good_ + hopeless) refuse();
             return;
         }
         ++good_;
-        const auto inner = parse_line(line->stack);
-        two_counts_ += inner && !inner->stack.empty() ? 1U : 0U;
+        if (line->count >= limits::amount) fail("the count in line {} is beyond the limit of 2**100", number_);
+        without_stack_ += line->stack.empty() ? 1U : 0U;
+        if (!line->stack.empty()) doubts_.note(whole, line->stack);
         frames_.clear();
         for (std::string_view rest = line->stack; !rest.empty() && frames_.size() <= limits::stack_depth;) {
             const std::string_view label = rest.substr(0, rest.find(';'));
@@ -88,15 +91,18 @@ private:
     FrameId frame_for(std::string_view label) {
         const auto [known, is_new] = known_.try_emplace(label, cut_frame);
         if (!is_new || label == "[cut]") return known->second;
-        const bool is_kernel = label.ends_with("_[k]");
-        const bool is_generated = label.ends_with("_[j]");
-        const ImageId image = is_kernel
+        // Kernel; compiled, interpreted, and compiled at the first tier; inlined.
+        const char mark = label.size() > 4 && label.ends_with(']') && label.substr(label.size() - 4, 2) == "_["
+                              ? label[label.size() - 2]
+                              : ' ';
+        const bool is_generated = contains("j01", {&mark, 1}) || (mark == 'i' && is_from_jvm_);
+        const ImageId image = mark == 'k'
                                   ? interner_.image({.name = std::string(kernel_image_name), .space = Space::kernel})
                               : is_generated ? interner_.image({.name = "[JIT]", .kind = ImageKind::anonymous})
                                              : unknown_image;
-        label.remove_suffix(is_kernel || is_generated ? 4 : 0);
-        return known->second =
-                   interner_.frame({.function = interner_.function(image, label == unknown_name ? "" : label)});
+        label.remove_suffix(contains("kj01i", {&mark, 1}) ? 4 : 0);
+        const FunctionId function = interner_.function(image, label == unknown_name ? "" : limits::checked_name(label));
+        return known->second = interner_.frame({.function = function, .inlined = mark == 'i'});
     }
 
     const Source& source_;
@@ -106,7 +112,9 @@ private:
     std::unordered_map<std::string_view, FrameId> known_;
     std::vector<FrameId> frames_;
     std::vector<std::string> bad_;
-    size_t number_ = 0, good_ = 0, bad_count_ = 0, two_counts_ = 0;
+    size_t number_ = 0, good_ = 0, bad_count_ = 0, without_stack_ = 0;
+    FoldedDoubts doubts_;
+    bool is_from_jvm_ = false;
 };
 
 }  // namespace

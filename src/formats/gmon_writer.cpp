@@ -131,7 +131,11 @@ private:
                               : std::nullopt;
         return link ? std::optional(link->value) : std::nullopt;
     }
-    void add_word(u64 value) { word_size_ == 8 ? out_.write(value) : out_.write(static_cast<u32>(value)); }
+    void add_word(u64 value) {
+        if (word_size_ == 8) return out_.write(value);
+        if (value > UINT32_MAX) fail("the address {:#x} doesn't fit the gmon.out of a 32-bit program", value);
+        out_.write(static_cast<u32>(value));
+    }
 
     const Profile& profile_;
     ImageId image_;

@@ -26,7 +26,12 @@ struct Source {
     const LoadOptions& options;
     /// Told how many bytes are done with.
     std::function<void(size_t)> advanced = [](size_t) {};
+    /// For a format that has more files beside this one.
+    std::string path;
 };
+
+/// As `perf record --threads` and `--kcore` make. Such a folder is one profile.
+bool is_perf_folder(const std::string& path);
 
 /// Reads a profile in any format, told by its content. An error gives `name` and the cause.
 Profile load(const std::string& path, const std::string& name, const LoadOptions& options, Reporter& reporter);

@@ -25,6 +25,7 @@ enum Feature : u64 {
 
 /// The positions of perf_event_attr's one-bit fields.
 enum Flag : unsigned {
+    inherited = 1,
     no_user = 4,
     no_kernel,
     no_hypervisor,
@@ -100,6 +101,7 @@ void PerfHeader::add_event(Bytes attributes, Bytes ids) {
         added.layout.period = added.event.is_time() ? second / added.layout.period : 1;
         if (!added.event.is_time()) added.event.unit = "count";
     }
+    added.layout.counts_by_thread = flags[inherited] && (added.layout.sample_type & PERF_SAMPLE_TID) != 0;
     added.has_user_chain = !flags[no_user_chain];
     added.monotonic_clock = flags[own_clock] && at(offsetof(perf_event_attr, clockid)).read<i32>() == CLOCK_MONOTONIC;
     added.longest_chain = at(offsetof(perf_event_attr, sample_max_stack)).read<u16>();
@@ -138,9 +140,9 @@ void PerfHeader::add_feature(u64 feature, Bytes content) {
                                            {architecture, "architecture"},
                                            {processor, "processor"}};
     ByteReader in(content, order);
-    if (feature == folder_format)
-        fail("it is part of a folder made by `perf record --threads`; turn that into one file with `perf inject`");
     if (in.empty()) return;
+    // `--kcore` alone makes a folder of version 0, with all its records in this file.
+    if (feature == folder_format) has_parts = in.read<u64>() != 0;
     if (plain.contains(feature)) facts[plain.at(feature)] = (feature == version ? "perf " : "") + read_string(in);
     if (feature == cpu_count) facts["cpus"] = std::to_string(in.read<u32>());
     while (feature == build_id && in.remaining() >= events::RecordHeader::bytes)

@@ -29,6 +29,8 @@ struct PerfHeader {
     /// By path.
     std::map<std::string, std::string> build_ids;
     std::string kernel_build_id;
+    /// More records are in the files data.0, data.1 and so on beside it, as `perf record --threads` writes them.
+    bool has_parts = false;
 
     /// Takes one perf_event_attr of any age, followed by ids.
     void add_event(Bytes attributes, Bytes ids);

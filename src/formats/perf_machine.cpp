@@ -71,7 +71,17 @@ collect::OpenedImage RecordedImages::find(const events::MapRecord& mapping) {
     if (image.build_id.empty()) unverified_.insert(path);
     wanted.build_id = image.build_id = image.code->build_id();
     if (image.code->may_have_debug_file()) image.debug = finder_.find(wanted, binary::Need::symbols, image.code);
+    const bool is_one_file = image.debug == image.code;
+    image.code = for_one_user(image.code);
+    image.debug = is_one_file ? image.code : for_one_user(image.debug);
     return image;
+}
+
+/// Each path is unwound under a lock of its own, so a file that the user named can't serve two.
+std::shared_ptr<ElfFile> RecordedImages::for_one_user(const std::shared_ptr<ElfFile>& file) {
+    if (!file || in_use_.insert(file).second) return file;
+    const auto again = ElfFile::open(file->path());
+    return again && again->build_id() == file->build_id() ? again : nullptr;
 }
 
 collect::OpenedImage RecordedImages::open(const events::MapRecord& mapping, u64 /*time*/,

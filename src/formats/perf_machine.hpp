@@ -26,6 +26,7 @@ public:
     void warn_of_unverified(Profile& profile) const;
 
 private:
+    std::shared_ptr<binary::ElfFile> for_one_user(const std::shared_ptr<binary::ElfFile>& file);
     collect::OpenedImage find(const events::MapRecord& mapping);
     std::shared_ptr<binary::ElfFile> find_unverified(const events::MapRecord& mapping);
 
@@ -34,6 +35,7 @@ private:
     binary::Finder finder_;
     std::map<std::string, collect::OpenedImage> known_;
     std::set<std::string> unverified_;
+    std::set<std::shared_ptr<binary::ElfFile>> in_use_;
 };
 
 /// Places addresses in the kernel and its modules. Their names come later, from whatever can be verified.

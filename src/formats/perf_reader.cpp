@@ -1,6 +1,8 @@
 #include <linux/perf_event.h>
 #include <zstd.h>
 
+#include "base/compression.hpp"
+#include "base/input_file.hpp"
 #include "base/limits.hpp"
 #include "base/text.hpp"
 #include "collect/collector.hpp"
@@ -32,6 +34,14 @@ constexpr size_t batch_size = 4096;
 /// A file without rounds can't be ordered piece by piece, but what is unpacked for it has to be let go of sometime.
 constexpr size_t most_held_bytes = size_t{512} << 20;
 
+/// The records of one file. Its compressed ones are one zstd stream, and the records inside that may span them.
+struct Stream {
+    Bytes rest;
+    u64 newest = 0;
+    ZstdContext zstd = make_zstd_context();
+    std::string partial;
+};
+
 class PerfReader {
 public:
     explicit PerfReader(const Source& source)
@@ -47,13 +57,11 @@ public:
     }
 
     Profile read() {
-        const Bytes records = read_header();
+        streams_.push_back({read_header()});
         teach_decoder();
+        if (header_.has_parts) open_parts();
         try {
-            const Bytes rest = read_records(records, nullptr);
-            // With 2>&1, perf's closing words follow the records.
-            if ((!rest.empty() && !contains(rest.substr(0, 16), "[ perf ")) || !partial_.empty())
-                fault_ = "is cut short";
+            read_streams();
         } catch (const Error& error) {
             fault_ = fmt::format("is damaged ({})", error.what());
         }
@@ -65,6 +73,7 @@ public:
         }
         collector_->end_run(newest_);
         collector_->finish();
+        for (const InputFile& part : parts_) part.require_unchanged();
         return finish();
     }
 
@@ -111,6 +120,7 @@ private:
     }
 
     void read_features(const std::array<u64, 4>& present, ByteReader table) {
+        const char* end = table.rest().data();
         for (u64 number = 0; number < 64; ++number) {
             if ((present.front() >> number & 1) == 0) continue;
             Bytes content;
@@ -121,12 +131,54 @@ private:
                 return;
             }
             header_.add_feature(number, content);
+            end = std::max(end, content.data() + content.size());
+        }
+        // perf may leave a few bytes of padding.
+        if (contains(source_.bytes.substr(static_cast<size_t>(end - source_.bytes.data()), 1024), "PERFILE2"))
+            fault_ = "is followed by another perf.data, which must be a file of its own";
+    }
+
+    void open_parts() {
+        const std::string folder = folder_of(source_.path);
+        u64 expected = 0;
+        for (const std::string& name :
+             base_name(source_.path) == "data" ? list_folder(folder) : std::vector<std::string>()) {
+            const auto number = name.starts_with("data.") ? parse_unsigned(name.substr(5)) : std::nullopt;
+            if (!number) continue;
+            expected = std::max(expected, *number + 1);
+            streams_.push_back({parts_.emplace_back(fmt::format("{}/{}", folder, name)).bytes()});
+        }
+        if (parts_.empty())
+            fail(
+                "it is the head of a folder made by `perf record --threads`, whose samples are in data.0 and so on; "
+                "name the whole folder");
+        if (parts_.size() < expected) fault_ = "lacks some of its files data.N";
+    }
+
+    /// Always goes on with the file that is furthest behind, so that little has to be held to put them in order.
+    void read_streams() {
+        constexpr size_t piece = size_t{256} << 10;
+        std::multimap<u64, Stream*> waiting;
+        for (Stream& stream : streams_) waiting.emplace(0, &stream);
+        while (!waiting.empty()) {
+            stream_ = waiting.extract(waiting.begin()).mapped();
+            const size_t before = stream_->rest.size();
+            stream_->rest = read_records(stream_->rest, nullptr, piece);
+            if (stream_->rest.size() < before) {
+                waiting.emplace(stream_->newest, stream_);
+                continue;
+            }
+            // With 2>&1, perf's closing words follow the records.
+            if ((before != 0 && !contains(stream_->rest.substr(0, 16), "[ perf ")) || !stream_->partial.empty())
+                fault_ = "is cut short";
         }
     }
 
-    /// Returns what is left after the last whole record. `owner` is null for the bytes of the file itself.
-    Bytes read_records(Bytes bytes, const std::shared_ptr<const void>& owner) {
-        while (bytes.size() >= RecordHeader::bytes) {
+    /// Returns what is left after the last whole record, or after `enough` bytes. `owner` is null for a file's own
+    /// bytes.
+    Bytes read_records(Bytes bytes, const std::shared_ptr<const void>& owner, size_t enough = SIZE_MAX) {
+        for (const size_t before = bytes.size();
+             bytes.size() >= RecordHeader::bytes && before - bytes.size() < enough;) {
             const RecordHeader head = decoder_.header(bytes);
             if (head.size > bytes.size() || bytes.starts_with("[ perf ")) break;
             if (head.size < RecordHeader::bytes) fail("a record has no size");
@@ -140,7 +192,8 @@ private:
             bytes.remove_prefix(head.size + extra);
             if (head.type < attributes) {
                 const u64 time = decoder_.time(record);
-                if (time != ~u64{0}) newest_ = std::max(newest_, time);
+                if (time != ~u64{0}) stream_->newest = std::max(stream_->newest, time);
+                newest_ = std::max(newest_, stream_->newest);
                 order_.add({time != ~u64{0} ? time : 0, record, owner});
             } else if (head.type == compressed || head.type == compressed_2) {
                 if (owner) fail("compressed records are nested");
@@ -148,14 +201,16 @@ private:
             } else {
                 read_own_record(head.type, record, body);
             }
-            if (!owner) position_ = static_cast<size_t>(bytes.data() - source_.bytes.data());
+            if (owner) continue;
+            packed_ += head.size;
+            if (stream_ == &streams_.front()) position_ = static_cast<size_t>(bytes.data() - source_.bytes.data());
         }
         return bytes;
     }
 
     void read_own_record(u32 type, Bytes record, ByteReader body) {
         constexpr u64 update_of_name = 2;
-        if (type == finished_round) {
+        if (type == finished_round && !header_.has_parts) {
             // No later record is older than the newest of the round before.
             const u64 horizon = std::exchange(newest_of_last_round_, newest_);
             if (order_.size() >= batch_size) release(horizon);
@@ -193,26 +248,36 @@ private:
         }
     }
 
-    /// All the compressed records are one stream, and the records inside it may span them.
     void unpack(Bytes packed) {
         constexpr size_t piece = size_t{1} << 20;
         ZSTD_inBuffer in{packed.data(), packed.size(), 0};
         for (bool full = true; full || in.pos < in.size;) {
-            const size_t kept = partial_.size();
+            std::string& partial = stream_->partial;
+            const size_t kept = partial.size();
             scratch_.resize(2 * piece);
             ZSTD_outBuffer out{scratch_.data(), scratch_.size(), 0};
-            if (ZSTD_isError(ZSTD_decompressStream(zstd_.get(), &out, &in)) != 0)
+            if (is_zstd_error(ZSTD_decompressStream(stream_->zstd.get(), &out, &in)))
                 fail("its compressed data is not zstd's");
             full = out.pos == out.size;
             unpacked_ += out.pos;
             held_ += out.pos;
-            if (!limits::plausible_inflation(position_, unpacked_) || kept > limits::chunk_bytes)
+            if (!limits::plausible_inflation(packed_, unpacked_) || kept > limits::chunk_bytes)
                 fail("it unpacks to far more than any real recording");
-            const auto block =
-                std::make_shared<const std::string>(std::move(partial_.append(scratch_.data(), out.pos)));
-            partial_ = read_records(*block, block);
-            if (held_ > most_held_bytes || order_.size() > most_held_bytes / 64) release(~u64{0});
+            const auto block = std::make_shared<const std::string>(std::move(partial.append(scratch_.data(), out.pos)));
+            partial = read_records(*block, block);
+            if (held_ > most_held_bytes || order_.size() > most_held_bytes / 64) release_early();
         }
+    }
+
+    /// Up to where every file has been read or, if that frees too little, all.
+    void release_early() {
+        u64 horizon = ~u64{0};
+        for (const Stream& stream : streams_) {
+            if (&stream != stream_ && !stream.rest.empty()) horizon = std::min(horizon, stream.newest);
+        }
+        const size_t before = order_.size();
+        release(horizon);
+        if (order_.size() > before / 2) release(~u64{0});
     }
 
     void start_collector() {
@@ -275,14 +340,16 @@ private:
     RecordedKernel kernel_;
     std::optional<collect::Collector> collector_;
     events::Decoder decoder_;
+    std::deque<InputFile> parts_;
+    std::vector<Stream> streams_;
+    Stream* stream_ = nullptr;
     size_t taught_ = 0;
     collect::TimeOrder order_;
     std::vector<collect::TimedRecord> batch_, previous_batch_;
     u64 newest_ = 0, newest_of_last_round_ = 0;
     size_t position_ = 0;
-    std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> zstd_{ZSTD_createDCtx(), ZSTD_freeDCtx};
-    std::string scratch_, partial_;
-    u64 unpacked_ = 0, held_ = 0;
+    std::string scratch_;
+    u64 packed_ = 0, unpacked_ = 0, held_ = 0;
     std::string fault_;
 };
 

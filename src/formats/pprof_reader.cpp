@@ -4,6 +4,7 @@
 #include "base/limits.hpp"
 #include "base/text.hpp"
 #include "base/unicode.hpp"
+#include "formats/pprof_pruning.hpp"
 #include "formats/pprof_schema.hpp"
 #include "formats/readers.hpp"
 #include "kernel/modules.hpp"
@@ -57,6 +58,12 @@ private:
     Bytes bytes_;
 };
 
+template <typename Number>
+Number narrowed(u64 value, std::string_view noun) {
+    if (!std::in_range<Number>(static_cast<i64>(value))) fail("the {} {} is beyond 32 bits", noun, value);
+    return static_cast<Number>(value);
+}
+
 class PprofReader {
 public:
     explicit PprofReader(const Source& source) : top_(source.bytes), tally_(profile_, source.options.detail) {}
@@ -69,11 +76,16 @@ public:
         profile_.runs.front() = {top_.number(ProfileField::time_nanos), top_.number(ProfileField::duration_nanos)};
         read_events();
         read_comments();
+        pruning_.emplace(profile_, text(top_.number(ProfileField::drop_frames)),
+                         text(top_.number(ProfileField::keep_frames)));
         top_.each(ProfileField::mapping, [this](Bytes bytes) { read_mapping(Message<MappingField>(bytes)); });
         top_.each(ProfileField::function,
                   [this](Bytes bytes) { functions_[Message<FunctionField>(bytes).number(FunctionField::id)] = bytes; });
         top_.each(ProfileField::location, [this](Bytes bytes) {
-            locations_[Message<LocationField>(bytes).number(LocationField::id)].bytes = bytes;
+            const u64 id = Message<LocationField>(bytes).number(LocationField::id);
+            if (!locations_.try_emplace(id, Location{bytes}).second)
+                fail("it defines location {} twice, as pprof profiles that were joined do; name each file by itself",
+                     id);
         });
         top_.each(ProfileField::sample, [this](Bytes bytes) { read_sample(Message<SampleField>(bytes)); });
         return std::move(profile_);
@@ -94,7 +106,7 @@ private:
 
     [[nodiscard]] std::string text(u64 index) const {
         if (index >= strings_.size()) fail("string {} is used but not defined", index);
-        return std::string(strings_[index].substr(0, limits::name_bytes));
+        return std::string(limits::checked_name(strings_[index]));
     }
 
     void read_comments() {
@@ -184,12 +196,15 @@ private:
             const std::string readable = text(function.number(FunctionField::name));
             const std::string name =
                 readable.empty() || linkers.starts_with("_Z") || linkers.starts_with("_R") ? linkers : readable;
+            const u64 number = line.number(LineField::line);
             frames.push_back(
                 name == "[cut]"
                     ? cut_frame
                     : interner_.frame({function_named(*range.id, name), false, CutReason::unknown, address,
                                        interner_.source_file(text(function.number(FunctionField::filename))),
-                                       static_cast<u32>(line.number(LineField::line))}));
+                                       // Java marks native methods with a negative line.
+                                       static_cast<i64>(number) < 0 ? 0 : narrowed<u32>(number, "line")}));
+            pruning_->introduce(profile_.frames[frames.back()].function, readable);
             if (*range.id != unknown_image && !name.empty()) profile_.images[*range.id].naming = Naming::exported;
         });
         for (size_t i = 0; i + 1 < frames.size(); ++i) {
@@ -210,7 +225,7 @@ private:
             if (key == "comm" || key == "thread_name")
                 thread.application = thread.comm = text(label.number(LabelField::text));
             if (key == "pid" || key == "tid")
-                (key == "pid" ? thread.pid : thread.tid) = static_cast<i32>(label.number(LabelField::number));
+                (key == "pid" ? thread.pid : thread.tid) = narrowed<i32>(label.number(LabelField::number), key);
         });
         return interner_.thread(thread);
     }
@@ -225,22 +240,20 @@ private:
             if (frames.size() <= limits::stack_depth) frames.insert(frames.end(), more.begin(), more.end());
         }
         std::reverse(frames.begin(), frames.end());
+        if (frames.size() <= limits::stack_depth) pruning_->apply(frames);
         const StackId stack = interner_.stack(frames);
         const ThreadId thread = thread_of(sample);
         // A value in another unit follows the count that it belongs to, if there is one.
         std::optional<double> count;
         for (EventId event = 0; event < values.size(); ++event) {
-            if (static_cast<i64>(values[event]) < 0)
-                fail(
-                    "it has negative values, as a difference of two profiles does; give `kprof diff` the two "
-                    "originals");
-            const auto value = static_cast<double>(values[event]);
+            const auto value = static_cast<double>(static_cast<i64>(values[event]));
+            if (std::abs(value) > 0x1p53) profile_.warnings.add("its values beyond 2**53 are rounded to 16 digits");
             const std::string& unit = profile_.events[event].unit;
-            if ((unit == "count" && !(count && is_own_)) || unit.empty()) count = value;
-            const double by_period = unit == "nanoseconds" && period_ > 1 && values[event] % period_ == 0
-                                         ? value / static_cast<double>(period_)
-                                         : 1;
-            if (value > 0)
+            if ((unit == "count" && !(count && is_own_)) || unit.empty()) count = std::abs(value);
+            const double periods = std::abs(value) / static_cast<double>(std::max<u64>(period_, 1));
+            const double by_period =
+                unit == "nanoseconds" && period_ > 1 && periods == std::floor(periods) ? periods : 1;
+            if (value != 0)
                 tally_.add({.event = event,
                             .thread = thread,
                             .stack = stack,
@@ -253,6 +266,7 @@ private:
     Profile profile_ = blank_profile("pprof");
     Interner interner_{profile_};
     Tally tally_;
+    std::optional<Pruning> pruning_;
     std::vector<Bytes> strings_;
     std::unordered_map<u64, MappedRange> mappings_;
     std::unordered_map<u64, Bytes> functions_;

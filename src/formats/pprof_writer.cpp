@@ -18,6 +18,11 @@ using protozero::pbf_builder;
 constexpr unsigned mapping_bits = 40;
 constexpr const char* count_type = "samples";
 
+i64 whole_number(double value) {
+    if (std::abs(value) >= 0x1p63) fail("{:.0f} is too large for pprof, whose values have 64 bits", value);
+    return std::llround(value);
+}
+
 class PprofWriter {
 public:
     PprofWriter(const analysis::Selection& selection, Diagnostics& warnings)
@@ -33,11 +38,14 @@ public:
         add_type(ProfileField::sample_type, event.name, event.unit);
         const bool is_timer = event.is_time() && (event.frequency != 0 || event.period != 0);
         add_type(ProfileField::period_type, is_timer ? "cpu" : event.name, event.unit);
-        top_.add_int64(ProfileField::period, event.samples > 0 ? std::llround(event.weight / event.samples) : 1);
+        top_.add_int64(ProfileField::period,
+                       event.samples > 0 ? whole_number(std::abs(event.weight) / event.samples) : 1);
         u64 duration = 0;
         for (const Run& run : profile_.runs) duration += run.duration;
         top_.add_uint64(ProfileField::time_nanos, profile_.runs.empty() ? 0 : profile_.runs.front().unix_start);
         top_.add_uint64(ProfileField::duration_nanos, duration);
+        // pprof adds them up in 64 bits too.
+        whole_number(std::max(selection_.total.samples, selection_.size()));
         for (const Sample* sample : selection_.samples) add_sample(*sample, counts_only);
         add_mappings();
         if (event.has_duration())
@@ -127,7 +135,7 @@ private:
         }
         if (sample.weight != std::round(sample.weight))
             warnings_.add("pprof holds whole numbers only, so fractional weights were rounded");
-        const std::array<i64, 2> values{std::llround(sample.count), std::llround(sample.weight)};
+        const std::array<i64, 2> values{whole_number(sample.count), whole_number(sample.weight)};
         std::string bytes;
         pbf_builder<SampleField> message(bytes);
         message.add_packed_uint64(SampleField::location_id, locations.begin(), locations.end());

@@ -1,5 +1,6 @@
 #include "formats/writers.hpp"
 #include "profile/merge.hpp"
+#include "profile/missed_time.hpp"
 #include "trace/writer.hpp"
 
 namespace kprof::formats {
@@ -20,7 +21,11 @@ void write_trace(OutputStream& out, std::span<const analysis::Selection> selecti
     for (const analysis::Selection& each : selections) {
         copy.warnings.add(each.omissions());
         if (!each.is_partial() || each.samples.empty()) continue;
-        for (Run& run : copy.runs) run.user_time = run.system_time = std::nullopt;
+        copy.warnings.add(missed_time(profile));
+        for (Run& run : copy.runs) {
+            run.user_time = run.system_time = std::nullopt;
+            run.account.reset();
+        }
     }
     out << trace::serialize(copy);
 }

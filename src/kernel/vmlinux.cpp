@@ -29,8 +29,9 @@ KernelFile open_boot_image(const std::string& path, Bytes file) {
         ByteReader whole(file);
         whole.skip((static_cast<u8>(file[setup_sectors]) + u64{1}) * 512 + fields.read<u32>());
         const Bytes payload = whole.take(fields.read<u32>());
-        if (const auto compression = detect_compression(payload))
-            kernel.elf = binary::ElfFile::from_bytes(decompress(payload, *compression), path);
+        // The payload ends with its unpacked size.
+        if (detect_compression(payload))
+            kernel.elf = binary::ElfFile::from_bytes(decompress(payload, Trailer::ignore), path);
     } catch (const Error&) {
         // The version string in the header still tells which kernel it is.
     }

@@ -45,7 +45,9 @@ u32 Interner::Index<Entry>::intern(std::vector<Entry>& table, const Entry& entry
 ImageId Interner::image(const Image& image) { return images_.intern(profile_.images, image, limits::images, "images"); }
 
 FunctionId Interner::function(ImageId image, std::string_view name, u64 start) {
-    const Function function{image, std::string(name.substr(0, limits::name_bytes)), start};
+    // Readers refuse such a name, but one in a program's symbols mustn't end its recording. A part of it would be
+    // wrong.
+    const Function function{image, std::string(name.size() <= limits::name_bytes ? name : ""), start};
     return functions_.intern(profile_.functions, function, limits::functions, "functions");
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "profile/interner.hpp"
+#include "profile/missed_time.hpp"
 
 namespace kprof {
 namespace {
@@ -74,6 +75,7 @@ EventId merge_event(Profile& into, const Event& event, size_t candidates) {
     if (same->frequency != event.frequency || same->period != event.period) same->frequency = same->period = 0;
     same->kernel |= event.kernel;
     same->user |= event.user;
+    same->has_negative_weights |= event.has_negative_weights;
     same->samples += event.samples;
     same->weight += event.weight;
     return static_cast<EventId>(same - into.events.begin());
@@ -119,7 +121,7 @@ void merge(Profile& into, const Profile& other, std::span<const Sample* const> s
 void join_runs(Profile& profile) {
     if (profile.runs.size() < 2) return;
     // Each part counts time from its own start, so the whole has no one epoch.
-    Run whole{.unix_start = profile.runs.front().unix_start};
+    Run whole{.unix_start = profile.runs.front().unix_start, .account = whole_account(profile)};
     for (const Run& part : profile.runs) whole.duration += part.duration;
     profile.runs = {whole};
     for (Sample& sample : profile.samples) sample.run = 0;

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <map>
 #include <set>
 
 #include "base/text.hpp"
@@ -55,6 +57,34 @@ void tell_images_apart(Profile& profile) {
     }
     for (const auto& [name, builds] : builds_by_name) {
         if (builds.size() > 1) name_builds(builds);
+    }
+}
+
+void tell_events_apart(std::vector<Event>& events, Diagnostics& warnings) {
+    std::map<std::string, std::vector<Event*>> by_name;
+    for (Event& event : events) {
+        if (event.is_cost()) by_name[event.name].push_back(&event);
+    }
+    std::set<std::string> taken;
+    for (const auto& [name, namesakes] : by_name) {
+        if (namesakes.size() == 1) taken.insert(name);
+    }
+    for (const auto& [name, namesakes] : by_name) {
+        if (namesakes.size() == 1) continue;
+        const bool modes_differ = std::any_of(namesakes.begin(), namesakes.end(), [first = namesakes[0]](Event* event) {
+            return event->user != first->user || event->kernel != first->kernel;
+        });
+        std::vector<std::string> names;
+        size_t number = 1;
+        for (Event* event : namesakes) {
+            if (modes_differ && event->user != event->kernel) event->name += event->user ? ":u" : ":k";
+            for (const std::string stem = event->name; !taken.insert(event->name).second;)
+                event->name = fmt::format("{}#{}", stem, ++number);
+            names.push_back(event->name);
+        }
+        if (number > 1)
+            warnings.add(
+                fmt::format("the event {} occurs more than once, so they are called {}", name, join(names, ", ")));
     }
 }
 

@@ -7,6 +7,7 @@
 #include <set>
 
 #include "base/text.hpp"
+#include "profile/missed_time.hpp"
 
 namespace kprof {
 
@@ -48,6 +49,7 @@ bool Profile::has_event(EventKind kind) const {
 
 Diagnostics Profile::caveats(const std::function<std::string(ImageId)>& to_supply) const {
     Diagnostics all = warnings;
+    all.add(missed_time(*this));
     const auto add = [&all](u64 count, std::string_view noun, std::string_view rest, const char* remedy) {
         if (count != 0) all.add(fmt::format("{} {}", count_of(static_cast<double>(count), noun), rest), remedy);
     };

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/diagnostics.hpp"
+#include "profile/account.hpp"
 #include "profile/code.hpp"
 
 namespace kprof {
@@ -70,6 +71,8 @@ struct Event {
     double samples = 0;
     double weight = 0;
     EventKind kind = EventKind::sampled;
+    /// It is a difference, such as the memory in use at the end of a stretch less that at its start.
+    bool has_negative_weights = false;
 
     static Event counted_calls() { return {.name = "calls", .unit = "count", .kind = EventKind::counted}; }
 
@@ -77,6 +80,10 @@ struct Event {
     [[nodiscard]] bool is_cost() const { return kind != EventKind::counted; }
     [[nodiscard]] bool has_duration() const { return kind == EventKind::waiting || kind == EventKind::timed; }
     [[nodiscard]] bool is_time() const { return unit == "nanoseconds"; }
+    /// Its samples are spread evenly over the time on a CPU.
+    [[nodiscard]] bool follows_cpu_time() const {
+        return kind == EventKind::sampled && (is_time() || unit == "cycles");
+    }
     bool operator==(const Event&) const = default;
 };
 
@@ -87,7 +94,7 @@ struct Run {
     /// As a shell reports it.
     u32 status = 0;
     bool failed = false;
-    /// What the kernel accounted to the command, where the samples are of that alone.
+    /// What the kernel accounted to the command and all its descendants, where the samples are of that alone.
     std::optional<u64> user_time;
     std::optional<u64> system_time;
     /// Runs that were interleaved with one another share a series, and neighbours in it a round.
@@ -97,6 +104,11 @@ struct Run {
     bool cut_off = false;
     /// The Unix time from which its samples' times count; 0 if unknown.
     u64 epoch = 0;
+    std::optional<Account> account;
+
+    [[nodiscard]] std::optional<u64> cpu_time() const {
+        return user_time ? std::optional(*user_time + system_time.value_or(0)) : std::nullopt;
+    }
 
     bool operator==(const Run&) const = default;
 };
@@ -187,7 +199,8 @@ struct Profile {
     [[nodiscard]] std::vector<std::optional<CutReason>> cut_stacks() const;
     [[nodiscard]] bool has_event(EventKind kind) const;
     [[nodiscard]] bool counts_calls() const { return has_event(EventKind::counted); }
-    /// The warnings, and one for each kind of loss. `to_supply` says how to give the file of an image without names.
+    /// The warnings, and one for each kind of loss and of missed time. `to_supply` says how to give the file of an
+    /// image without names.
     [[nodiscard]] Diagnostics caveats(const std::function<std::string(ImageId)>& to_supply = nullptr) const;
 };
 

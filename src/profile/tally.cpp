@@ -24,6 +24,7 @@ void Tally::add(const Sample& sample) {
     Event& event = profile_.events[sample.event];
     event.samples += sample.count;
     event.weight += sample.weight;
+    event.has_negative_weights = event.has_negative_weights || sample.weight < 0;
     if (!detail_.window) return keep(sample);
     if (const auto part = detail_.window->clip(sample, event)) keep(*part);
 }

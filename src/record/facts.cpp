@@ -3,9 +3,11 @@
 #include <fmt/format.h>
 #include <sys/utsname.h>
 
+#include "base/limits.hpp"
 #include "base/text.hpp"
 #include "events/sysfs_events.hpp"
 #include "kernel/identity.hpp"
+#include "profile/namesakes.hpp"
 
 namespace kprof::record {
 namespace {
@@ -18,6 +20,13 @@ std::string processor_name(const SystemRoots& roots) {
         if (line.starts_with("model name")) return std::string(trim(line.substr(line.find(':') + 1)));
     }
     return "";
+}
+
+std::string describe_command(const std::vector<std::string>& words) {
+    std::string line = join(words, " ");
+    if (line.size() <= limits::name_bytes) return line;
+    constexpr size_t kept = limits::name_bytes / 2;
+    return fmt::format("{} [and {} more bytes]", line.substr(0, kept), line.size() - kept);
 }
 
 std::string describe_scope(const Scope& scope) {
@@ -39,7 +48,7 @@ Profile describe_recording(const Options& options, const events::Plan& plan) {
     Origin origin{
         .facts = {
             {"recorder", "kprof " KPROF_VERSION},
-            {"command", join(options.command, " ")},
+            {"command", describe_command(options.command)},
             {"target", describe_scope(options.scope)},
             {"call_graph", plan.call_graph == events::CallGraph::dwarf  ? fmt::format("dwarf,{}", plan.stack_bytes)
                            : plan.call_graph == events::CallGraph::none ? "none"
@@ -68,6 +77,7 @@ Profile describe_recording(const Options& options, const events::Plan& plan) {
         profile.events.push_back({spec.name, events::unit_of(encoding.type, encoding.config), spec.frequency,
                                   spec.period, spec.user, spec.kernel});
     }
+    tell_events_apart(profile.events, profile.warnings);
     return profile;
 }
 

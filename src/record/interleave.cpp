@@ -14,7 +14,10 @@ std::array<std::string, 2> record_interleaved(const Setup& setup, const std::arr
     const OwnProcess state;
     const Descriptor nothing(open("/dev/null", O_RDWR | O_CLOEXEC));
     std::array<Setup, 2> setups{setup, setup};
-    for (size_t side = 0; side < 2; ++side) setups[side].options.command = {"/bin/sh", "-c", commands[side]};
+    for (size_t side = 0; side < 2; ++side) {
+        setups[side].options.command = {"/bin/sh", "-c", commands[side]};
+        setups[side].options.command_is_own_shell = true;
+    }
     std::array<std::string, 2> traces;
     TraceRecording before(setups[0], [&traces](Bytes chunk) { traces[0] += chunk; });
     TraceRecording after(setups[1], [&traces](Bytes chunk) { traces[1] += chunk; });

@@ -25,6 +25,8 @@ struct Options {
     events::Request request;
     Scope scope;
     std::vector<std::string> command;
+    /// It is a shell that kprof starts for the user's command line.
+    bool command_is_own_shell = false;
     /// In nanoseconds; 0 for no limit.
     u64 duration = 0;
     /// In nanoseconds: how long each run goes before sampling begins.

@@ -33,6 +33,13 @@ OwnProcess::OwnProcess() : priority_(getpriority(PRIO_PROCESS, 0)) {
     setpriority(PRIO_PROCESS, 0, std::max(priority_ - 15, -20));
 }
 
+OwnProcess::~OwnProcess() {
+    // Once one has been acted on, more of them mustn't end kprof before it has said how things went.
+    while (was_interrupted_ && next_signal()) {
+    }
+    restore();
+}
+
 void OwnProcess::restore() const {
     setpriority(PRIO_PROCESS, 0, priority_);
     setrlimit(RLIMIT_NOFILE, &open_files_);
@@ -42,10 +49,20 @@ void OwnProcess::restore() const {
 
 std::optional<OwnProcess::Signal> OwnProcess::next_signal() const {
     for (signalfd_siginfo info{}; read(signals_.get(), &info, sizeof info) == sizeof info;) {
-        if (info.ssi_signo != SIGCHLD)
-            return Signal{static_cast<int>(info.ssi_signo), info.ssi_code == SI_KERNEL && info.ssi_signo != SIGHUP};
+        if (info.ssi_signo == SIGCHLD) continue;
+        was_interrupted_ = true;
+        return Signal{static_cast<int>(info.ssi_signo), info.ssi_code == SI_KERNEL && info.ssi_signo != SIGHUP};
     }
     return std::nullopt;
+}
+
+bool OwnProcess::was_interrupted() const {
+    sigset_t pending;
+    sigpending(&pending);
+    const std::array numbers{SIGINT, SIGTERM, SIGQUIT, SIGHUP};
+    if (std::any_of(numbers.begin(), numbers.end(), [&](int number) { return sigismember(&pending, number) == 1; }))
+        was_interrupted_ = true;
+    return was_interrupted_;
 }
 
 }  // namespace kprof::record

@@ -3,6 +3,7 @@
 #include <sys/resource.h>
 
 #include <array>
+#include <atomic>
 #include <csignal>
 #include <optional>
 
@@ -23,13 +24,15 @@ public:
     OwnProcess();
     OwnProcess(const OwnProcess&) = delete;
     OwnProcess& operator=(const OwnProcess&) = delete;
-    ~OwnProcess() { restore(); }
+    ~OwnProcess();
 
     /// Safe to call between fork and exec.
     void restore() const;
 
     [[nodiscard]] int signal_descriptor() const { return signals_.get(); }
     [[nodiscard]] std::optional<Signal> next_signal() const;
+    /// Whether a signal has asked kprof to stop, whether or not it has been read. Any thread may ask.
+    [[nodiscard]] bool was_interrupted() const;
 
 private:
     static constexpr std::array<int, 3> adjusted{SIGPIPE, SIGXFSZ, SIGCHLD};
@@ -39,6 +42,7 @@ private:
     rlimit open_files_{};
     int priority_ = 0;
     Descriptor signals_;
+    mutable std::atomic<bool> was_interrupted_ = false;
 };
 
 }  // namespace kprof::record

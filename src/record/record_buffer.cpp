@@ -60,6 +60,7 @@ char* RecordBuffer::allocate(size_t size) {
 
 void RecordBuffer::keep(Bytes record, u64 time) {
     char* copy = allocate(record.size());
+    if (!has_dropped_) last_kept_ = time;
     added_.push_back({time, {copy, record.copy(copy, record.size())}, block_});
 }
 
@@ -67,14 +68,25 @@ std::shared_ptr<events::StackLoan> RecordBuffer::add(Bytes record, events::Role 
     const u32 type = decoder.header(record).type;
     if (type == PERF_RECORD_SAMPLE) return add_sample(record, ring, decoder);
     if (type == PERF_RECORD_LOST || type == PERF_RECORD_LOST_SAMPLES) {
+        if (ring == events::Role::switches) return nullptr;
         u64& counter = ring == events::Role::tracking ? losses_.process_records
                        : ring == events::Role::calls  ? losses_.calls
                                                       : losses_.in_kernel;
         counter += std::get<events::LostRecord>(decoder.decode(record)).count;
     } else if (ring == events::Role::tracking || bytes_in_use() < capacity_ + capacity_ / 8) {
         keep(record, decoder.time(record));
+    } else {
+        has_dropped_ = true;
     }
     return nullptr;
+}
+
+void RecordBuffer::end_ring(events::Role ring, bool overflowed, u64 from, u64 until) {
+    const bool tells_of_waits = ring == events::Role::switches || ring == events::Role::tracking;
+    if (tells_of_waits && (overflowed || has_dropped_))
+        added_.push_back({.time = std::max(last_kept_, from), .end_of_gap = until});
+    last_kept_ = 0;
+    has_dropped_ = false;
 }
 
 std::shared_ptr<events::StackLoan> RecordBuffer::add_sample(Bytes record, events::Role ring,

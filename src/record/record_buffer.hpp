@@ -22,6 +22,9 @@ public:
     /// A sample's stack isn't copied but borrowed, and the result is that loan.
     std::shared_ptr<events::StackLoan> add(Bytes record, events::Role ring, const events::Decoder& decoder);
     void recall(events::StackLoan& loan);
+    /// Notes a gap if the ring's records tell of waits, and it or this buffer had no room for some. The ring had room
+    /// at the time `from`, and has again at `until`.
+    void end_ring(events::Role ring, bool overflowed, u64 from, u64 until);
     /// The records added since the last call.
     std::vector<collect::TimedRecord> take();
 
@@ -42,6 +45,9 @@ private:
     size_t used_ = 0;
     std::vector<collect::TimedRecord> added_;
     Losses losses_;
+    /// Of the ring that is being drained: the time of the last record kept, and whether a later one wasn't.
+    u64 last_kept_ = 0;
+    bool has_dropped_ = false;
 };
 
 }  // namespace kprof::record

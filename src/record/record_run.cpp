@@ -12,7 +12,8 @@ bool is_past(u64 deadline) { return deadline != 0 && monotonic_time() >= deadlin
 
 RunResult follow_command(Recording& recording, const OwnProcess& state, const RunSettings& settings) {
     const Options& options = recording.setup().options;
-    Workload workload(options.command, state, settings.streams);
+    Descendants descendants(recording.setup().processes_folder());
+    Workload workload(options.command, state, settings.streams, descendants);
     RunSampler sampler(recording, workload.pid(), settings.run);
     try {
         workload.release();
@@ -25,8 +26,8 @@ RunResult follow_command(Recording& recording, const OwnProcess& state, const Ru
     settings.started();
 
     RunResult result{.cramped = sampler.events().rings_are_cramped()};
-    std::optional<Workload::Outcome> outcome;
-    while (!(outcome = workload.poll())) {
+    std::optional<u32> status;
+    while (!(status = workload.poll())) {
         sampler.pump({state.signal_descriptor()});
         settings.tick();
         while (const auto signal = state.next_signal()) {
@@ -34,7 +35,10 @@ RunResult follow_command(Recording& recording, const OwnProcess& state, const Ru
             if (!signal->from_terminal) workload.send(signal->number);
         }
         // The command's work may be worth more than its profile, so it goes on when the trace can't.
-        if (recording.has_failed()) sampler.stop();
+        if (recording.has_failed() && !std::exchange(result.told_of_failure, true)) {
+            sampler.stop();
+            settings.failed();
+        }
         if (is_past(settings.deadline) && !workload.poll() && !std::exchange(result.timed_out, true)) {
             sampler.stop();
             workload.send(SIGTERM);
@@ -44,15 +48,13 @@ RunResult follow_command(Recording& recording, const OwnProcess& state, const Ru
     // Ctrl-C may have ended the command before its signal was read here.
     while (const auto signal = state.next_signal()) result.signal = signal->number;
     Run& run = sampler.run();
-    run.status = result.status = result.timed_out ? 0 : outcome->status;
+    run.status = result.status = result.timed_out ? 0 : *status;
     run.failed = run.status != 0;
     run.cut_off = result.timed_out;
+    sampler.stop();
     // The kernel's account is of the whole run, so it says nothing of a part.
-    if (options.scope.is_command() && !result.timed_out && options.delay == 0) {
-        run.user_time = outcome->user_time;
-        run.system_time = outcome->system_time;
-    }
-    sampler.finish();
+    const bool is_whole = options.scope.is_command() && !result.timed_out && options.delay == 0;
+    sampler.finish(is_whole ? std::optional(descendants.usage()) : std::nullopt);
     return result;
 }
 

@@ -17,6 +17,8 @@ struct RunSettings {
     std::function<void()> started = [] {};
     /// Called every few dozen milliseconds.
     std::function<void()> tick = [] {};
+    /// Called when the recording has failed, and the command goes on without it.
+    std::function<void()> failed = [] {};
 };
 
 struct RunResult {
@@ -26,6 +28,7 @@ struct RunResult {
     int signal = 0;
     bool timed_out = false;
     bool cramped = false;
+    bool told_of_failure = false;
 };
 
 /// Records until the command ends or, without one, until the target is gone or a signal comes; or until the deadline.

@@ -1,5 +1,7 @@
 #include "record/recording.hpp"
 
+#include <linux/perf_event.h>
+
 #include "base/clock.hpp"
 #include "base/procfs.hpp"
 #include "record/go_programs.hpp"
@@ -17,20 +19,11 @@ constexpr u64 flush_interval = 700 * millisecond;
 constexpr u64 ordering_margin = 2 * millisecond;
 constexpr u64 end_of_time = ~u64{0};
 
-/// In the procfs of another PID namespace a pid leads to some other process, so none is looked up there.
-std::string processes_folder(const Options& options) {
+}  // namespace
+
+std::string Setup::processes_folder() const {
     return options.roots.proc + (shows_own_pids(options.roots.proc) ? "" : "/none");
 }
-
-collect::CollectorOptions collector_options(const Setup& setup) {
-    return {.stacks = {.longest_chain = setup.plan.longest_chain},
-            .places = {.proc = processes_folder(setup.options)},
-            .calls_of_known_tasks_only = !setup.options.scope.is_per_cpu(),
-            .relies_on_chains = setup.plan.call_graph == events::CallGraph::frame_pointers,
-            .in_pid_namespace = is_in_pid_namespace(setup.options.roots.proc)};
-}
-
-}  // namespace
 
 Setup Setup::prepare(Options options) {
     options.request.user_registers = unwind::sampled_registers();
@@ -56,9 +49,10 @@ Recording::Recording(const Setup& setup, Profile& profile, SampleSink& sink)
       unix_epoch_(unix_time()),
       profile_(profile),
       sink_(sink),
-      opener_(processes_folder(setup.options)),
+      opener_(setup.processes_folder()),
       kernel_(profile_, interner_, setup.options.roots, setup.kernel_names),
-      collector_(profile_, interner_, *this, opener_, kernel_, collector_options(setup)) {
+      unsampled_(setup.processes_folder()),
+      collector_(profile_, interner_, *this, opener_, kernel_, collector_options()) {
     if (setup.plan.samples_kernel()) kernel_.read_ahead();
     flush();
     thread_ = std::thread(&Recording::work, this);
@@ -73,41 +67,75 @@ Recording::~Recording() {
     thread_.join();
 }
 
+collect::CollectorOptions Recording::collector_options() {
+    const Scope& scope = setup_.options.scope;
+    collect::CollectorOptions options{.stacks = {.longest_chain = setup_.plan.longest_chain},
+                                      .places = {.proc = setup_.processes_folder()},
+                                      .calls_of_known_tasks_only = !scope.is_per_cpu(),
+                                      .relies_on_chains = setup_.plan.call_graph == events::CallGraph::frame_pointers,
+                                      .in_pid_namespace = is_in_pid_namespace(setup_.options.roots.proc),
+                                      .samples_every_switch = scope.cpus.empty() && scope.cgroup.empty(),
+                                      .starts_with_own_shell = setup_.options.command_is_own_shell};
+    if (scope.is_per_cpu() || !scope.tids.empty()) return options;
+    options.on_exit = [this](i32 pid, u64 time) { unsampled_.note_exit(pid, time); };
+    options.on_exec = [this](i32 pid) { unsampled_.note_exec(pid); };
+    return options;
+}
+
 void Recording::begin_run(const events::EventSet& events, const Run& run, std::function<std::vector<i32>()> existing) {
     losses_before_run_ = buffer_.losses();
+    horizon_ = monotonic_time() - ordering_margin;
     post({.action = [this, decoder = events.decoder(), run, existing = std::move(existing), began = monotonic_time()] {
-        // The profile has the plan's events in order, but for the last, which has no samples.
+        // The profile has the plan's events in order, but for the last ones, which have no samples.
         std::vector<collect::EventUse> uses;
         for (const events::EventSpec& spec : setup_.plan.events)
             uses.push_back({spec.role, static_cast<EventId>(uses.size())});
         profile_.runs.push_back(run);
+        losses_of_earlier_runs_ = profile_.losses;
         collector_.begin_run(static_cast<RunId>(profile_.runs.size() - 1), decoder, uses, epoch_);
         if (setup_.options.delay != 0) collector_.count_waits_from(began + setup_.options.delay);
-        for (const i32 pid : existing()) {
-            if (describe_process(setup_.options.roots.proc, pid, [this](events::Record record) {
-                    collector_.apply(std::move(record), monotonic_time());
-                }))
-                continue;
+        existing_ = existing;
+        if (setup_.options.scope.tids.empty() && setup_.options.scope.attaches())
+            unsampled_.add_children_of(existing_(), began);
+        describe_existing();
+    }});
+}
+
+void Recording::describe_existing() {
+    const auto apply = [this](events::Record record) { collector_.apply(std::move(record), monotonic_time()); };
+    for (const i32 pid : existing_()) {
+        if (!describe_process(setup_.options.roots.proc, pid, apply))
             profile_.warnings.add("the mappings of other users' processes can't be read, so their code is [unknown]",
                                   "run kprof with sudo");
-        }
+    }
+}
+
+void Recording::resume(const events::EventSet& events, u64 from) {
+    const bool tracks_cpus = setup_.options.scope.is_per_cpu();
+    if (tracks_cpus) buffer_.end_ring(Role::switches, true, from, monotonic_time());
+    post({.action = [this, tracks_cpus, decoder = events.decoder()] {
+        collector_.learn_ids(decoder);
+        if (tracks_cpus) describe_existing();
+        if (profile_.counts_calls())
+            profile_.warnings.add("a CPU came online, and the calls of its first moments were not counted");
     }});
 }
 
 void Recording::drain(events::EventSet& events) {
-    horizon_ = monotonic_time() - ordering_margin;
-    events.drain([&](Bytes record, Role ring) { return buffer_.add(record, ring, events.decoder()); },
-                 [this](events::StackLoan& loan) { buffer_.recall(loan); });
+    const u64 before = std::exchange(horizon_, monotonic_time() - ordering_margin);
+    events.drain({[&](Bytes record, Role ring) { return buffer_.add(record, ring, events.decoder()); },
+                  [this](events::StackLoan& loan) { buffer_.recall(loan); },
+                  [&](Role ring, bool overflowed) { buffer_.end_ring(ring, overflowed, before, monotonic_time()); }});
 }
 
-void Recording::end_run(events::EventSet& events, const Run& run) {
-    const u64 end = monotonic_time();
+void Recording::end_run(events::EventSet& events, const Run& run, u64 end, Evidence evidence) {
     drain(events);
     // The kernel tells of a loss with its next record, so the last ones show only in the counters.
     const auto totals = events.totals();
     Losses counted = losses_before_run_;
     for (size_t i = 0; i < totals.size(); ++i) {
         const Role role = setup_.plan.events[i].role;
+        if (role == Role::switches) continue;
         (role == Role::tracking ? counted.process_records
          : role == Role::calls  ? counted.calls
                                 : counted.in_kernel) += totals[i].lost;
@@ -115,11 +143,51 @@ void Recording::end_run(events::EventSet& events, const Run& run) {
     for (const auto counter : {&Losses::process_records, &Losses::calls, &Losses::in_kernel})
         buffer_.losses().*counter = std::max(buffer_.losses().*counter, counted.*counter);
     post_pass(end_of_time);
-    post({.action = [this, run, end, count = totals.front().count] {
+    post({.action = [this, run, end, totals, evidence = std::move(evidence)] {
         collector_.end_run(end);
-        profile_.runs.back() = run;
-        coverage_.add(run, collector_.counts().weights.front(), static_cast<double>(count));
+        close_run(run, totals, evidence);
     }});
+}
+
+void Recording::close_run(Run run, const std::vector<events::EventSet::Totals>& totals, Evidence evidence) {
+    const std::vector<Event>& all = profile_.events;
+    const auto timer = std::find_if(all.begin(), all.end(), std::mem_fn(&Event::follows_cpu_time));
+    const auto chosen = static_cast<size_t>(timer != all.end() ? timer - all.begin() : 0);
+    const u32 type = setup_.plan.events[chosen].encodings.front().type;
+    evidence.counter = totals[chosen];
+    evidence.samples = collector_.counts().events[chosen];
+    evidence.is_software = type == PERF_TYPE_SOFTWARE || type == PERF_TYPE_TRACEPOINT;
+    evidence.kernel_is_refused = setup_.plan.kernel_is_refused;
+    evidence.lost_samples = setup_.plan.counts_losses
+                                ? totals[chosen].lost + profile_.losses.dropped - losses_of_earlier_runs_.dropped
+                                : profile_.losses.samples() - losses_of_earlier_runs_.samples();
+    evidence.throttles = profile_.losses.throttles - losses_of_earlier_runs_.throttles;
+    evidence.periods_begun = setup_.options.scope.is_per_cpu() ? 0 : collector_.periods_begun();
+    evidence.unsampled_processes = unsampled_.take();
+    run.account = reconcile(all[chosen], evidence);
+    if (evidence.usage) {
+        run.system_time = evidence.usage->system_time;
+        run.user_time = std::max(run.account->accounted, *run.system_time) - *run.system_time;
+    }
+    profile_.runs.back() = std::move(run);
+
+    for (size_t other = 0; other < all.size(); ++other) {
+        const bool is_shared =
+            100 * static_cast<double>(totals[other].running) < 97 * static_cast<double>(totals[chosen].running);
+        if (is_shared && all[other].kind == EventKind::sampled)
+            profile_.warnings.add(
+                fmt::format("{} had a hardware counter for only part of the time, so its weights are too low",
+                            all[other].name),
+                "sample fewer hardware events at once");
+    }
+}
+
+std::string Recording::failure() const {
+    try {
+        std::rethrow_exception(failure_);
+    } catch (const std::exception& error) {
+        return describe(error);
+    }
 }
 
 void Recording::wait() {
@@ -138,7 +206,6 @@ Summary Recording::finish() {
     Summary summary;
     post({.action = [this, &summary] {
         collector_.finish();
-        profile_.warnings.add(coverage_.warnings(profile_));
         sink_.close();
         summary = {profile_.events, collector_.counts(), profile_.losses.samples(), profile_.caveats()};
     }});
@@ -189,6 +256,7 @@ void Recording::perform(Job& job) {
     job.losses.throttles = profile_.losses.throttles;
     profile_.losses = job.losses;
     samples_ = collector_.counts().samples;
+    unsampled_.look_now_and_then();
 }
 
 void Recording::flush() {

@@ -10,9 +10,10 @@
 #include "collect/collector.hpp"
 #include "collect/live_kernel.hpp"
 #include "events/event_set.hpp"
-#include "record/coverage.hpp"
 #include "record/options.hpp"
+#include "record/reconcile.hpp"
 #include "record/record_buffer.hpp"
+#include "record/unsampled_processes.hpp"
 
 namespace kprof::record {
 
@@ -24,6 +25,8 @@ struct Setup {
 
     /// Throws, with the remedy, if the options can't be met here.
     static Setup prepare(Options options);
+    /// Where procfs has this PID namespace's processes; a folder that doesn't exist if it has another's.
+    [[nodiscard]] std::string processes_folder() const;
 };
 
 struct Summary {
@@ -53,8 +56,10 @@ public:
     void drain(events::EventSet& events);
     /// Gives what has been drained to the other thread.
     void hand_over() { post_pass(horizon_); }
-    /// The events must be disabled.
-    void end_run(events::EventSet& events, const Run& run);
+    /// For after CPUs have got new events, having had none since the time `from`.
+    void resume(const events::EventSet& events, u64 from);
+    /// The events were disabled at the time `end`. What `evidence` says of samples and counters is filled in here.
+    void end_run(events::EventSet& events, const Run& run, u64 end, Evidence evidence);
 
     /// Returns once the other thread has done all that it was given, or has failed.
     void wait();
@@ -64,6 +69,8 @@ public:
     Summary finish();
 
     [[nodiscard]] bool has_failed() const { return failed_; }
+    /// What stopped the other thread. It must have failed.
+    [[nodiscard]] std::string failure() const;
     [[nodiscard]] u64 samples_so_far() const { return samples_; }
 
 private:
@@ -78,6 +85,9 @@ private:
     void add(const Sample& sample) override;
     void renamed(FrameId frame) override { sink_.renamed(frame); }
 
+    collect::CollectorOptions collector_options();
+    void describe_existing();
+    void close_run(Run run, const std::vector<events::EventSet::Totals>& totals, Evidence evidence);
     void post(Job job);
     void post_pass(u64 horizon);
     void work();
@@ -102,9 +112,11 @@ private:
     SampleSink& sink_;
     collect::LiveImageOpener opener_;
     collect::LiveKernel kernel_;
+    UnsampledProcesses unsampled_;
     collect::Collector collector_;
     collect::TimeOrder order_;
-    Coverage coverage_;
+    std::function<std::vector<i32>()> existing_;
+    Losses losses_of_earlier_runs_;
 
     u64 next_flush_ = 0;
 

@@ -44,10 +44,13 @@ std::vector<i32> attached_processes(const Options& options) {
 events::Target target_for(const Options& options, i32 child, const Descriptor& cgroup) {
     const Scope& scope = options.scope;
     events::Target target{
-        .cpus = events::online_cpus(options.roots), .cgroup = cgroup.get(), .delayed = options.delay != 0};
-    if (!scope.cpus.empty())
+        .cpus = events::present_cpus(options.roots), .cgroup = cgroup.get(), .delayed = options.delay != 0};
+    if (!scope.cpus.empty()) {
         std::erase_if(target.cpus, [&](u32 cpu) { return std::count(scope.cpus.begin(), scope.cpus.end(), cpu) == 0; });
-    if (target.cpus.empty()) fail("none of the CPUs given with -C is online");
+        const std::vector<u32> online = events::online_cpus(options.roots);
+        if (std::find_first_of(online.begin(), online.end(), target.cpus.begin(), target.cpus.end()) == online.end())
+            fail("none of the CPUs given with -C is online");
+    }
     if (scope.is_command()) {
         target.threads = target.tracked_threads = {child};
         target.start_on_exec = true;
@@ -76,6 +79,7 @@ RunSampler::RunSampler(Recording& recording, i32 child, const Run& run)
       events_(recording.setup().plan, target_for(recording.setup().options, child, cgroup_)),
       run_(run) {
     const Options& options = recording.setup().options;
+    first_times_ = read_cpu_times(options.roots.proc);
     events_.enable();
     started_ = monotonic_time();
     if (options.delay != 0) end_of_delay_ = started_ + options.delay;
@@ -94,10 +98,13 @@ void RunSampler::pump(const std::vector<int>& others) {
     const u64 wait = due - std::min(due, monotonic_time());
     poll(entries.data(), entries.size(), static_cast<int>((wait + millisecond - 1) / millisecond));
     if (end_of_delay_ && monotonic_time() >= *end_of_delay_) {
+        first_times_ = read_cpu_times(recording_.setup().options.roots.proc);
         events_.enable_delayed();
         end_of_delay_.reset();
     }
     events_.note_hangups(entries);
+    if (const auto missing_from = stopped_ ? std::nullopt : hotplug_.look_now_and_then())
+        recording_.resume(events_, *missing_from);
     recording_.drain(events_);
     if (monotonic_time() < next_handover_) return;
     recording_.hand_over();
@@ -109,11 +116,34 @@ void RunSampler::stop() {
     run_.duration = monotonic_time() - started_;
     end_of_delay_.reset();
     events_.disable();
+    read_machine();
 }
 
-void RunSampler::finish() {
+void RunSampler::read_machine() {
+    const Options& options = recording_.setup().options;
+    const std::map<u32, CpuTimes> last_times = read_cpu_times(options.roots.proc);
+    evidence_.is_of_whole_cpus = options.scope.is_per_cpu() && options.scope.cgroup.empty();
+    for (const u32 cpu : events_.cpus()) {
+        const bool stayed = first_times_.contains(cpu) && last_times.contains(cpu) && !hotplug_.was_away(cpu);
+        if (!stayed && !first_times_.contains(cpu) && !last_times.contains(cpu) && hotplug_.unwatched(cpu) == 0)
+            continue;
+        ++evidence_.cpus;
+        if (options.scope.is_per_cpu()) evidence_.time_of_returned_cpus += hotplug_.unwatched(cpu);
+        evidence_.knows_idle_time = evidence_.knows_idle_time && stayed;
+        if (!stayed) continue;
+        const auto growth = [&](u64 CpuTimes::*time) {
+            return last_times.at(cpu).*time - std::min(last_times.at(cpu).*time, first_times_.at(cpu).*time);
+        };
+        evidence_.machine.idle += growth(&CpuTimes::idle);
+        evidence_.machine.interrupts += growth(&CpuTimes::interrupts);
+        evidence_.machine.stolen += growth(&CpuTimes::stolen);
+    }
+}
+
+void RunSampler::finish(std::optional<Usage> usage) {
     stop();
-    recording_.end_run(events_, run_);
+    evidence_.usage = std::move(usage);
+    recording_.end_run(events_, run_, started_ + run_.duration, evidence_);
 }
 
 }  // namespace kprof::record

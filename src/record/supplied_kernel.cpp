@@ -36,7 +36,7 @@ std::vector<u64> sample_own_sleep(const SystemRoots& roots) {
         ++seen[chain];
         return nullptr;
     };
-    probe.drain(count, {});
+    probe.drain({count});
     // The odd one out would be a preemption.
     const auto commonest =
         std::max_element(seen.begin(), seen.end(), [](const auto& a, const auto& b) { return a.second < b.second; });

@@ -4,14 +4,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "base/clock.hpp"
-
 namespace kprof::record {
 namespace {
-
-u64 to_nanoseconds(const timeval& time) {
-    return static_cast<u64>(time.tv_sec) * second + static_cast<u64>(time.tv_usec) * microsecond;
-}
 
 [[noreturn]] void run_child(int channel, char* const* arguments, const OwnProcess& state,
                             const Workload::Streams& streams) {
@@ -29,8 +23,9 @@ u64 to_nanoseconds(const timeval& time) {
 
 }  // namespace
 
-Workload::Workload(const std::vector<std::string>& command, const OwnProcess& state, const Streams& streams)
-    : program_(command.front()) {
+Workload::Workload(const std::vector<std::string>& command, const OwnProcess& state, const Streams& streams,
+                   Descendants& descendants)
+    : program_(command.front()), descendants_(descendants) {
     std::vector<std::string> words = command;
     std::vector<char*> arguments;
     arguments.reserve(words.size() + 1);
@@ -49,7 +44,7 @@ Workload::Workload(const std::vector<std::string>& command, const OwnProcess& st
 }
 
 Workload::~Workload() {
-    if (outcome_) return;
+    if (status_) return;
     kill(pid_, SIGKILL);
     waitpid(pid_, nullptr, 0);
 }
@@ -68,17 +63,13 @@ void Workload::release() {
 }
 
 void Workload::send(int signal) const {
-    if (!outcome_) kill(pid_, signal);
+    if (!status_) kill(pid_, signal);
 }
 
-std::optional<Workload::Outcome> Workload::poll() {
-    int status = 0;
-    rusage usage{};
-    if (!outcome_ && wait4(pid_, &status, WNOHANG, &usage) == pid_) {
-        outcome_ = {static_cast<u32>(WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status)),
-                    to_nanoseconds(usage.ru_utime), to_nanoseconds(usage.ru_stime)};
-    }
-    return outcome_;
+std::optional<u32> Workload::poll() {
+    if (const std::optional<int> status = descendants_.reap(pid_))
+        status_ = WIFSIGNALED(*status) ? 128 + WTERMSIG(*status) : WEXITSTATUS(*status);
+    return status_;
 }
 
 }  // namespace kprof::record

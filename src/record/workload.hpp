@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "record/descendants.hpp"
 #include "record/own_process.hpp"
 
 namespace kprof::record {
@@ -18,12 +19,6 @@ public:
 /// A child that waits before its exec until its events are open.
 class Workload {
 public:
-    struct Outcome {
-        /// 128 + N for signal N.
-        u32 status = 0;
-        u64 user_time = 0;
-        u64 system_time = 0;
-    };
     /// Descriptors that replace the child's standard ones, or -1.
     struct Streams {
         int input = -1;
@@ -31,7 +26,8 @@ public:
         int errors = -1;
     };
 
-    Workload(const std::vector<std::string>& command, const OwnProcess& state, const Streams& streams);
+    Workload(const std::vector<std::string>& command, const OwnProcess& state, const Streams& streams,
+             Descendants& descendants);
     Workload(const Workload&) = delete;
     Workload& operator=(const Workload&) = delete;
     /// Kills a child that is still there.
@@ -41,14 +37,15 @@ public:
     /// Returns once the exec has succeeded; throws LaunchError if it hasn't.
     void release();
     void send(int signal) const;
-    /// Nothing while it runs.
-    std::optional<Outcome> poll();
+    /// Its exit status, or 128 + N for signal N; nothing while it runs.
+    std::optional<u32> poll();
 
 private:
     std::string program_;
+    Descendants& descendants_;
     i32 pid_ = -1;
     Descriptor channel_;
-    std::optional<Outcome> outcome_;
+    std::optional<u32> status_;
 };
 
 }  // namespace kprof::record

@@ -25,10 +25,10 @@ std::vector<std::string> describe_narrowing(const analysis::Selection& selection
     if (!selection.stack_options.empty()) lines.push_back("With: " + selection.stack_options);
     if (selection.is_partial()) {
         lines.push_back(fmt::format("Selected: {} of the whole ({}); percentages are of the selection",
-                                    format_percent(100 * selection.total.weight / event.weight),
+                                    format_percent(selection.percent_of_event(selection.total)),
                                     count_of(event.samples, "sample")));
     }
-    if (selection.beneath_symbols > 0) {
+    if (selection.beneath_symbols > 0 && !event.has_negative_weights) {
         lines.push_back(
             fmt::format("Not selected: {} of the whole is in what the functions of -S call; --focus takes that too",
                         format_percent(100 * selection.beneath_symbols / event.weight)));

@@ -5,6 +5,7 @@
 #include <ctime>
 
 #include "base/clock.hpp"
+#include "profile/missed_time.hpp"
 #include "render/columns.hpp"
 #include "render/json.hpp"
 
@@ -72,6 +73,37 @@ std::string facts_text(const Profile& profile, const Totals& totals, const Style
     return facts.finish();
 }
 
+std::string account_text(const std::optional<Account>& account, const Style& style) {
+    if (!account) return "";
+    Columns lines = table(style, {{"CPU time", Align::right}, {"Share", Align::right}, {"Account", Align::left}});
+    const auto add = [&](u64 time, const std::string& text) {
+        const double share =
+            100 * static_cast<double>(time) / static_cast<double>(std::max<u64>(account->accounted, 1));
+        lines.add_row({time != 0 ? format_duration(static_cast<double>(time)) : "",
+                       time != 0 ? format_percent(share) : "", text});
+    };
+    add(account->accounted, "accounted by the kernel");
+    add(account->sampled, account->sampled > account->accounted + account->noise
+                              ? "sampled, with time that a hypervisor or interrupts took between samples"
+                              : "sampled");
+    for (const Gap gap : account->largest_first()) add((*account)[gap], "not sampled: time " + account->describe(gap));
+    return '\n' + lines.finish();
+}
+
+Json account_json(const std::optional<Account>& account) {
+    if (!account) return {};
+    Json object{{"accounted", account->accounted}, {"sampled", account->sampled}, {"noise", account->noise}};
+    object["missed"] = Json::array();
+    for (const Gap gap : account->largest_first()) {
+        Json processes = Json::array();
+        for (const Account::Party& party : account->parties) {
+            if (party.gap == gap) processes.push_back({{"pid", party.pid}, {"comm", party.name}});
+        }
+        object["missed"].push_back({{"cause", text_of(gap).key}, {"time", (*account)[gap]}, {"processes", processes}});
+    }
+    return object;
+}
+
 }  // namespace
 
 std::string describe_attempt(const binary::Attempt& attempt) {
@@ -107,14 +139,13 @@ std::string info_text(const Profile& profile, const std::vector<binary::Attempt>
                                  {"CPU time", Align::right},
                                  {"Status", Align::left}});
     for (const Run& run : profile.runs) {
-        runs.add_row(
-            {std::to_string(&run - profile.runs.data() + 1), format_time(run.unix_start),
-             format_duration(static_cast<double>(run.duration)),
-             run.user_time ? format_duration(static_cast<double>(*run.user_time + run.system_time.value_or(0))) : "",
-             run.failed          ? fmt::format("failed with {}", run.status)
-             : run.cut_off       ? "cut off"
-             : run.duration == 0 ? "unfinished"
-                                 : "ok"});
+        runs.add_row({std::to_string(&run - profile.runs.data() + 1), format_time(run.unix_start),
+                      format_duration(static_cast<double>(run.duration)),
+                      run.cpu_time() ? format_duration(static_cast<double>(*run.cpu_time())) : "",
+                      run.failed          ? fmt::format("failed with {}", run.status)
+                      : run.cut_off       ? "cut off"
+                      : run.duration == 0 ? "unfinished"
+                                          : "ok"});
     }
     Columns images = table(
         style, {{"Samples", Align::right}, {"Image", Align::left}, {"Build-id", Align::left}, {"Path", Align::left}});
@@ -128,7 +159,8 @@ std::string info_text(const Profile& profile, const std::vector<binary::Attempt>
     for (const binary::Attempt& attempt : attempts) files.add_row({describe_attempt(attempt)});
     const bool timed_runs = !profile.runs.empty() && profile.runs.front().unix_start != 0;
     return facts_text(profile, totals, style) + '\n' + events.finish() + (timed_runs ? '\n' + runs.finish() : "") +
-           '\n' + images.finish() + (attempts.empty() ? "" : '\n' + files.finish());
+           account_text(whole_account(profile), style) + '\n' + images.finish() +
+           (attempts.empty() ? "" : '\n' + files.finish());
 }
 
 std::string info_json(const Profile& profile, const std::vector<binary::Attempt>& attempts,
@@ -141,6 +173,7 @@ std::string info_json(const Profile& profile, const std::vector<binary::Attempt>
               {"cut_stacks", json_number(totals.cut)},
               {"throttled", profile.losses.throttles}};
     add_warnings(info, warnings);
+    info["account"] = account_json(whole_account(profile));
     for (const char* list : {"origins", "events", "runs", "images", "files"}) info[list] = Json::array();
     for (const Origin& origin : profile.origins)
         info["origins"].push_back({{"file", origin.source}, {"format", origin.format}, {"facts", origin.facts}});
@@ -157,14 +190,14 @@ std::string info_json(const Profile& profile, const std::vector<binary::Attempt>
                                   {"kernel", event.kernel}});
     }
     for (const Run& run : profile.runs) {
-        info["runs"].push_back(
-            {{"started", run.unix_start != 0 ? Json(format_time(run.unix_start)) : Json()},
-             {"elapsed", run.duration},
-             {"cpu_time", run.user_time ? Json(*run.user_time + run.system_time.value_or(0)) : Json()},
-             {"status", run.status},
-             {"failed", run.failed},
-             {"cut_off", run.cut_off},
-             {"epoch", run.epoch != 0 ? Json(run.epoch) : Json()}});
+        info["runs"].push_back({{"started", run.unix_start != 0 ? Json(format_time(run.unix_start)) : Json()},
+                                {"elapsed", run.duration},
+                                {"cpu_time", run.cpu_time() ? Json(*run.cpu_time()) : Json()},
+                                {"status", run.status},
+                                {"failed", run.failed},
+                                {"cut_off", run.cut_off},
+                                {"epoch", run.epoch != 0 ? Json(run.epoch) : Json()},
+                                {"account", account_json(run.account)}});
     }
     for (const ImageId id : totals.images()) {
         const Image& image = profile.images[id];

@@ -176,7 +176,8 @@ void ChunkDecoder::decode_functions(ByteReader in) {
     continue_at(profile_.functions, first, images.remaining(), limits::functions);
     while (images.remaining() > 0) {
         const ImageId image = reference(profile_.images, fresh.decode(images.get()), limits::images);
-        profile_.functions.push_back({image, std::string(names.take(sizes.get())), starts.get() - 1});
+        profile_.functions.push_back(
+            {image, std::string(limits::checked_name(names.take(sizes.get()))), starts.get() - 1});
     }
 }
 
@@ -259,8 +260,7 @@ void ChunkDecoder::decode_sums(ByteReader in) {
         const auto [event, run, cpu, thread, time, stack] = fields;
         const Sample sum{
             .cpu = static_cast<u32>(cpu - 1), .time = time, .count = in.read<double>(), .weight = in.read<double>()};
-        const auto is_amount = [](double amount) { return amount >= 0 && amount < 0x1p100; };
-        if (!is_amount(sum.count) || !is_amount(sum.weight)) fail("a weight is out of range");
+        if (!fits_trace(sum)) fail("a weight is out of range");
         deliver(sum, event, run, thread, stack);
     }
 }

@@ -1,8 +1,10 @@
 #pragma once
 
+#include <cmath>
 #include <vector>
 
 #include "base/bytes.hpp"
+#include "base/limits.hpp"
 #include "profile/profile.hpp"
 
 /// What the writer and the reader agree on. kprof-trace(5) is the specification.
@@ -114,6 +116,10 @@ private:
     const std::vector<StackNode>& stacks_;
     u64 next_;
 };
+
+inline bool fits_trace(const Sample& sample) {
+    return sample.count >= 0 && sample.count < limits::amount && std::abs(sample.weight) < limits::amount;
+}
 
 /// Each sample is coded against the last one in its chunk with the same event and CPU.
 struct Lane {

@@ -2,8 +2,7 @@
 
 #include <zstd.h>
 
-#include <memory>
-
+#include "base/compression.hpp"
 #include "base/limits.hpp"
 #include "profile/merge.hpp"
 #include "trace/chunk_decoder.hpp"
@@ -56,7 +55,7 @@ private:
         }
         if (buffer_.size() < size) buffer_.resize(size);
         const size_t got = ZSTD_decompressDCtx(context_.get(), buffer_.data(), size, rest().data(), packed_size);
-        if (got != size) fail("a chunk fails its checksum");
+        if (is_zstd_error(got) || got != size) fail("a chunk fails its checksum");
         return {buffer_.data(), size};
     }
 
@@ -122,7 +121,7 @@ private:
     Bytes bytes_;
     const std::string& name_;
     const ReadOptions& options_;
-    std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> context_{ZSTD_createDCtx(), ZSTD_freeDCtx};
+    ZstdContext context_ = make_zstd_context();
     std::string buffer_;
     std::string last_fault_;
     size_t position_ = 0;

@@ -34,6 +34,32 @@ std::optional<u64> decode_optional(ByteReader& in) {
     return code == 0 ? std::nullopt : std::optional(code - 1);
 }
 
+void encode_account(ByteWriter& out, const Account& account) {
+    for (const u64 time : {account.accounted, account.sampled, account.noise}) out.varint(time);
+    out.varint(account.gaps.size());
+    for (const u64 time : account.gaps) out.varint(time);
+    out.varint(account.parties.size());
+    for (const Account::Party& party : account.parties) {
+        out.varint(static_cast<u64>(party.gap));
+        out.varint(static_cast<u32>(party.pid));
+        encode(out, party.name);
+    }
+}
+
+Account decode_account(RecordReader& in) {
+    Account account{in.varint(), in.varint(), in.varint()};
+    for (u64 gap = 0, gaps = in.varint(); gap < gaps; ++gap) {
+        const u64 time = in.varint();
+        in.met_newer_kind |= gap >= account.gaps.size() && time != 0;
+        account[gap < account.gaps.size() ? static_cast<Gap>(gap) : Gap::unexplained] += time;
+    }
+    for (u64 left = in.varint(); left > 0; --left) {
+        account.parties.push_back({decode_enum(in, Gap::outliving, Gap::unexplained), static_cast<i32>(in.varint())});
+        decode(in, account.parties.back().name);
+    }
+    return account;
+}
+
 }  // namespace
 
 std::string make_header(u16 major, u16 minor) {
@@ -45,13 +71,9 @@ std::string make_header(u16 major, u16 minor) {
     return out.bytes();
 }
 
-void encode(ByteWriter& out, const std::string& text) { out.sized(Bytes(text).substr(0, limits::name_bytes)); }
+void encode(ByteWriter& out, const std::string& text) { out.sized(limits::checked_name(text)); }
 
-void decode(ByteReader& in, std::string& text) {
-    const Bytes bytes = in.sized();
-    if (bytes.size() > limits::name_bytes) fail("a name is longer than the limit of {} bytes", limits::name_bytes);
-    text = bytes;
-}
+void decode(ByteReader& in, std::string& text) { text = limits::checked_name(in.sized()); }
 
 void encode(ByteWriter& out, const Event& event) {
     encode(out, event.name);
@@ -84,9 +106,12 @@ void encode(ByteWriter& out, const Run& run) {
     out.varint(run.series);
     out.varint(run.round);
     out.varint(run.epoch);
+    ByteWriter account;
+    if (run.account) encode_account(account, *run.account);
+    out.sized(account.bytes());
 }
 
-void decode(ByteReader& in, Run& run) {
+void decode(RecordReader& in, Run& run) {
     run.unix_start = in.varint();
     run.duration = in.varint();
     run.status = static_cast<u32>(in.varint());
@@ -98,6 +123,9 @@ void decode(ByteReader& in, Run& run) {
     run.series = in.varint();
     run.round = in.varint();
     run.epoch = in.empty() ? 0 : in.varint();
+    RecordReader account(in.empty() ? Bytes() : in.sized());
+    run.account = account.empty() ? std::nullopt : std::optional(decode_account(account));
+    in.met_newer_kind |= account.met_newer_kind;
 }
 
 void encode(ByteWriter& out, const Image& image) {

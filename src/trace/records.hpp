@@ -22,7 +22,7 @@ struct RecordReader : ByteReader {
 
 /// Leaves the event's totals alone.
 void decode(RecordReader& in, Event& event);
-void decode(ByteReader& in, Run& run);
+void decode(RecordReader& in, Run& run);
 void decode(RecordReader& in, Image& image);
 void decode(ByteReader& in, Thread& thread);
 void decode(ByteReader& in, Losses& losses);

@@ -27,7 +27,8 @@ std::string record_of(const Entry& entry) {
 }
 
 bool fits_columns(const Sample& sample) {
-    return sample.count == 1 && sample.weight == std::floor(sample.weight) && sample.weight < 0x1p63;
+    return sample.count == 1 && sample.weight == std::floor(sample.weight) && sample.weight >= 0 &&
+           sample.weight < 0x1p63;
 }
 
 }  // namespace
@@ -35,6 +36,7 @@ bool fits_columns(const Sample& sample) {
 Writer::Writer(const Profile& profile, Output output) : profile_(profile), output_(std::move(output)) {}
 
 void Writer::add(const Sample& sample) {
+    if (!fits_trace(sample)) fail("the weight {} is more than a trace can hold", sample.weight);
     (fits_columns(sample) ? samples_ : sums_).push_back(sample);
     if (samples_.size() + sums_.size() >= section_entries) flush();
 }

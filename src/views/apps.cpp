@@ -29,7 +29,8 @@ View apps_view(const analysis::Selection& selection, const Options& options) {
     std::vector<AppLine> lines;
     for (const analysis::Row& application : std::span(applications.rows()).first(applications.count_above(limit))) {
         lines.push_back({0, {applications.cell(application, SortKey::application)}, application.self});
-        const analysis::Selection own{selection.names, selection.event_id, application.samples, {}, application.self};
+        analysis::Selection own{selection.names, selection.event_id, application.samples, {}, application.self};
+        for (const Sample* sample : own.samples) own.negative -= std::min(sample->weight, 0.0);
         const analysis::Table images(own, {SortKey::image});
         for (const analysis::Row& row : std::span(images.rows()).first(images.count_above(limit))) {
             const Image& image = selection.profile().image_of(row.frame);
@@ -44,7 +45,7 @@ View apps_view(const analysis::Selection& selection, const Options& options) {
              [](const AppLine& line) { return cell_of(line.of_application); })
         .add("", "Application and image", Column::Type::text, [](const AppLine& line) { return line.name; });
     View view{{fields.table("applications", std::move(lines))}};
-    if (selection.percent(hidden) >= 1e-9)
+    if (std::abs(selection.percent(hidden)) >= 1e-9)
         view.notes.push_back(
             fmt::format("Rows below {}% are hidden, {:.2f}% in all.", limit, selection.percent(hidden)));
     return view;

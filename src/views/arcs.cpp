@@ -34,7 +34,7 @@ std::vector<ArcLine> lines_of(const CallGraph& graph, const CallGraph::Node& nod
         lines.push_back({.function = graph.nodes[callers ? arc.caller : arc.callee].function,
                          .total = amount,
                          .calls = arc.calls,
-                         .share = node.total.weight > 0 ? 100 * amount.weight / node.total.weight : 0});
+                         .share = node.total.weight != 0 ? 100 * amount.weight / node.total.weight : 0});
     }
     return lines;
 }
@@ -100,7 +100,7 @@ View arcs_for_people(const CallGraph& graph, const Selection& selection, const O
     for (const size_t position : picked_nodes(graph, graph.by_self(), selection, options)) {
         const CallGraph::Node& node = graph.nodes[position];
         // A function that was asked for may have all its cost in what it calls.
-        if (selection.percent((options.picked.empty() ? node.self : node.total).weight) < limit) {
+        if (selection.percent((options.picked.empty() ? node.self : node.total).size()) < limit) {
             ++hidden;
             continue;
         }
@@ -111,11 +111,11 @@ View arcs_for_people(const CallGraph& graph, const Selection& selection, const O
 
         std::vector<ArcLine> callees = lines_of(graph, node, false);
         const auto lighter = std::find_if(callees.begin(), callees.end(),
-                                          [&](const ArcLine& line) { return line.total.weight <= node.self.weight; });
+                                          [&](const ArcLine& line) { return line.total.size() <= node.self.size(); });
         const auto self =
             callees.insert(lighter, {.function = node.function,
                                      .total = node.self,
-                                     .share = node.total.weight > 0 ? 100 * node.self.weight / node.total.weight : 0});
+                                     .share = node.total.weight != 0 ? 100 * node.self.weight / node.total.weight : 0});
         for (const ArcLine& line : callees) add(block.callees, line, &line == &*self ? " [self]" : mark(line));
     }
     View view{{table_of_blocks(fields.columns(), fields.columns(), std::move(blocks))},

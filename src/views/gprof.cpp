@@ -40,7 +40,7 @@ private:
     [[nodiscard]] double cost(const Amount& amount) const { return in_seconds_ ? amount.weight / 1e9 : amount.samples; }
 
     bool hides(const Amount& amount) {
-        const bool is_small = selection_.percent(amount.weight) < options_.limit.value_or(0);
+        const bool is_small = selection_.percent(amount.size()) < options_.limit.value_or(0);
         hidden_ += is_small ? 1 : 0;
         return is_small;
     }

@@ -20,7 +20,7 @@ public:
     RowStarts(std::shared_ptr<const analysis::Table> table, size_t shown, double least_percent, Direction direction)
         : table_(std::move(table)),
           heavy_(std::min(shown, table_->count_above(least_percent))),
-          least_weight_(least_percent / 100 * selection().total.weight) {
+          least_weight_(least_percent / 100 * selection().size()) {
         // A command's or an image's outermost frame is mostly the root, which has no callers to tell of.
         using Frames = analysis::Table::Frames;
         const bool is_outermost = table_->has_rows_of_functions() || direction == Direction::to_leaves;
@@ -74,7 +74,7 @@ Fields<PathLine> path_figure(const analysis::Selection& selection, const Options
     if (graph.type != GraphType::fractal)
         return fields.add_percent("", "Share", Column::Type::share, &PathLine::amount);
     return fields.add("", "Share", Column::Type::share, [](const PathLine& line) {
-        return line.parent_weight > 0 ? 100 * line.amount.weight / line.parent_weight : 0;
+        return line.parent_weight != 0 ? 100 * line.amount.weight / line.parent_weight : 0;
     });
 }
 

@@ -9,7 +9,7 @@ namespace kprof::views {
 View tree_view(const analysis::Selection& selection, const Options& options) {
     using analysis::TreeNode;
     analysis::Tree tree = analysis::call_tree(selection.names, selection.samples, analysis::Recursion::fold,
-                                              options.least_branch() / 100 * selection.total.weight);
+                                              options.least_branch() / 100 * selection.size());
     double hidden = selection.total.weight;
     for (const TreeNode& node : tree) hidden -= node.self.weight;
 
@@ -22,7 +22,7 @@ View tree_view(const analysis::Selection& selection, const Options& options) {
         .add_amount("total_", &TreeNode::total);
     View view{{fields.table("tree", std::move(tree))}};
     warn_if_without_callers(view, selection);
-    if (selection.percent(hidden) >= 1e-9)
+    if (std::abs(selection.percent(hidden)) >= 1e-9)
         view.notes.push_back(fmt::format("Branches below {}% are hidden, {:.2f}% in all; -t 0 shows them.",
                                          options.least_branch(), selection.percent(hidden)));
     return view;

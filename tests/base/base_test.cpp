@@ -53,8 +53,8 @@ TEST_CASE("text is decoded however it was saved") {
 
 TEST_CASE("gzip data that is cut short is refused") {
     const std::string packed = gzip(std::string(5000, 'x'));
-    CHECK(decompress(packed + packed, Compression::gzip) == std::string(10000, 'x'));
-    CHECK(contains(error_of([&] { decompress(packed.substr(0, packed.size() - 3), Compression::gzip); }), "cut short"));
+    CHECK(decompress(packed + packed) == std::string(10000, 'x'));
+    CHECK(contains(error_of([&] { decompress(packed.substr(0, packed.size() - 3)); }), "cut short"));
 }
 
 TEST_CASE("a path from elsewhere never opens a FIFO or a device") {

@@ -1,5 +1,7 @@
 """Work for all of kprof's threads. CI also runs these with a build under TSan, which exits with 66 on a race."""
 import json
+import os
+import shutil
 import subprocess
 
 from harness import PYTHON, build, kprof, passes_through, record, report, run, share, stacks
@@ -33,3 +35,15 @@ def test_session_recorder_while_it_is_being_asked_things(split):
 
 def test_diff_reads_its_sides_at_once(trace):
     assert "Unchanged" in kprof("diff", trace, trace).stdout
+
+
+def test_one_file_that_serves_two_paths_is_unwound_on_several_threads():
+    for name in ["first", "second"]:
+        shutil.copy(PYTHON[0], name)
+    script = " ".join(map(str, PYTHON[1:]))
+    run("perf", "record", "-N", "--no-bpf-event", "--buildid-mmap", "-e", "cpu-clock", "-F", 10000, "-m", 2048,
+        "--call-graph", "dwarf", "-o", "perf.data", "sh", "-c", f"./first {script} & ./second {script}; wait")
+    os.remove("first")
+    os.remove("second")
+    counts = stacks("perf.data", "--binary", PYTHON[0])
+    assert sum(counts.values()) > 2048 and share(counts, lambda stack: passes_through(stack, "_start")) > 80

@@ -1,119 +1,8 @@
-#include "collect/collector.hpp"
-
-#include <linux/perf_event.h>
-
-#include <deque>
-
-#include "base/clock.hpp"
-#include "base/text.hpp"
+#include "collect/script.hpp"
 #include "support/catch.hpp"
 #include "support/helpers.hpp"
 
-namespace kprof::collect {
-namespace {
-
-using events::Mode;
-using events::Role;
-using Lines = std::vector<std::string>;
-
-constexpr u64 start = 1000 * second;
-constexpr auto user_mark = static_cast<u64>(PERF_CONTEXT_USER);
-constexpr auto kernel_mark = static_cast<u64>(PERF_CONTEXT_KERNEL);
-enum ScriptedEvent : size_t { clock, faults, switches, calls };
-
-/// No file can be read, so a frame is its image and its offset there.
-class NoFiles : public ImageOpener {
-public:
-    OpenedImage open(const events::MapRecord&, u64, const std::vector<i32>&) override { return {}; }
-    OpenedImage open_vdso(const events::MapRecord&) override { return {}; }
-    Descriptor open_jitdump(const events::MapRecord&) override { return {}; }
-};
-
-class PlainKernel : public KernelFrames {
-public:
-    using KernelFrames::KernelFrames;
-    FrameId frame(RuntimeAddress address, u64 /*time*/) override {
-        return generated_frame(address).value_or(nameless_frame({.name = "k", .space = Space::kernel}, address.value));
-    }
-};
-
-/// A collector that is fed by hand. Times are in microseconds from the start of the run.
-class Script : private SampleSink {
-public:
-    explicit Script(CollectorOptions options = {})
-        : collector_(profile, interner_, *this, files_, kernel_, std::move(options)) {
-        events::Decoder decoder;
-        for (const size_t event : {clock, faults, switches, calls}) {
-            decoder.add_event({});
-            decoder.add_id(100 + event, event);
-        }
-        collector_.begin_run(
-            0, decoder,
-            {{Role::sampling, clock}, {Role::sampling, faults}, {Role::off_cpu, switches}, {Role::calls, calls}},
-            start);
-    }
-
-    void at(u64 time, events::Record record) { collector_.apply(std::move(record), start + time * microsecond); }
-    void exec(u64 time, i32 pid, const std::string& name) {
-        at(time, events::CommRecord{{pid, pid}, name, true});
-        map(time, pid, "/bin/" + name);
-    }
-    void map(u64 time, i32 pid, const std::string& path) {
-        at(time, events::MapRecord{.task = {pid, pid}, .start = {0x1000}, .size = 0x1000, .path = path});
-    }
-    /// `chain` is the kernel's, innermost first, with its marks.
-    void sample(u64 time, i32 pid, u64 address, size_t event = clock, const std::vector<u64>& chain = {}) {
-        at(time, events::SampleRecord{.event = event,
-                                      .task = {pid, pid},
-                                      .mode = !chain.empty() && chain[0] == kernel_mark ? Mode::kernel : Mode::user,
-                                      .ip = {address},
-                                      .period = 7,
-                                      .callchain = keep(chain)});
-    }
-    void call(u64 time, i32 pid, u64 callee, u64 return_address) {
-        at(time, events::SampleRecord{.event = calls, .task = {pid, pid}, .raw = keep({0, callee, return_address})});
-    }
-
-    /// Ends the run, and spells out each sample as "EVENT COMMAND TIME WEIGHT STACK".
-    Lines finish(u64 time = 0) {
-        collector_.end_run(start + time * microsecond);
-        collector_.finish();
-        Lines lines;
-        std::vector<FrameId> frames;
-        for (const Sample& sample : samples_) {
-            lines.push_back(fmt::format("{} {} {} {}", profile.events[sample.event].name,
-                                        profile.threads[sample.thread].comm, sample.time, sample.weight));
-            profile.unfold(sample.stack, frames);
-            for (const FrameId frame : frames) {
-                const std::string& name = profile.function_of(frame).name;
-                lines.back() += !name.empty() ? " " + name
-                                              : fmt::format(" {}+{:x}", profile.image_of(frame).name,
-                                                            profile.frames[frame].address);
-            }
-        }
-        return lines;
-    }
-    [[nodiscard]] const CollectedCounts& counts() const { return collector_.counts(); }
-
-    Profile profile{.events = {{"clock"}, {"faults"}, {"blocked"}, Event::counted_calls()}};
-
-private:
-    void add(const Sample& sample) override { samples_.push_back(sample); }
-    Bytes keep(const std::vector<u64>& words) {
-        ByteWriter out(std::endian::native);
-        for (const u64 word : words) out.write(word);
-        return kept_.emplace_back(out.bytes());
-    }
-
-    Interner interner_{profile};
-    NoFiles files_;
-    PlainKernel kernel_{interner_};
-    Collector collector_;
-    std::deque<std::string> kept_;
-    std::vector<Sample> samples_;
-};
-
-}  // namespace
+namespace kprof::collect::scripted {
 
 TEST_CASE("a sample meets the mappings and the name that its process had at that moment") {
     Script script;
@@ -160,7 +49,7 @@ TEST_CASE("each member of a group is weighted by how far its counter has moved")
                                              .counters = {{100 + clock, 50 * time * time}, {100 + faults, 3}}});
     }
     CHECK(script.finish() == Lines{"clock app 1 50 app+10", "faults app 1 3 app+10", "clock app 2 150 app+10"});
-    CHECK(script.counts().weights[clock] == 200);
+    CHECK(script.counts().events[clock].weight == 200);
 }
 
 TEST_CASE("calls are summed by caller, for the recorded processes alone, and are no samples") {
@@ -226,4 +115,27 @@ TEST_CASE("samples keep their order across batches") {
     CHECK((script.finish() == expected));
 }
 
-}  // namespace kprof::collect
+TEST_CASE("calls keep the millisecond in which they were made") {
+    Script script;
+    script.exec(0, 7, "app");
+    for (const u64 time : {10U, 990U, 1000U, 500'000U, 500'001U}) script.call(time, 7, 0x90, 0x81);
+    CHECK(script.finish(900'000) ==
+          Lines{"calls app 10 2 k+80 k+90", "calls app 1000 1 k+80 k+90", "calls app 500000 2 k+80 k+90"});
+}
+
+TEST_CASE("the last switch of a task that has exited begins no wait") {
+    Script script({.samples_every_switch = true});
+    script.exec(0, 7, "app");
+    script.at(5, events::ExitRecord{{7, 7}});
+    for (const i32 pid : {7, -1}) {
+        script.sample(10, pid, 0x1010, switches);
+        script.at(10, events::SwitchRecord{{pid, pid}, true});
+    }
+    script.exec(0, 8, "unseen");
+    script.at(1, events::KernelSymbolRecord{{0x90}, 8, false, "do_task_dead"});
+    script.sample(20, 8, 0x92, switches, {kernel_mark, 0x92});
+    script.at(20, events::SwitchRecord{{8, 8}, true});
+    CHECK(script.finish(100).empty());
+}
+
+}  // namespace kprof::collect::scripted

@@ -33,8 +33,8 @@ TEST_CASE("kprof's own files, damaged at random, are read or refused by every pa
     const std::string folded =
         test::written_by([&](OutputStream& out) { formats::write_folded(out, selection, formats::Count::weight); });
     size_t refusals = 0;
-    for (const std::string& file : {decompress(trace::serialize(profile).substr(trace::header_size), Compression::zstd),
-                                    decompress(pprof, Compression::gzip), folded}) {
+    for (const std::string& file :
+         {decompress(trace::serialize(profile).substr(trace::header_size)), decompress(pprof), folded}) {
         for (int turn = 0; turn < 100; ++turn) {
             std::string damaged = file;
             damaged[random() % damaged.size()] = static_cast<char>(random());

@@ -17,20 +17,26 @@ def unpacked_chunks(trace):
 
 def seeds():
     fixture = ROOT / "tests/trace/fixtures/1.0-generated.kprof"
+    traces = [path.read_bytes() for path in fixture.parent.glob("*-generated.kprof")]
     perf = [makers.perf_data(order, pipe) for order in "<>" for pipe in [False, True]]
+    perf.append(makers.perf_data_with_later_features())
     for flags in [["-g"], ["-z", "--call-graph", "dwarf,512"], ["-e", "{cpu-clock,task-clock}:S"]]:
         perf.append(run("perf", "record", "--no-bpf-event", "-o", "-", *flags, "true", text=False).stdout)
     words = [0] * 6 + [2 << 56 | 64, 2 << 56, 1 << 56 | 0x98000] + [0] * 8 + [1 << 56 | 0x27249, 2 << 56 | 128] * 20
     return {
-        "trace": [fixture.read_bytes(), unpacked_chunks(fixture.read_bytes())],
+        "trace": traces + [unpacked_chunks(trace) for trace in traces],
+        "compressed": [run(*packer, input=b"main;f 3\n", text=False).stdout * 2
+                       for packer in [["gzip"], ["xz", "-0"], ["lzma", "-0"], ["pzstd"], ["lz4"], ["lz4", "-l"]]],
         "perf": perf,
         "pprof": [
             gzip.decompress(kprof("export", "--format", "pprof", fixture, text=False).stdout),
             makers.gperftools(),
+            makers.pprof({("main", "new(int)", "f"): [1, -9], ("g",): [-2, 9]}, [("n", "count"), ("n", "bytes")], "ne.", "x"),
         ],
         "folded": [
             kprof("export", fixture, text=False).stdout,
             "a;std::f<int>(x) const_[j] 1.5\r\n".encode("utf-16"),
+            b" 2 3\nworker 1;a_[0];b_[i] 2 4\n",
             b"_ZN2ns1fEic;_RNvCs1234_7mycrate4work;<a::B as c::D>::e 3\n",
         ],
         "gmon": [makers.gmon(layout, order, word) for layout in makers.GMON_LAYOUTS for order in "<>" for word in "IQ"],

@@ -129,6 +129,7 @@ const std::map<std::string, std::function<void(Bytes)>>& targets() {
                                                          : formats::read_pprof(source);
          })},
         {"folded", reading(formats::read_folded)},
+        {"compressed", reading(formats::parse)},
         {"gmon", reading(formats::read_gmon)},
         {"kallsyms", read_kallsyms},
         {"perf_map", [](Bytes bytes) { name_generated_code(bytes, false); }},

@@ -76,3 +76,11 @@ def isolation(tmp_path_factory):
     build("split.c", guest / "contained", "-static", "-Dsixty=contained_sixty")
     build("lives.c", guest / "lives", "-static")
     return guest.play("isolation", "--cpus", 2)
+
+
+@pytest.fixture(scope="session", params=SERIES)
+def accounts(request, tmp_path_factory):
+    guest = Guest(tmp_path_factory.mktemp("accounts"), request.param)
+    build_modules(guest.series, guest / "built", 1)
+    build("tree.c", guest / "tree", "-static")
+    return guest.play("accounts", "--cpus", 2)

@@ -38,6 +38,15 @@ def report(*arguments):
     return json.loads(kprof("report", "--format", "json", *arguments).stdout)
 
 
+def info(*arguments):
+    return json.loads(kprof("info", "--format", "json", *arguments).stdout)
+
+
+def missed(account):
+    """Seconds by cause."""
+    return collections.Counter({gap["cause"]: gap["time"] / 1e9 for gap in account["missed"]})
+
+
 def build(source, output, *flags, compiler="gcc"):
     run(compiler, "-O2", "-g", "-pthread", f"-I{PROGRAMS}", PROGRAMS / source, "-o", output, *flags)
     return pathlib.Path(output).resolve()

@@ -64,6 +64,7 @@ Profile random_profile(std::mt19937_64& random, size_t samples, bool with_calls)
         .runs = {{1, 2, 0, false, 30, 40, 5, 6, false, 9}, {7, 8, 3, true}},
         .origins = {{"", "", {{"host", "example"}}}},
         .losses = {1, 2, 3, 4, 5, 6}};
+    profile.runs.front().account = {70, 61, 9, {1, 2, 0, 6}, {{Gap::privileged, 12, "su"}}};
     profile.warnings.add("a warning", "its remedy");
     Interner interner(profile);
     interner.image({.name = "app",

@@ -47,3 +47,54 @@ def jitdump():
     return (struct.pack("<6I2Q", 0x4A695444, 1, 40, 62, 0, 1, 0, 0)
             + struct.pack("<IIQII4Q8s", 0, 64, 1, 1, 1, 0x1000, 0x1000, 64, 0, b"first")
             + struct.pack("<IIQII5Q", 1, 64, 9, 1, 1, 0x2000, 0x1000, 0x2000, 64, 0))
+
+
+def pprof(samples, types=(("samples", "count"),), drop="", keep=""):
+    """`samples` has a list of values for each stack. A frame is a name, or that and its image; the root is first."""
+    def varint(value):
+        value &= 2**64 - 1
+        return bytes([value]) if value < 128 else bytes([value & 127 | 128]) + varint(value >> 7)
+
+    def message(*fields):
+        return b"".join(varint(number << 3) + varint(value) if isinstance(value, int)
+                        else varint(number << 3 | 2) + varint(len(value)) + value for number, value in fields)
+
+    def index(table, entry):
+        return table.setdefault(entry, len(table))
+
+    strings, frames, images = {"": 0}, {None: 0}, {None: 0}
+    fields = [(1, message((1, index(strings, name)), (2, index(strings, unit)))) for name, unit in types]
+    for stack, values in samples.items():
+        fields.append((2, message(*[(1, index(frames, frame)) for frame in stack[::-1]], *[(2, n) for n in values])))
+    for frame, number in list(frames.items())[1:]:
+        name, image = frame if isinstance(frame, tuple) else (frame, None)
+        fields += [(4, message((1, number), (2, index(images, image)), (4, message((1, number))))),
+                   (5, message((1, number), (2, index(strings, name))))]
+    fields += [(3, message((1, number), (5, index(strings, path)))) for path, number in list(images.items())[1:]]
+    fields += [(7, index(strings, drop)), (8, index(strings, keep))]
+    return message(*fields, *[(6, text.encode()) for text in strings])
+
+
+def perf_data_with_later_features():
+    """Two threads sample an inherited group, and the kernel defers their user callchains. Thread 7 counts 300 in
+    0x1010 called from 0x1020, and thread 8 counts 50 and exits before its chain comes."""
+    def record(kind, misc, *words):
+        return struct.pack(f"<IHH{len(words)}Q", kind, misc, 8 + 8 * len(words), *[word % 2**64 for word in words])
+
+    def task(tid):
+        return tid << 32 | 7
+
+    def sample(tid, time, count):
+        return record(9, 1, kernel + 0x10, task(tid), time, 1, count, 42, 4, -128, kernel + 0x10, -640, 99 + tid)
+
+    ip_tid_time_read_chain, group_and_id, inherit_and_id_all = 0x37, 0xC, 1 << 1 | 1 << 18
+    attributes = struct.pack("<IIQQQQQ16xQ", 1, 64, 0, 100, ip_tid_time_read_chain, group_and_id, inherit_and_id_all, 42)
+    kernel = 0xffffffff81000000
+    path = struct.unpack("<3Q", b"/nonexistent/app".ljust(24, b"\0"))
+    return b"".join([
+        b"PERFILE2" + struct.pack("<QIHH", 16, 64, 0, 80) + attributes,
+        record(1, 2, task(7), 0x1000, 0x1000, 0, *path, task(7), 1),
+        sample(7, 2, 100), sample(8, 3, 50), sample(7, 4, 200),
+        record(22, 2, 106, 2, 0x1010, 0x1021, task(7), 5),
+        sample(7, 6, 300),
+        record(4, 0, 7 << 32 | 7, 7 << 32 | 8, 7, task(8), 7)])

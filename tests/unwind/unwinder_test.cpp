@@ -27,7 +27,8 @@ Recorded record_raw(const std::vector<std::string>& command) {
     const Descriptor nowhere(open("/dev/null", O_WRONLY | O_CLOEXEC));
     const events::Plan plan = events::negotiate(
         {.events = {"cpu-clock"}, .frequency = 3000, .kernel = false, .user_registers = sampled_registers()});
-    record::Workload workload(command, state, {.output = nowhere.get()});
+    record::Descendants descendants("/proc");
+    record::Workload workload(command, state, {.output = nowhere.get()}, descendants);
     events::EventSet events(plan, {.threads = {workload.pid()},
                                    .tracked_threads = {workload.pid()},
                                    .cpus = events::online_cpus({}),
@@ -36,8 +37,8 @@ Recorded record_raw(const std::vector<std::string>& command) {
     record::RecordBuffer buffer;
     for (bool running = true; running; poll(nullptr, 0, 5)) {
         running = !workload.poll();
-        events.drain([&](Bytes bytes, events::Role ring) { return buffer.add(bytes, ring, events.decoder()); },
-                     [&](events::StackLoan& loan) { buffer.recall(loan); });
+        events.drain({[&](Bytes bytes, events::Role ring) { return buffer.add(bytes, ring, events.decoder()); },
+                      [&](events::StackLoan& loan) { buffer.recall(loan); }});
     }
     collect::TimeOrder order;
     for (collect::TimedRecord& record : buffer.take()) order.add(std::move(record));

@@ -1,0 +1,139 @@
+#include "profile/missed_time.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+
+#include "base/text.hpp"
+
+namespace kprof {
+namespace {
+
+/// The others were asked for, or have a warning of their own.
+constexpr std::array surprises{Gap::privileged, Gap::earlier_children, Gap::short_tasks,   Gap::switching,
+                               Gap::interrupts, Gap::shared_counter,   Gap::returned_cpus, Gap::unexplained};
+
+class Adviser {
+public:
+    Adviser(const Profile& profile, Account account)
+        : profile_(profile),
+          account_(std::move(account)),
+          is_from_diff_(
+              std::any_of(profile.runs.begin(), profile.runs.end(), [](const Run& run) { return run.series != 0; })) {}
+
+    void add_gaps(Diagnostics& found) const {
+        const auto whole = static_cast<double>(account_.accounted);
+        double missed = 0;
+        for (const Gap gap : surprises) missed += static_cast<double>(account_[gap]);
+        if (missed < whole / 40 || missed <= static_cast<double>(account_.noise)) return;
+        std::vector<std::string> causes;
+        std::string remedies;
+        for (const Gap gap : account_.largest_first()) {
+            const auto time = static_cast<double>(account_[gap]);
+            const bool is_worth_a_word = causes.empty() || time >= std::max(whole / 200, missed / 20);
+            if (std::count(surprises.begin(), surprises.end(), gap) == 0 || !is_worth_a_word) continue;
+            causes.push_back(fmt::format("{} {}", format_duration(time), account_.describe(gap)));
+            if (!contains(remedies, remedy(gap))) remedies += (remedies.empty() ? "" : "; ") + remedy(gap);
+        }
+        found.add(fmt::format("sampling missed {:.0f}% of the {} of CPU time that the kernel accounted: {}",
+                              100 * missed / whole, format_duration(whole), join(causes, ", and ")),
+                  remedies);
+    }
+
+    void add_surplus(Diagnostics& found) const {
+        const auto whole = static_cast<double>(account_.accounted);
+        const double surplus = static_cast<double>(account_.sampled) - whole;
+        if (surplus > whole / 10 && surplus > static_cast<double>(account_.noise))
+            found.add(
+                fmt::format("the samples come to {} more than the {} of CPU time that the kernel accounted, since "
+                            "their timer runs on while a hypervisor holds the CPU",
+                            format_duration(surplus), format_duration(whole)));
+    }
+
+    void add_outliving(Diagnostics& found) const {
+        if (const std::string names = account_.names(Gap::outliving); !names.empty())
+            found.add(fmt::format("the command left processes running in the background ({}), and their time after "
+                                  "its end is left out",
+                                  names),
+                      "have the command wait for them");
+    }
+
+    void add_sleep(Diagnostics& found) const {
+        constexpr double least_time = 2e8;
+        double elapsed = 0;
+        double busy = 0;
+        for (const Run& run : profile_.runs) {
+            if (!run.account || !run.cpu_time()) continue;
+            elapsed += static_cast<double>(run.duration);
+            busy += static_cast<double>(*run.cpu_time());
+        }
+        if (profile_.has_event(EventKind::waiting) || elapsed < least_time || busy >= 0.4 * elapsed) return;
+        found.add(
+            fmt::format("the command was mostly asleep, or kept waiting by a busy machine: on a CPU for {} of its {}",
+                        format_duration(busy), format_duration(elapsed)),
+            fmt::format("{}{} to see where it slept",
+                        is_from_diff_ ? "compare with -e off-cpu" : "record with --off-cpu", as_root()));
+    }
+
+private:
+    [[nodiscard]] std::string_view as_root() const { return account_[Gap::refused_kernel] != 0 ? " as root" : ""; }
+
+    [[nodiscard]] std::string remedy(Gap gap) const {
+        // diff has no -a, and its total has this time anyway.
+        const std::string whole_system = is_from_diff_ ? "" : fmt::format("record with -a{}", as_root());
+        constexpr u64 high_rate = 10'000;
+        const bool can_go_faster = std::any_of(profile_.events.begin(), profile_.events.end(), [](const Event& event) {
+            return event.frequency != 0 && event.frequency < high_rate;
+        });
+        switch (gap) {
+            case Gap::short_tasks:
+                return !can_go_faster ? whole_system : is_from_diff_ ? "raise -F" : whole_system + ", or raise -F";
+            case Gap::switching:
+            case Gap::privileged:
+                return whole_system;
+            case Gap::earlier_children:
+                return "add them to -p: " + pids_of(gap);
+            case Gap::shared_counter:
+                return "sample fewer hardware events at once";
+            default:
+                return "";
+        }
+    }
+
+    [[nodiscard]] std::string pids_of(Gap gap) const {
+        std::set<i32> pids;
+        for (const Account::Party& party : account_.parties) {
+            if (party.gap == gap) pids.insert(party.pid);
+        }
+        return fmt::format("{}", fmt::join(pids, ","));
+    }
+
+    const Profile& profile_;
+    Account account_;
+    bool is_from_diff_;
+};
+
+}  // namespace
+
+std::optional<Account> whole_account(const Profile& profile) {
+    std::optional<Account> sum;
+    for (const Run& run : profile.runs) {
+        if (run.account) (sum ? *sum : sum.emplace()) += *run.account;
+    }
+    return sum;
+}
+
+Diagnostics missed_time(const Profile& profile) {
+    Diagnostics found;
+    if (auto account = whole_account(profile)) {
+        const Adviser adviser(profile, std::move(*account));
+        adviser.add_gaps(found);
+        adviser.add_surplus(found);
+        adviser.add_outliving(found);
+        adviser.add_sleep(found);
+    }
+    return found;
+}
+
+}  // namespace kprof

@@ -1,0 +1,85 @@
+#include "record/cpu_times.hpp"
+
+#include <unistd.h>
+
+#include "base/clock.hpp"
+#include "base/file.hpp"
+#include "base/text.hpp"
+#include "record/process_scan.hpp"
+
+namespace kprof::record {
+
+u64 clock_tick() { return second / static_cast<u64>(sysconf(_SC_CLK_TCK)); }
+
+std::map<u32, CpuTimes> read_cpu_times(const std::string& proc) {
+    enum Field : size_t { idle = 4, waiting_for_disk, hard_interrupts, soft_interrupts, stolen };
+    std::map<u32, CpuTimes> cpus;
+    const std::string text = read_file(proc + "/stat").value_or("");
+    for (std::string_view rest = text; rest.starts_with("cpu");) {
+        const auto fields = split(next_line(rest), ' ');
+        const auto cpu = parse_unsigned(fields.front().substr(3));
+        if (!cpu || fields.size() <= stolen) continue;
+        const auto time = [&fields](Field field) { return parse_unsigned(fields[field]).value_or(0) * clock_tick(); };
+        cpus[static_cast<u32>(*cpu)] = {time(idle) + time(waiting_for_disk),
+                                        time(hard_interrupts) + time(soft_interrupts), time(stolen)};
+    }
+    return cpus;
+}
+
+std::optional<ProcessTimes> read_process_times(const std::string& proc, i32 pid) {
+    // Counted from the end of the name, which may have any character.
+    enum Field : size_t {
+        state,
+        flags = 6,
+        user = 11,
+        system,
+        childrens_user,
+        childrens_system,
+        threads = 17,
+        start = 19
+    };
+    constexpr u64 exiting_flag = 4;
+    const std::string text = read_file(fmt::format("{}/{}/stat", proc, pid)).value_or("");
+    const size_t opening = text.find('(');
+    const size_t closing = text.rfind(')');
+    const auto fields = split(std::string_view(text).substr(closing + 1), ' ');
+    if (closing == std::string::npos || fields.size() <= start) return std::nullopt;
+    const auto number = [&fields](Field field) { return parse_unsigned(fields[field]).value_or(0); };
+
+    clockid_t clock = 0;
+    const u64 precise = clock_getcpuclockid(pid, &clock) == 0 ? read_clock(clock) : 0;
+    const u64 own = std::max(precise, (number(user) + number(system)) * clock_tick());
+    const u64 since_start = read_clock(CLOCK_BOOTTIME) - number(start) * clock_tick();
+    return ProcessTimes{.pid = pid,
+                        .name = text.substr(opening + 1, closing - opening - 1),
+                        .is_running = fields[state] == "R",
+                        .main_thread_is_exiting = (number(flags) & exiting_flag) != 0,
+                        .threads = number(threads),
+                        .started = monotonic_time() - std::min(monotonic_time(), since_start),
+                        .time = own + (number(childrens_user) + number(childrens_system)) * clock_tick(),
+                        .system_time = (number(system) + number(childrens_system)) * clock_tick()};
+}
+
+std::vector<i32> children_of(const std::string& proc, i32 pid) {
+    std::vector<i32> children;
+    for (const i32 tid : threads_of(proc, pid)) {
+        const std::string list = read_line(fmt::format("{}/{}/task/{}/children", proc, pid, tid));
+        for (const std::string_view word : split(list, ' '))
+            children.push_back(static_cast<i32>(parse_unsigned(word).value_or(0)));
+    }
+    return children;
+}
+
+std::vector<ProcessTimes> read_family(const std::string& proc, i32 pid, const std::vector<i32>& others) {
+    std::vector<ProcessTimes> family;
+    for (std::vector<i32> waiting{pid}; !waiting.empty();) {
+        auto member = read_process_times(proc, waiting.back());
+        waiting.pop_back();
+        if (!member || member->pid == getpid() || std::count(others.begin(), others.end(), member->pid) != 0) continue;
+        for (const i32 child : children_of(proc, member->pid)) waiting.push_back(child);
+        family.push_back(std::move(*member));
+    }
+    return family;
+}
+
+}  // namespace kprof::record

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/types.hpp"
+
+/// The kernel's own accounts of CPU time, from procfs. Times are in nanoseconds.
+namespace kprof::record {
+
+/// Since boot, in steps of a clock tick.
+struct CpuTimes {
+    u64 idle = 0;
+    u64 interrupts = 0;
+    u64 stolen = 0;
+};
+
+/// Of each CPU that is online.
+std::map<u32, CpuTimes> read_cpu_times(const std::string& proc);
+u64 clock_tick();
+
+/// A process as it is now.
+struct ProcessTimes {
+    i32 pid = 0;
+    std::string name;
+    bool is_running = false;
+    bool main_thread_is_exiting = false;
+    u64 threads = 0;
+    /// On the monotonic clock, to within a tick.
+    u64 started = 0;
+    /// With that of the children that it has waited for.
+    u64 time = 0;
+    u64 system_time = 0;
+};
+
+std::optional<ProcessTimes> read_process_times(const std::string& proc, i32 pid);
+std::vector<i32> children_of(const std::string& proc, i32 pid);
+/// The process and its descendants, parents first, but for the families of those in `others` and of this process.
+std::vector<ProcessTimes> read_family(const std::string& proc, i32 pid, const std::vector<i32>& others = {});
+
+}  // namespace kprof::record

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <map>
+
+#include "events/event_set.hpp"
+
+namespace kprof::record {
+
+/// Gives a CPU its events again when it comes online. The kernel sends no record of that, and a CPU may have come and
+/// gone between two looks, so the sign is that its events' clock stands still.
+class Hotplug {
+public:
+    explicit Hotplug(events::EventSet& events);
+
+    /// Returns the earliest time from which records may be missing, if it has opened new events.
+    std::optional<u64> look_now_and_then();
+
+    /// Whether the CPU has been without events at some time.
+    [[nodiscard]] bool was_away(u32 cpu) const { return cpus_.contains(cpu) && cpus_.at(cpu).was_away; }
+    /// The most time for which it was online without them.
+    [[nodiscard]] u64 unwatched(u32 cpu) const { return cpus_.contains(cpu) ? cpus_.at(cpu).unwatched : 0; }
+
+private:
+    struct Cpu {
+        u64 clock = 0;
+        /// Up to this time it had its events, or was offline.
+        u64 known_until = 0;
+        u64 unwatched = 0;
+        bool was_away = false;
+    };
+
+    events::EventSet& events_;
+    std::map<u32, Cpu> cpus_;
+    u64 started_;
+    u64 next_look_;
+};
+
+}  // namespace kprof::record

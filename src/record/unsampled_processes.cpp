@@ -1,0 +1,93 @@
+#include "record/unsampled_processes.hpp"
+
+#include <algorithm>
+#include <csignal>
+
+#include "base/clock.hpp"
+
+namespace kprof::record {
+namespace {
+
+constexpr size_t most_parties = 64;
+/// For each that was seen: its time after the last look, and that of others like it that came and went between two.
+constexpr u64 unseen_time = 200 * millisecond;
+
+}  // namespace
+
+void UnsampledProcesses::add_children_of(const std::vector<i32>& pids, u64 time) {
+    sampled_ = pids;
+    for (const i32 pid : pids) {
+        for (const i32 child : children_of(proc_, pid)) {
+            const auto process = read_process_times(proc_, child);
+            if (process && process->started <= time && std::count(pids.begin(), pids.end(), child) == 0)
+                add(child, Gap::earlier_children, process->started);
+        }
+    }
+}
+
+void UnsampledProcesses::note_exit(i32 pid, u64 time) {
+    if (kill(pid, 0) != 0 && errno == ESRCH) return;
+    const auto process = read_process_times(proc_, pid);
+    if (process && !process->main_thread_is_exiting && process->started <= time)
+        add(pid, Gap::privileged, process->started);
+}
+
+void UnsampledProcesses::add(i32 pid, Gap gap, u64 started) {
+    Family& family = families_[pid] = {gap, started};
+    look_at(pid, family);
+    if (gap == Gap::earlier_children) {
+        family.first_time = family.time;
+        for (auto& [member, times] : family.members) times.first = times.second.time;
+    }
+}
+
+bool UnsampledProcesses::look_at(i32 pid, Family& family) const {
+    const std::vector<ProcessTimes> members = read_family(proc_, pid, sampled_);
+    if (members.empty() || members.front().started > family.started + 2 * clock_tick()) return false;
+    u64 time = 0;
+    for (const ProcessTimes& member : members) {
+        time += member.time;
+        if (family.members.size() < most_parties || family.members.contains(member.pid))
+            family.members[member.pid].second = member;
+    }
+    family.time = std::max(family.time, time);
+    return true;
+}
+
+void UnsampledProcesses::close(const Family& family) {
+    gaps_[family.gap] += family.time - family.first_time;
+    for (const auto& [pid, times] : family.members) {
+        const u64 used = times.second.time - std::min(times.second.time, times.first);
+        if (used != 0) parties_.insert({used, {family.gap, pid, times.second.name}});
+        if (parties_.size() > most_parties) parties_.erase(std::prev(parties_.end()));
+    }
+}
+
+void UnsampledProcesses::look() {
+    for (auto entry = families_.begin(); entry != families_.end();) {
+        Family& family = entry->second;
+        if (look_at(entry->first, family)) {
+            ++entry;
+            continue;
+        }
+        if (family.gap == Gap::privileged) gaps_.noise += unseen_time;
+        close(family);
+        entry = families_.erase(entry);
+    }
+}
+
+void UnsampledProcesses::look_now_and_then() {
+    if (families_.empty() || monotonic_time() < next_look_) return;
+    const u64 before = read_clock(CLOCK_THREAD_CPUTIME_ID);
+    look();
+    next_look_ = monotonic_time() + 100 * (read_clock(CLOCK_THREAD_CPUTIME_ID) - before);
+}
+
+Account UnsampledProcesses::take() {
+    look();
+    for (const auto& [pid, family] : std::exchange(families_, {})) close(family);
+    for (const auto& [time, party] : std::exchange(parties_, {})) gaps_.parties.push_back(party);
+    return std::exchange(gaps_, {});
+}
+
+}  // namespace kprof::record
