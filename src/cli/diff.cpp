@@ -97,6 +97,7 @@ private:
         const Sides<std::string> names = arguments.empty() ? Sides<std::string>{"kprof.data.old", "kprof.data"}
                                                            : Sides<std::string>{arguments[0], arguments[1]};
         const DiffFormat format = choose_format();
+        options_.event_is_named = !query_.event.empty();
         Sides<Profile> recorded = records_ ? record_sides(names) : Sides<Profile>();
         for (Profile& side : recorded) tell_images_apart(side);
         const auto load_side = [&](size_t side, Reporter& reporter) {
@@ -111,8 +112,7 @@ private:
             std::async(std::launch::async, [&] { return analysis::select(loaded[1]->names(), query_); });
         const analysis::Selection before = analysis::select(loaded[0]->names(), query_);
         const analysis::Selection after = new_selection.get();
-        announce_side("old: ", *loaded[0], before);
-        announce_side("new: ", *loaded[1], after);
+        announce_sides({loaded[0].get(), loaded[1].get()}, {&before, &after});
         diff::require_alike({&before.event(), &after.event()}, names);
         options_.filtered =
             before.total.samples != before.event().samples || after.total.samples != after.event().samples;
@@ -125,10 +125,20 @@ private:
                    : exit_code::done;
     }
 
-    void announce_side(const std::string& side, inputs::LoadedProfile& loaded, const analysis::Selection& selection) {
-        announce_files(loaded);
-        for (const Diagnostics* list : {&loaded.warnings(), &selection.warnings}) {
-            for (const Diagnostic& each : list->all()) warn(side + each.cause, each.remedy);
+    void announce_sides(const Sides<inputs::LoadedProfile*>& loaded,
+                        const Sides<const analysis::Selection*>& selections) {
+        Sides<Diagnostics> own;
+        for (size_t side = 0; side < 2; ++side) {
+            announce_files(*loaded[side]);
+            own[side] = loaded[side]->warnings();
+            own[side].add(selections[side]->warnings);
+        }
+        for (size_t side = 0; side < 2; ++side) {
+            const std::vector<Diagnostic>& others = own[1 - side].all();
+            for (const Diagnostic& each : own[side].all()) {
+                const bool is_shared = std::find(others.begin(), others.end(), each) != others.end();
+                warn((is_shared ? "old and new: " : side == 0 ? "old: " : "new: ") + each.cause, each.remedy);
+            }
         }
     }
 
@@ -138,11 +148,12 @@ private:
 
     Profile read_side(const std::string& name, Reporter& reporter) const {
         std::vector<std::string> files{name};
-        if (is_folder(name)) {
+        if (is_folder(name) && !formats::is_perf_folder(name)) {
             files.clear();
             for (const std::string& entry : list_folder(name)) {
                 const std::string path = fmt::format("{}{}{}", name, name.ends_with('/') ? "" : "/", entry);
-                if (!entry.ends_with(".old") && !entry.starts_with('.') && !is_folder(path)) files.push_back(path);
+                const bool is_trace = !is_folder(path) || formats::is_perf_folder(path);
+                if (is_trace && !entry.ends_with(".old") && !entry.starts_with('.')) files.push_back(path);
             }
             if (files.empty()) fail("the folder {} has no traces", name);
         }

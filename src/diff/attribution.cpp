@@ -4,6 +4,15 @@
 
 namespace kprof::diff {
 
+namespace {
+
+/// The kernel is one program with its modules.
+bool are_of_one_program(const Matching::Function& a, const Matching::Function& b) {
+    return a.image == b.image || (a.space != b.space && a.space != Space::user && b.space != Space::user);
+}
+
+}  // namespace
+
 Attribution::Attribution(const Sides<const Selection*>& sides, const Matching& matching,
                          const Observations& observations)
     : sides_(sides), matching_(matching), observations_(observations) {
@@ -43,6 +52,7 @@ std::map<u32, double> Attribution::by_caller(u32 function, size_t side) const {
 }
 
 std::map<u32, double> Attribution::donors(u32 function, const std::vector<bool>& shrank) const {
+    const Matching::Function& own = matching_.functions[function];
     std::map<u32, double> found;
     const auto offer = [&](u32 donor, double most) {
         const double amount = std::min(most, cost(donor, 0) - cost(donor, 1));
@@ -58,10 +68,16 @@ std::map<u32, double> Attribution::donors(u32 function, const std::vector<bool>&
     for (const auto& [caller, after] : above[1]) {
         if (above[0][caller] <= 0.05 * after && shrank[caller]) offer(caller, after);
     }
-    // Renamed, or there are no stacks to tell more: a function of the same image has gone.
+    // Renamed, or there are no stacks to tell more: a function of the same program has gone.
     for (u32 other = 0; other < matching_.functions.size() && (is_absent(function, 0) || !has_stacks_); ++other) {
-        if (shrank[other] && is_absent(other, 1) &&
-            matching_.functions[other].image == matching_.functions[function].image)
+        if (shrank[other] && is_absent(other, 1) && are_of_one_program(matching_.functions[other], own))
+            offer(other, cost(other, 0));
+    }
+    // Linked elsewhere: into a library or a module, or out of one.
+    for (u32 other = 0; other < matching_.functions.size() && own.symbol != unknown_name; ++other) {
+        const Matching::Function& namesake = matching_.functions[other];
+        if (namesake.symbol == own.symbol && (namesake.space == Space::user) == (own.space == Space::user) &&
+            (shrank[other] || is_absent(other, 1)))
             offer(other, cost(other, 0));
     }
     return found;

@@ -12,8 +12,8 @@ class Attribution {
 public:
     Attribution(const Sides<const Selection*>& sides, const Matching& matching, const Observations& observations);
 
-    /// What other functions lost that this one may have taken over, by inlining, outlining or a new name. `shrank` says
-    /// which functions got cheaper beyond doubt.
+    /// What other functions lost that this one may have taken over, by inlining, outlining, a new name or another
+    /// image. `shrank` says which functions got cheaper beyond doubt.
     [[nodiscard]] std::map<u32, double> donors(u32 function, const std::vector<bool>& shrank) const;
     /// From the outermost caller that most of the growth came through, down to the function.
     [[nodiscard]] std::vector<u32> growth_path(u32 function) const;

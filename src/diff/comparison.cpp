@@ -11,7 +11,9 @@ namespace kprof::diff {
 namespace {
 
 constexpr double least_samples = 100;
-constexpr size_t most_explained = 50;
+/// As many as the usual --min-share lets through.
+constexpr size_t most_explained = 200;
+constexpr size_t most_paths = 50;
 
 class Comparer {
 public:
@@ -35,7 +37,8 @@ public:
         result_.total_verdict = gate.judge_total();
         if (result_.total_verdict == Verdict::unchanged && keen.judge_total() == Verdict::regression)
             result_.total_verdict = Verdict::inconclusive;
-        explain_rows(gate, keen);
+        explain_rows(keen);
+        set_aside_doubtful_rows(keen);
         conclude();
         if (!sides_[1]->stack_options.empty())
             result_.notes.push_back("both sides are with " + sides_[1]->stack_options);
@@ -72,18 +75,28 @@ private:
                         result_.limits.threshold, result_.limits.min_share, result_.limits.total_threshold));
     }
 
+    /// The kernel's account has what sampling missed, so it is the better total where it measures the same thing.
+    [[nodiscard]] bool cpu_time_is_total(size_t side) const {
+        const Event& event = sides_[side]->event();
+        const bool has_both_modes = event.user && event.kernel;
+        if (!event.follows_cpu_time() || (options_.event_is_named && !event.is_time())) return false;
+        if (!has_both_modes && contains(event.name, ":")) return false;
+        for (size_t index = 0; index < runs(side).size(); ++index) {
+            const Run& run = runs(side)[index];
+            if (!run.cpu_time()) return false;
+            // Kernel time that was wanted but refused belongs in it.
+            if (run.account && !has_both_modes && (*run.account)[Gap::left_out] != 0) return false;
+            // Without an account, it lacks the processes that nobody waited for.
+            const double beyond_doubt = 1.1 * static_cast<double>(*run.cpu_time()) + 5 * observations_.period[side];
+            if (!run.account && event.is_time() && observations_.total[side][index] > beyond_doubt) return false;
+        }
+        return true;
+    }
+
     void observe() {
         const Series blank{std::vector<double>(runs(0).size()), std::vector<double>(runs(1).size())};
         observations_.functions.assign(result_.matching.functions.size(), blank);
         observations_.total = blank;
-        const auto accounted = [this](size_t side) {
-            return std::all_of(runs(side).begin(), runs(side).end(),
-                               [](const Run& run) { return run.user_time && run.system_time; });
-        };
-        result_.total_is_cpu_time = accounted(0) && accounted(1) && !options_.filtered &&
-                                    sides_[0]->event().kind == EventKind::sampled &&
-                                    sides_[1]->event().kind == EventKind::sampled;
-        result_.total_unit = result_.total_is_cpu_time ? "nanoseconds" : result_.unit;
         for (size_t side = 0; side < 2; ++side) {
             const Selection& selection = *sides_[side];
             // Looked up in a loop of their own, where the cache misses overlap.
@@ -98,10 +111,12 @@ private:
             }
             observations_.period[side] = selection.event().weight / selection.event().samples;
             if (side == 0) result_.whole = mean(observations_.total[0]);
-            for (size_t run = 0; run < runs(side).size() && result_.total_is_cpu_time; ++run) {
-                observations_.total[side][run] =
-                    static_cast<double>(*runs(side)[run].user_time + *runs(side)[run].system_time);
-            }
+        }
+        result_.total_is_cpu_time = !options_.filtered && cpu_time_is_total(0) && cpu_time_is_total(1);
+        result_.total_unit = result_.total_is_cpu_time ? "nanoseconds" : result_.unit;
+        for (size_t side = 0; side < 2 && result_.total_is_cpu_time; ++side) {
+            for (size_t run = 0; run < runs(side).size(); ++run)
+                observations_.total[side][run] = static_cast<double>(*runs(side)[run].cpu_time());
         }
         for (const Matching::Function& function : result_.matching.functions) {
             observations_.ignored.push_back(
@@ -111,11 +126,10 @@ private:
         }
     }
 
-    static Verdict judge(const Gate& gate, const Gate& keen, u32 function, double explained = 0) {
-        const Verdict verdict = gate.judge(function, explained);
-        return verdict == Verdict::unchanged && keen.judge(function, explained) == Verdict::regression
-                   ? Verdict::inconclusive
-                   : verdict;
+    static Verdict judge(const Gate& gate, const Gate& keen, u32 function) {
+        const Verdict verdict = gate.judge(function);
+        return verdict == Verdict::unchanged && keen.judge(function) == Verdict::regression ? Verdict::inconclusive
+                                                                                            : verdict;
     }
 
     void judge_rows(const Gate& gate, const Gate& keen) {
@@ -129,36 +143,71 @@ private:
                          [](const auto& a, const auto& b) { return std::abs(growth(a)) > std::abs(growth(b)); });
     }
 
-    void explain_rows(const Gate& gate, const Gate& keen) {
+    void explain_rows(const Gate& keen) {
         const Attribution attribution(sides_, result_.matching, observations_);
+        set_apart_moved_cost(attribution, keen);
+        blame_for_total();
+        size_t examined = 0;
+        for (Comparison::Row& row : result_.rows) {
+            if (row.verdict == Verdict::regression && ++examined <= most_paths)
+                row.path = attribution.growth_path(row.function);
+        }
+    }
+
+    /// Tests each suspect again as if what it took over had been its own all along, with the noise that came with that.
+    void set_apart_moved_cost(const Attribution& attribution, const Gate& keen) {
         std::vector<bool> shrank;
         for (u32 function = 0; function < observations_.functions.size(); ++function)
             shrank.push_back(keen.judge(function) == Verdict::improvement);
+        std::optional<Observations> shifted;
+        std::vector<Comparison::Row*> heirs;
         std::map<u32, double> given;
         size_t examined = 0;
         for (Comparison::Row& row : result_.rows) {
-            if ((row.verdict != Verdict::regression && row.verdict != Verdict::inconclusive) ||
-                ++examined > most_explained)
-                continue;
+            if (row.verdict > Verdict::inconclusive || ++examined > most_explained) continue;
+            std::map<u32, double> gifts = attribution.donors(row.function, shrank);
             double explained = 0;
-            for (const auto& [donor, lost] : attribution.donors(row.function, shrank)) {
-                const double amount = std::clamp(lost - given[donor], 0.0, std::max(growth(row) - explained, 0.0));
-                given[donor] += amount;
+            for (auto& [donor, amount] : gifts) {
+                amount = std::clamp(amount - given[donor], 0.0, std::max(growth(row) - explained, 0.0));
                 explained += amount;
             }
             // A sliver from elsewhere mustn't excuse growth that only just passed the test.
-            const Verdict rest =
-                explained >= growth(row) / 3 ? judge(gate, keen, row.function, explained) : row.verdict;
-            row.verdict = rest == Verdict::regression || rest == Verdict::inconclusive ? rest : Verdict::moved;
+            if (explained < growth(row) / 3) continue;
+            heirs.push_back(&row);
+            if (!shifted) shifted = observations_;
+            for (const auto& [donor, amount] : gifts) {
+                given[donor] += amount;
+                shift_old_cost(*shifted, donor, row.function, amount);
+            }
         }
+        if (!shifted) return;
+        const Gate shifted_gate(*shifted, result_.limits);
+        const Gate shifted_keen(*shifted, limits_from({}));
+        for (Comparison::Row* row : heirs)
+            row->verdict = std::min(judge(shifted_gate, shifted_keen, row->function), Verdict::moved);
         for (Comparison::Row& row : result_.rows) {
-            if (shrank[row.function] && given[row.function] >= -growth(row) / 2) row.verdict = Verdict::moved;
+            const bool has_lost = shrank[row.function] || row.change.after == 0;
+            if (has_lost && given[row.function] >= -growth(row) / 2) row.verdict = Verdict::moved;
         }
-        blame_for_total();
-        examined = 0;
+    }
+
+    void shift_old_cost(Observations& shifted, u32 donor, u32 heir, double amount) const {
+        const std::vector<double>& costs = observations_.functions[donor][0];
+        const double share = amount / mean(costs);
+        for (size_t run = 0; run < costs.size(); ++run) {
+            double& left = shifted.functions[donor][0][run];
+            left = std::max(left - share * costs[run], 0.0);
+            shifted.functions[heir][0][run] += share * costs[run];
+        }
+    }
+
+    void set_aside_doubtful_rows(const Gate& keen) {
         for (Comparison::Row& row : result_.rows) {
-            if (row.verdict == Verdict::regression && ++examined <= most_explained)
-                row.path = attribution.growth_path(row.function);
+            const bool has_changed =
+                keen.is_new_gone_or_doubled(row.function) || keen.judge(row.function) != Verdict::unchanged;
+            if (row.verdict != Verdict::unchanged || !has_changed) continue;
+            row.verdict = Verdict::inconclusive;
+            row.is_aside = true;
         }
     }
 
@@ -193,13 +242,15 @@ private:
         const auto rank = [](const Comparison::Row& row) {
             const double certain =
                 row.change.interval ? row.change.before * row.change.interval->first / 100 : growth(row);
-            return std::tuple(row.ignored, row.verdict, row.verdict == Verdict::regression ? -certain : 0);
+            return std::tuple(row.ignored, row.is_aside ? Verdict::unchanged : row.verdict,
+                              row.verdict == Verdict::regression ? -certain : 0);
         };
         std::stable_sort(result_.rows.begin(), result_.rows.end(),
                          [&](const auto& a, const auto& b) { return rank(a) < rank(b); });
         result_.verdict = result_.total_verdict;
         for (const Comparison::Row& row : result_.rows) {
-            if (!row.ignored && row.verdict != Verdict::moved) result_.verdict = std::min(result_.verdict, row.verdict);
+            if (!row.ignored && !row.is_aside && row.verdict != Verdict::moved)
+                result_.verdict = std::min(result_.verdict, row.verdict);
         }
     }
 
@@ -259,6 +310,8 @@ void require_sound(const Profile& profile, const Event& event, const std::string
                 "again",
                 name, run.status);
     }
+    if (event.has_negative_weights)
+        fail("{} has negative values of {}, so it is a difference already; `kprof report` shows it", name, event.name);
     if (event.weight <= 0 || event.samples <= 0)
         fail("{} has no samples of {}, so it can't be compared; run longer, or raise -F", name, event.name);
 }

@@ -16,6 +16,8 @@ struct ComparisonOptions {
     std::vector<std::string> ignore;
     /// Only part of each run is selected, so its CPU time is no total for it.
     bool filtered = false;
+    /// The user named the event, so that CPU time can't stand in for cycles.
+    bool event_is_named = false;
 };
 
 struct Comparison {
@@ -26,6 +28,8 @@ struct Comparison {
         Change change;
         Verdict verdict = Verdict::unchanged;
         bool ignored = false;
+        /// It is `inconclusive` only because it can't be called unchanged, and has no say in the verdict.
+        bool is_aside = false;
     };
 
     Verdict verdict = Verdict::unchanged;

@@ -155,15 +155,15 @@ void Gate::test_adjusted(const std::vector<size_t>& kept) {
     correct_for_multiplicity(tests);
 }
 
-bool Gate::passes(const Test& test, double level, double sign, double explained) const {
-    const Difference rest{sign * (test.difference.value - explained), test.difference.error, test.difference.freedom};
+bool Gate::passes(const Test& test, double level, double sign) const {
+    const Difference change{sign * test.difference.value, test.difference.error, test.difference.freedom};
     // Measured from the smaller cost, so that swapping the sides swaps the verdicts.
-    const double base = sign > 0 ? test.base + explained : test.base + test.difference.value;
-    return rest.value >= base * limits_.threshold / 100 && rest.value >= whole_ * limits_.min_share / 100 &&
-           rest.p_growth() * test.correction < level;
+    const double base = sign > 0 ? test.base : test.base + test.difference.value;
+    return change.value >= base * limits_.threshold / 100 && change.value >= whole_ * limits_.min_share / 100 &&
+           change.p_growth() * test.correction < level;
 }
 
-bool Gate::may_adjust(const Function& function, double sign, double explained) const {
+bool Gate::may_adjust(const Function& function, double sign) const {
     const auto& [raw, adjusted] = function;
     if (!adjusted) return false;
     // Where most functions moved the other way, one that stood still would seem to have changed, so then at least half
@@ -172,18 +172,24 @@ bool Gate::may_adjust(const Function& function, double sign, double explained) c
     if (others_moved_away && sign * raw.difference.value < sign * adjusted->difference.value / 2) return false;
     // Part of the change must show without adjusting, too.
     const double least = raw.base * std::max(limits_.threshold / 2, limits_.threshold - 10) / 100;
-    return sign * (raw.difference.value - explained) >= (sign > 0 ? least : std::min(least, raw.base / 2));
+    return sign * raw.difference.value >= (sign > 0 ? least : std::min(least, raw.base / 2));
 }
 
-Verdict Gate::judge(size_t function, double explained) const {
+Verdict Gate::judge(size_t function) const {
     if (!functions_[function]) return Verdict::unchanged;
     const Function& tests = *functions_[function];
-    const double sign = tests.raw.difference.value - explained > 0 ? 1 : -1;
+    const double sign = tests.raw.difference.value > 0 ? 1 : -1;
     const double raw_level = tests.adjusted ? second_opinion_level : function_level;
-    const bool changed =
-        passes(tests.raw, raw_level, sign, explained) ||
-        (may_adjust(tests, sign, explained) && passes(*tests.adjusted, function_level, sign, explained));
+    const bool changed = passes(tests.raw, raw_level, sign) ||
+                         (may_adjust(tests, sign) && passes(*tests.adjusted, function_level, sign));
     return !changed ? Verdict::unchanged : sign > 0 ? Verdict::regression : Verdict::improvement;
+}
+
+bool Gate::is_new_gone_or_doubled(size_t function) const {
+    const Series& costs = observations_.functions[function];
+    const double before = mean(costs[0]);
+    const double after = mean(costs[1]);
+    return (after == 0 || after >= 2 * before) && std::abs(after - before) >= 3 * std::sqrt(counting_variance(costs));
 }
 
 Series Gate::total_that_counts() const {

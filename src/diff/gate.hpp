@@ -54,11 +54,13 @@ class Gate {
 public:
     Gate(const Observations& observations, const Limits& limits);
 
-    /// Only regression, improvement or unchanged. `explained` is growth that came from other functions.
-    [[nodiscard]] Verdict judge(size_t function, double explained = 0) const;
+    /// Only regression, improvement or unchanged.
+    [[nodiscard]] Verdict judge(size_t function) const;
     /// Inconclusive where it leans towards a regression.
     [[nodiscard]] Verdict judge_total() const;
 
+    /// Whatever its size. A function with a few samples may have none on the other side by mere chance.
+    [[nodiscard]] bool is_new_gone_or_doubled(size_t function) const;
     [[nodiscard]] Change change(size_t function) const;
     [[nodiscard]] Change total_change() const;
 
@@ -78,11 +80,11 @@ private:
     void test_functions();
     void test_adjusted(const std::vector<size_t>& kept);
     [[nodiscard]] double counting_variance(const Series& costs) const;
-    [[nodiscard]] bool passes(const Test& test, double level, double sign, double explained) const;
+    [[nodiscard]] bool passes(const Test& test, double level, double sign) const;
     [[nodiscard]] std::optional<Difference> log_difference(const Series& costs) const;
     [[nodiscard]] Difference log_difference_from_counting(const Series& total) const;
     /// Whether the test that allows for the machine's speed may decide.
-    [[nodiscard]] bool may_adjust(const Function& function, double sign, double explained) const;
+    [[nodiscard]] bool may_adjust(const Function& function, double sign) const;
     [[nodiscard]] bool typical_function_changed(double sign) const;
     [[nodiscard]] bool sides_lie_apart(const Series& total, double sign) const;
     [[nodiscard]] Series total_that_counts() const;

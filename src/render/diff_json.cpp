@@ -40,6 +40,7 @@ std::string diff_json(const diff::Comparison& comparison, const Diagnostics& war
         add_change(object, row.change);
         object["verdict"] = name_of(row.verdict);
         if (row.ignored) object["ignored"] = true;
+        if (row.is_aside) object["aside"] = true;
         for (const u32 step : row.path) object["path"].push_back(comparison.matching.functions[step].symbol);
         result["rows"].push_back(std::move(object));
     }

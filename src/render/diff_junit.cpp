@@ -29,7 +29,8 @@ std::string diff_junit(const diff::Comparison& comparison, const std::vector<std
     // The first case always agrees with the exit code.
     add_case("kprof", "verdict", comparison.verdict, false, summary.headline + ' ' + join(summary.facts, ". "));
     for (const DiffSummary::Row& row : summary.rows) {
-        add_case(row.image, comparison.function_of(*row.source).symbol, row.source->verdict, row.source->ignored,
+        add_case(row.image, comparison.function_of(*row.source).symbol, row.source->verdict,
+                 row.source->ignored || row.source->is_aside,
                  fmt::format("{}: {} → {}, {}{}", row.verdict, row.before, row.after, row.change,
                              row.path.empty() ? "" : ", along " + row.path));
     }

@@ -25,7 +25,7 @@ std::string label(const diff::Matching::Function& function) {
 
 std::string headline(const Comparison& comparison) {
     const auto has_verdict = [&](const Comparison::Row& row) {
-        return row.verdict == comparison.verdict && !row.ignored;
+        return row.verdict == comparison.verdict && !row.ignored && !row.is_aside;
     };
     const auto first = std::find_if(comparison.rows.begin(), comparison.rows.end(), has_verdict);
     const auto others = std::count_if(comparison.rows.begin(), comparison.rows.end(), has_verdict) - 1;
@@ -80,8 +80,9 @@ DiffSummary summarise(const Comparison& comparison) {
     for (const Comparison::Row& row : comparison.rows) {
         const bool matters = std::max(row.change.before, row.change.after) >= comparison.whole / 200;
         const bool came_or_went = row.change.before == 0 || row.change.after == 0;
-        const bool notable =
-            row.verdict != Verdict::unchanged || (matters && (came_or_went || ++unchanged <= most_unchanged));
+        const bool notable = row.is_aside ? matters
+                                          : row.verdict != Verdict::unchanged ||
+                                                (matters && (came_or_went || ++unchanged <= most_unchanged));
         if (notable && summary.rows.size() < most_rows) summary.rows.push_back(describe_row(comparison, row));
     }
     if (const size_t rest = comparison.rows.size() - summary.rows.size(); rest != 0) {

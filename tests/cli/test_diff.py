@@ -6,6 +6,7 @@ import xml.etree.ElementTree
 
 import pytest
 
+import makers
 from harness import KPROF, PROGRAMS, ROOT, build, kprof, needs_kernel, record, run
 
 USUAL = {
@@ -195,3 +196,80 @@ def test_filter_on_commands_leaves_out_the_others(split):
         {"split", "other"},
         {"other"},
     ]
+
+
+def write_runs(name, stack, costs):
+    os.mkdir(name)
+    for index, cost in enumerate(costs):
+        others = [f"main;f{size} {size + (index + size) % 5}\n" for size in [238, 121, 197, 194, 160]]
+        pathlib.Path(name, f"{index}.folded").write_text("".join(others) + f"{stack} {cost}\n")
+    return name
+
+
+@pytest.mark.parametrize("factor, expected", [(1, "unchanged"), (1.3, "regression")])
+def test_inlined_cost_is_judged_with_its_noise_as_if_it_had_stayed(factor, expected):
+    old = write_runs("old", "main;query;rank", [155, 155, 156, 165, 155, 139, 161, 154, 154, 158])
+    costs = [round(cost * factor) for cost in [165, 176, 170, 163, 153, 150, 165, 178, 162, 161]]
+    for name, stack in [("called", "main;query;rank"), ("inlined", "main;query")]:
+        assert diff(*TIGHT, old, write_runs(name, stack, costs), status=int(factor > 1))["verdict"] == expected
+
+
+@pytest.mark.parametrize("before, after", [("xfs.ko", "[kernel.kallsyms]"), ("/lib/libz.so", "/bin/app")])
+def test_functions_that_were_linked_elsewhere_are_not_blamed(before, after):
+    for side, image in [("old", before), ("new", after)]:
+        os.mkdir(side)
+        for index in range(5):
+            costs = {(("main", "/bin/app"), ("step", "/bin/app"), (f"f{n}", image)): 500 + index for n in range(60)}
+            costs[("main", "/bin/app"), ("schedule", "[kernel.kallsyms]")] = 3000
+            pathlib.Path(side, f"{index}.pb").write_bytes(makers.pprof({stack: [n] for stack, n in costs.items()}))
+    assert set(verdicts(diff(*TIGHT, "old", "new", status=0)).values()) == {"moved"}
+
+
+@pytest.mark.parametrize(
+    "changes, name, overall",
+    [
+        ({"main;fresh": 300}, "fresh", "inconclusive"),
+        ({"main;fresh": 3}, "fresh", "unchanged"),
+        ({"main;tiny": 0}, "tiny", "unchanged"),
+        ({"main;small": 0}, "small", "unchanged"),
+        ({"main;small": 600}, "small", "inconclusive"),
+        ({"main;tiny": 21}, "tiny", "unchanged"),
+    ],
+)
+def test_function_that_is_new_gone_or_doubled_is_never_unchanged(changes, name, overall):
+    base = {"main;small": 300, "main;tiny": 10}
+    old, new = folded("old", base), folded("new", {**base, **changes})
+    result = diff(old, new, status=0)
+    assert verdicts(result) == {name: "inconclusive"} and result["verdict"] == overall
+    junit = kprof("diff", "--strict", "--format", "junit", old, new, status=int(overall != "unchanged")).stdout
+    assert ("<failure" in junit) == (overall != "unchanged")
+
+
+def test_total_has_a_server_that_nobody_waits_for(tree):
+    commands = [f"({tree} ledger s{time} &) | cat; {tree} ledger s20000" for time in [50000, 100000]]
+    total = diff("--run", "--repeat", 5, *commands, status=1)["total"]
+    assert total["verdict"] == "regression" and (total["new"] - total["old"]) / 1e9 == pytest.approx(0.05, rel=0.2)
+
+
+def test_total_is_of_the_event_that_was_asked_for(tree):
+    commands = [f"{tree} ledger s{time}" for time in [20000, 60000]]
+    total = diff("--run", "--repeat", 3, "-e", "page-faults/period=1/", *commands, status=None)["total"]
+    assert total["unit"] == "count" and abs(total["change_percent"]) < 10
+    in_kernel = f"{commands[0]}; dd if=/dev/urandom of=/dev/null bs=1M count=40 status=none"
+    total = diff("--run", "--repeat", 3, "-e", "cpu-clock:u", commands[0], in_kernel, status=None)["total"]
+    assert total["change_percent"] < 30
+
+
+@needs_kernel
+def test_wait_of_kprofs_own_shell_is_not_the_commands(tree):
+    commands = [f"cd . && ({tree} ledger s{time}z100000; true)" for time in [10000, 100000]]
+    total = diff("--run", "--repeat", 3, "-e", "off-cpu", *commands, status=None)["total"]
+    assert [total["old"], total["new"]] == pytest.approx([1e8, 1e8], rel=0.25)
+
+
+def test_advice_is_what_diff_can_follow_and_is_given_once():
+    loop = "for i in $(seq 100); do /bin/true; done; sleep 0.3"
+    said = kprof("diff", "--run", "--repeat", 2, "-F", 99, loop, loop, status=None).stderr
+    assert "raise -F" in said and " -a" not in said and "--off-cpu" not in said
+    pathlib.Path("a").write_text("".join(f"2026-01-0{day} served 200\n" for day in range(1, 9)))
+    assert kprof("diff", "a", "a").stderr.count("may not be folded") == 1
