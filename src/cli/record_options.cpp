@@ -29,7 +29,8 @@ void add_sampling_options(Verb& verb, record::Options& options) {
     verb.begin_group({"What to sample", "kprof-record"});
     verb.add_flag('a', "all-cpus", "The whole system, with kernel threads and idle time", scope.whole_system);
     verb.add({'p', "pid", "PIDS",
-              "These running processes, with their threads and the children that they start\nThey are left running.",
+              "These running processes, with their threads and the children that they start\nThey are left running. "
+              "Children that they have already are not sampled; a warning names those that are busy.",
               [&](Word word) { add_ids(scope.pids, word); }});
     verb.add({'t', "tid", "TIDS", "These running threads alone\nNeither this nor -p goes with -a or -G.",
               [&](Word word) { add_ids(scope.tids, word); }});
@@ -62,7 +63,8 @@ void add_sampling_options(Verb& verb, record::Options& options) {
     verb.add({0, "count-calls", "GLOB",
               "Also count every call of the matching kernel and module functions, by caller; repeatable\nIt needs "
               "root, tracefs and a kernel with `CONFIG_FUNCTION_TRACER`, and doesn't go with -t. A glob that matches "
-              "nothing is an error. If records are lost, the counts are reported as lower bounds.",
+              "nothing is an error. If records are lost, the counts are reported as lower bounds. Calls keep their "
+              "time to the millisecond.",
               [&](Word word) {
                   if (split_list(word).empty()) fail("the glob is empty");
                   for (std::string& glob : split_list(word)) request.count_calls.push_back(std::move(glob));

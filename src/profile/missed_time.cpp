@@ -34,7 +34,9 @@ public:
             const bool is_worth_a_word = causes.empty() || time >= std::max(whole / 200, missed / 20);
             if (std::count(surprises.begin(), surprises.end(), gap) == 0 || !is_worth_a_word) continue;
             causes.push_back(fmt::format("{} {}", format_duration(time), account_.describe(gap)));
-            if (!contains(remedies, remedy(gap))) remedies += (remedies.empty() ? "" : "; ") + remedy(gap);
+            const std::string advice = remedy(gap);
+            if (contains(advice, remedies)) remedies = advice;
+            if (!contains(remedies, advice)) remedies += "; " + advice;
         }
         found.add(fmt::format("sampling missed {:.0f}% of the {} of CPU time that the kernel accounted: {}",
                               100 * missed / whole, format_duration(whole), join(causes, ", and ")),
