@@ -13,7 +13,7 @@ import makers
 from harness import info, kprof, report, run, stacks, sums
 
 MONDAY, TUESDAY = b"main;monday 3\n", b"main;tuesday 97\n"
-PACKERS = ["gzip", "xz", "xz --format=lzma", "xz -T2 --check=sha256", "zstd", "zstd --long=30", "pzstd", "lz4", "lz4 -l"]
+PACKERS = ["gzip", "xz", "xz --format=lzma", "xz -T2 -C sha256", "zstd", "zstd --long=30", "pzstd", "lz4", "lz4 -l"]
 
 
 def write(name, content):
@@ -46,8 +46,8 @@ def test_compressed_trace_and_many_small_parts(trace):
 
 def go_pprof(name, *flags):
     top = run("go", "tool", "pprof", "-top", "-nodefraction=0", *flags, name).stdout
-    return {row[2]: (int(row[0]), float(row[1])) for row in re.findall(r"^ *(-?\d+)B? +([\d.]+)% .*  (\S.*)$", top, re.M)
-            if row[0] != "0"}
+    rows = re.findall(r"^ *(-?\d+)B? +([\d.]+)% .*  (\S.*)$", top, re.MULTILINE)
+    return {symbol: (int(value), float(percent)) for value, percent, symbol in rows if value != "0"}
 
 
 @pytest.mark.parametrize("drop, keep", [("alloc", ""), (r"alloc|\w+_start|new", ""), ("(?i)A.*", "alloc"), ("lo", "")])

@@ -31,7 +31,7 @@ def seeds():
         "pprof": [
             gzip.decompress(kprof("export", "--format", "pprof", fixture, text=False).stdout),
             makers.gperftools(),
-            makers.pprof({("main", "new(int)", "f"): [1, -9], ("g",): [-2, 9]}, [("n", "count"), ("n", "bytes")], "ne.", "x"),
+            makers.pprof({("main", "new(int)", "f"): [1, -9], ("g",): [-2, 9]}, [("n", "count")] * 2, "ne.", "x"),
         ],
         "folded": [
             kprof("export", fixture, text=False).stdout,

@@ -87,8 +87,8 @@ def perf_data_with_later_features():
     def sample(tid, time, count):
         return record(9, 1, kernel + 0x10, task(tid), time, 1, count, 42, 4, -128, kernel + 0x10, -640, 99 + tid)
 
-    ip_tid_time_read_chain, group_and_id, inherit_and_id_all = 0x37, 0xC, 1 << 1 | 1 << 18
-    attributes = struct.pack("<IIQQQQQ16xQ", 1, 64, 0, 100, ip_tid_time_read_chain, group_and_id, inherit_and_id_all, 42)
+    ip_tid_time_read_chain, group_id, inherit_id_all = 0x37, 0xC, 1 << 1 | 1 << 18
+    attributes = struct.pack("<IIQQQQQ16xQ", 1, 64, 0, 100, ip_tid_time_read_chain, group_id, inherit_id_all, 42)
     kernel = 0xffffffff81000000
     path = struct.unpack("<3Q", b"/nonexistent/app".ljust(24, b"\0"))
     return b"".join([
