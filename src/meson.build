@@ -113,6 +113,7 @@ sources = files(
   'record/go_programs.cpp',
   'record/hotplug.cpp',
   'record/interleave.cpp',
+  'record/meter.cpp',
   'record/own_process.cpp',
   'record/process_scan.cpp',
   'record/reconcile.cpp',

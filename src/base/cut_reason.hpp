@@ -18,6 +18,8 @@ enum class CutReason : u8 {
     generated_code,
     frame_pointers,
     chain_limit,
+    lost_sample,
+    earlier_wait,
 };
 
 struct CutReasonText {
@@ -27,7 +29,7 @@ struct CutReasonText {
 };
 
 /// In the order of the enumeration.
-constexpr std::array<CutReasonText, 9> cut_reasons{{
+constexpr std::array<CutReasonText, 11> cut_reasons{{
     {"unknown", "for no recorded reason"},
     {"copy_size", "at the end of the stack's copy"},
     {"untouched_stack", "at a page of the stack that the kernel could not copy"},
@@ -37,6 +39,8 @@ constexpr std::array<CutReasonText, 9> cut_reasons{{
     {"generated_code", "in generated code without frame pointers"},
     {"frame_pointers", "in code without frame pointers"},
     {"chain_limit", "at the kernel's limit on depth"},
+    {"lost_sample", "since the sample with the stack of that wait was lost"},
+    {"earlier_wait", "since the thread was already blocked when the recording began"},
 }};
 
 constexpr const CutReasonText& text_of(CutReason reason) { return cut_reasons[static_cast<size_t>(reason)]; }

@@ -132,23 +132,25 @@ void OutputFile::remove_unpublished() {
     if (const char* path = unpublished) unlink(path);
 }
 
-void OutputFile::wait_for_room() const {
+bool wait_for_room(int descriptor, const std::function<bool()>& is_interrupted) {
     // Long enough for a reader that is only slow, since Ctrl-C is also the usual way to end a recording.
     constexpr u64 patience = 2 * second;
     std::optional<u64> interrupted_at;
-    for (pollfd entry{file_.get(), POLLOUT, 0}; poll(&entry, 1, milliseconds_between_looks) <= 0;) {
-        if (!interrupted_at && is_interrupted_()) interrupted_at = monotonic_time();
-        if (interrupted_at && monotonic_time() > *interrupted_at + patience)
-            fail("interrupted while nothing was reading {}", name_ == "-" ? "standard output" : name_);
+    for (pollfd entry{descriptor, POLLOUT, 0}; poll(&entry, 1, milliseconds_between_looks) <= 0;) {
+        if (!interrupted_at && is_interrupted()) interrupted_at = monotonic_time();
+        if (interrupted_at && monotonic_time() > *interrupted_at + patience) return false;
     }
+    return true;
 }
 
 void OutputFile::write(Bytes bytes) {
+    if (size_ == 0) start_ = bytes.substr(0, 256);
     size_ += bytes.size();
     if (!is_interrupted_) return write_all(file_, bytes, name_);
     // A pipe with any room takes this much without blocking.
     for (; !bytes.empty(); bytes.remove_prefix(std::min<size_t>(bytes.size(), PIPE_BUF))) {
-        wait_for_room();
+        if (!wait_for_room(file_.get(), is_interrupted_))
+            fail("interrupted while nothing was reading {}", name_ == "-" ? "standard output" : name_);
         write_all(file_, bytes.substr(0, PIPE_BUF), name_);
     }
 }
@@ -165,7 +167,12 @@ void OutputFile::publish(Previous previous) {
 }
 
 std::string OutputFile::final_path() const {
-    if (!is_published_ || is_same_file(target_, file_.path())) return name_;
+    if (!is_published_) return name_;
+    // Writing went on where it was, so a file that was emptied has its size again, and begins with zeros.
+    const Descriptor again = open_regular(file_.path());
+    if (static_cast<u64>(file_.status().st_size) != size_ || (again && read_at(again, 0, start_.size()) != start_))
+        fail("something else wrote to {} while it was being written", name_);
+    if (is_same_file(target_, file_.path())) return name_;
     std::error_code without_procfs;
     std::string place = std::filesystem::read_symlink(file_.path(), without_procfs);
     if (without_procfs) return name_;

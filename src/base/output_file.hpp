@@ -23,7 +23,7 @@ public:
     void write(Bytes bytes);
     /// Writing may go on afterwards, and no other OutputFile takes the name meanwhile.
     void publish(Previous previous = Previous::replace);
-    /// Where the file is by now. Throws if it has been deleted, or if another has taken its name.
+    /// Where the file is by now. Throws if it has been deleted or overwritten, or if another has taken its name.
     [[nodiscard]] std::string final_path() const;
 
     [[nodiscard]] u64 size() const { return size_; }
@@ -34,7 +34,6 @@ public:
 private:
     void open_special();
     void open_temporary();
-    void wait_for_room() const;
 
     std::string name_;
     std::string target_;
@@ -43,7 +42,11 @@ private:
     Descriptor file_;
     bool is_published_ = false;
     u64 size_ = 0;
+    std::string start_;
 };
+
+/// Until something can be written. Gives up, with false, two seconds after `is_interrupted`.
+bool wait_for_room(int descriptor, const std::function<bool()>& is_interrupted);
 
 /// Writes `relative` below the folder `root`, making folders as needed. ".." and links can't lead out of `root`.
 void write_below(const std::string& root, const std::string& relative, Bytes bytes);

@@ -96,6 +96,8 @@ void Console::deliver(const OutputStream::Producer& produce, const std::string& 
 
 void Console::say(const std::string& message) {
     const std::lock_guard lock(mutex_);
+    if (is_interrupted && !errors_are_blocked_) errors_are_blocked_ = !wait_for_room(STDERR_FILENO, is_interrupted);
+    if (errors_are_blocked_) return;
     end_progress();
     std::string text = "kprof: ";
     for (const std::string_view line : split(message, '\n')) text += printable(line) + '\n';

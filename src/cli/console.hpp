@@ -21,6 +21,8 @@ public:
     Colour colour = Colour::automatic;
     bool use_pager = true;
     bool verbose = false;
+    /// If set, messages are dropped once this is true and standard error takes nothing.
+    std::function<bool()> is_interrupted;
 
     Console();
     Console(const Console&) = delete;
@@ -53,6 +55,7 @@ private:
 
     bool errors_on_terminal_;
     u64 next_progress_;
+    bool errors_are_blocked_ = false;
     bool line_shown_ = false;
     bool title_shown_ = false;
     std::set<std::string> warned_;

@@ -10,6 +10,22 @@
 namespace kprof::cli {
 namespace {
 
+/// While signals are blocked, the console must ask for them. Afterwards it remembers whether one came.
+class Listening {
+public:
+    Listening(Console& console, const record::OwnProcess& state) : console_(console) {
+        console.is_interrupted = [&state] { return state.was_interrupted(); };
+    }
+    Listening(const Listening&) = delete;
+    Listening& operator=(const Listening&) = delete;
+    ~Listening() {
+        console_.is_interrupted = [was = console_.is_interrupted()] { return was; };
+    }
+
+private:
+    Console& console_;
+};
+
 class Record : public Verb {
 public:
     explicit Record(Console& console)
@@ -70,11 +86,12 @@ private:
         return static_cast<int>(result->last.status);
     }
 
-    /// Nothing after a failure that has been reported. Signals are blocked in here, so it says little.
+    /// Nothing after a failure that has been reported.
     std::optional<Result> record_all() {
         const record::OwnProcess state;
+        const Listening listening(console_, state);
         const record::Setup setup = prepare_recording(options_, console_);
-        OutputFile file(path_, [&state] { return state.was_interrupted(); });
+        OutputFile file(path_, console_.is_interrupted);
         record::TraceRecording recording(setup, [&file](Bytes chunk) { file.write(chunk); });
         Result result{.last = record_series(*recording, state, file)};
         try {

@@ -7,7 +7,6 @@ using events::Role;
 Collector::Collector(Profile& profile, Interner& interner, SampleSink& sink, ImageOpener& opener, KernelFrames& kernel,
                      CollectorOptions options)
     : profile_(profile),
-      interner_(interner),
       opener_(opener),
       kernel_(kernel),
       options_(std::move(options)),
@@ -25,8 +24,7 @@ void Collector::begin_run(RunId run, const events::Decoder& decoder, std::vector
     decoder_ = decoder;
     uses_ = std::move(uses);
     for (const EventUse& use : uses_) {
-        if (use.role == Role::off_cpu && options_.samples_every_switch)
-            stand_in_ = {.event = use.event, .stack = interner_.stack(empty_stack, cut_frame)};
+        if (use.role == Role::off_cpu) wait_event_ = use.event;
     }
     outlet_.begin_run(run, epoch, profile_.events.size());
 }
@@ -95,8 +93,18 @@ void Collector::handle(const events::SwitchRecord& change) {
     if (!change.out) return waits_.note_wake(tid, now_, batch_.size());
     // A task that was preempted is waiting for a CPU, not blocked.
     if (change.preempted || !can_wait(change.task)) return waits_.note_no_wait(tid, batch_.size());
-    if (stand_in_) stand_in_->thread = processes_.thread(change.task);
-    waits_.note_block(tid, now_, batch_.size(), stand_in_);
+    waits_.note_block(tid, now_, batch_.size(),
+                      options_.samples_every_switch
+                          ? std::optional(wait_without_stack(change.task, now_, CutReason::lost_sample))
+                          : std::nullopt);
+}
+
+StackedSample Collector::wait_without_stack(const events::Task& task, u64 time, CutReason reason) {
+    return {{.event = wait_event_, .thread = processes_.thread(task), .stack = stacks_.only_cut(reason)}, time, reason};
+}
+
+void Collector::note_earlier_wait(const events::Task& task, u64 time) {
+    waits_.note_block(task.tid, time, batch_.size(), wait_without_stack(task, time, CutReason::earlier_wait));
 }
 
 void Collector::handle(const events::MapRecord& mapping) {
@@ -138,7 +146,10 @@ void Collector::handle(const events::CommRecord& comm) {
 void Collector::handle(const events::ForkRecord& fork) {
     if (fork.task.pid == 0) return;
     processes_.fork(fork, now_);
-    if (!fork.synthetic) groups_.note_birth(fork.task);
+    if (!fork.synthetic) {
+        groups_.note_birth(fork.task);
+        waits_.note_no_wait(fork.task.tid, batch_.size());
+    }
     runtimes::Inheritance& inheritance = processes_.process(fork.task).inheritance;
     if (!inheritance.parent) return;
     // What the parent lists later may not be the child's, and one that has listed nothing need not be kept.

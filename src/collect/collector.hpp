@@ -54,6 +54,8 @@ public:
     /// Forgets the processes of earlier runs. Samples are timed from `epoch`, or from the first of them if that is 0.
     void begin_run(RunId run, const events::Decoder& decoder, std::vector<EventUse> uses, u64 epoch);
     void learn_ids(const events::Decoder& decoder) { decoder_ = decoder; }
+    /// The thread was blocked when the run began at `time`.
+    void note_earlier_wait(const events::Task& task, u64 time);
     void count_waits_from(u64 time) { waits_.count_from(time); }
     /// `records` are in time order. Unwinding spreads over threads when there are many.
     void process(std::span<const TimedRecord> records);
@@ -84,6 +86,7 @@ private:
     void handle(const events::DeferredChainRecord& chain) { deferred_.supply(chain, options_.stacks.byte_order); }
     void handle(const events::KernelSymbolRecord& symbol);
 
+    StackedSample wait_without_stack(const events::Task& task, u64 time, CutReason reason);
     bool can_wait(const events::Task& task);
     [[nodiscard]] bool is_last_switch(StackId stack) const;
     void map_code(const events::MapRecord& mapping);
@@ -92,7 +95,6 @@ private:
     void dispatch(PendingSample& pending);
 
     Profile& profile_;
-    Interner& interner_;
     ImageOpener& opener_;
     KernelFrames& kernel_;
     CollectorOptions options_;
@@ -112,8 +114,7 @@ private:
 
     events::Decoder decoder_;
     std::vector<EventUse> uses_;
-    /// For a wait whose sample was lost.
-    std::optional<Sample> stand_in_;
+    EventId wait_event_ = 0;
     /// Of the record that is being handled.
     u64 now_ = 0;
     const events::StackLoan* loan_ = nullptr;

@@ -30,6 +30,7 @@ public:
 
     /// `expects_user_frames` is false where the event was told to leave them out.
     Result build(PendingSample& sample, bool expects_user_frames);
+    StackId only_cut(CutReason reason) { return add_cut(empty_stack, reason); }
 
 private:
     /// One frame of the last stack on a CPU. The next usually shares its outer frames, which then need no look-up.

@@ -2,7 +2,7 @@
 
 namespace kprof::collect {
 
-void WaitPairer::note_block(i32 tid, u64 time, size_t position, const std::optional<Sample>& stand_in) {
+void WaitPairer::note_block(i32 tid, u64 time, size_t position, const std::optional<StackedSample>& stand_in) {
     switches_.push_back({Change::blocks, position, tid, time, stand_in});
 }
 
@@ -42,7 +42,7 @@ void WaitPairer::begin(const Switch& block) {
     if (has_stack && offered->second.stacked.time > end_of_gap_) {
         offered->second.has_begun = true;
     } else if (block.stand_in) {
-        waits_[block.tid] = {{*block.stand_in, block.time, CutReason::unknown}, false, true};
+        waits_[block.tid] = {*block.stand_in, false, true};
     }
 }
 

@@ -14,8 +14,8 @@ class WaitPairer {
 public:
     explicit WaitPairer(SampleOutlet& outlet) : outlet_(outlet) {}
 
-    /// `stand_in` is for a wait whose own sample was lost; without one, such a wait is left out.
-    void note_block(i32 tid, u64 time, size_t position, const std::optional<Sample>& stand_in);
+    /// `stand_in` is for a wait that has no sample of its own; without one, such a wait is left out.
+    void note_block(i32 tid, u64 time, size_t position, const std::optional<StackedSample>& stand_in);
     void note_wake(i32 tid, u64 time, size_t position);
     /// The thread was only preempted, or it has exited.
     void note_no_wait(i32 tid, size_t position);
@@ -40,7 +40,7 @@ private:
         size_t position = 0;
         i32 tid = 0;
         u64 time = 0;
-        std::optional<Sample> stand_in;
+        std::optional<StackedSample> stand_in;
         u64 end_of_gap = 0;
     };
     struct Wait {

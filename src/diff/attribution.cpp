@@ -41,12 +41,17 @@ std::map<u32, double> Attribution::beneath(u32 function, size_t side) const {
 }
 
 std::map<u32, double> Attribution::by_caller(u32 function, size_t side) const {
+    std::vector<u32> callers;
     const Profile& profile = sides_[side]->profile();
     std::map<u32, double> costs;
     for (const Sample* sample : sides_[side]->samples) {
         if (matching_.position_of(side, profile, sample->stack) != function) continue;
-        costs[matching_.position_of(side, profile, profile.stacks[sample->stack].caller)] +=
-            sample->weight / static_cast<double>(profile.runs.size());
+        callers.clear();
+        for (StackId stack = sample->stack; (stack = profile.stacks[stack].caller) != empty_stack;)
+            callers.push_back(matching_.position_of(side, profile, stack));
+        std::sort(callers.begin(), callers.end());
+        callers.erase(std::unique(callers.begin(), callers.end()), callers.end());
+        for (const u32 caller : callers) costs[caller] += sample->weight / static_cast<double>(profile.runs.size());
     }
     return costs;
 }
@@ -63,7 +68,7 @@ std::map<u32, double> Attribution::donors(u32 function, const std::vector<bool>&
     for (const auto& [callee, before] : below[0]) {
         if (below[1][callee] <= 0.05 * before) offer(callee, before);
     }
-    // Outlined: a caller that never called it has got cheaper.
+    // Outlined: a function that it never used to run beneath has got cheaper.
     Sides<std::map<u32, double>> above{by_caller(function, 0), by_caller(function, 1)};
     for (const auto& [caller, after] : above[1]) {
         if (above[0][caller] <= 0.05 * after && shrank[caller]) offer(caller, after);

@@ -25,7 +25,7 @@ private:
     }
     /// The own cost of each function that ran somewhere beneath `function`, for a run.
     [[nodiscard]] std::map<u32, double> beneath(u32 function, size_t side) const;
-    /// The own cost of `function` under each of its direct callers.
+    /// The own cost of `function` under each of its callers, near or far.
     [[nodiscard]] std::map<u32, double> by_caller(u32 function, size_t side) const;
 
     Sides<const Selection*> sides_;

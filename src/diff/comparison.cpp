@@ -6,6 +6,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "diff/attribution.hpp"
+#include "profile/missed_time.hpp"
 
 namespace kprof::diff {
 namespace {
@@ -34,6 +35,7 @@ public:
         const Gate keen(observations_, limits_from({}));
         judge_rows(gate, keen);
         result_.total = gate.total_change();
+        result_.judged_total = gate.judged_change();
         result_.total_verdict = gate.judge_total();
         if (result_.total_verdict == Verdict::unchanged && keen.judge_total() == Verdict::regression)
             result_.total_verdict = Verdict::inconclusive;
@@ -44,6 +46,7 @@ public:
             result_.notes.push_back("both sides are with " + sides_[1]->stack_options);
         note_differences();
         note_cut_off_runs();
+        note_work_left_running();
         return std::move(result_);
     }
 
@@ -73,6 +76,11 @@ private:
                         "{}%; `kprof diff --run` interleaves many runs and sees far smaller changes",
                         result_.interleaved ? "there is one run a side" : "the runs were not interleaved",
                         result_.limits.threshold, result_.limits.min_share, result_.limits.total_threshold));
+    }
+
+    /// Several runs then tell how much it varies, and no number of samples is too few.
+    [[nodiscard]] bool measures_exactly() const {
+        return sides_[0]->event().has_duration() && runs(0).size() > 1 && runs(1).size() > 1;
     }
 
     /// The kernel's account has what sampling missed, so it is the better total where it measures the same thing.
@@ -110,6 +118,8 @@ private:
                 observations_.total[side][sample.run] += sample.weight;
             }
             observations_.period[side] = selection.event().weight / selection.event().samples;
+            // Only scheduling blurs the length of a wait, however few there are.
+            if (measures_exactly()) observations_.period[side] = std::min(observations_.period[side], 1e6);
             if (side == 0) result_.whole = mean(observations_.total[0]);
         }
         result_.total_is_cpu_time = !options_.filtered && cpu_time_is_total(0) && cpu_time_is_total(1);
@@ -231,9 +241,10 @@ private:
         // Very short processes may leave few samples of much CPU time.
         const bool total_stands =
             result_.total_is_cpu_time && result_.total.after > 1e8 && result_.total_verdict == Verdict::regression;
-        if (samples < least_samples) {
+        if (samples < least_samples && !measures_exactly()) {
             result_.notes.push_back(fmt::format(
-                "there are too few samples to judge ({}); run longer, or raise -F or --repeat", format_count(samples)));
+                "there are too few samples to judge ({}); {}", format_count(samples),
+                sides_[0]->event().has_duration() ? "raise --repeat" : "run longer, or raise -F or --repeat"));
             for (Comparison::Row& row : result_.rows) row.verdict = Verdict::inconclusive;
             result_.verdict = result_.total_verdict = total_stands ? Verdict::regression : Verdict::inconclusive;
             return;
@@ -276,6 +287,16 @@ private:
                     side == 0 ? "old" : "new"));
             if (percent >= 10 && result_.verdict != Verdict::regression) result_.verdict = Verdict::inconclusive;
         }
+    }
+
+    void note_work_left_running() {
+        const auto leaves_work = [this](size_t side) {
+            const auto account = whole_account(sides_[side]->profile());
+            return account && !account->names(Gap::outliving).empty();
+        };
+        if (leaves_work(0) || !leaves_work(1) || result_.verdict == Verdict::regression) return;
+        result_.notes.emplace_back("only the new side left processes running, so its cost is not all here");
+        result_.verdict = Verdict::inconclusive;
     }
 
     /// Stretches of one length can be compared, as of a server under a steady load, but not with runs that finished.

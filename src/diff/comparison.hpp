@@ -39,6 +39,8 @@ struct Comparison {
     std::string event;
     std::string unit;
     Change total;
+    /// The same without the ignored functions.
+    Change judged_total;
     std::string total_unit;
     bool total_is_cpu_time = false;
     /// The mean of the old runs' summed rows.

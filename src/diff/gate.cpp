@@ -262,6 +262,8 @@ Change Gate::change(size_t function) const {
     return change;
 }
 
+Change Gate::judged_change() const { return plain_change(total_that_counts()); }
+
 Change Gate::total_change() const {
     Change change = plain_change(observations_.total);
     const auto difference = log_difference(observations_.total);

@@ -63,6 +63,8 @@ public:
     [[nodiscard]] bool is_new_gone_or_doubled(size_t function) const;
     [[nodiscard]] Change change(size_t function) const;
     [[nodiscard]] Change total_change() const;
+    /// Without the ignored functions.
+    [[nodiscard]] Change judged_change() const;
 
 private:
     /// One way of testing a function, and by how much Holm's correction multiplies its p-values.

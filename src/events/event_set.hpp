@@ -67,7 +67,7 @@ public:
     void drain(const Consumer& consumer);
     /// For each of the plan's events.
     [[nodiscard]] std::vector<Totals> totals() const;
-    [[nodiscard]] const std::vector<u32>& cpus() const { return target_.cpus; }
+    [[nodiscard]] const Target& target() const { return target_; }
     [[nodiscard]] bool has_events_of_cpus() const;
     /// The events of a CPU end when it goes offline, while those of a thread go on. This clock stops when they do.
     /// Nothing for a CPU that is to have none, or none yet.

@@ -19,11 +19,14 @@ bool is_numeric(std::string_view word) {
 void FoldedDoubts::note(std::string_view line, std::string_view stack) {
     // The start of a file tells what it is.
     constexpr size_t most_lines = 10'000;
-    has_callers_ = has_callers_ || contains(stack, ";");
     if (lines_ == most_lines) return;
     ++lines_;
     const bool is_new = stacks_.insert(stack).second;
-    if (!has_callers_) {
+    // In prose a space follows a semicolon, and in a JVM's symbols a colon.
+    const size_t semicolon = stack.find(';');
+    if (semicolon != std::string_view::npos && !contains(" :", stack.substr(semicolon + 1, 1))) {
+        ++with_callers_;
+    } else {
         padded_ += line.starts_with(' ') || contains(trim(line), "  ") ? 1U : 0U;
         repeated_ += is_new ? 0U : 1U;
         const auto words = split(stack, ' ');
@@ -42,7 +45,8 @@ void FoldedDoubts::note(std::string_view line, std::string_view stack) {
 
 void FoldedDoubts::judge(const std::string& name, Diagnostics& warnings) const {
     const auto is_usual = [this](size_t count) { return 2 * count > lines_; };
-    if (!has_callers_ && is_usual(padded_) && lines_ > 1 && (is_usual(repeated_) || is_usual(numeric_)))
+    const bool lacks_callers = 10 * with_callers_ <= lines_;
+    if (lacks_callers && is_usual(padded_) && lines_ > 1 && (is_usual(repeated_) || is_usual(numeric_)))
         fail(
             "its lines end in a number, but they are columns, as `perf script` prints, and not folded stacks; for "
             "perf's samples, name the perf.data itself");
@@ -58,10 +62,11 @@ void FoldedDoubts::judge(const std::string& name, Diagnostics& warnings) const {
         warnings.add(
             fmt::format("{}: its lines end in two numbers, of which the first is taken to be part of a name", name),
             "if it is for a differential flame graph, give `kprof diff` the two original files");
-    } else if (!has_callers_ && (is_usual(repeated_) || is_usual(numeric_))) {
-        warnings.add(fmt::format(
-            "{} may not be folded stacks: no line has a caller, and the number that ends each is taken for a count",
-            name));
+    } else if (lacks_callers && (is_usual(repeated_) || 3 * numeric_ > lines_)) {
+        warnings.add(
+            fmt::format("{} may not be folded stacks: its lines have no callers, and the number that ends each is "
+                        "taken for a count",
+                        name));
     }
 }
 

@@ -18,8 +18,9 @@ public:
 
 private:
     size_t lines_ = 0;
-    bool has_callers_ = false;
-    /// Lines with spaces that line up columns, with a word that is a number, and that repeat an earlier one.
+    size_t with_callers_ = 0;
+    /// Of the others, those with spaces that line up columns, with a word that is a number, and that repeat an earlier
+    /// one.
     size_t padded_ = 0, numeric_ = 0, repeated_ = 0;
     size_t with_two_counts_ = 0;
     /// Evidence that a number before the count is the end of a name.

@@ -76,6 +76,7 @@ private:
         }
         ++good_;
         if (line->count >= limits::amount) fail("the count in line {} is beyond the limit of 2**100", number_);
+        if (line->count >= 0x1p53) profile_.warnings.add("its counts beyond 2**53 are rounded to 16 digits");
         without_stack_ += line->stack.empty() ? 1U : 0U;
         if (!line->stack.empty()) doubts_.note(whole, line->stack);
         frames_.clear();

@@ -160,12 +160,17 @@ private:
         constexpr size_t piece = size_t{256} << 10;
         std::multimap<u64, Stream*> waiting;
         for (Stream& stream : streams_) waiting.emplace(0, &stream);
-        while (!waiting.empty()) {
+        // The order of records is known only within a ring.
+        const bool each_is_one_ring = parts_.size() >= parse_unsigned(header_.fact("cpus")).value_or(~u64{0});
+        for (size_t left_over = 0; !waiting.empty();) {
             stream_ = waiting.extract(waiting.begin()).mapped();
             const size_t before = stream_->rest.size();
             stream_->rest = read_records(stream_->rest, nullptr, piece);
             if (stream_->rest.size() < before) {
                 waiting.emplace(stream_->newest, stream_);
+                if (!header_.has_parts || !each_is_one_ring || order_.size() < 2 * left_over + batch_size) continue;
+                release(waiting.begin()->first - std::min(waiting.begin()->first, millisecond));
+                left_over = order_.size();
                 continue;
             }
             // With 2>&1, perf's closing words follow the records.
@@ -314,6 +319,8 @@ private:
         batch_.clear();
         held_ = 0;
         source_.advanced(position_);
+        for (size_t i = 0; i < parts_.size(); ++i)
+            parts_[i].release_before(parts_[i].bytes().size() - streams_[i + 1].rest.size());
     }
 
     Profile finish() {

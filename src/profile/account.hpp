@@ -23,8 +23,9 @@ enum class Gap : u8 {
     returned_cpus,
     refused_kernel,
     left_out,
-    /// It has no time, since that is all after the run's end.
+    // These have no time, since that is all after the run's end.
     outliving,
+    left_asleep,
 };
 
 struct GapText {
@@ -34,7 +35,7 @@ struct GapText {
     std::string_view phrase;
 };
 
-constexpr std::array<GapText, 14> gap_texts{{
+constexpr std::array<GapText, 15> gap_texts{{
     {"unexplained", "for which no cause was found"},
     {"short_tasks", "of short processes or threads that ended before their next sample"},
     {"switching", "that the kernel took to end tasks, free their memory or switch them, with their events off"},
@@ -49,6 +50,7 @@ constexpr std::array<GapText, 14> gap_texts{{
     {"refused_kernel", "in the kernel, which this user may not sample"},
     {"left_out", "in the mode, user or kernel, that the event leaves out"},
     {"outliving", "after the command's end, of processes that it left running"},
+    {"left_asleep", "after the command's end, of processes that it left asleep"},
 }};
 
 constexpr const GapText& text_of(Gap gap) { return gap_texts.at(static_cast<size_t>(gap)); }
@@ -63,6 +65,9 @@ struct Account {
         std::string name;
         bool operator==(const Party&) const = default;
     };
+
+    /// For one gap of one run.
+    static constexpr size_t most_parties = 64;
 
     u64 accounted = 0;
     u64 sampled = 0;

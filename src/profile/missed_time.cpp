@@ -79,7 +79,11 @@ public:
     }
 
 private:
-    [[nodiscard]] std::string_view as_root() const { return account_[Gap::refused_kernel] != 0 ? " as root" : ""; }
+    [[nodiscard]] std::string_view as_root() const {
+        const bool has_kernel =
+            std::any_of(profile_.events.begin(), profile_.events.end(), std::mem_fn(&Event::kernel));
+        return has_kernel || account_[Gap::left_out] != 0 ? "" : " as root";
+    }
 
     [[nodiscard]] std::string remedy(Gap gap) const {
         // diff has no -a, and its total has this time anyway.

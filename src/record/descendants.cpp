@@ -1,10 +1,13 @@
 #include "record/descendants.hpp"
 
+#include <poll.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <functional>
 
 #include "base/clock.hpp"
 
@@ -24,10 +27,11 @@ std::vector<i32> own_children(const std::string& proc) {
 }  // namespace
 
 Descendants::Descendants(std::string proc) : proc_(std::move(proc)) {
-    for (const i32 child : own_children(proc_)) {
-        for (const ProcessTimes& member : read_family(proc_, child)) strangers_.insert(member.pid);
+    while (waitpid(-1, nullptr, WNOHANG) > 0) {
     }
-    prctl(PR_SET_CHILD_SUBREAPER, 1);
+    for (const i32 child : own_children(proc_)) strangers_.insert(child);
+    // Their orphans would come too, and nothing would tell whose they were.
+    if (strangers_.empty()) prctl(PR_SET_CHILD_SUBREAPER, 1);
 }
 
 Descendants::~Descendants() { prctl(PR_SET_CHILD_SUBREAPER, 0); }
@@ -39,34 +43,53 @@ std::optional<int> Descendants::reap(i32 pid) {
     for (i32 child = 0; (child = wait4(-1, &status, WNOHANG, &usage)) > 0;) {
         if (child == pid) wanted = status;
         if (strangers_.erase(child) != 0 && child != pid) continue;
-        reaped_.user_time += to_nanoseconds(usage.ru_utime);
+        reaped_.time += to_nanoseconds(usage.ru_utime) + to_nanoseconds(usage.ru_stime);
         reaped_.system_time += to_nanoseconds(usage.ru_stime);
-        reaped_.switches += static_cast<u64>(usage.ru_nvcsw + usage.ru_nivcsw);
+        reaped_.switches = reaped_.switches.value_or(0) + static_cast<u64>(usage.ru_nvcsw + usage.ru_nivcsw);
         reaped_.page_faults += static_cast<u64>(usage.ru_minflt + usage.ru_majflt);
     }
     return wanted;
 }
 
-Usage Descendants::usage() const {
-    Usage usage = reaped_;
-    std::vector<ProcessTimes> living;
+std::vector<ProcessTimes> Descendants::unreaped() const {
+    std::vector<ProcessTimes> all;
     for (const i32 child : own_children(proc_)) {
         if (strangers_.contains(child)) continue;
-        for (ProcessTimes& member : read_family(proc_, child)) {
-            usage.user_time += member.time - member.system_time;
-            usage.system_time += member.system_time;
-            if (!member.main_thread_is_exiting || member.threads > 1) living.push_back(std::move(member));
-        }
+        for (ProcessTimes& member : read_family(proc_, child)) all.push_back(std::move(member));
     }
-    std::stable_sort(living.begin(), living.end(), [](const auto& a, const auto& b) { return a.time > b.time; });
-    // An idle helper, such as an agent, is no loss. Where the command did next to nothing, it was only a launcher.
-    const u64 whole = usage.user_time + usage.system_time;
-    const bool only_launched = whole < 50 * millisecond;
-    for (const ProcessTimes& process : living) {
-        if (only_launched || process.is_running || process.time >= whole / 10)
-            usage.outliving.push_back({Gap::outliving, process.pid, process.name});
-    }
+    return all;
+}
+
+Usage Descendants::usage() const {
+    Usage usage = reaped_;
+    for (const ProcessTimes& process : unreaped()) usage.add(process);
     return usage;
+}
+
+std::vector<Account::Party> Descendants::survivors() {
+    const u64 whole = usage().time;
+    constexpr u64 time_to_tidy_up = 50 * millisecond;
+    std::vector<ProcessTimes> left = unreaped();
+    for (const u64 deadline = monotonic_time() + second;
+         std::any_of(left.begin(), left.end(), std::mem_fn(&ProcessTimes::is_running)) &&
+         usage().time < whole + time_to_tidy_up && monotonic_time() < deadline;
+         left = unreaped()) {
+        poll(nullptr, 0, 5);
+        reap();
+    }
+    std::erase_if(left,
+                  [](const ProcessTimes& process) { return process.main_thread_is_exiting && process.threads <= 1; });
+    std::stable_sort(left.begin(), left.end(), [](const auto& a, const auto& b) { return a.time > b.time; });
+    left.resize(std::min(left.size(), Account::most_parties));
+
+    // An idle helper, such as an agent, is no loss. Where the command did next to nothing, it was only a launcher.
+    const bool only_launched = whole < 50 * millisecond;
+    std::vector<Account::Party> parties;
+    for (const ProcessTimes& process : left) {
+        const bool is_at_work = only_launched || process.is_running || process.time >= whole / 10;
+        parties.push_back({is_at_work ? Gap::outliving : Gap::left_asleep, process.pid, process.name});
+    }
+    return parties;
 }
 
 }  // namespace kprof::record

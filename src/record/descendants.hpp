@@ -1,7 +1,5 @@
 #pragma once
 
-#include <sys/resource.h>
-
 #include <set>
 #include <vector>
 
@@ -9,16 +7,6 @@
 #include "record/cpu_times.hpp"
 
 namespace kprof::record {
-
-/// What the kernel accounted to a command and its descendants. Times are in nanoseconds.
-struct Usage {
-    u64 user_time = 0;
-    u64 system_time = 0;
-    u64 switches = 0;
-    u64 page_faults = 0;
-    /// Those that were still at work when the command ended.
-    std::vector<Account::Party> outliving;
-};
 
 /// Adds up the usage of the processes that this one starts from now on, whether or not their parents wait for them.
 /// While it lives, their orphans come to this process instead of init.
@@ -30,15 +18,20 @@ public:
     ~Descendants();
 
     /// Waits for all that have exited. Returns the wait status of `pid` if it is among them.
-    std::optional<int> reap(i32 pid);
+    std::optional<int> reap(i32 pid = 0);
     /// With the time so far of those that are still there.
     [[nodiscard]] Usage usage() const;
+    /// The busiest of those that stay once the command has ended. Helpers that end with their parent are
+    /// given a moment to do so.
+    std::vector<Account::Party> survivors();
 
 private:
+    [[nodiscard]] std::vector<ProcessTimes> unreaped() const;
+
     std::string proc_;
     /// Left by an earlier run, or by the program that this process was before its exec.
     std::set<i32> strangers_;
-    Usage reaped_;
+    Usage reaped_{.switches = 0};
 };
 
 }  // namespace kprof::record

@@ -21,6 +21,8 @@ public:
 
     Account run() {
         if (evidence_.is_of_whole_cpus) leave_out_idle_time();
+        share_of_machine_ =
+            evidence_.is_of_whole_cpus ? 1 : std::min(watched_ / std::max(busy_time_of_machine(), 1.0), 1.0);
         const double accounted = accounted_time();
         const double excluded = excluded_time(accounted);
         if (!event_.is_time()) sampled_ = std::max(std::min(running_, accounted) - excluded, 0.0) * share_of_count();
@@ -28,15 +30,15 @@ public:
         left_ = std::max(accounted - sampled_, 0.0);
 
         // What was measured goes before what can only be bounded.
-        blame(Gap::earlier_children, real(evidence_.unsampled_processes[Gap::earlier_children]));
         blame(Gap::returned_cpus, real(evidence_.time_of_returned_cpus));
-        const double unwatched = unwatched_time(accounted);
-        blame(Gap::privileged, privileged_time(unwatched));
-        blame(evidence_.is_software ? Gap::other_cpus : Gap::shared_counter, watched_ - running_);
+        double unwatched = evidence_.usage ? std::max(accounted - std::max(watched_ - stolen_time(), 0.0), 0.0) : 0;
+        unwatched -= real(account_[Gap::returned_cpus]);
+        blame_unsampled_processes(unwatched);
+        blame(evidence_.may_share_counter ? Gap::shared_counter : Gap::other_cpus, watched_ - running_);
         blame(Gap::lost, real(evidence_.lost_samples) * period);
         const Gap other_mode = evidence_.kernel_is_refused ? Gap::refused_kernel : Gap::left_out;
         blame(other_mode, excluded);
-        if (event_.kernel) blame(Gap::switching, unwatched - real(account_[Gap::privileged]) + lost_in_switches());
+        if (event_.kernel) blame(Gap::switching, std::max(unwatched, 0.0) + lost_in_switches());
         // Sampling resumes at the next tick.
         blame(Gap::throttled, real(evidence_.throttles * clock_tick()));
         const bool is_whole = event_.user && event_.kernel;
@@ -47,9 +49,7 @@ public:
         account_.sampled = static_cast<u64>(sampled_);
         account_.noise = static_cast<u64>(noise(accounted, excluded, period));
         account_.parties = evidence_.unsampled_processes.parties;
-        if (evidence_.usage)
-            account_.parties.insert(account_.parties.end(), evidence_.usage->outliving.begin(),
-                                    evidence_.usage->outliving.end());
+        account_.parties.insert(account_.parties.end(), evidence_.survivors.begin(), evidence_.survivors.end());
         return account_;
     }
 
@@ -62,9 +62,11 @@ private:
 
     /// Some kernels sample an idle CPU and some don't, and neither is a loss.
     void leave_out_idle_time() {
-        const double busy_samples = event_.is_time() ? sampled_ - evidence_.samples.idle : 0;
-        const double idle = std::clamp(
-            evidence_.knows_idle_time ? real(evidence_.machine.idle) : watched_ - busy_samples, 0.0, watched_);
+        // Nothing tells how long a passing CPU was idle while it had events, so only the samples can.
+        const bool goes_by_samples = evidence_.had_passing_cpus && event_.is_time();
+        const double idle =
+            std::clamp(goes_by_samples ? watched_ - sampled_ + evidence_.samples.idle : real(evidence_.machine.idle),
+                       0.0, watched_);
         if (watched_ > 0) running_ *= 1 - idle / watched_;
         watched_ -= idle;
         // Interrupts that find the CPU idle are sampled under the idle task.
@@ -72,49 +74,53 @@ private:
             std::clamp(evidence_.samples.idle - real(evidence_.machine.interrupts), 0.0, std::min(idle, sampled_));
     }
 
-    /// An event's clock runs on while a hypervisor has the CPU, and the kernel's accounts don't.
-    [[nodiscard]] double watched_less_stolen() const {
-        return std::max(watched_ - real(evidence_.machine.stolen), std::min(sampled_, watched_));
+    [[nodiscard]] double busy_time_of_machine() const {
+        return real(evidence_.cpus * evidence_.duration) - real(evidence_.machine.idle);
     }
 
-    [[nodiscard]] double time_by_usage() const {
-        return evidence_.usage ? real(evidence_.usage->user_time + evidence_.usage->system_time) : 0;
+    /// An event's clock runs on while a hypervisor has the CPU, and the kernel's accounts don't.
+    [[nodiscard]] double stolen_time() const { return real(evidence_.machine.stolen) * share_of_machine_; }
+
+    [[nodiscard]] double switches() const {
+        return evidence_.usage && evidence_.usage->switches ? real(*evidence_.usage->switches)
+                                                            : real(evidence_.switches_of_machine) * share_of_machine_;
     }
 
     [[nodiscard]] double accounted_time() const {
         const Account& unsampled = evidence_.unsampled_processes;
-        const double by_events = watched_less_stolen() + real(unsampled[Gap::privileged]) +
-                                 real(unsampled[Gap::earlier_children]) + real(evidence_.time_of_returned_cpus);
+        const double by_events = std::max(watched_ - stolen_time(), std::min(sampled_, watched_)) +
+                                 real(unsampled[Gap::privileged]) + real(unsampled[Gap::earlier_children]) +
+                                 real(evidence_.time_of_returned_cpus);
         if (!evidence_.usage) return by_events;
-        // That is exact, but lacks the children of a parent that ignores SIGCHLD.
-        const double by_usage = time_by_usage();
-        const double doubt = real(evidence_.machine.stolen + clock_tick());
-        return by_events > 1.01 * by_usage + doubt ? by_events : by_usage;
+        // That also has the time of switches, but lacks the children of a parent that ignores SIGCHLD, and some
+        // orphans.
+        const double by_usage = real(evidence_.usage->time);
+        return by_events > 1.01 * by_usage + stolen_time() + real(clock_tick()) ? by_events : by_usage;
     }
 
-    [[nodiscard]] double unwatched_time(double accounted) const {
-        return evidence_.usage ? std::max(accounted - std::max(watched_ - real(evidence_.machine.stolen), 0.0), 0.0)
-                               : 0;
-    }
-
-    /// What was seen of them, and as much more as switching and freeing memory can't well explain.
-    [[nodiscard]] double privileged_time(double unwatched) const {
-        const double seen = real(evidence_.unsampled_processes[Gap::privileged]);
-        if (!evidence_.usage) return seen;
-        const double usual = real((evidence_.usage->switches + evidence_.usage->page_faults) * 2 * microsecond);
-        return std::clamp(unwatched - usual, seen, seen + real(evidence_.unsampled_processes.noise));
+    /// With what was seen of them, and as much more as switching and freeing memory can't well explain.
+    void blame_unsampled_processes(double& unwatched) {
+        const Account& seen = evidence_.unsampled_processes;
+        const double faults = evidence_.usage ? real(evidence_.usage->page_faults) : 0;
+        const double unusual = unwatched - (switches() + faults) * real(2 * microsecond) -
+                               real(seen[Gap::privileged] + seen[Gap::earlier_children]);
+        const Gap larger =
+            seen[Gap::privileged] >= seen[Gap::earlier_children] ? Gap::privileged : Gap::earlier_children;
+        for (const Gap gap : {Gap::privileged, Gap::earlier_children}) {
+            blame(gap, real(seen[gap]) + (gap == larger ? std::clamp(unusual, 0.0, real(seen.noise)) : 0));
+            unwatched -= real(account_[gap]);
+        }
     }
 
     /// The timer stops a little before the event's clock does.
     [[nodiscard]] double lost_in_switches() const {
-        return evidence_.usage && event_.is_time() ? real(evidence_.usage->switches * microsecond) : 0;
+        return event_.is_time() && !evidence_.is_of_whole_cpus ? switches() * real(2 * microsecond) : 0;
     }
 
     [[nodiscard]] double excluded_time(double accounted) const {
         if (!evidence_.usage || (event_.user && event_.kernel)) return 0;
-        const double user = real(evidence_.usage->user_time);
-        const double system = real(evidence_.usage->system_time);
-        return accounted * (event_.user ? system : user) / std::max(user + system, 1.0);
+        const double in_kernel = real(evidence_.usage->system_time) / std::max(real(evidence_.usage->time), 1.0);
+        return accounted * (event_.user ? in_kernel : 1 - in_kernel);
     }
 
     /// Other events say nothing of time but for how long they were on.
@@ -130,16 +136,17 @@ private:
     }
 
     [[nodiscard]] double noise(double accounted, double excluded, double period) const {
-        constexpr double least = 5e6;
+        constexpr double least = 1e7;
         const auto tick = real(clock_tick());
         // procfs counts in ticks, and the kernel divides user from system time by sampling at them.
         const double of_idle_time = evidence_.is_of_whole_cpus ? 2 * tick * real(evidence_.cpus) : 0;
-        const double of_stolen_time = accounted == time_by_usage() ? 0 : 2 * tick;
+        const bool is_by_usage = evidence_.usage && accounted == real(evidence_.usage->time);
+        const double of_account = is_by_usage ? real(evidence_.usage->error) : 2 * tick;
         const double of_modes =
             event_.user && event_.kernel
                 ? 0
                 : 3 * std::sqrt(tick * (excluded + tick) * (1 - excluded / std::max(accounted, 1.0)));
-        return std::max(least, 5 * period) + of_idle_time + of_stolen_time + of_modes;
+        return std::max(least, 5 * period) + of_idle_time + of_account + of_modes;
     }
 
     const Event& event_;
@@ -147,6 +154,8 @@ private:
     double running_;
     double watched_;
     double sampled_;
+    /// Of its busy time, and so presumably of what is counted only for all of it.
+    double share_of_machine_ = 1;
     double left_ = 0;
     Account account_;
 };

@@ -5,7 +5,7 @@
 #include "collect/sample_outlet.hpp"
 #include "events/event_set.hpp"
 #include "profile/profile.hpp"
-#include "record/descendants.hpp"
+#include "record/cpu_times.hpp"
 
 namespace kprof::record {
 
@@ -14,7 +14,8 @@ struct Evidence {
     /// Of the event that the account is of.
     events::EventSet::Totals counter;
     collect::CollectedCounts::OfEvent samples;
-    bool is_software = true;
+    /// It needs a hardware counter, and has asked for one on every CPU.
+    bool may_share_counter = false;
     bool kernel_is_refused = false;
     u64 lost_samples = 0;
     u64 throttles = 0;
@@ -22,15 +23,18 @@ struct Evidence {
     /// Where threads are sampled.
     u64 periods_begun = 0;
     Account unsampled_processes;
-    /// Where those are a command's, from its start to its end.
     std::optional<Usage> usage;
+    /// That is of a command, from its start to its end.
+    bool is_whole_command = false;
+    std::vector<Account::Party> survivors;
 
-    /// Over the run, on the CPUs that were sampled.
+    u64 duration = 0;
+    /// Of the CPUs that were sampled, and online throughout.
     CpuTimes machine;
     u64 cpus = 0;
+    u64 switches_of_machine = 0;
     bool is_of_whole_cpus = false;
-    /// Not if some CPU was offline meanwhile.
-    bool knows_idle_time = true;
+    bool had_passing_cpus = false;
     u64 time_of_returned_cpus = 0;
 };
 

@@ -14,7 +14,7 @@ RunResult follow_command(Recording& recording, const OwnProcess& state, const Ru
     const Options& options = recording.setup().options;
     Descendants descendants(recording.setup().processes_folder());
     Workload workload(options.command, state, settings.streams, descendants);
-    RunSampler sampler(recording, workload.pid(), settings.run);
+    RunSampler sampler(recording, workload.pid(), settings.run, &descendants);
     try {
         workload.release();
     } catch (const LaunchError& error) {
@@ -52,9 +52,11 @@ RunResult follow_command(Recording& recording, const OwnProcess& state, const Ru
     run.failed = run.status != 0;
     run.cut_off = result.timed_out;
     sampler.stop();
-    // The kernel's account is of the whole run, so it says nothing of a part.
-    const bool is_whole = options.scope.is_command() && !result.timed_out && options.delay == 0;
-    sampler.finish(is_whole ? std::optional(descendants.usage()) : std::nullopt);
+    if (Evidence& evidence = sampler.evidence(); options.scope.is_command() && !result.timed_out) {
+        evidence.is_whole_command = options.delay == 0;
+        evidence.survivors = descendants.survivors();
+    }
+    sampler.finish();
     return result;
 }
 

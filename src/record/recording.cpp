@@ -45,8 +45,6 @@ Setup Setup::prepare(Options options) {
 
 Recording::Recording(const Setup& setup, Profile& profile, SampleSink& sink)
     : setup_(setup),
-      epoch_(monotonic_time()),
-      unix_epoch_(unix_time()),
       profile_(profile),
       sink_(sink),
       opener_(setup.processes_folder()),
@@ -82,10 +80,19 @@ collect::CollectorOptions Recording::collector_options() {
     return options;
 }
 
+u64 Recording::start_clock() {
+    if (epoch_ == 0) {
+        epoch_ = monotonic_time();
+        unix_epoch_ = unix_time();
+    }
+    return unix_epoch_;
+}
+
 void Recording::begin_run(const events::EventSet& events, const Run& run, std::function<std::vector<i32>()> existing) {
     losses_before_run_ = buffer_.losses();
     horizon_ = monotonic_time() - ordering_margin;
-    post({.action = [this, decoder = events.decoder(), run, existing = std::move(existing), began = monotonic_time()] {
+    post({.action = [this, decoder = events.decoder(), run, existing = std::move(existing), began = monotonic_time(),
+                     threads = events.target().threads] {
         // The profile has the plan's events in order, but for the last ones, which have no samples.
         std::vector<collect::EventUse> uses;
         for (const events::EventSpec& spec : setup_.plan.events)
@@ -98,6 +105,23 @@ void Recording::begin_run(const events::EventSet& events, const Run& run, std::f
         if (setup_.options.scope.tids.empty() && setup_.options.scope.attaches())
             unsampled_.add_children_of(existing_(), began);
         describe_existing();
+        if (!setup_.options.scope.attaches() || !profile_.has_event(EventKind::waiting)) return;
+        for (const i32 tid : threads) {
+            const std::string& proc = setup_.options.roots.proc;
+            if (const auto thread = read_thread_times(proc, tid); thread && thread->is_blocked)
+                collector_.note_earlier_wait({process_of(proc, tid), tid}, began);
+        }
+    }});
+}
+
+void Recording::end_delay() {
+    post({.action = [this] { unsampled_.restart(); }});
+}
+
+void Recording::note_stop(bool has_sampled) {
+    post({.action = [this, has_sampled] {
+        if (!has_sampled) unsampled_.restart();
+        unsampled_.stop();
     }});
 }
 
@@ -149,14 +173,21 @@ void Recording::end_run(events::EventSet& events, const Run& run, u64 end, Evide
     }});
 }
 
+bool Recording::may_share_counter(size_t event) const {
+    const std::vector<events::Encoding>& encodings = setup_.plan.events[event].encodings;
+    const bool is_for_one_kind_of_core = encodings.size() == 1 && !encodings.front().cpus.empty();
+    const bool leaves_out_cpus = setup_.options.scope.attaches() && !setup_.options.scope.cpus.empty();
+    const u32 type = encodings.front().type;
+    return type != PERF_TYPE_SOFTWARE && type != PERF_TYPE_TRACEPOINT && !is_for_one_kind_of_core && !leaves_out_cpus;
+}
+
 void Recording::close_run(Run run, const std::vector<events::EventSet::Totals>& totals, Evidence evidence) {
     const std::vector<Event>& all = profile_.events;
     const auto timer = std::find_if(all.begin(), all.end(), std::mem_fn(&Event::follows_cpu_time));
     const auto chosen = static_cast<size_t>(timer != all.end() ? timer - all.begin() : 0);
-    const u32 type = setup_.plan.events[chosen].encodings.front().type;
     evidence.counter = totals[chosen];
     evidence.samples = collector_.counts().events[chosen];
-    evidence.is_software = type == PERF_TYPE_SOFTWARE || type == PERF_TYPE_TRACEPOINT;
+    evidence.may_share_counter = may_share_counter(chosen);
     evidence.kernel_is_refused = setup_.plan.kernel_is_refused;
     evidence.lost_samples = setup_.plan.counts_losses
                                 ? totals[chosen].lost + profile_.losses.dropped - losses_of_earlier_runs_.dropped
@@ -165,7 +196,7 @@ void Recording::close_run(Run run, const std::vector<events::EventSet::Totals>& 
     evidence.periods_begun = setup_.options.scope.is_per_cpu() ? 0 : collector_.periods_begun();
     evidence.unsampled_processes = unsampled_.take();
     run.account = reconcile(all[chosen], evidence);
-    if (evidence.usage) {
+    if (evidence.usage && evidence.is_whole_command) {
         run.system_time = evidence.usage->system_time;
         run.user_time = std::max(run.account->accounted, *run.system_time) - *run.system_time;
     }
@@ -174,7 +205,7 @@ void Recording::close_run(Run run, const std::vector<events::EventSet::Totals>& 
     for (size_t other = 0; other < all.size(); ++other) {
         const bool is_shared =
             100 * static_cast<double>(totals[other].running) < 97 * static_cast<double>(totals[chosen].running);
-        if (is_shared && all[other].kind == EventKind::sampled)
+        if (is_shared && may_share_counter(other))
             profile_.warnings.add(
                 fmt::format("{} had a hardware counter for only part of the time, so its weights are too low",
                             all[other].name),

@@ -49,13 +49,17 @@ public:
     ~Recording() override;
 
     [[nodiscard]] const Setup& setup() const { return setup_; }
-    [[nodiscard]] u64 unix_epoch() const { return unix_epoch_; }
+    /// Samples' times count from its first call, whose Unix time it returns.
+    u64 start_clock();
 
     /// `existing` are the processes to describe from procfs, since no record will.
     void begin_run(const events::EventSet& events, const Run& run, std::function<std::vector<i32>()> existing);
     void drain(events::EventSet& events);
     /// Gives what has been drained to the other thread.
     void hand_over() { post_pass(horizon_); }
+    void end_delay();
+    /// The events have just been disabled, perhaps before the delay had ended.
+    void note_stop(bool has_sampled);
     /// For after CPUs have got new events, having had none since the time `from`.
     void resume(const events::EventSet& events, u64 from);
     /// The events were disabled at the time `end`. What `evidence` says of samples and counters is filled in here.
@@ -87,6 +91,7 @@ private:
 
     collect::CollectorOptions collector_options();
     void describe_existing();
+    [[nodiscard]] bool may_share_counter(size_t event) const;
     void close_run(Run run, const std::vector<events::EventSet::Totals>& totals, Evidence evidence);
     void post(Job job);
     void post_pass(u64 horizon);
@@ -97,8 +102,8 @@ private:
 
     const Setup& setup_;
     /// One moment, from which samples' times count, on two clocks.
-    u64 epoch_;
-    u64 unix_epoch_;
+    u64 epoch_ = 0;
+    u64 unix_epoch_ = 0;
 
     // The draining thread's.
     RecordBuffer buffer_;

@@ -73,17 +73,18 @@ events::Target target_for(const Options& options, i32 child, const Descriptor& c
 
 }  // namespace
 
-RunSampler::RunSampler(Recording& recording, i32 child, const Run& run)
+RunSampler::RunSampler(Recording& recording, i32 child, const Run& run, const Descendants* descendants)
     : recording_(recording),
       cgroup_(open_cgroup(recording.setup().options)),
       events_(recording.setup().plan, target_for(recording.setup().options, child, cgroup_)),
-      run_(run) {
+      run_(run),
+      meter_(recording.setup().options, recording.setup().processes_folder(), events_.target(), descendants) {
     const Options& options = recording.setup().options;
-    first_times_ = read_cpu_times(options.roots.proc);
+    if (options.delay == 0) meter_.start();
+    run_.epoch = recording.start_clock();
     events_.enable();
     started_ = monotonic_time();
     if (options.delay != 0) end_of_delay_ = started_ + options.delay;
-    run_.epoch = recording.unix_epoch();
     run_.unix_start = unix_time();
     // Read after enabling, so that no mapping falls between the list and the records.
     recording_.begin_run(events_, run_, [&options] {
@@ -98,7 +99,8 @@ void RunSampler::pump(const std::vector<int>& others) {
     const u64 wait = due - std::min(due, monotonic_time());
     poll(entries.data(), entries.size(), static_cast<int>((wait + millisecond - 1) / millisecond));
     if (end_of_delay_ && monotonic_time() >= *end_of_delay_) {
-        first_times_ = read_cpu_times(recording_.setup().options.roots.proc);
+        meter_.start();
+        recording_.end_delay();
         events_.enable_delayed();
         end_of_delay_.reset();
     }
@@ -108,6 +110,7 @@ void RunSampler::pump(const std::vector<int>& others) {
     recording_.drain(events_);
     if (monotonic_time() < next_handover_) return;
     recording_.hand_over();
+    meter_.look();
     next_handover_ = monotonic_time() + handover_interval;
 }
 
@@ -116,33 +119,12 @@ void RunSampler::stop() {
     run_.duration = monotonic_time() - started_;
     end_of_delay_.reset();
     events_.disable();
-    read_machine();
+    evidence_ = meter_.stop(hotplug_);
+    recording_.note_stop(evidence_.duration != 0);
 }
 
-void RunSampler::read_machine() {
-    const Options& options = recording_.setup().options;
-    const std::map<u32, CpuTimes> last_times = read_cpu_times(options.roots.proc);
-    evidence_.is_of_whole_cpus = options.scope.is_per_cpu() && options.scope.cgroup.empty();
-    for (const u32 cpu : events_.cpus()) {
-        const bool stayed = first_times_.contains(cpu) && last_times.contains(cpu) && !hotplug_.was_away(cpu);
-        if (!stayed && !first_times_.contains(cpu) && !last_times.contains(cpu) && hotplug_.unwatched(cpu) == 0)
-            continue;
-        ++evidence_.cpus;
-        if (options.scope.is_per_cpu()) evidence_.time_of_returned_cpus += hotplug_.unwatched(cpu);
-        evidence_.knows_idle_time = evidence_.knows_idle_time && stayed;
-        if (!stayed) continue;
-        const auto growth = [&](u64 CpuTimes::*time) {
-            return last_times.at(cpu).*time - std::min(last_times.at(cpu).*time, first_times_.at(cpu).*time);
-        };
-        evidence_.machine.idle += growth(&CpuTimes::idle);
-        evidence_.machine.interrupts += growth(&CpuTimes::interrupts);
-        evidence_.machine.stolen += growth(&CpuTimes::stolen);
-    }
-}
-
-void RunSampler::finish(std::optional<Usage> usage) {
+void RunSampler::finish() {
     stop();
-    evidence_.usage = std::move(usage);
     recording_.end_run(events_, run_, started_ + run_.duration, evidence_);
 }
 

@@ -8,7 +8,6 @@
 namespace kprof::record {
 namespace {
 
-constexpr size_t most_parties = 64;
 /// For each that was seen: its time after the last look, and that of others like it that came and went between two.
 constexpr u64 unseen_time = 200 * millisecond;
 
@@ -26,7 +25,7 @@ void UnsampledProcesses::add_children_of(const std::vector<i32>& pids, u64 time)
 }
 
 void UnsampledProcesses::note_exit(i32 pid, u64 time) {
-    if (kill(pid, 0) != 0 && errno == ESRCH) return;
+    if (is_stopped_ || (kill(pid, 0) != 0 && errno == ESRCH)) return;
     const auto process = read_process_times(proc_, pid);
     if (process && !process->main_thread_is_exiting && process->started <= time)
         add(pid, Gap::privileged, process->started);
@@ -35,31 +34,41 @@ void UnsampledProcesses::note_exit(i32 pid, u64 time) {
 void UnsampledProcesses::add(i32 pid, Gap gap, u64 started) {
     Family& family = families_[pid] = {gap, started};
     look_at(pid, family);
-    if (gap == Gap::earlier_children) {
-        family.first_time = family.time;
-        for (auto& [member, times] : family.members) times.first = times.second.time;
-    }
+    if (gap == Gap::earlier_children) count_from_now(family);
+}
+
+void UnsampledProcesses::count_from_now(Family& family) {
+    family.first_time = family.time;
+    for (auto& [member, times] : family.members) times.first = times.second.time;
 }
 
 bool UnsampledProcesses::look_at(i32 pid, Family& family) const {
     const std::vector<ProcessTimes> members = read_family(proc_, pid, sampled_);
     if (members.empty() || members.front().started > family.started + 2 * clock_tick()) return false;
+    // To give -p the first members is to give it those that they start later.
+    const bool takes_more = family.members.empty() || family.gap == Gap::privileged;
     u64 time = 0;
     for (const ProcessTimes& member : members) {
         time += member.time;
-        if (family.members.size() < most_parties || family.members.contains(member.pid))
+        if ((takes_more && family.members.size() < Account::most_parties) || family.members.contains(member.pid))
             family.members[member.pid].second = member;
     }
     family.time = std::max(family.time, time);
     return true;
 }
 
-void UnsampledProcesses::close(const Family& family) {
-    gaps_[family.gap] += family.time - family.first_time;
+void UnsampledProcesses::close(i32 root, const Family& family) {
+    const u64 whole = family.time - family.first_time;
+    gaps_[family.gap] += whole;
+    const auto used_by = [](const std::pair<u64, ProcessTimes>& times) {
+        return times.second.time - std::min(times.second.time, times.first);
+    };
+    u64 of_members = 0;
+    for (const auto& [pid, times] : family.members) of_members += used_by(times);
     for (const auto& [pid, times] : family.members) {
-        const u64 used = times.second.time - std::min(times.second.time, times.first);
+        const u64 used = used_by(times) + (pid == root ? whole - std::min(whole, of_members) : 0);
         if (used != 0) parties_.insert({used, {family.gap, pid, times.second.name}});
-        if (parties_.size() > most_parties) parties_.erase(std::prev(parties_.end()));
+        if (parties_.size() > Account::most_parties) parties_.erase(std::prev(parties_.end()));
     }
 }
 
@@ -70,8 +79,8 @@ void UnsampledProcesses::look() {
             ++entry;
             continue;
         }
-        if (family.gap == Gap::privileged) gaps_.noise += unseen_time;
-        close(family);
+        if (family.gap == Gap::privileged || family.time != family.first_time) gaps_.noise += unseen_time;
+        close(entry->first, family);
         entry = families_.erase(entry);
     }
 }
@@ -83,9 +92,21 @@ void UnsampledProcesses::look_now_and_then() {
     next_look_ = monotonic_time() + 100 * (read_clock(CLOCK_THREAD_CPUTIME_ID) - before);
 }
 
-Account UnsampledProcesses::take() {
+void UnsampledProcesses::restart() {
     look();
-    for (const auto& [pid, family] : std::exchange(families_, {})) close(family);
+    for (auto& [pid, family] : families_) count_from_now(family);
+    gaps_ = {};
+    parties_.clear();
+}
+
+void UnsampledProcesses::stop() {
+    look();
+    for (const auto& [pid, family] : std::exchange(families_, {})) close(pid, family);
+    is_stopped_ = true;
+}
+
+Account UnsampledProcesses::take() {
+    is_stopped_ = false;
     for (const auto& [time, party] : std::exchange(parties_, {})) gaps_.parties.push_back(party);
     return std::exchange(gaps_, {});
 }

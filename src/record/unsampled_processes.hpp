@@ -23,8 +23,10 @@ public:
     /// They can't be asked once they are gone, so this is for every few dozen milliseconds. It skips turns where that
     /// would cost much.
     void look_now_and_then();
-    /// Their time and names so far, as gaps of an account, whose noise is what privileged ones may have
-    /// used unseen. It then starts afresh.
+    /// Only the time between these counts. It starts afresh after `take`.
+    void restart();
+    void stop();
+    /// Their time and names, as gaps of an account, whose noise is what they may have used unseen.
     Account take();
 
 private:
@@ -42,7 +44,8 @@ private:
     /// Returns false if it is gone.
     bool look_at(i32 pid, Family& family) const;
     void look();
-    void close(const Family& family);
+    static void count_from_now(Family& family);
+    void close(i32 root, const Family& family);
 
     std::string proc_;
     std::vector<i32> sampled_;
@@ -51,6 +54,7 @@ private:
     /// By the time that they took.
     std::multimap<u64, Account::Party, std::greater<>> parties_;
     u64 next_look_ = 0;
+    bool is_stopped_ = false;
 };
 
 }  // namespace kprof::record

@@ -35,7 +35,7 @@ std::string headline(const Comparison& comparison) {
     const std::string opening = comparison.verdict == Verdict::regression ? "Regression" : "Improvement";
     if (first == comparison.rows.end())
         return fmt::format("{}: the total changed by {}, with no single function to blame.", opening,
-                           describe_change(comparison.total));
+                           describe_change(comparison.judged_total));
     const std::string change = describe_change(first->change);
     return fmt::format("{}: {} {}{}.", opening, label(comparison.function_of(*first)),
                        change.ends_with('%') ? change : "is " + change,
@@ -49,8 +49,12 @@ DiffSummary::Row describe_row(const Comparison& comparison, const Comparison::Ro
     for (const u32 step : std::span(row.path).last(std::min(row.path.size(), longest_path)))
         path.push_back(label(comparison.matching.functions[step]));
     const auto& function = comparison.function_of(row);
+    const bool is_by_chance =
+        row.verdict == Verdict::unchanged && (row.change.after == 0 || row.change.after >= 2 * row.change.before);
     return {&row,
-            row.ignored ? "ignored" : std::string(name_of(row.verdict)),
+            row.ignored    ? "ignored"
+            : is_by_chance ? "too few"
+                           : std::string(name_of(row.verdict)),
             format_weight(row.change.before, comparison.unit),
             format_weight(row.change.after, comparison.unit),
             describe_change(row.change),

@@ -4,6 +4,7 @@
 
 #include "analysis/table.hpp"
 #include "base/text.hpp"
+#include "profile/missed_time.hpp"
 #include "render/style.hpp"
 
 namespace kprof::render {
@@ -55,6 +56,12 @@ std::vector<std::string> describe_selection(const analysis::Selection& selection
     if (!profile.complete) gaps.emplace_back("the input is cut short or damaged");
     if (profile.losses.samples() != 0)
         gaps.push_back(count_of(static_cast<double>(profile.losses.samples()), "sample") + " lost");
+    if (const auto account = whole_account(profile); account && event.follows_cpu_time()) {
+        const auto share = static_cast<double>((*account)[Gap::refused_kernel]) /
+                           static_cast<double>(std::max<u64>(account->accounted, 1));
+        if (share >= 0.025)
+            gaps.push_back(fmt::format("{:.0f}% of the CPU time, which was in the kernel", 100 * share));
+    }
     if (selection.cut != 0)
         gaps.push_back(fmt::format("{} cut short of the root ({:.1f}%){}", count_of(selection.cut, "stack"),
                                    100 * selection.cut / selection.total.samples, describe_cuts(selection)));

@@ -54,7 +54,7 @@ Account decode_account(RecordReader& in) {
         account[gap < account.gaps.size() ? static_cast<Gap>(gap) : Gap::unexplained] += time;
     }
     for (u64 left = in.varint(); left > 0; --left) {
-        account.parties.push_back({decode_enum(in, Gap::outliving, Gap::unexplained), static_cast<i32>(in.varint())});
+        account.parties.push_back({decode_enum(in, Gap::left_asleep, Gap::unexplained), static_cast<i32>(in.varint())});
         decode(in, account.parties.back().name);
     }
     return account;

@@ -16,6 +16,11 @@ def true_time():
     return sum(map(int, pathlib.Path("ledger").read_text().split())) / 1e9
 
 
+def not_of_load(warnings):
+    """Other jobs on the machine may keep any command waiting."""
+    return [warning for warning in warnings if "busy machine" not in warning]
+
+
 def grow(choose, depth, with_short):
     """A script for tree.c."""
     script = f"s{choose.randint(150_000, 250_000)}"
@@ -38,15 +43,49 @@ def test_sampled_and_stated_time_add_up_in_a_random_tree(tree, seed):
     stated = sum(missed(account).values()) - max(account["sampled"] - account["accounted"], 0) / 1e9
     assert result["weight"] / 1e9 + stated == pytest.approx(true_time(), rel=0.03)
     if result["weight"] / 1e9 < 0.97 * true_time():
-        assert ["short processes" in warning for warning in result["warnings"]] == [True]
+        assert ["short processes" in warning for warning in not_of_load(result["warnings"])] == [True]
+        assert missed(account).most_common(1)[0][0] == "short_tasks"
 
 
 @needs_kernel
 @pytest.mark.parametrize("seed", range(4))
 def test_tree_with_nothing_missing_gets_no_warning(tree, seed):
-    said = record(tree, "ledger", grow(random.Random(seed), 2, False)).stderr
+    record(tree, "ledger", grow(random.Random(seed), 2, False))
     result = report()
-    assert "warning" not in said and result["warnings"] == [] and result["weight"] / 1e9 > 0.97 * true_time()
+    assert not_of_load(result["warnings"]) == [] and result["weight"] / 1e9 > 0.97 * true_time()
+
+
+@needs_kernel
+@pytest.mark.parametrize("how", ["-D", "-p", "-t", "-p until it exits"])
+def test_part_of_a_run_is_also_held_against_the_kernels_account(how):
+    """Much of this program's time goes to switches, in which an event's own clock stands still too."""
+    program = compile_text("app", """
+        #include <stdio.h>
+        #include <unistd.h>
+        int main() {
+            usleep(700000);
+            while (cpu_seconds() < 0.3) usleep(20);
+            puts("done"), fflush(stdout);
+            usleep(200000), getchar();
+        }""")
+    if how == "-D":
+        record(program, flags=["-D", 20], input="")
+    else:
+        target = subprocess.Popen([program], stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+        recorder = subprocess.Popen([KPROF, "record", "-e", "cpu-clock", how[:2], str(target.pid)])
+        target.stdout.readline()
+        if "exits" not in how:
+            recorder.terminate()
+            recorder.wait()
+        target.communicate(b"")
+        assert recorder.wait() == 0
+    account = info()["account"]
+    assert account["accounted"] == pytest.approx(0.3e9, rel=0.1) and missed(account)["interrupts"] < 0.03
+
+
+def test_short_processes_are_told_from_kernel_time_in_part_of_a_run(tree):
+    record(tree, "ledger", "z50000" + "(s4000)z1000" * 150, flags=["-D", 1, "-F", 99, "--no-kernel"])
+    assert missed(info()["account"]).most_common(1)[0][0] == "short_tasks"
 
 
 @needs_kernel
@@ -82,6 +121,13 @@ def test_time_of_a_setuid_child_is_stated_under_its_name(tree, privileged, scrip
     assert missed(info()["account"])["privileged"] == pytest.approx(0.2, abs=0.02)
 
 
+def test_setuid_child_counts_only_for_the_time_that_is_sampled(tree, privileged):
+    said = record("sh", "-c", f"{privileged} /dev/null s100000; {tree} ledger z1000000s200000", flags=["-D", 900]).stderr
+    assert "setuid" not in said
+    record("sh", "-c", f"trap '' TERM; {privileged} /dev/null s1000000; true", flags=["--duration", 0.3])
+    assert 0 < missed(info()["account"])["privileged"] < info()["runs"][0]["elapsed"] / 1e9 + 0.1
+
+
 def test_thread_that_calls_exec_is_not_taken_for_setuid(tree):
     program = compile_text("app", """
         #include <pthread.h>
@@ -110,8 +156,24 @@ def test_daemon_that_outlives_the_command_is_counted_until_then_and_named(tree):
     assert sums(report(), "comm")["server"] > 10
 
 
-def test_idle_helper_that_stays_is_no_loss(tree):
-    assert "warning: the command left" not in record("sh", "-c", f"sleep 2 >/dev/null 2>&1 & {tree} l s300000").stderr
+def test_idle_helper_that_stays_is_listed_without_a_warning(tree):
+    assert "the command left" not in record("sh", "-c", f"sleep 9 >/dev/null 2>&1 & {tree} ledger s300000").stderr
+    account = info()["account"]
+    stop_all(account)
+    assert [(gap["cause"], process["comm"]) for gap in account["missed"] for process in gap["processes"]] == [
+        ("left_asleep", "sleep")]
+
+
+def test_helpers_that_end_with_the_command_get_no_warning():
+    script = "import multiprocessing as m; m.set_start_method('spawn'); p = m.Pool(2); p.map(abs, [1, 2]); p.close()"
+    assert "the command left" not in record("/usr/bin/python3", "-c", script).stderr
+
+
+def test_orphans_of_an_earlier_runs_daemon_are_not_charged_to_a_later_run(tree):
+    daemon = f"for i in $(seq 15); do ({tree} /dev/null s30000 &); sleep 0.05; done"
+    record("sh", "-c", f"mkdir once 2>/dev/null && {{ ({daemon}) & exit 0; }}; {tree} ledger s100000z500000",
+           flags=["--repeat", 2])
+    assert info()["runs"][1]["cpu_time"] / 1e9 == pytest.approx(true_time(), rel=0.2)
 
 
 def test_children_from_before_kprof_was_started_are_not_the_commands(tree):
@@ -190,3 +252,14 @@ def test_lost_records_add_no_blocked_time(turns):
 def test_wait_ends_with_the_recording_though_the_command_lingers():
     record("sh", "-c", "trap '' TERM; exec sleep 1.5", flags=["--off-cpu", "--duration", 0.3])
     assert 0.1e9 < report("-e", "off-cpu")["weight"] <= info()["runs"][0]["elapsed"]
+
+
+@needs_kernel
+def test_thread_that_is_already_blocked_has_its_time_but_no_stack():
+    sleeper = subprocess.Popen(["sleep", "60"])
+    time.sleep(0.3)
+    said = kprof("record", "--off-cpu", "-p", sleeper.pid, "--duration", 0.5).stderr
+    sleeper.kill()
+    sleeper.wait()
+    assert report("-e", "off-cpu")["weight"] == pytest.approx(info()["runs"][0]["elapsed"], rel=0.1)
+    assert "already blocked" in said

@@ -56,11 +56,12 @@ def test_regression_names_the_function_and_the_path():
     [
         ({"main;parent": 2000, "main;parent;child": 0}, {"parent": "moved", "child": "moved"}),
         ({"main;hash": 1000, "main;hash;helper": 2000}, {"hash": "moved", "helper": "moved"}),
+        ({"main;hash": 1000, "main;hash;outer;inner": 2000}, {"hash": "moved", "inner": "moved"}),
         ({"main;sort": 0, "main;order": 1500}, {"sort": "moved", "order": "moved"}),
         ({"main;sort": 0, "main;sort.isra.0": 1400, "main;sort.cold": 100}, {}),
         ({"main;hash": 600}, {"hash": "improvement"}),
     ],
-    ids=["inlined", "outlined", "renamed", "cloned", "faster"],
+    ids=["inlined", "outlined", "outlined twice", "renamed", "cloned", "faster"],
 )
 def test_cost_that_only_moved_or_shrank_is_no_regression(changes, expected):
     assert verdicts(diff(*TIGHT, folded("old"), folded("new", changes), status=0)) == expected
@@ -273,3 +274,14 @@ def test_advice_is_what_diff_can_follow_and_is_given_once():
     assert "raise -F" in said and " -a" not in said and "--off-cpu" not in said
     pathlib.Path("a").write_text("".join(f"2026-01-0{day} served 200\n" for day in range(1, 9)))
     assert kprof("diff", "a", "a").stderr.count("may not be folded") == 1
+
+
+@needs_kernel
+def test_one_wait_a_run_is_enough_to_judge():
+    assert diff("--run", "--repeat", 5, "-e", "off-cpu", "sleep 0.05", "sleep 0.15", status=1)["total"]["new"] > 0.14e9
+
+
+def test_work_that_only_the_new_side_leaves_running_is_no_improvement(tree):
+    work = f"{tree} ledger s150000"
+    result = diff("--run", "--repeat", 2, "--warmup", 0, f"{work}; {work}", f"{work}; {work} &", status=0)
+    assert result["verdict"] == "inconclusive"

@@ -25,6 +25,10 @@ def wait_until(condition):
         time.sleep(0.001)
 
 
+def small_files():
+    resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000))
+
+
 def has_mapped(process, name):
     return name in pathlib.Path(f"/proc/{process.pid}/maps").read_text()
 
@@ -53,7 +57,7 @@ def test_program_that_shrinks_while_it_is_read_is_an_error(split):
     reader = os.open("out", os.O_RDONLY | os.O_NONBLOCK)
     said = process.communicate()[1]
     os.close(reader)
-    assert process.returncode == 0 or (process.returncode == 2 and "app shrank" in said)
+    assert process.returncode == 2 and "app shrank" in said
 
 
 @pytest.mark.parametrize("verb", [["report", "-g", "-s", "srcline"], ["annotate"], ["export", "-o", "out.html"],
@@ -98,15 +102,26 @@ def test_blocked_output_does_not_make_the_recorder_deaf(tree, reader):
     assert process.returncode == 125 and "interrupted" in said
 
 
+def test_blocked_standard_error_does_not_make_the_recorder_deaf(tree):
+    reader, writer = os.pipe()
+    os.write(writer, bytes(fcntl.fcntl(writer, fcntl.F_GETPIPE_SZ)))
+    process = subprocess.Popen([KPROF, "record", "--", tree, "ledger", "s9000000"], stderr=writer,
+                               preexec_fn=small_files)
+    time.sleep(2)
+    process.terminate()
+    try:
+        assert process.wait(30) in (125, 143)
+    finally:
+        process.kill()
+        os.close(reader)
+
+
 def test_slow_reader_gets_the_whole_trace(tree):
     run("sh", "-c", f"{KPROF} record -F 10000 -o - -- {tree} ledger s300000 | (sleep 3; cat) >copy")
     assert report("copy")["complete"]
 
 
 def test_fault_that_ends_the_recording_is_reported_at_once_and_once(tree):
-    def small_files():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000))
-
     process = start("record", "--", "sh", "-c", f"{tree} /dev/null s1000000; read line", stdin=subprocess.PIPE,
                     preexec_fn=small_files)
     assert "File too large" in process.stderr.readline() and process.poll() is None
@@ -155,7 +170,8 @@ def test_root_does_not_write_into_another_users_fifo(trace):
     ("mv kprof.data moved", 0, "/moved"),
     ("mv kprof.data moved; touch kprof.data", 125, "/moved"),
     ("rm kprof.data", 125, "deleted"),
-], ids=["second recorder", "moved", "replaced", "deleted"])
+    (": >kprof.data", 125, "something else wrote"),
+], ids=["second recorder", "moved", "replaced", "deleted", "emptied"])
 def test_recorder_claims_only_a_file_that_holds_its_trace(meddling, status, said):
     script = f"until [ -e kprof.data ]; do sleep 0.01; done; {meddling}"
     assert said in record("sh", "-c", script, status=status).stderr

@@ -101,7 +101,7 @@ def test_marks_of_async_profiler_are_no_part_of_a_name():
     (" 2 3\nmain;parse 100 120\nmain;emit 50 10\n", "two counts"),
     ("".join(f"main;f{n} {n} {n + 1}\n" for n in range(20)) + "main;g 7\n", "two counts"),
     ("            spin  4242 \n" * 9, "perf script"),
-    ("  spin  4242  1001001\n  spin  4243  1001001\n", "perf script"),
+    ("  java  4242  Lfoo;::bar  1001001\n  java  4243  main  1001001\n", "perf script"),
     ("1\n2\n3\n", "not a kprof trace"),
     (" 1\n 2\n", "not a kprof trace"),
     ("main;f 1e31\n", "limit"),
@@ -111,7 +111,8 @@ def test_text_that_is_not_folded_stacks_is_refused(text, cause):
     assert cause in kprof("report", write("text", text), status=2).stderr
 
 
-@pytest.mark.parametrize("text", ["spin 4242\n" * 9, "12:00:01 GET /a 200\n12:00:02 GET /b 404\n", "main;f 10 12\n"])
+@pytest.mark.parametrize("text", ["spin 4242\n" * 9, "12:00:01 GET /a; status 200\n12:00:02 GET /b; status 404\n",
+                                  "cpu 1 2 3\ncpu0 1 2 3\nctxt 9\nbtime 8\n", "main;f 10 12\n", "main;f 1e17\n"])
 def test_text_that_may_not_be_folded_stacks_gets_a_warning(text):
     assert len(report(write("text", text))["warnings"]) == 1
 

@@ -33,3 +33,8 @@ def test_kernel_time_that_a_user_may_not_sample_is_stated_once(accounts):
     account = info(accounts / "user.kprof")["account"]
     assert missed(account)["refused_kernel"] > 0.8 * account["accounted"] / 1e9
     assert "kernel time is left out" in accounts.step("user").err and "sampling missed" not in accounts.step("user").err
+
+
+def test_account_of_a_cgroup_is_the_cgroups_own(accounts):
+    usage = dict(line.split() for line in accounts.step("cgroup_usage").out.splitlines())
+    assert info(accounts / "cgroup.kprof")["account"]["accounted"] / 1e3 == pytest.approx(int(usage["usage_usec"]), rel=0.1)

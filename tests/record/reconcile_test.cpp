@@ -17,7 +17,7 @@ Evidence thread_with(double sampled) {
     return {.counter = {2 * second, 2 * second, 2 * second},
             .samples = {sampled, sampled * 1e6},
             .periods_begun = 3,
-            .usage = Usage{.user_time = 2 * second}};
+            .usage = Usage{.time = 2 * second, .switches = 0}};
 }
 
 /// In milliseconds, without the crumbs.
@@ -39,7 +39,7 @@ TEST_CASE("a counter that other events shared is the cause, though samples and c
     Evidence evidence = thread_with(0);
     evidence.counter = {800'000'000, 2 * second, 800 * millisecond};
     evidence.samples = {800, 800'000'000};
-    evidence.is_software = false;
+    evidence.may_share_counter = true;
     const Event cycles{"cycles", "cycles", 1000};
     CHECK(gaps_of(reconcile(cycles, evidence)) == Gaps{{Gap::shared_counter, 1200}});
     CHECK(contains(warnings_of(cycles, evidence).at(0), "fewer hardware events"));
@@ -72,6 +72,27 @@ TEST_CASE("time that a hypervisor stole is nobody's, and idle time is no gap") {
                                .is_of_whole_cpus = true};
         CHECK((reconcile(timer(), machine).sampled == 2 * second && warnings_of(timer(), machine).empty()));
     }
+}
+
+TEST_CASE("a target bears only its share of what was stolen from a large machine") {
+    Evidence evidence = thread_with(400);
+    evidence.periods_begun = 5000;
+    evidence.duration = 2 * second;
+    evidence.cpus = 64;
+    evidence.machine.stolen = 2 * second;
+    for (const bool has_usage : {true, false}) {
+        if (!has_usage) evidence.usage.reset();
+        CHECK(reconcile(timer(), evidence)[Gap::short_tasks] > 1550 * millisecond);
+    }
+}
+
+TEST_CASE("a CPU that comes and goes doesn't take the account of cycles with it") {
+    const Evidence evidence{.counter = {9000, 8 * second, 8 * second},
+                            .samples = {5000, 9000},
+                            .machine = {.idle = 3 * second},
+                            .is_of_whole_cpus = true,
+                            .had_passing_cpus = true};
+    CHECK(reconcile({"cycles", "cycles", 1000}, evidence).sampled == 5 * second);
 }
 
 }  // namespace kprof::record
