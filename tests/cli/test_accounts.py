@@ -122,8 +122,8 @@ def test_time_of_a_setuid_child_is_stated_under_its_name(tree, privileged, scrip
 
 
 def test_setuid_child_counts_only_for_the_time_that_is_sampled(tree, privileged):
-    said = record("sh", "-c", f"{privileged} /dev/null s100000; {tree} ledger z1000000s200000", flags=["-D", 900]).stderr
-    assert "setuid" not in said
+    script = f"{privileged} /dev/null s100000; {tree} ledger z1000000s200000"
+    assert "setuid" not in record("sh", "-c", script, flags=["-D", 900]).stderr
     record("sh", "-c", f"trap '' TERM; {privileged} /dev/null s1000000; true", flags=["--duration", 0.3])
     assert 0 < missed(info()["account"])["privileged"] < info()["runs"][0]["elapsed"] / 1e9 + 0.1
 

@@ -37,4 +37,5 @@ def test_kernel_time_that_a_user_may_not_sample_is_stated_once(accounts):
 
 def test_account_of_a_cgroup_is_the_cgroups_own(accounts):
     usage = dict(line.split() for line in accounts.step("cgroup_usage").out.splitlines())
-    assert info(accounts / "cgroup.kprof")["account"]["accounted"] / 1e3 == pytest.approx(int(usage["usage_usec"]), rel=0.1)
+    accounted = info(accounts / "cgroup.kprof")["account"]["accounted"]
+    assert accounted / 1e3 == pytest.approx(int(usage["usage_usec"]), rel=0.1)
