@@ -47,12 +47,15 @@ std::string_view file_mapped_at(uintptr_t address, std::span<char> line) {
     return {};
 }
 
+/// libdw doesn't check every allocation, so it crashes just after one has failed.
+void on_crash(int number) {
+    if (errno == ENOMEM) end_with({"kprof: out of memory\n"});
+    static_cast<void>(std::signal(number, SIG_DFL));
+    static_cast<void>(raise(number));
+}
+
 void on_bus_error(int number, siginfo_t* fault, void* /*context*/) {
-    if (fault->si_code != BUS_ADRERR) {
-        static_cast<void>(std::signal(number, SIG_DFL));
-        static_cast<void>(raise(number));
-        return;
-    }
+    if (fault->si_code != BUS_ADRERR) return on_crash(number);
     std::array<char, 4096> line{};
     const std::string_view path = file_mapped_at(reinterpret_cast<uintptr_t>(fault->si_addr), line);
     end_with({"kprof: ", path.empty() ? "a file" : path,
@@ -67,6 +70,7 @@ void explain_sudden_ends(int status) {
     action.sa_sigaction = on_bus_error;
     action.sa_flags = SA_SIGINFO;
     sigaction(SIGBUS, &action, nullptr);
+    for (const int number : {SIGSEGV, SIGABRT}) static_cast<void>(std::signal(number, on_crash));
 
     static const std::terminate_handler usual = std::set_terminate([] {
         try {

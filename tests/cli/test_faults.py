@@ -11,7 +11,7 @@ import time
 
 import pytest
 
-from harness import KPROF, info, kprof, needs_root, record, report, run
+from harness import KPROF, SQLITE, info, kprof, needs_root, record, report, run
 
 
 def start(*arguments, **options):
@@ -62,9 +62,10 @@ def test_program_that_shrinks_while_it_is_read_is_an_error(split):
 
 @pytest.mark.parametrize("verb", [["report", "-g", "-s", "srcline"], ["annotate"], ["export", "-o", "out.html"],
                                   ["diff", "kprof.data", "kprof.data"], ["report", "packed"]], ids=" ".join)
-def test_running_out_of_memory_exits_2_or_changes_nothing(trace, verb):
-    shutil.copy(trace, "kprof.data")
-    pathlib.Path("packed").write_bytes(run("xz", "-9c", trace, text=False).stdout)
+def test_running_out_of_memory_exits_2_or_changes_nothing(verb):
+    # A real program, so that there is much to read: the C library's DWARF above all.
+    record(*SQLITE)
+    pathlib.Path("packed").write_bytes(run("xz", "-9c", "kprof.data", text=False).stdout)
     whole = kprof(*verb)
 
     def within(megabytes, *arguments):
