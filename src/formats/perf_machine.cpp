@@ -31,9 +31,10 @@ bool is_this_machine(const PerfHeader& header, const SystemRoots& roots) {
            !header.fact("host").empty();
 }
 
-RecordedImages::RecordedImages(const PerfHeader& header, const symbolize::Options& options)
+RecordedImages::RecordedImages(const PerfHeader& header, const symbolize::Options& options, const std::string& program)
     : header_(header), options_(options), finder_(without_downloads(options.search)) {
     for (const std::string& path : options.binaries) finder_.offer(ElfFile::open(path));
+    if (!program.empty()) finder_.offer(ElfFile::open(program));
 }
 
 std::shared_ptr<ElfFile> RecordedImages::find_unverified(const events::MapRecord& mapping) {

@@ -16,7 +16,8 @@ bool is_this_machine(const PerfHeader& header, const SystemRoots& roots);
 
 class RecordedImages : public collect::ImageOpener {
 public:
-    RecordedImages(const PerfHeader& header, const symbolize::Options& options);
+    /// `program` is what --binary named, if anything.
+    RecordedImages(const PerfHeader& header, const symbolize::Options& options, const std::string& program);
 
     collect::OpenedImage open(const events::MapRecord& mapping, u64 time, const std::vector<i32>& relatives) override;
     collect::OpenedImage open_vdso(const events::MapRecord& mapping) override;

@@ -47,7 +47,7 @@ public:
     explicit PerfReader(const Source& source)
         : source_(source),
           tally_(profile_, source.options.detail),
-          images_(header_, source.options.files),
+          images_(header_, source.options.files, source.options.binary),
           kernel_(profile_, interner_, header_, source.options.files.roots) {
         // The first version's magic reads alike in both orders, but the header's size after it doesn't.
         const bool big = source.bytes.starts_with("PERFFILE") ? source.bytes.substr(8, 1) == Bytes("\0", 1)

@@ -45,5 +45,6 @@ def test_one_file_that_serves_two_paths_is_unwound_on_several_threads():
         "--call-graph", "dwarf", "-o", "perf.data", "sh", "-c", f"./first {script} & ./second {script}; wait")
     os.remove("first")
     os.remove("second")
-    counts = stacks("perf.data", "--binary", PYTHON[0])
-    assert sum(counts.values()) > 2048 and share(counts, lambda stack: passes_through(stack, "_start")) > 80
+    for flag in ["--binary", "-p"]:
+        counts = stacks("perf.data", flag, PYTHON[0])
+        assert sum(counts.values()) > 2048 and share(counts, lambda stack: passes_through(stack, "_start")) > 80
