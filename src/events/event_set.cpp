@@ -3,6 +3,8 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include <map>
+
 #include "base/clock.hpp"
 #include "events/attributes.hpp"
 #include "events/permissions.hpp"

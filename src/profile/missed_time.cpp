@@ -87,7 +87,7 @@ private:
 
     [[nodiscard]] std::string remedy(Gap gap) const {
         // diff has no -a, and its total has this time anyway.
-        const std::string whole_system = is_from_diff_ ? "" : fmt::format("record with -a{}", as_root());
+        std::string whole_system = is_from_diff_ ? "" : fmt::format("record with -a{}", as_root());
         constexpr u64 high_rate = 10'000;
         const bool can_go_faster = std::any_of(profile_.events.begin(), profile_.events.end(), [](const Event& event) {
             return event.frequency != 0 && event.frequency < high_rate;

@@ -28,13 +28,12 @@ for target in system command; do
         sh -c "sleep 0.2; echo 1 >$online; sleep 0.5; taskset -c 1 ./late ledger s1000000"
 done
 
-mountpoint -q /sys/fs/cgroup || mount -t cgroup2 none /sys/fs/cgroup
 echo +pids >/sys/fs/cgroup/cgroup.subtree_control
-mkdir /sys/fs/cgroup/job
+mkdir /sys/fs/cgroup/service
 # shellcheck disable=SC2016
-step cgroup kprof record -G job "${quick[@]}" -o cgroup.kprof -- \
-    sh -c 'echo $$ >/sys/fs/cgroup/job/cgroup.procs; exec ./tree /dev/null "(s500000)s500000"'
-step cgroup_usage cat /sys/fs/cgroup/job/cpu.stat
+step cgroup kprof record -G service "${quick[@]}" -o cgroup.kprof -- \
+    sh -c 'echo $$ >/sys/fs/cgroup/service/cgroup.procs; exec ./tree /dev/null "(s500000)s500000"'
+step cgroup_usage cat /sys/fs/cgroup/service/cpu.stat
 
 sysctl -q kernel.perf_event_paranoid=2
 step user as_user kprof record "${quick[@]}" -o user.kprof -- dd if=/dev/urandom of=/dev/null bs=1M count=50
