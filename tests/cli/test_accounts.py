@@ -238,9 +238,10 @@ PING_PONG = """
 
 
 @needs_kernel
-@pytest.mark.parametrize("turns", [50, 20000])
+@pytest.mark.parametrize("turns", [50, 60000])
 def test_lost_records_add_no_blocked_time(turns):
-    said = record(compile_text("app", PING_PONG), turns, flags=["--off-cpu", "-m", 32]).stderr
+    # With smaller rings a busy machine loses the sleeper's stack, or fills the ring of switches with preemptions.
+    said = record(compile_text("app", PING_PONG), turns, flags=["--off-cpu", "-m", 1024]).stderr
     blocked, elapsed = sums(report("-e", "off-cpu", "-s", "tid"), "tid", "weight"), info()["runs"][0]["elapsed"]
     assert "lost" in said and blocked[min(blocked)] < elapsed - 0.6e9
     if turns == 50:
