@@ -21,24 +21,26 @@ def not_of_load(warnings):
     return [warning for warning in warnings if "busy machine" not in warning]
 
 
-def grow(choose, depth, with_short):
-    """A script for tree.c."""
+def grow(choose, depth, short=None):
+    """A script for tree.c. `short` bounds the number of short tasks that each long one starts."""
     script = f"s{choose.randint(150_000, 250_000)}"
     if choose.random() < 0.5:
         script += f"z{choose.randint(1000, 30_000)}"
-    if with_short:
-        for _ in range(choose.randint(0, 12)):
+    if short:
+        for _ in range(choose.randint(*short)):
             script += choose.choice(["(s{})", "[s{}]", "{{s{}}}"]).format(choose.randint(300, 3000))
     for _ in range(choose.randint(1, 2) if depth else 0):
         opening, closing = choose.choice(["()", "[]", "{}", "<>"])
-        script = opening + grow(choose, depth - 1, with_short) + closing + script
+        script = opening + grow(choose, depth - 1, short) + closing + script
     return script
 
 
 @needs_kernel
 @pytest.mark.parametrize("seed", range(8))
 def test_sampled_and_stated_time_add_up_in_a_random_tree(tree, seed):
-    record(tree, "ledger", grow(random.Random(seed), 2, True), flags=["-F", 199 if seed % 2 else 999])
+    # At the low rate the noise is over 3% of a tree, so those trees lose far more than either.
+    rate, short = (199, (10, 16)) if seed % 2 else (999, (0, 12))
+    record(tree, "ledger", grow(random.Random(seed), 2, short), flags=["-F", rate])
     result, account = report(), info()["account"]
     stated = sum(missed(account).values()) - max(account["sampled"] - account["accounted"], 0) / 1e9
     assert result["weight"] / 1e9 + stated == pytest.approx(true_time(), rel=0.03)
@@ -50,7 +52,7 @@ def test_sampled_and_stated_time_add_up_in_a_random_tree(tree, seed):
 @needs_kernel
 @pytest.mark.parametrize("seed", range(4))
 def test_tree_with_nothing_missing_gets_no_warning(tree, seed):
-    record(tree, "ledger", grow(random.Random(seed), 2, False))
+    record(tree, "ledger", grow(random.Random(seed), 2))
     result = report()
     assert not_of_load(result["warnings"]) == [] and result["weight"] / 1e9 > 0.97 * true_time()
 
