@@ -25,9 +25,14 @@ std::vector<FunctionId> by_label_and_build(const Profile& profile) {
         const Function& function = profile.functions[id];
         return std::tuple(build_of(profile.images[function.image]), function.start != no_address, function.start, id);
     };
+    // The order of the labels is of no account, and long names are slow to compare.
+    std::vector<size_t> hashes;
+    hashes.reserve(profile.functions.size());
+    for (const Function& function : profile.functions) hashes.push_back(std::hash<std::string>()(function.name));
     std::vector<FunctionId> order(profile.functions.size());
     std::iota(order.begin(), order.end(), 0);
     std::sort(order.begin(), order.end(), [&](FunctionId a, FunctionId b) {
+        if (hashes[a] != hashes[b]) return hashes[a] < hashes[b];
         const auto by_label = label_of(profile.functions[a]) <=> label_of(profile.functions[b]);
         return std::is_neq(by_label) ? std::is_lt(by_label) : place(a) < place(b);
     });

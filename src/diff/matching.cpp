@@ -15,7 +15,7 @@ namespace kprof::diff {
 namespace {
 
 struct ImageFacts {
-    std::set<std::string_view> functions;
+    std::vector<std::string_view> functions;
     Naming naming = Naming::none;
     bool is_file = false;
     bool has_unnamed = false;
@@ -46,7 +46,7 @@ Images images_of(const Profile& profile, const std::vector<std::string>& names) 
     for (const Function& function : profile.functions) {
         const Image& image = profile.images[function.image];
         ImageFacts& facts = images[names[function.image]];
-        if (!function.name.empty()) facts.functions.insert(function.name);
+        if (!function.name.empty()) facts.functions.push_back(function.name);
         facts.has_unnamed |= function.name.empty();
         facts.naming = std::max(facts.naming, image.naming);
         facts.is_file = image.kind == ImageKind::file;
@@ -57,21 +57,23 @@ Images images_of(const Profile& profile, const std::vector<std::string>& names) 
 /// For each old image that is called something else on the new side, that name.
 std::map<std::string, std::string> pair_renamed(const Sides<Images>& images) {
     const auto stem = [](const std::string& name) { return name.substr(0, name.find(".so")); };
-    Sides<std::vector<std::string>> unpaired;
+    Sides<std::map<std::string, std::set<std::string_view>>> unpaired;
     for (size_t side = 0; side < 2; ++side) {
         for (const auto& [name, facts] : images[side]) {
-            if (facts.is_file && !images[1 - side].contains(name)) unpaired[side].push_back(name);
+            if (facts.is_file && !images[1 - side].contains(name))
+                unpaired[side][name].insert(facts.functions.begin(), facts.functions.end());
         }
     }
     const auto programs = [&](size_t side) {
-        return std::count_if(unpaired[side].begin(), unpaired[side].end(), std::not_fn(is_library));
+        return std::count_if(unpaired[side].begin(), unpaired[side].end(),
+                             [](const auto& image) { return !is_library(image.first); });
     };
     std::multimap<double, std::pair<std::string, std::string>, std::greater<>> candidates;
-    for (const std::string& before : unpaired[0]) {
-        for (const std::string& after : unpaired[1]) {
+    for (const auto& [before, ours] : unpaired[0]) {
+        for (const auto& [after, functions] : unpaired[1]) {
             if (is_library(before) != is_library(after)) continue;
-            const auto& ours = images[0].at(before).functions;
-            const auto& theirs = images[1].at(after).functions;
+            // clang 14 can't capture a structured binding.
+            const auto& theirs = functions;
             const auto shared =
                 std::count_if(ours.begin(), ours.end(), [&](std::string_view name) { return theirs.contains(name); });
             const double likeness = static_cast<double>(shared) /

@@ -125,12 +125,14 @@ binary::Wanted ImageFiles::evidence_of(ImageId id) {
         .name = image.name, .build_id = image.build_id, .content_hash = image.content_hash, .code = image.code};
     if (image.kind != ImageKind::file || image.addressing != Addressing::link) return evidence;
     if (recorded_names_.empty()) {
-        for (const Function& function : profile_.functions) {
-            auto& names = recorded_names_[function.image];
-            if (!function.name.empty() && function.start != no_address) names.emplace(function.start, function.name);
+        for (FunctionId each = 0; each < profile_.functions.size(); ++each) {
+            const Function& function = profile_.functions[each];
+            auto& named = recorded_names_[function.image];
+            if (!function.name.empty() && function.start != no_address) named.push_back(each);
         }
     }
-    evidence.functions = recorded_names_[id];
+    for (const FunctionId each : recorded_names_[id])
+        evidence.functions.emplace(profile_.functions[each].start, profile_.functions[each].name);
     return evidence;
 }
 

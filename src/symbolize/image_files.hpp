@@ -51,7 +51,7 @@ private:
     Options options_;
     binary::Finder finder_;
     std::map<ImageId, Found> found_;
-    std::map<ImageId, std::map<u64, std::string>> recorded_names_;
+    std::map<ImageId, std::vector<FunctionId>> recorded_names_;
 };
 
 kernel::Identity identity_of(const Image& kernel);
