@@ -21,6 +21,21 @@ def not_of_load(warnings):
     return [warning for warning in warnings if "busy machine" not in warning]
 
 
+def stolen_ticks():
+    return int(pathlib.Path("/proc/stat").read_text().split()[8])
+
+
+def record_unstolen(*command, **options):
+    """Time that a hypervisor steals is sampled, and hides as much of a gap, so such a run is made again."""
+    for _ in range(10):
+        pathlib.Path("ledger").write_text("")
+        before = stolen_ticks()
+        result = record(*command, **options)
+        if stolen_ticks() - before <= 1:
+            break
+    return result
+
+
 def grow(choose, depth, short=None):
     """A script for tree.c. `short` bounds the number of short tasks that each long one starts."""
     script = f"s{choose.randint(150_000, 250_000)}"
@@ -40,7 +55,7 @@ def grow(choose, depth, short=None):
 def test_sampled_and_stated_time_add_up_in_a_random_tree(tree, seed):
     # At the low rate the noise is over 3% of a tree, so those trees lose far more than either.
     rate, short = (199, (10, 16)) if seed % 2 else (999, (0, 12))
-    record(tree, "ledger", grow(random.Random(seed), 2, short), flags=["-F", rate])
+    record_unstolen(tree, "ledger", grow(random.Random(seed), 2, short), flags=["-F", rate])
     result, account = report(), info()["account"]
     stated = sum(missed(account).values()) - max(account["sampled"] - account["accounted"], 0) / 1e9
     assert result["weight"] / 1e9 + stated == pytest.approx(true_time(), rel=0.03)
@@ -118,7 +133,7 @@ def privileged(tree):
 
 @pytest.mark.parametrize("script", ["s200000", "(s200000)", "(s100000)[s100000]"])
 def test_time_of_a_setuid_child_is_stated_under_its_name(tree, privileged, script):
-    said = record("sh", "-c", f"{tree} /dev/null s600000; {privileged} /dev/null '{script}'; true").stderr
+    said = record_unstolen("sh", "-c", f"{tree} /dev/null s600000; {privileged} /dev/null '{script}'; true").stderr
     assert "setuid" in said and "(privileged)" in said and "short processes" not in said and "raise -F" not in said
     assert missed(info()["account"])["privileged"] == pytest.approx(0.2, abs=0.02)
 
