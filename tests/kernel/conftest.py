@@ -4,6 +4,7 @@ import functools
 import pathlib
 import shlex
 import shutil
+import warnings
 
 import pytest
 
@@ -11,6 +12,7 @@ from harness import KPROF, ROOT, build, run
 
 HERE = ROOT / "tests/kernel"
 SERIES = ["6.1", "6.12"]
+EMULATOR_FAILED = 123
 Step = collections.namedtuple("Step", "status out err")
 
 
@@ -46,9 +48,15 @@ class Guest:
     def play(self, scenario, *options):
         for name in ["split", "bpf_load"]:
             build(f"{name}.c", self / name)
-        run(HERE / "guest", "--series", self.series, "--share", self.folder, "--ro", HERE, "--timeout", 600,
-            "--ro", pathlib.Path(KPROF).parent, *options, "--", "env", f"KPROF={KPROF}",
-            f"VMLINUX={self.files['VMLINUX']}", "bash", HERE / f"scenarios/{scenario}.sh", timeout=700)
+        for _ in range(3):
+            result = run(HERE / "guest", "--series", self.series, "--share", self.folder, "--ro", HERE,
+                         "--timeout", 600, "--ro", pathlib.Path(KPROF).parent, *options, "--", "env", f"KPROF={KPROF}",
+                         f"VMLINUX={self.files['VMLINUX']}", "bash", HERE / f"scenarios/{scenario}.sh",
+                         timeout=700, status=None)
+            if result.returncode != EMULATOR_FAILED:
+                break
+            warnings.warn(f"{scenario} on {self.series}: {result.stderr.splitlines()[-1]}")
+        assert result.returncode == 0, result.stderr
         return self
 
 
