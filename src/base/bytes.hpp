@@ -100,4 +100,9 @@ private:
 constexpr u64 zigzag(u64 difference) { return (difference << 1) ^ (0 - (difference >> 63)); }
 constexpr u64 unzigzag(u64 code) { return (code >> 1) ^ (0 - (code & 1)); }
 
+/// Starts to bring bytes into the cache.
+[[gnu::always_inline]] inline void prefetch(Bytes bytes) {
+    for (size_t offset = 0; offset < bytes.size(); offset += 64) __builtin_prefetch(bytes.data() + offset);
+}
+
 }  // namespace kprof

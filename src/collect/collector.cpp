@@ -32,11 +32,16 @@ void Collector::begin_run(RunId run, const events::Decoder& decoder, std::vector
 void Collector::process(std::span<const TimedRecord> records) {
     if (records.empty()) return;
     kernel_.refresh();
+    generated_code_.next_round();
+    batch_.expect(records.size());
     for (const TimedRecord& record : records) {
+        // Another thread copied the records, so they are in another core's cache.
+        if (&records.back() - &record >= 2) prefetch((&record)[2].bytes.substr(0, 512));
         apply(record.end_of_gap != 0 ? events::GapRecord{record.end_of_gap} : decoder_.decode(record.bytes),
               record.time, record.stack.get());
     }
     flush_batch();
+    generated_code_.next_round();
 }
 
 void Collector::apply(events::Record record, u64 time, const events::StackLoan* stack) {
@@ -187,10 +192,10 @@ void Collector::flush_batch() {
     for (PendingSample& pending : batch_.samples()) {
         waits_.catch_up(position++);
         batch_.prefetch(position);
+        if (position < batch_.size()) StackBuilder::prefetch_frames(batch_.samples()[position]);
         dispatch(pending);
     }
     waits_.catch_up(position);
-    generated_code_.end_batch();
     batch_.clear();
 }
 
@@ -230,6 +235,7 @@ void Collector::settle() {
 void Collector::end_run(u64 time) {
     deferred_.give_up_all();
     flush_batch();
+    generated_code_.next_round();
     waits_.end_run(time);
     periods_begun_ = processes_.periods_begun();
     processes_.clear();

@@ -1,5 +1,6 @@
 #include "collect/image_opener.hpp"
 
+#include <fcntl.h>
 #include <unistd.h>
 
 #include <filesystem>
@@ -21,6 +22,18 @@ std::string describe_version(const struct stat& status) {
 /// Creating, writing and renaming a file all set its ctime, so one with an earlier ctime had its name and content then.
 bool was_there_at(const struct stat& status, u64 time) {
     return nanoseconds(status.st_ctim) <= unix_time() - (monotonic_time() - time);
+}
+
+/// Whether paths may lead elsewhere from there. The mount tells namespaces apart, and kernels give it since 5.8.
+bool is_other_root(const std::string& root) {
+    const auto identify = [](const char* path) {
+        struct statx status {};
+        return statx(AT_FDCWD, path, 0, STATX_INO | STATX_MNT_ID, &status) == 0 ? std::optional(status) : std::nullopt;
+    };
+    static const auto own = identify("/");
+    const auto other = identify(root.c_str());
+    return other && !(own && (other->stx_mask & STATX_MNT_ID) != 0 && other->stx_mnt_id == own->stx_mnt_id &&
+                      other->stx_ino == own->stx_ino);
 }
 
 }  // namespace
@@ -80,11 +93,20 @@ OpenedImage LiveImageOpener::open(const events::MapRecord& mapping, u64 time, co
 }
 
 std::optional<std::string> LiveImageOpener::version_of(const events::MapRecord& mapping, u64 time) {
+    if (time >= seen_.since) seen_ = {.since = monotonic_time()};
     const std::string path = plain_path(mapping);
-    struct stat status {};
-    const bool found = stat(fmt::format("{}/{}/root{}", proc_, mapping.task.pid, path).c_str(), &status) == 0 ||
-                       stat(path.c_str(), &status) == 0;
-    return found && was_there_at(status, time) ? std::optional(describe_version(status)) : std::nullopt;
+    const std::string root = fmt::format("{}/{}/root", proc_, mapping.task.pid);
+    const auto [other_root, is_new] = seen_.has_other_root.try_emplace(mapping.task.pid);
+    if (is_new) other_root->second = is_other_root(root);
+    const struct stat* status = other_root->second ? status_of(root + path) : nullptr;
+    if (status == nullptr) status = status_of(path);
+    return status != nullptr && was_there_at(*status, time) ? std::optional(describe_version(*status)) : std::nullopt;
+}
+
+const struct stat* LiveImageOpener::status_of(const std::string& path) {
+    const auto [entry, is_new] = seen_.files.try_emplace(path);
+    if (struct stat status{}; is_new && stat(path.c_str(), &status) == 0) entry->second = status;
+    return entry->second ? &*entry->second : nullptr;
 }
 
 std::optional<std::string> LiveImageOpener::read_memory(i32 pid, RuntimeAddress address, size_t size) {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <sys/stat.h>
+
 #include <map>
 #include <memory>
 #include <string>
@@ -55,7 +57,17 @@ public:
     std::optional<std::string> read_memory(i32 pid, RuntimeAddress address, size_t size) override;
 
 private:
+    /// Any look that is taken after a mapping serves for it, so a build's many processes share theirs.
+    struct Seen {
+        u64 since = 0;
+        std::map<i32, bool> has_other_root;
+        std::map<std::string, std::optional<struct stat>> files;
+    };
+
+    const struct stat* status_of(const std::string& path);
+
     std::string proc_;
+    Seen seen_;
 };
 
 /// Without the mark that the kernel adds once the file is gone.

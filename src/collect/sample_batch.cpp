@@ -12,6 +12,10 @@ namespace {
 constexpr size_t samples_per_thread = 1024;
 constexpr size_t most_threads = 16;
 
+void prefetch_stack(const PendingSample& pending) {
+    prefetch((pending.loan != nullptr ? pending.loan->bytes() : pending.record.stack).substr(0, unwind::inner_stack));
+}
+
 void unwind_sample(PendingSample& pending, unwind::Unwinder& unwinder) {
     events::SampleRecord& record = pending.record;
     if (pending.register_mask == 0) {
@@ -67,7 +71,9 @@ std::optional<u64> PendingSample::split_callchain(std::endian order) {
     return cookie;
 }
 
-bool SampleBatch::is_full() const { return size_ >= samples_per_thread * most_threads; }
+void SampleBatch::expect(size_t count) {
+    capacity_ = count >= 2 * samples_per_thread ? samples_per_thread * most_threads : fits_in_cache;
+}
 
 PendingSample& SampleBatch::add() {
     if (size_ == samples_.size()) samples_.emplace_back();
@@ -87,8 +93,12 @@ void SampleBatch::unwind() {
     const auto work = [&](unwind::Unwinder& unwinder) {
         constexpr size_t stride = 64;
         for (size_t first = next.fetch_add(stride); first < size_; first = next.fetch_add(stride)) {
-            for (PendingSample& pending : samples().subspan(first, std::min(stride, size_ - first)))
-                unwind_sample(pending, unwinder);
+            const size_t end = std::min(first + stride, size_);
+            for (size_t i = first; i < end; ++i) {
+                if (i + 2 < end) __builtin_prefetch(samples_[i + 2].loan);
+                if (i + 1 < end) prefetch_stack(samples_[i + 1]);
+                unwind_sample(samples_[i], unwinder);
+            }
         }
     };
     std::vector<std::future<void>> helpers;

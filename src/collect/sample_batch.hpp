@@ -43,7 +43,9 @@ struct PendingSample {
 class SampleBatch {
 public:
     [[nodiscard]] size_t size() const { return size_; }
-    [[nodiscard]] bool is_full() const;
+    [[nodiscard]] bool is_full() const { return size_ >= capacity_; }
+    /// About that many samples are to come. Unless they are enough for several threads, they are taken a few at a time.
+    void expect(size_t count);
 
     /// For the caller to fill in.
     PendingSample& add();
@@ -56,9 +58,12 @@ public:
     void clear();
 
 private:
+    static constexpr size_t fits_in_cache = 16;
+
     /// Only the first `size_` are in use; the others keep their memory.
     std::vector<PendingSample> samples_;
     size_t size_ = 0;
+    size_t capacity_ = fits_in_cache;
     std::vector<unwind::Unwinder> unwinders_;
 };
 

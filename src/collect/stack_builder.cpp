@@ -49,6 +49,16 @@ FrameId StackBuilder::user_frame(const PendingSample& sample, const unwind::Loca
     return is_described ? sample.jit->frame(visit, frame) : frame;
 }
 
+void StackBuilder::prefetch_frames(const PendingSample& sample) {
+    // The outer ones are mostly those of the sample before.
+    constexpr size_t innermost = 16;
+    for (const unwind::Location& place :
+         std::span(sample.user_frames).first(std::min(sample.user_frames.size(), innermost))) {
+        if (const MappedImage* image = image_of(place.range))
+            image->frames.prefetch(place.address.value - place.range->bias);
+    }
+}
+
 StackId StackBuilder::add_cut(StackId stack, std::optional<CutReason> reason) {
     if (!reason) return stack;
     innermost_cut_ = reason;
@@ -63,8 +73,10 @@ StackId StackBuilder::add_user_frames(const PendingSample& sample, StackId stack
     const u64 namer = sample.jit ? static_cast<u64>(sample.jit->pid()) : 0;
     bool shared = !last.empty() && last.front().stack == stack && last.front().address == namer;
     last.resize(shared ? last.size() : 0);
-    if (!shared) last.push_back({0, namer, stack});
+    if (!shared) last.push_back({.address = namer, .stack = stack});
     size_t depth = 1;
+    size_t shared_depth = 0;
+    // Interning is quicker with no other work between its steps, so all the frames are found first.
     for (auto place = draft_.user.rbegin(); place != draft_.user.rend(); ++place, ++depth) {
         // What has no module may be named by each process in its own way.
         const bool is_plain =
@@ -74,15 +86,27 @@ StackId StackBuilder::add_user_frames(const PendingSample& sample, StackId stack
                         image != nullptr ? place->address.value - place->range->bias : 0};
         shared = shared && image != nullptr && depth < last.size() && last[depth].image == step.image &&
                  last[depth].address == step.address;
-        if (!shared) {
-            const bool is_leaf = depth == draft_.user.size() && draft_.kernel.empty();
-            last.resize(depth);
-            last.push_back({step.image, step.address,
-                            interner_.stack(add_cut(stack, place->gap_above), user_frame(sample, *place, is_leaf))});
+        if (shared) {
+            shared_depth = depth;
+            continue;
         }
-        stack = last[depth].stack;
+        const bool is_leaf = depth == draft_.user.size() && draft_.kernel.empty();
+        last.resize(depth);
+        last.push_back({step.image, step.address, user_frame(sample, *place, is_leaf)});
+    }
+    stack = last[shared_depth].stack;
+    for (depth = shared_depth + 1; depth <= draft_.user.size(); ++depth) {
+        const std::optional<CutReason> gap = draft_.user[draft_.user.size() - depth].gap_above;
+        last[depth].stack = stack = interner_.stack(add_cut(stack, gap), last[depth].frame);
     }
     return stack;
+}
+
+bool StackBuilder::is_kernel_entry(FrameId frame) {
+    if (frame >= kernel_entries_.size()) kernel_entries_.resize(profile_.frames.size());
+    std::optional<bool>& is_entry = kernel_entries_[frame];
+    if (!is_entry) is_entry = profile_.function_of(frame).name.starts_with("asm_");
+    return *is_entry;
 }
 
 StackId StackBuilder::add_kernel_frames(u64 time, StackId stack) {
@@ -91,7 +115,7 @@ StackId StackBuilder::add_kernel_frames(u64 time, StackId stack) {
     for (const RuntimeAddress address : draft_.kernel) {
         kernel_frames_.push_back(kernel_.frame(address - (is_caller ? 1 : 0), time));
         // Above an interrupt's entry code is the instruction that was interrupted, not one after a call.
-        is_caller = !profile_.function_of(kernel_frames_.back()).name.starts_with("asm_");
+        is_caller = !is_kernel_entry(kernel_frames_.back());
     }
     for (auto frame = kernel_frames_.rbegin(); frame != kernel_frames_.rend(); ++frame)
         stack = interner_.stack(stack, *frame);

@@ -30,6 +30,8 @@ public:
 
     /// `expects_user_frames` is false where the event was told to leave them out.
     Result build(PendingSample& sample, bool expects_user_frames);
+    /// For the sample that is built next.
+    static void prefetch_frames(const PendingSample& sample);
     StackId only_cut(CutReason reason) { return add_cut(empty_stack, reason); }
 
 private:
@@ -37,6 +39,7 @@ private:
     struct Step {
         u32 image = 0;
         u64 address = 0;
+        FrameId frame = unknown_frame;
         StackId stack = empty_stack;
     };
 
@@ -46,6 +49,7 @@ private:
     FrameId user_frame(const PendingSample& sample, const unwind::Location& place, bool is_leaf);
     StackId add_cut(StackId stack, std::optional<CutReason> reason);
     StackId add_user_frames(const PendingSample& sample, StackId stack);
+    bool is_kernel_entry(FrameId frame);
     StackId add_kernel_frames(u64 time, StackId stack);
 
     Profile& profile_;
@@ -58,6 +62,8 @@ private:
     std::array<FrameId, cut_reasons.size()> cut_frames_{};
 
     std::vector<FrameId> kernel_frames_;
+    /// By frame; nothing until it is asked for.
+    std::vector<std::optional<bool>> kernel_entries_;
     std::array<std::vector<Step>, 64> last_stacks_;
 };
 

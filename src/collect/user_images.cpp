@@ -139,8 +139,7 @@ void UserImages::introduce(MappedImage& image) {
     image.id = interner_.image(description);
 }
 
-FrameId UserImages::frame(MappedImage& image, u64 address) {
-    if (const auto known = image.frames.find(address); known != image.frames.end()) return known->second;
+FrameId UserImages::new_frame(MappedImage& image, u64 address) {
     if (!image.id) introduce(image);
     if (std::exchange(image.may_have_moved, false))
         warnings_.add(
@@ -150,7 +149,7 @@ FrameId UserImages::frame(MappedImage& image, u64 address) {
     const auto extent = image.module ? image.module->binary.function_at({address}) : std::nullopt;
     const FunctionId function =
         extent ? interner_.function(*image.id, extent->name, extent->start) : interner_.function(*image.id, "");
-    return image.frames[address] = interner_.frame({.function = function, .address = address});
+    return interner_.frame({.function = function, .address = address});
 }
 
 void UserImages::forget_unused(u64 time) {

@@ -4,6 +4,7 @@
 #include <memory>
 #include <optional>
 
+#include "base/address_map.hpp"
 #include "base/diagnostics.hpp"
 #include "collect/image_opener.hpp"
 #include "profile/interner.hpp"
@@ -19,7 +20,7 @@ struct MappedImage : unwind::CodeOwner {
     OpenedImage files;
     std::unique_ptr<unwind::Module> module;
     std::optional<ImageId> id;
-    WordMap<FrameId> frames;
+    AddressMap frames;
     u64 last_mapped = 0;
     /// Where it starts, if it lies within an archive.
     FileOffset offset;
@@ -45,7 +46,10 @@ public:
     std::vector<unwind::CodeRange> moved_code(const events::MapRecord& mapping,
                                               std::span<const unwind::CodeRange> covered);
     /// `address` is in the image.
-    FrameId frame(MappedImage& image, u64 address);
+    FrameId frame(MappedImage& image, u64 address) {
+        const FrameId* known = image.frames.find(address);
+        return known != nullptr ? *known : image.frames.add(address, new_frame(image, address));
+    }
     /// Closes the images that no process has had since before `time`.
     void forget_unused(u64 time);
 
@@ -55,6 +59,7 @@ private:
     std::shared_ptr<MappedImage> member_for(const events::MapRecord& mapping, const MappedImage& archive);
     std::shared_ptr<MappedImage> make_image(Image description, OpenedImage files);
     void introduce(MappedImage& image);
+    FrameId new_frame(MappedImage& image, u64 address);
 
     Interner& interner_;
     ImageOpener& opener_;

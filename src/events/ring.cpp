@@ -38,7 +38,7 @@ bool Ring::drain(const Consume& consume, const Recall& recall) {
         const size_t size = ByteReader(data.substr(offset), std::endian::native).read<perf_event_header>().size;
         if (size < sizeof(perf_event_header)) fail("the kernel's buffer holds a record of {} bytes", size);
         // Samples tend to be of one size, and each end of one is a cache miss.
-        __builtin_prefetch(&data[(offset + 2 * size - 8) & (data.size() - 1)]);
+        prefetch(data.substr((offset + 2 * size - 8) & (data.size() - 1), 384));
 
         const Bytes record = data.substr(offset, size);
         if (record.size() < size) {

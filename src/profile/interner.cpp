@@ -63,9 +63,13 @@ ThreadId Interner::thread(const Thread& thread) {
     return threads_.intern(profile_.threads, thread, limits::threads, "threads");
 }
 
+StackId& Interner::probe(const StackNode& node, u64 attempt) {
+    return stack_slots_[(mix(pack(node.caller, node.frame)) + attempt) & (stack_slots_.size() - 1)];
+}
+
 StackId& Interner::slot_for(const StackNode& node) {
-    for (u64 probe = mix(pack(node.caller, node.frame));; ++probe) {
-        StackId& slot = stack_slots_[probe & (stack_slots_.size() - 1)];
+    for (u64 attempt = 0;; ++attempt) {
+        StackId& slot = probe(node, attempt);
         if (slot == empty_stack || profile_.stacks[slot] == node) return slot;
     }
 }
@@ -86,6 +90,8 @@ StackId Interner::stack(StackId caller, FrameId frame) {
     std::vector<StackNode>& stacks = profile_.stacks;
     const StackNode node{caller, frame};
     if (caller + 1 < stacks.size()) {
+        // Both places are far away, and are best fetched together.
+        __builtin_prefetch(&probe(node, 0));
         if (stacks[caller + 1] == node) return caller + 1;
         index_stacks();
         if (const StackId known = slot_for(node); known != empty_stack) return known;

@@ -38,6 +38,7 @@ private:
         size_t indexed_ = 0;
     };
 
+    StackId& probe(const StackNode& node, u64 attempt);
     StackId& slot_for(const StackNode& node);
     void index_stacks();
 

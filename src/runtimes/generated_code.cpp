@@ -99,7 +99,7 @@ void GeneratedCode::settle(u64 time) {
         process->reset();
     }
     std::erase(processes_, nullptr);
-    end_batch();
+    next_round();
 }
 
 void GeneratedCode::advise(u64 samples) {

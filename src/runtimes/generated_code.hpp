@@ -23,9 +23,9 @@ public:
     /// `started` is in monotonic time, or 0. The process is followed for as long as the caller keeps the result.
     std::shared_ptr<JitProcess> follow(i32 pid, u64 started, Inheritance inheritance);
     void note_runtime(JitProcess& process, const Runtime* runtime) const;
-    /// Reads what the runtime has written, once for each batch of samples.
+    /// Reads what the runtime has written, at most once in a round.
     void refresh(JitProcess& process) const { process.read_descriptions(round_); }
-    void end_batch() { round_ += places_.proc.empty() ? 0 : 1; }
+    void next_round() { round_ += places_.proc.empty() ? 0 : 1; }
     /// Renames the frames whose code has been described since. All samples up to `time` have come.
     void settle(u64 time);
     /// Warns if a noticeable part of all `samples` stayed without a name.

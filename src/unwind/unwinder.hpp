@@ -91,6 +91,9 @@ struct Ending {
     bool with_chain = false;
 };
 
+/// The bytes at the top of a stack that hold the frames in which it mostly differs from the last.
+constexpr size_t inner_stack = 512;
+
 /// The registers to ask perf_event for. It is 0 on processors where only frame pointers are followed.
 u64 sampled_registers();
 

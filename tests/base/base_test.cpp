@@ -1,5 +1,8 @@
 #include <unistd.h>
 
+#include <map>
+
+#include "base/address_map.hpp"
 #include "base/compression.hpp"
 #include "base/output_file.hpp"
 #include "base/text.hpp"
@@ -62,6 +65,23 @@ TEST_CASE("a path from elsewhere never opens a FIFO or a device") {
     REQUIRE(mkfifo((scratch.path() + "/pipe").c_str(), 0600) == 0);
     CHECK(!open_regular(scratch.path() + "/pipe"));
     CHECK(!open_regular("/dev/zero"));
+}
+
+TEST_CASE("an address map tells apart addresses that differ only above 32 bits, while it grows") {
+    AddressMap ids;
+    std::map<u64, u32> expected;
+    for (const u64 base : {u64{0}, u64{UINT32_MAX} - 1000, u64{2} << 32, UINT64_MAX - 1999}) {
+        for (u64 address = base; address - base < 2000; ++address) {
+            REQUIRE(ids.find(address) == nullptr);
+            const auto id = static_cast<u32>(expected.size());
+            REQUIRE(ids.add(address, id) == id);
+            expected[address] = id;
+        }
+    }
+    for (const auto& [address, id] : expected) {
+        REQUIRE(ids.find(address) != nullptr);
+        REQUIRE(*ids.find(address) == id);
+    }
 }
 
 TEST_CASE("an output file appears whole or not at all") {

@@ -65,6 +65,8 @@ struct Rule {
     /// It was entered as if the interrupted instruction had called it, so no call comes before its return address.
     bool interrupts = false;
 
+    bool operator==(const Rule&) const = default;
+
     void save(size_t index, i64 place) {
         saved[index] = static_cast<i16>(place);
         saves = static_cast<u8>(saves | (place != 0 ? 1 << index : 0));

@@ -5,10 +5,32 @@
 
 namespace kprof::unwind {
 
-const Rule& RuleBook::learn(const Location& place, bool is_caller) {
+size_t RuleBook::RuleHash::operator()(const Rule& rule) const {
+    u64 hash = pack(static_cast<u32>(rule.offset), static_cast<u32>(rule.kind) << 8 | rule.base);
+    for (const i16 place : rule.saved) hash = mix(hash) + static_cast<u16>(place);
+    return mix(hash);
+}
+
+void RuleBook::prefetch_callers(const CodeRange& range, Bytes stack) {
+    const AddressMap& table = table_for(key_of(range, range.start, true).second);
+    for (u64 word = 0; stack.size() >= sizeof word; stack.remove_prefix(sizeof word)) {
+        std::memcpy(&word, stack.data(), sizeof word);
+        if (range.holds({word})) table.prefetch(word - 1 - range.bias);
+    }
+}
+
+void RuleBook::change_table(u64 key) {
+    last_key_ = key;
+    last_table_ = &tables_[key];
+}
+
+u32 RuleBook::learn(const Location& place, bool is_caller) {
     const WordPair key = key_of(*place.range, place.address, is_caller);
     const std::lock_guard lock(place.range->module->mutex);
-    return rules_.emplace(key, derive_rule(*place.range->module, {key.first}, is_caller)).first->second;
+    const auto [entry, is_new] = rule_ids_.try_emplace(derive_rule(*place.range->module, {key.first}, is_caller),
+                                                       static_cast<u32>(rules_.size()));
+    if (is_new) rules_.push_back(entry->first);
+    return table_for(key.second).add(key.first, entry->second);
 }
 
 bool RuleBook::is_return_site(const CodeMap& code, RuntimeAddress address) {

@@ -34,8 +34,6 @@ public:
         for (const u64 slot : slots_) {
             if (slot - stack.start < stack.bytes.size()) __builtin_prefetch(stack.bytes.data() + (slot - stack.start));
         }
-        for (size_t offset = 0; offset < std::min<size_t>(stack.bytes.size(), 512); offset += 64)
-            __builtin_prefetch(stack.bytes.data() + offset);
         slots_.clear();
     }
     void add(u64 slot) { slots_.push_back(slot); }
@@ -128,8 +126,13 @@ private:
         const CodeRange* range = nullptr;
         for (bool is_caller = is_caller_;; is_caller_ = is_caller = true) {
             const RuntimeAddress address{registers_[rip] - (is_caller ? 1 : 0)};
-            if (range == nullptr || !range->holds(address)) range = code_.find(address);
-            if (range == nullptr || range->module == nullptr) return true;
+            if (range == nullptr || !range->holds(address)) {
+                range = code_.find(address);
+                if (range == nullptr || range->module == nullptr) return true;
+                if (const u64 offset = registers_[rsp] - stack_.start;
+                    offset < std::min(stack_.bytes.size(), inner_stack / 2))
+                    rules_.prefetch_callers(*range, stack_.bytes.substr(offset, inner_stack - offset));
+            }
             const Rule& rule = rules_.rule_at({address, range}, is_caller);
             if (rule.kind != Rule::Kind::offset || rule.interrupts) return true;
             const u64 stack_address = registers_[rsp];
