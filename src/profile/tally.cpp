@@ -1,23 +1,34 @@
 #include "profile/tally.hpp"
 
+#include "base/hash_map.hpp"
+
 namespace kprof {
 
-Tally::Tally(Profile& profile, const Detail& detail) : profile_(profile), detail_(detail) {
+Tally::Tally(Profile& profile, const Detail& detail)
+    : profile_(profile), detail_(detail), others_(0, Hash{&profile.samples}, Alike{&profile.samples}) {
     profile.summed = !detail.times;
     profile.window = detail.window.value_or(Window());
 }
 
-u32& Tally::place_of(const Sample& sample) {
-    if (sample.stack >= first_with_stack_.size()) first_with_stack_.resize(profile_.stacks.size());
-    u32& first = first_with_stack_[sample.stack];
-    if (first == 0) return first;
-    const Sample& other = profile_.samples[first - 1];
-    if (other.thread == sample.thread && other.event == sample.event && other.run == sample.run &&
-        other.cpu == sample.cpu)
-        return first;
-    const WordPair context{pack(sample.event, sample.run), sample.cpu};
-    const u32 context_id = contexts_.try_emplace(context, static_cast<u32>(contexts_.size())).first->second;
-    return others_[{pack(sample.stack, sample.thread), context_id}];
+size_t Tally::Hash::operator()(u32 position) const {
+    const Sample& sample = (*samples)[position];
+    return MixedHash()({pack(sample.stack, sample.thread), mix(pack(sample.event, sample.run)) + sample.cpu});
+}
+
+bool Tally::Alike::operator()(u32 position, u32 other) const {
+    const Sample& a = (*samples)[position];
+    const Sample& b = (*samples)[other];
+    return a.stack == b.stack && a.thread == b.thread && a.event == b.event && a.run == b.run && a.cpu == b.cpu;
+}
+
+u32 Tally::first_like_last() {
+    constexpr u32 none = UINT32_MAX;
+    const auto last = static_cast<u32>(profile_.samples.size() - 1);
+    const StackId stack = profile_.samples[last].stack;
+    if (stack >= first_with_stack_.size()) first_with_stack_.resize(profile_.stacks.size(), none);
+    u32& first = first_with_stack_[stack];
+    if (first == none) first = last;
+    return Alike{&profile_.samples}(first, last) ? first : *others_.insert(last).first;
 }
 
 void Tally::add(const Sample& sample) {
@@ -31,23 +42,17 @@ void Tally::add(const Sample& sample) {
 
 void Tally::keep(const Sample& sample) {
     std::vector<Sample>& kept = profile_.samples;
-    if (detail_.times) {
-        kept.push_back(sample);
-        return;
-    }
-    Sample coarse = sample;
+    Sample& coarse = kept.emplace_back(sample);
+    if (detail_.times) return;
     coarse.time = 0;
     if (!detail_.runs) coarse.run = 0;
     if (!detail_.cpus) coarse.cpu = no_cpu;
     if (!detail_.threads && profile_.threads[coarse.thread].tid != 0) coarse.thread = unknown_thread;
-    u32& place = place_of(coarse);
-    if (place == 0) {
-        kept.push_back(coarse);
-        place = static_cast<u32>(kept.size());
-    } else {
-        kept[place - 1].count += sample.count;
-        kept[place - 1].weight += sample.weight;
-    }
+    Sample& first = kept[first_like_last()];
+    if (&first == &coarse) return;
+    first.count += coarse.count;
+    first.weight += coarse.weight;
+    kept.pop_back();
 }
 
 }  // namespace kprof

@@ -1,9 +1,10 @@
 #pragma once
 
+#include <tsl/robin_set.h>
+
 #include <optional>
 #include <vector>
 
-#include "base/hash_map.hpp"
 #include "profile/profile.hpp"
 
 namespace kprof {
@@ -42,16 +43,26 @@ public:
     void add(const Sample& sample) override;
 
 private:
+    /// These two take samples by their positions, so that the table holds no copy of them.
+    struct Hash {
+        const std::vector<Sample>* samples;
+        size_t operator()(u32 position) const;
+    };
+    struct Alike {
+        const std::vector<Sample>* samples;
+        bool operator()(u32 position, u32 other) const;
+    };
+
     void keep(const Sample& sample);
-    /// Most stacks occur in one thread only, and are found without hashing.
-    u32& place_of(const Sample& sample);
+    /// The position of the first sample that is like the last one. Most stacks occur in one thread only, and are found
+    /// without hashing.
+    u32 first_like_last();
 
     Profile& profile_;
     Detail detail_;
-    /// Positions in the profile's samples, plus one: the first with each stack, and then the others.
+    /// Positions in the profile's samples: the first with each stack, and then the others.
     std::vector<u32> first_with_stack_;
-    WordPairMap<u32> others_;
-    WordPairMap<u32> contexts_;
+    tsl::robin_set<u32, Hash, Alike, std::allocator<u32>, true> others_;
 };
 
 }  // namespace kprof

@@ -4,6 +4,7 @@
 #include <span>
 #include <utility>
 
+#include "base/hash_map.hpp"
 #include "base/limits.hpp"
 #include "trace/records.hpp"
 

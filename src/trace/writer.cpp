@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "base/hash_map.hpp"
 #include "base/limits.hpp"
 #include "trace/records.hpp"
 
