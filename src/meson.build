@@ -12,6 +12,7 @@ sources = files(
   'analysis/selection.cpp',
   'analysis/table.cpp',
   'analysis/tree.cpp',
+  'base/clock.cpp',
   'base/compression.cpp',
   'base/diagnostics.cpp',
   'base/file.cpp',

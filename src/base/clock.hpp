@@ -20,8 +20,8 @@ inline u64 read_clock(clockid_t clock) {
     return nanoseconds(now);
 }
 
-/// The clock that live records are stamped with.
-inline u64 monotonic_time() { return read_clock(CLOCK_MONOTONIC); }
+/// The clock that live records are stamped with, which no time namespace shifts.
+u64 monotonic_time();
 inline u64 unix_time() { return read_clock(CLOCK_REALTIME); }
 
 }  // namespace kprof

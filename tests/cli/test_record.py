@@ -162,6 +162,17 @@ def test_repeat_keeps_runs_apart_and_ends_at_a_failure():
     assert [each["failed"] for each in info()["runs"]] == [False, False, True]
 
 
+@pytest.mark.parametrize("offset", [100_000, -5])
+def test_time_namespace_shifts_no_sample(offset):
+    shifted = ["unshare", "--time", "--monotonic", offset, "--fork"]
+    if run(*shifted, "true", status=None).returncode != 0:
+        pytest.skip("this user can't make a time namespace")
+    run(*shifted, KPROF, "record", "-e", "cpu-clock", "--", "sh", "-c", 'sleep 0.5; exec "$@"', "-", *SQLITE)
+    window = f"0.5,{info()['runs'][0]['elapsed'] / 1e9 + 0.01}"
+    assert report("-c", "sqlite3", "--time", window)["samples"] == report("-c", "sqlite3")["samples"] > 0
+    assert "replaced" not in str(report()["warnings"])
+
+
 def test_several_events_with_a_period():
     touch = "bytearray(b'x') * (4096 * 5000)"
     kprof("record", "-e", "cpu-clock,page-faults/period=10/", "--", "/usr/bin/python3", "-c", touch)
