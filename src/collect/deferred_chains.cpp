@@ -8,6 +8,7 @@ void DeferredChains::defer_last(u64 cookie) {
     PendingSample sample = batch_.take_last();
     // They point into the record, which won't last.
     sample.record.callchain = sample.record.raw = sample.record.registers = sample.record.stack = {};
+    sample.loan = nullptr;
     Thread& thread = threads_[sample.record.task.tid];
     if (thread.cookie != cookie) {
         release(thread);

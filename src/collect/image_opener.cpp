@@ -32,8 +32,9 @@ bool is_other_root(const std::string& root) {
     };
     static const auto own = identify("/");
     const auto other = identify(root.c_str());
-    return other && !(own && (other->stx_mask & STATX_MNT_ID) != 0 && other->stx_mnt_id == own->stx_mnt_id &&
-                      other->stx_ino == own->stx_ino);
+    if (!other) return errno != ENOENT && errno != ESRCH;
+    return !(own && (other->stx_mask & STATX_MNT_ID) != 0 && other->stx_mnt_id == own->stx_mnt_id &&
+             other->stx_ino == own->stx_ino);
 }
 
 }  // namespace

@@ -73,7 +73,9 @@ StackId StackBuilder::add_user_frames(const PendingSample& sample, StackId stack
     const u64 namer = sample.jit ? static_cast<u64>(sample.jit->pid()) : 0;
     bool shared = !last.empty() && last.front().stack == stack && last.front().address == namer;
     last.resize(shared ? last.size() : 0);
-    if (!shared) last.push_back({.address = namer, .stack = stack});
+    if (!shared) last.push_back({.stack = stack});
+    // Should a table turn out to be full, the steps are left unfinished and must match no later stack.
+    last.front().address = ~namer;
     size_t depth = 1;
     size_t shared_depth = 0;
     // Interning is quicker with no other work between its steps, so all the frames are found first.
@@ -99,6 +101,7 @@ StackId StackBuilder::add_user_frames(const PendingSample& sample, StackId stack
         const std::optional<CutReason> gap = draft_.user[draft_.user.size() - depth].gap_above;
         last[depth].stack = stack = interner_.stack(add_cut(stack, gap), last[depth].frame);
     }
+    last.front().address = namer;
     return stack;
 }
 

@@ -7,8 +7,11 @@
 namespace kprof::runtimes {
 
 void JitProcess::use_jitdump(Descriptor file) {
-    if (!jitdump_file_) jitdump_file_ = std::move(file);
-    if (jitdump_file_) names_.expect_times();
+    if (jitdump_file_ || !file) return;
+    jitdump_file_ = std::move(file);
+    names_.expect_times();
+    // A recording that is read from a file has only one round.
+    round_ = 0;
 }
 
 void JitProcess::announce(Announcement code) {

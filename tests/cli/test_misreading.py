@@ -163,6 +163,12 @@ def test_perf_data_that_another_follows_is_not_whole(tree):
     assert "another perf.data" in kprof("report", write("two", pathlib.Path("one").read_bytes() * 2)).stderr
 
 
+def test_jitdump_that_is_mapped_after_the_first_samples():
+    dump = os.path.abspath(write("jit-7.dump", makers.jitdump()))
+    name = write("perf.data", makers.perf_data_with_late_jitdump(dump, os.stat(dump).st_ino))
+    assert sums(report(name), value="samples")["first"] >= 60
+
+
 def test_deferred_callchains_and_counts_by_thread():
     name = write("perf.data", makers.perf_data_with_later_features())
     assert sums(report(name, "-s", "tid"), "tid", "weight") == {7: 300, 8: 50}

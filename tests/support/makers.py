@@ -75,6 +75,25 @@ def pprof(samples, types=(("samples", "count"),), drop="", keep=""):
     return message(*fields, *[(6, text.encode()) for text in strings])
 
 
+def perf_data_with_late_jitdump(path, inode):
+    """40 samples in generated code come before the process maps its jitdump, and 60 after."""
+    def record(kind, layout, *values):
+        return struct.pack(f"<IHH{layout}", kind, 2, 8 + struct.calcsize(f"<{layout}"), *values)
+
+    def mapping(start, inode, name, time):
+        return record(10, f"ii3Q8xQ8xII{len(name) // 8 * 8 + 8}siiQ", 7, 7, start, 0x2000, 0, inode, 5, 2, name,
+                      7, 7, time)
+
+    ip_tid_time, id_all_own_clock, monotonic = 7, 1 << 18 | 1 << 25, 1
+    attributes = struct.pack("<IIQQQQQ44xi", 1, 96, 0, 100, ip_tid_time, 0, id_all_own_clock, monotonic)
+    return b"".join([
+        b"PERFILE2" + struct.pack("<QIHH", 16, 64, 0, 104) + attributes,
+        mapping(0x1000, 0, b"//anon", 10),
+        40 * record(9, "QiiQ", 0x2010, 7, 7, 11),
+        mapping(0x8000, inode, path.encode(), 12),
+        60 * record(9, "QiiQ", 0x2010, 7, 7, 13)])
+
+
 def perf_data_with_later_features():
     """Two threads sample an inherited group, and the kernel defers their user callchains. Thread 7 counts 300 in
     0x1010 called from 0x1020, and thread 8 counts 50 and exits before its chain comes."""
