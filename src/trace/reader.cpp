@@ -89,7 +89,6 @@ private:
         Profile profile;
         // Room that is never used costs nothing, while each move to a larger place costs page faults.
         profile.stacks.reserve(std::min(rest().size(), size_t{1} << 22));
-        profile.samples.reserve(std::min(rest().size() / 2, size_t{1} << 17));
         Tally tally(profile, options_.detail);
         ChunkDecoder decoder(profile, tally);
         const bool header_is_cut = chunks_read_ != 0 && rest().size() < header_size;
