@@ -144,7 +144,8 @@ def gprof_flat(*arguments):
 
 
 def test_calls_and_times_of_a_pg_program_agree_with_gprof():
-    run(build("graph.c", "app", "-pg"))
+    # gprof would charge a chance sample in a stub to the symbol before it, _init.
+    run(build("graph.c", "app", "-pg", "-fno-plt"))
     functions = {each["symbol"]: each for each in report("gmon.out", "--binary", "app", "--view", "gprof")["functions"]}
     theirs = gprof_flat("app")
     assert {"leaf", "walk", "even", "odd"} <= set(theirs)
