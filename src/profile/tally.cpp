@@ -42,6 +42,8 @@ void Tally::add(const Sample& sample) {
 
 void Tally::keep(const Sample& sample) {
     std::vector<Sample>& kept = profile_.samples;
+    // Room that is never used costs nothing, while each move to a larger place costs page faults.
+    if (kept.size() == 1024) kept.reserve(size_t{1} << 17);
     Sample& coarse = kept.emplace_back(sample);
     if (detail_.times) return;
     coarse.time = 0;
