@@ -4,6 +4,7 @@ install_man(
   'kprof-diff.1',
   'kprof-doctor.1',
   'kprof-export.1',
+  'kprof-gate.1',
   'kprof-info.1',
   'kprof-list.1',
   'kprof-record.1',

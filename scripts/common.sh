@@ -22,6 +22,6 @@ with_permission() {
         "$@"
     else
         echo "kernel.perf_event_paranoid keeps this user from sampling the kernel, so this runs with sudo: $*" >&2
-        sudo env "PATH=$PATH" "$@"
+        sudo env "PATH=$PATH" "KPROF_PYTHONS=${KPROF_PYTHONS-}" "$@"
     fi
 }

@@ -7,11 +7,13 @@ sources = files(
   'analysis/function_names.cpp',
   'analysis/heirs.cpp',
   'analysis/hidden_frames.cpp',
+  'analysis/own_code.cpp',
   'analysis/patterns.cpp',
   'analysis/query.cpp',
   'analysis/selection.cpp',
   'analysis/table.cpp',
   'analysis/tree.cpp',
+  'analysis/wait_causes.cpp',
   'base/clock.cpp',
   'base/compression.cpp',
   'base/diagnostics.cpp',
@@ -51,6 +53,7 @@ sources = files(
   'collect/live_kernel.cpp',
   'collect/outside_tasks.cpp',
   'collect/processes.cpp',
+  'collect/python_frames.cpp',
   'collect/sample_batch.cpp',
   'collect/stack_advice.cpp',
   'collect/stack_builder.cpp',
@@ -58,11 +61,19 @@ sources = files(
   'collect/user_images.cpp',
   'collect/wait_pairer.cpp',
   'diff/attribution.cpp',
+  'diff/claims.cpp',
   'diff/comparison.cpp',
+  'diff/cost.cpp',
+  'diff/figures.cpp',
   'diff/foldings.cpp',
   'diff/gate.cpp',
   'diff/matching.cpp',
+  'diff/python_files.cpp',
+  'diff/side.cpp',
+  'diff/soundness.cpp',
   'diff/statistics.cpp',
+  'diff/two_methods.cpp',
+  'diff/waits.cpp',
   'doctor/checks.cpp',
   'events/attributes.cpp',
   'events/catalogue.cpp',
@@ -92,6 +103,14 @@ sources = files(
   'formats/pprof_reader.cpp',
   'formats/pprof_writer.cpp',
   'formats/trace_writer.cpp',
+  'gate/bench.cpp',
+  'gate/bisect.cpp',
+  'gate/config.cpp',
+  'gate/copies.cpp',
+  'gate/repository.cpp',
+  'gate/results.cpp',
+  'gate/run.cpp',
+  'gate/workshop.cpp',
   'inputs/loaded_profile.cpp',
   'inputs/traces.cpp',
   'kernel/bpf.cpp',
@@ -107,14 +126,23 @@ sources = files(
   'profile/missed_time.cpp',
   'profile/namesakes.cpp',
   'profile/profile.cpp',
+  'profile/python_stacks.cpp',
   'profile/tally.cpp',
+  'python/code_objects.cpp',
+  'python/interpreter.cpp',
+  'python/line_tables.cpp',
+  'python/messages.cpp',
+  'python/scopes.cpp',
+  'python/source_files.cpp',
   'record/cpu_times.cpp',
   'record/descendants.cpp',
   'record/facts.cpp',
-  'record/go_programs.cpp',
   'record/hotplug.cpp',
-  'record/interleave.cpp',
+  'record/keeper.cpp',
+  'record/keeper_messages.cpp',
+  'record/keeper_process.cpp',
   'record/meter.cpp',
+  'record/named_programs.cpp',
   'record/own_process.cpp',
   'record/process_scan.cpp',
   'record/reconcile.cpp',
@@ -122,12 +150,14 @@ sources = files(
   'record/record_run.cpp',
   'record/recording.cpp',
   'record/run_sampler.cpp',
+  'record/series.cpp',
   'record/supplied_kernel.cpp',
   'record/unsampled_processes.cpp',
   'record/workload.cpp',
   'render/annotation_json.cpp',
   'render/annotation_text.cpp',
   'render/columns.cpp',
+  'render/diff_headline.cpp',
   'render/diff_html.cpp',
   'render/diff_json.cpp',
   'render/diff_junit.cpp',
@@ -164,6 +194,9 @@ sources = files(
   'trace/reader.cpp',
   'trace/records.cpp',
   'trace/writer.cpp',
+  'trial/pair.cpp',
+  'trial/settings.cpp',
+  'trial/trial.cpp',
   'unwind/code_map.cpp',
   'views/apps.cpp',
   'views/arcs.cpp',
@@ -192,10 +225,12 @@ generic_sources = files(
 cli_sources = files(
   'cli/annotate.cpp',
   'cli/call_graph_spec.cpp',
+  'cli/comparison_options.cpp',
   'cli/console.cpp',
   'cli/diff.cpp',
   'cli/doctor.cpp',
   'cli/export.cpp',
+  'cli/gate.cpp',
   'cli/habits.cpp',
   'cli/info.cpp',
   'cli/list.cpp',
@@ -228,7 +263,7 @@ dependencies = [
   cpp.find_library('iberty', has_headers: 'libiberty/demangle.h'),
   cpp.find_library('pfm', has_headers: 'perfmon/pfmlib.h'),
 ]
-foreach header : ['tsl/robin_map.h', 'boost/math/distributions/students_t.hpp', 'protozero/pbf_reader.hpp', 'elfutils/debuginfod.h']
+foreach header : ['tsl/robin_map.h', 'boost/math/distributions/students_t.hpp', 'protozero/pbf_reader.hpp', 'elfutils/debuginfod.h', 'toml++/toml.h']
   cpp.has_header(header, required: true)
 endforeach
 
@@ -238,6 +273,32 @@ if host_machine.cpu_family() == 'x86_64'
   dependencies += [cpp.find_library('unwind-x86_64'), cpp.find_library('Zydis')]
 else
   sources += generic_sources
+endif
+
+python_frames = host_machine.cpu_family() == 'x86_64' ? get_option('python') : false
+libbpf = dependency('libbpf', version: '>= 1.0', required: python_frames)
+clang = find_program('clang', required: python_frames)
+if host_machine.cpu_family() == 'x86_64' and libbpf.found() and clang.found()
+  # The kernel's headers include those of the processor, which Debian keeps in a folder of their own.
+  multiarch = run_command(cpp.cmd_array(), '-print-multiarch', check: false).stdout().strip()
+  walker = custom_target(
+    input: 'python/x86_64/walker.bpf.c',
+    output: 'walker.bpf.o',
+    depend_files: files('python/protocol.h', 'python/x86_64/layouts.h'),
+    command: [
+      clang, '-target', 'bpf', '-O2', '-g', '-fdebug-compilation-dir=.', '-Wall', '-Wextra', '-Wno-missing-field-initializers',
+      get_option('werror') ? ['-Werror'] : [], '-I/usr/include' / multiarch, '-c', '@INPUT@', '-o', '@OUTPUT@',
+    ],
+  )
+  sources += custom_target(
+    input: walker,
+    output: 'walker_object.cpp',
+    command: [find_program('python/embed_object.py'), '@OUTPUT@', '@INPUT@'],
+  )
+  sources += files('python/dispatcher.cpp', 'python/walker.cpp')
+  dependencies += libbpf
+else
+  sources += files('python/walker_generic.cpp')
 endif
 
 sources += custom_target(

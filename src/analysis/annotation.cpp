@@ -54,6 +54,7 @@ public:
     /// Returns why the subject can't be shown, if it can't.
     std::optional<Diagnostic> annotate(const Subject& subject, Annotation& result) const {
         const Image& image = profile_.images[result.image];
+        if (image.kind == ImageKind::python) return annotate_python(subject, result);
         if (!image.has_file() && image.kind != ImageKind::vdso)
             return Diagnostic{fmt::format("the code of {} is in no file", image.name)};
         binary::Binary* binary = files_.images.binary(result.image);
@@ -91,6 +92,18 @@ public:
     }
 
 private:
+    std::optional<Diagnostic> annotate_python(const Subject& subject, Annotation& result) const {
+        if (!request_.source) return Diagnostic{"a function in Python has no instructions", "leave out --asm"};
+        result.first_python_line = static_cast<u32>(profile_.functions[subject.function].start);
+        for (const auto& [id, amount] : subject.frames.at(subject.function)) {
+            const Frame& frame = profile_.frames[id];
+            const binary::SourcePlace place{.file = profile_.source_files[frame.file], .line = frame.line};
+            charge_lines(result, {&place, 1}, amount);
+        }
+        load_sources(result);
+        return std::nullopt;
+    }
+
     [[noreturn]] void refuse_rebuilt(ImageId image) const {
         const std::string& name = profile_.images[image].name;
         const auto& attempts = files_.images.attempts();
@@ -200,7 +213,7 @@ private:
 std::vector<Subject> find_subjects(const Selection& selection, const AnnotationRequest& request,
                                    const AnnotationFiles& files, const Annotator& annotator) {
     const auto has_samples = [](const Subject& subject) { return subject.total.samples > 0; };
-    std::vector<Subject> subjects = function_subjects(selection, request.symbol);
+    std::vector<Subject> subjects = function_subjects(selection, request.symbol, request.source);
     if (subjects.empty() && request.symbol.empty()) fail("there are no samples to annotate");
     std::vector<std::string> known;
     if (!request.symbol.empty() &&

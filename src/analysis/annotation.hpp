@@ -43,6 +43,8 @@ struct Annotation {
     ImageId image = 0;
     /// If it is of inlined copies: the functions that hold them.
     std::vector<FunctionId> hosts;
+    /// Set for a function in Python, whose cost includes the native code that it calls.
+    std::optional<u32> first_python_line;
     Amount total;
     std::map<SourceLine, LineCost> lines;
     /// Each sample counts once for every file that has one of its lines.

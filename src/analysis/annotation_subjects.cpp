@@ -2,6 +2,7 @@
 
 #include "base/text.hpp"
 #include "binary/demangle.hpp"
+#include "profile/python_stacks.hpp"
 
 namespace kprof::analysis {
 namespace {
@@ -14,16 +15,23 @@ std::vector<FunctionId> owners_of(const Profile& profile) {
     std::vector<FunctionId> owners;
     for (FunctionId id = 0; id < profile.functions.size(); ++id) {
         const auto hot = namesakes.find({profile.functions[id].image, without_cold(profile.functions[id].name)});
-        owners.push_back(hot != namesakes.end() && hot->second.size() == 1 ? hot->second.front() : id);
+        const bool is_python = profile.images[profile.functions[id].image].kind == ImageKind::python;
+        owners.push_back(!is_python && hot != namesakes.end() && hot->second.size() == 1 ? hot->second.front() : id);
     }
     return owners;
 }
 
-/// An inlined frame counts as that of the function whose code it is in, which has the same address.
-std::map<FrameId, Amount> sampled_frames(const Selection& selection) {
+/// An inlined frame counts as that of the function whose code it is in, which has the same address. A line of Python
+/// does little but call native code, so it counts with that; `natives_too` counts such code for itself as well.
+std::map<FrameId, Amount> sampled_frames(const Selection& selection, bool natives_too = true) {
     const Profile& profile = selection.profile();
+    const std::vector<FrameId> python = innermost_frames(profile, python_functions(profile));
     std::map<FrameId, Amount> leaves;
     for (const Sample* sample : selection.samples) {
+        if (const FrameId line = python[sample->stack]; profile.is_python(line)) {
+            leaves[line].add(*sample);
+            if (!natives_too || line == profile.leaf(sample->stack)) continue;
+        }
         StackId stack = sample->stack;
         while (profile.frames[profile.leaf(stack)].inlined && profile.stacks[stack].caller != empty_stack)
             stack = profile.stacks[stack].caller;
@@ -54,7 +62,7 @@ std::span<const binary::SourcePlace> Subject::own_places(std::span<const binary:
     return places;
 }
 
-std::vector<Subject> function_subjects(const Selection& selection, const std::string& glob) {
+std::vector<Subject> function_subjects(const Selection& selection, const std::string& glob, bool source) {
     const Profile& profile = selection.profile();
     const std::vector<FunctionId> owners = owners_of(profile);
     std::map<FunctionId, Subject> subjects;
@@ -62,9 +70,9 @@ std::vector<Subject> function_subjects(const Selection& selection, const std::st
         if (selection.names.matches(glob, id) || selection.names.is_clone_of(glob, id))
             subjects[owners[id]] = {.function = owners[id], .frames = {{owners[id], {}}}};
     }
-    for (const auto& [frame, amount] : sampled_frames(selection)) {
+    for (const auto& [frame, amount] : sampled_frames(selection, !glob.empty() || !source)) {
         const FunctionId function = owners[profile.frames[frame].function];
-        if (!glob.empty() && !subjects.contains(function)) continue;
+        if (!glob.empty() ? !subjects.contains(function) : !source && profile.is_python(frame)) continue;
         Subject& subject = subjects[function];
         subject.function = function;
         subject.total += subject.frames[function][frame] = amount;

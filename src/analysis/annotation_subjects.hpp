@@ -27,7 +27,8 @@ struct Subject {
 };
 
 /// The functions that match the glob, or for "" all that have samples. One that was only ever a caller has none.
-std::vector<Subject> function_subjects(const Selection& selection, const std::string& glob);
+/// Among all, a sample is its Python function's if `source` is wanted, and otherwise its native one's.
+std::vector<Subject> function_subjects(const Selection& selection, const std::string& glob, bool source);
 
 /// The inlined functions that match the glob and have samples. The short names of the others are added to `others`.
 std::vector<Subject> inlined_subjects(const Selection& selection, const std::string& glob, symbolize::Lines& lines,

@@ -92,6 +92,7 @@ const std::string& FunctionNames::full(FunctionId function) const {
     std::string& name = full_[function];
     if (!name.empty()) return name;
     const Function& entry = profile_.functions[function];
+    if (image(function).kind == ImageKind::python && !entry.name.empty()) return entry.name;
     if (!entry.name.empty()) return name = binary::demangle(entry.name);
     return name = entry.start == no_address ? std::string(unknown_name) : fmt::format("{:#x}", entry.start);
 }
@@ -102,12 +103,16 @@ const std::string& FunctionNames::brief(FunctionId function) const {
 }
 
 std::string FunctionNames::shorten(const std::string& name, const Image& image) const {
-    // What a JIT compiler calls its code is no C++, whatever it looks like.
-    return always_full_ || image.kind == ImageKind::anonymous ? name : binary::shorten(name);
+    // What Python or a JIT compiler calls its code is no C++, whatever it looks like.
+    return always_full_ || image.kind == ImageKind::anonymous || image.kind == ImageKind::python
+               ? name
+               : binary::shorten(name);
 }
 
 std::string FunctionNames::label(FunctionId function) const {
-    const bool says_enough = !profile_.functions[function].name.empty() || image(function).name == unknown_name;
+    const std::string& name = profile_.functions[function].name;
+    const bool is_like_many = image(function).kind == ImageKind::python && name.starts_with('<');
+    const bool says_enough = !(name.empty() || is_like_many) || image(function).name == unknown_name;
     return says_enough ? brief(function) : fmt::format("{} in {}", brief(function), image(function).name);
 }
 
@@ -133,7 +138,8 @@ bool FunctionNames::matches(const std::string& glob, FunctionId function) const 
 
 bool FunctionNames::is_clone_of(const std::string& glob, FunctionId function) const {
     const std::string& linkers = profile_.functions[function].name;
-    const std::string origin = contains(linkers, ".") ? binary::without_clone_suffix(linkers) : "";
+    const bool may_be_clone = contains(linkers, ".") && image(function).kind != ImageKind::python;
+    const std::string origin = may_be_clone ? binary::without_clone_suffix(linkers) : "";
     if (origin.empty() || origin == linkers) return false;
     return is_literal(glob) ? binary::demangle(origin) == glob : name_matches(glob, origin);
 }

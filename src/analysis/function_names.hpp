@@ -23,7 +23,7 @@ public:
     [[nodiscard]] const std::string& brief(FunctionId function) const;
     /// The same, for a demangled name in that image.
     [[nodiscard]] std::string shorten(const std::string& name, const Image& image) const;
-    /// For where no image stands beside it: code without a name says which image it is in.
+    /// For where no image stands beside it: code without a name, such as Python's <module>, says which image it is in.
     [[nodiscard]] std::string label(FunctionId function) const;
     [[nodiscard]] const Image& image(FunctionId function) const {
         return profile_.images[profile_.functions[function].image];

@@ -1,11 +1,21 @@
 #include "analysis/hidden_frames.hpp"
 
-#include "profile/interner.hpp"
+#include "profile/python_stacks.hpp"
 
 namespace kprof::analysis {
 
-HiddenFrames::HiddenFrames(const FunctionNames& original, Matches hidden)
-    : original_names_(original), original_(original.profile()), hidden_(std::move(hidden)), profile_(original_) {
+HiddenFrames::HiddenFrames(const FunctionNames& original, Matches hidden, Frames frames)
+    : original_names_(original),
+      original_(original.profile()),
+      hidden_(std::move(hidden)),
+      keeps_only_python_(frames == Frames::python),
+      profile_(original_) {
+    if (frames == Frames::python || frames == Frames::without_interpreter) {
+        hidden_in_python_ = python_functions(original_);
+        python_ = innermost_frames(original_, hidden_in_python_);
+        hidden_in_python_.flip();
+        if (!keeps_only_python_) hidden_in_python_ = interpreter_functions(original_);
+    }
     profile_.samples = std::vector<Sample>();
     profile_.stacks.resize(1);
     copy_stacks();
@@ -23,19 +33,48 @@ bool HiddenFrames::is_hidden(FrameId frame) const {
     return !original_.is_cut(frame) && hidden_.functions[original_.frames[frame].function];
 }
 
+/// The walk of Python's frames goes on where that of the native ones stops, unless they are only native ones' names.
+bool HiddenFrames::is_hidden_in_python(FrameId frame) const {
+    if (!original_.is_cut(frame)) return is_hidden(frame) || hidden_in_python_[original_.frames[frame].function];
+    return keeps_only_python_ && has_walks_ && !is_of_python(original_.frames[frame].cut);
+}
+
+bool HiddenFrames::mends(StackId stack, CutReason cut) const {
+    return keeps_only_python_ && has_python(stack) && original_.is_python(python_[stack]) && !is_of_python(cut);
+}
+
 void HiddenFrames::copy_stacks() {
     Interner interner(profile_);
     const FrameId nothing_left = interner.frame({.function = interner.function(unknown_image, "[hidden]")});
     all_hidden_ = interner.stack(empty_stack, nothing_left);
     all_hidden_after_cut_ = interner.stack(interner.stack(empty_stack, cut_frame), nothing_left);
 
-    remains_.resize(original_.stacks.size());
+    std::vector<bool> wanted(original_.stacks.size(), true);
+    for (StackId id = 0; id < python_.size(); ++id) wanted[id] = !has_python(id);
+    remains_ = remains_without([this](FrameId frame) { return is_hidden(frame); }, wanted, interner);
+    if (python_.empty()) return;
+
+    wanted.flip();
+    for (size_t id = wanted.size() - 1; id > 0; --id) {
+        if (wanted[id]) wanted[original_.stacks[id].caller] = true;
+    }
+    const std::vector<StackId> in_python =
+        remains_without([this](FrameId frame) { return is_hidden_in_python(frame); }, wanted, interner);
+    for (StackId id = 0; id < python_.size(); ++id) {
+        if (has_python(id)) remains_[id] = in_python[id];
+    }
+}
+
+std::vector<StackId> HiddenFrames::remains_without(const std::function<bool(FrameId)>& is_gone,
+                                                   const std::vector<bool>& wanted, Interner& interner) {
+    std::vector<StackId> remains(original_.stacks.size());
     // Whether the frame that code at this place would have been inlined into is gone.
     std::vector<bool> host_is_gone(original_.stacks.size());
-    for (StackId id = 1; id < remains_.size(); ++id) {
+    for (StackId id = 1; id < remains.size(); ++id) {
+        if (!wanted[id]) continue;
         auto [caller, frame] = original_.stacks[id];
-        if (is_hidden(frame)) {
-            remains_[id] = remains_[caller];
+        if (is_gone(frame)) {
+            remains[id] = remains[caller];
             host_is_gone[id] = !original_.frames[frame].inlined || host_is_gone[caller];
             continue;
         }
@@ -44,8 +83,9 @@ void HiddenFrames::copy_stacks() {
             alone.inlined = false;
             frame = interner.frame(alone);
         }
-        remains_[id] = add_stack(remains_[caller], frame);
+        remains[id] = add_stack(remains[caller], frame);
     }
+    return remains;
 }
 
 StackId HiddenFrames::add_stack(StackId caller, FrameId frame) {
@@ -56,7 +96,8 @@ StackId HiddenFrames::add_stack(StackId caller, FrameId frame) {
 StackId HiddenFrames::stack_of_cost(const Sample& sample) const {
     if (hidden_.threads[sample.thread]) return all_hidden_;
     const StackId left = remains_[sample.stack];
-    if (!is_hidden(original_.leaf(sample.stack))) return left;
+    const FrameId leaf = original_.leaf(sample.stack);
+    if (!(has_python(sample.stack) ? is_hidden_in_python(leaf) : is_hidden(leaf))) return left;
     if (!profile_.is_cut(profile_.leaf(left))) return left != empty_stack ? left : all_hidden_;
     const StackId before_cut = profile_.stacks[left].caller;
     return before_cut != empty_stack && !profile_.is_cut(profile_.leaf(before_cut)) ? before_cut

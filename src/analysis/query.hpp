@@ -27,6 +27,16 @@ struct Filter {
     Patterns hide;
 };
 
+/// What to show of a stack that has Python frames.
+enum class Frames {
+    unspecified,
+    all,
+    python,
+    native,
+    /// A Python function then carries what the interpreter does for it, but not the libraries or the kernel.
+    without_interpreter,
+};
+
 /// What must be known of the code beyond its functions' names.
 struct CodeDetail {
     enum class Lines { none, innermost, all };
@@ -35,6 +45,7 @@ struct CodeDetail {
     bool inline_frames = false;
     bool link_addresses = false;
     bool full_names = false;
+    Frames frames = Frames::unspecified;
 };
 
 /// A question to a profile: which samples, in how much detail. It says both what to read and what to select.

@@ -7,6 +7,7 @@
 #include "analysis/hidden_frames.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "profile/python_stacks.hpp"
 
 namespace kprof::analysis {
 
@@ -31,12 +32,14 @@ struct StackTest {
     [[nodiscard]] bool holds(const Sample& sample) const { return threads[sample.thread] || stacks[sample.stack]; }
 };
 
-std::string describe_stack_options(const Filter& filter) {
+std::string describe_stack_options(const Filter& filter, Frames frames) {
     std::vector<std::string> options;
     options.reserve(filter.focus.size() + 2);
     for (const Patterns& patterns : filter.focus) options.push_back("--focus " + spell(patterns));
     if (!filter.exclude.empty()) options.push_back("--exclude " + spell(filter.exclude));
     if (!filter.hide.empty()) options.push_back("--hide " + spell(filter.hide));
+    if (frames == Frames::python) options.emplace_back("--frames python");
+    if (frames == Frames::native) options.emplace_back("--frames native");
     return join(options, " ");
 }
 
@@ -44,14 +47,19 @@ std::string describe_stack_options(const Filter& filter) {
 class Selector {
 public:
     Selector(const FunctionNames& names, const Query& query)
-        : original_(names), profile_(names.profile()), filter_(query.filter), cut_(profile_.cut_stacks()) {
+        : original_(names),
+          profile_(names.profile()),
+          filter_(query.filter),
+          frames_(query.code.frames),
+          cut_(profile_.cut_stacks()) {
         if (query.window && *query.window != profile_.window) window_ = query.window;
         if (window_ && (profile_.summed || !profile_.has_times))
             fail("the samples have no times, so a stretch of time can't be selected");
         choose_threads();
         for (const Patterns& patterns : filter_.focus) focus_.push_back(test_for(patterns));
         if (!filter_.exclude.empty()) exclude_ = test_for(filter_.exclude);
-        if (!filter_.hide.empty()) storage_->hidden.emplace(original_, match(original_, filter_.hide, warnings_));
+        if (!filter_.hide.empty() || hides_for_python())
+            storage_->hidden.emplace(original_, match(original_, filter_.hide, warnings_), frames_);
         if (!filter_.images.empty()) images_ = match(names_left(), filter_.images, warnings_).functions;
         if (!filter_.symbols.empty()) {
             const Matches symbols = match(names_left(), filter_.symbols, warnings_, Clones::if_nothing_else);
@@ -64,7 +72,7 @@ public:
     Selection select(EventId event) {
         Selection selection{.names = names_left(),
                             .event_id = event,
-                            .stack_options = describe_stack_options(filter_),
+                            .stack_options = describe_stack_options(filter_, frames_),
                             .hides_frames = storage_->hidden.has_value(),
                             .warnings = warnings_,
                             .storage = storage_};
@@ -91,6 +99,7 @@ public:
             for (const Sample& part : storage_->hidden ? std::span<const Sample>(parts) : std::span(&*inside, 1))
                 offer(selection, part, whole);
         }
+        selection.is_much_beneath_python = is_much_beneath_python(selection);
         if (judges_frames_) warn_of_unseen_frames(selection, undecided, has_stacks);
         if (selection.negative > 0)
             selection.warnings.add(fmt::format(
@@ -103,6 +112,25 @@ public:
 private:
     [[nodiscard]] const FunctionNames& names_left() const {
         return storage_->hidden ? storage_->hidden->names() : original_;
+    }
+
+    bool hides_for_python() {
+        if (frames_ != Frames::python) return frames_ == Frames::without_interpreter && profile_.has_python();
+        const std::vector<bool> functions = python_functions(profile_);
+        const bool has_any = std::find(functions.begin(), functions.end(), true) != functions.end();
+        if (!has_any) warnings_.add("there are no Python frames, so --frames python changes nothing");
+        return has_any;
+    }
+
+    [[nodiscard]] bool is_much_beneath_python(const Selection& selection) const {
+        if (frames_ != Frames::unspecified || storage_->hidden || !profile_.has_python()) return false;
+        const std::vector<FrameId> python = innermost_frames(profile_, python_functions(profile_));
+        double beneath = 0;
+        for (const Sample* sample : selection.samples) {
+            const FrameId innermost = python[sample->stack];
+            beneath += innermost != unknown_frame && innermost != profile_.leaf(sample->stack) ? sample->weight : 0;
+        }
+        return selection.percent(beneath) >= 20;
     }
 
     void choose_threads() {
@@ -152,7 +180,8 @@ private:
         if (!is_cost) return;
         selection.total.add(part);
         selection.negative -= std::min(part.weight, 0.0);
-        if (const auto reason = cut_[whole.stack]) {
+        if (const auto reason = cut_[whole.stack];
+            reason && !(storage_->hidden && storage_->hidden->mends(whole.stack, *reason))) {
             selection.cut += part.count;
             selection.cut_by_reason[*reason] += part.count;
         }
@@ -205,6 +234,7 @@ private:
     const FunctionNames& original_;
     const Profile& profile_;
     const Filter& filter_;
+    Frames frames_;
     std::vector<std::optional<CutReason>> cut_;
     /// Nothing if reading has applied it already.
     std::optional<Window> window_;

@@ -47,6 +47,8 @@ struct Selection {
     /// The options that judge or change whole stacks, as they would be typed; empty if there are none.
     std::string stack_options;
     bool hides_frames = false;
+    /// --frames wasn't given, and would move much of the cost.
+    bool is_much_beneath_python = false;
     /// Patterns that match nothing, and whatever else the query couldn't serve.
     Diagnostics warnings;
     std::shared_ptr<const Storage> storage;

@@ -275,8 +275,10 @@ std::vector<std::pair<std::string, double>> split_by_kind(const Selection& selec
         by_image[profile.function_of(profile.leaf(sample->stack)).image] += sample->weight;
     std::vector<std::pair<std::string, double>> kinds{{"program", 0}, {"libraries", 0}, {"generated code", 0},
                                                       {"kernel", 0},  {"modules", 0},   {"unknown", 0}};
+    double python = 0;
     for (size_t id = 0; id < by_image.size(); ++id) {
         const Image& image = profile.images[id];
+        if (image.kind == ImageKind::python) python += std::exchange(by_image[id], 0);
         const bool is_shared = is_library(image.file_name()) || image.kind == ImageKind::vdso;
         const size_t user_kind = image.name == unknown_name           ? 5
                                  : image.kind == ImageKind::anonymous ? 2
@@ -284,6 +286,7 @@ std::vector<std::pair<std::string, double>> split_by_kind(const Selection& selec
                                                                       : 0;
         kinds[image.space == Space::kernel ? 3 : image.space == Space::module ? 4 : user_kind].second += by_image[id];
     }
+    kinds.emplace(kinds.begin(), "Python", python);
     std::erase_if(kinds, [](const auto& kind) { return kind.second == 0; });
     return kinds;
 }

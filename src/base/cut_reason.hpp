@@ -20,6 +20,8 @@ enum class CutReason : u8 {
     chain_limit,
     lost_sample,
     earlier_wait,
+    python_depth,
+    python_start,
 };
 
 struct CutReasonText {
@@ -29,7 +31,7 @@ struct CutReasonText {
 };
 
 /// In the order of the enumeration.
-constexpr std::array<CutReasonText, 11> cut_reasons{{
+constexpr std::array<CutReasonText, 13> cut_reasons{{
     {"unknown", "for no recorded reason"},
     {"copy_size", "at the end of the stack's copy"},
     {"untouched_stack", "at a page of the stack that the kernel could not copy"},
@@ -41,7 +43,14 @@ constexpr std::array<CutReasonText, 11> cut_reasons{{
     {"chain_limit", "at the kernel's limit on depth"},
     {"lost_sample", "since the sample with the stack of that wait was lost"},
     {"earlier_wait", "since the thread was already blocked when the recording began"},
+    {"python_depth", "at kprof's limit of 1,024 Python frames"},
+    {"python_start", "at the start of a subinterpreter or greenlet"},
 }};
+
+/// Whether it is Python's frames that are missing, and no native ones.
+constexpr bool is_of_python(CutReason reason) {
+    return reason == CutReason::python_depth || reason == CutReason::python_start;
+}
 
 constexpr const CutReasonText& text_of(CutReason reason) { return cut_reasons[static_cast<size_t>(reason)]; }
 

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "base/clock.hpp"
 #include "base/file.hpp"
 #include "base/text.hpp"
 
@@ -32,6 +33,14 @@ std::optional<MapsEntry> parse_mapping(std::string_view line) {
     entry.path = line.substr(std::min(line.find_first_not_of(" \t"), line.size()));
     for (size_t at = 0; (at = entry.path.find("\\012", at)) != std::string::npos;) entry.path.replace(at, 4, "\n");
     return entry;
+}
+
+u64 unix_start_of(const std::string& folder) {
+    const std::string stat = read_file(folder + "/stat").value_or("");
+    const auto fields = split(std::string_view(stat).substr(stat.rfind(')') + 1), ' ');
+    const auto ticks = fields.size() > 19 ? parse_unsigned(fields[19]) : std::nullopt;
+    return ticks ? unix_time() - read_clock(CLOCK_BOOTTIME) + *ticks * (second / static_cast<u64>(sysconf(_SC_CLK_TCK)))
+                 : 0;
 }
 
 bool is_in_pid_namespace(const std::string& proc) {

@@ -34,9 +34,14 @@ struct MapsEntry {
 /// Nothing for any other line.
 std::optional<MapsEntry> parse_mapping(std::string_view line);
 
+/// When the process with this folder started, to a clock tick; 0 if unknown.
+u64 unix_start_of(const std::string& folder);
+
 /// Whether this process is in a PID namespace, outside which tasks have no ids.
 bool is_in_pid_namespace(const std::string& proc);
 /// Whether the pids in this procfs are those that this process uses.
 bool shows_own_pids(const std::string& proc);
+/// Where procfs has this PID namespace's processes; a folder that doesn't exist if it has another's.
+inline std::string processes_folder(const std::string& proc) { return proc + (shows_own_pids(proc) ? "" : "/none"); }
 
 }  // namespace kprof

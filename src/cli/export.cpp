@@ -65,6 +65,8 @@ private:
         if (is_binary && (output_.empty() || output_ == "-") && isatty(STDOUT_FILENO) != 0)
             fail("that format is binary; name a file with -o");
         if (format == ExportFormat::kprof) query_.samples = {.runs = true, .cpus = true, .times = true};
+        // It holds addresses, which Python's functions lack.
+        if (format == ExportFormat::gmon) query_.code.frames = analysis::Frames::native;
         const auto loaded = load(traces(arguments));
         const bool holds_every_event = format == ExportFormat::html || format == ExportFormat::kprof;
         std::vector<analysis::Selection> selections = holds_every_event

@@ -75,6 +75,15 @@ void add_selection_options(Verb& verb, analysis::Query& query) {
               "Take matching frames out of the stacks; their cost goes to the nearest caller that is left\nTotals "
               "don't change: a sample with no frame left is under `[hidden]`.",
               [&filter](Word word) { append_patterns(filter.hide, word); }});
+    using analysis::Frames;
+    verb.add_choice<Frames>(
+        "frames",
+        "What to show of the stacks that have Python frames (default: all)\nWith `python`, a function carries the "
+        "native "
+        "code and the kernel that it calls; --focus and --exclude still see those. `native` has the interpreter's own "
+        "frames in their place. Unless this is given, a comparison charges the interpreter's own work to the Python "
+        "function that it is for.",
+        {{"all", Frames::all}, {"python", Frames::python}, {"native", Frames::native}}, query.code.frames);
     verb.add({'c', "comms", "GLOBS", "Only threads with these command names",
               append_globs(filter.comms, Pattern::Subject::command)});
     verb.add(

@@ -159,6 +159,15 @@ private:
                         text_of(reason).phrase, remedy.empty() ? "" : "; ", remedy));
     }
 
+    /// From a hundredth on there is a warning.
+    void summarise_python(const collect::CollectedCounts& counts) {
+        const u64 unnamed = counts.python.unnamed();
+        if (unnamed != 0 && unnamed * 100 < counts.samples && counts.python[collect::PythonOutcome::named] != 0)
+            console_.say(fmt::format("{} ({:.1f}%) in Python left with native frames alone",
+                                     count_of(static_cast<double>(unnamed), "sample"),
+                                     100 * static_cast<double>(unnamed) / static_cast<double>(counts.samples)));
+    }
+
     void summarise(const record::Summary& summary, const record::RunResult& last, u64 size) {
         std::vector<std::string> parts;
         for (const Event& event : summary.events) {
@@ -176,6 +185,7 @@ private:
         if (last.status != 0 && options_.repeat > 1)
             console_.warn(fmt::format("the series ended at a run that failed with status {}", last.status));
         summarise_stacks(summary.counts);
+        summarise_python(summary.counts);
         console_.warn(summary.caveats);
         if (last.cramped && (summary.lost != 0 || options_.request.ring_pages != 0))
             console_.warn("the locked-memory limit kept the buffers small; " + events::locked_memory_remedy());

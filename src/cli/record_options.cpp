@@ -56,6 +56,10 @@ void add_sampling_options(Verb& verb, record::Options& options) {
               "stack and unwinds them at once; a deeper stack is marked as cut. `fp` has the kernel follow frame "
               "pointers, which costs less but needs code built with them. `none` keeps only the sampled address.",
               [&](Word word) { set_call_graph(request, word); }});
+    verb.add_flag(0, "no-python",
+                  "Leave out Python's functions\nOtherwise those of CPython 3.8 to 3.14 are placed among the native "
+                  "frames. That takes root, or CAP_BPF and CAP_PERFMON. With this option kprof runs no BPF program.",
+                  options.python, false);
     verb.add_flag(0, "off-cpu",
                   "Also record time spent blocked, as the event off-cpu\nThat is the stack at which a thread blocked, "
                   "weighted by the nanoseconds until it ran again. It needs permission to sample the kernel.",

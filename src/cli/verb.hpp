@@ -125,6 +125,7 @@ std::unique_ptr<Verb> make_record(Console& console);
 std::unique_ptr<Verb> make_report(Console& console);
 std::unique_ptr<Verb> make_annotate(Console& console);
 std::unique_ptr<Verb> make_diff(Console& console);
+std::unique_ptr<Verb> make_gate(Console& console);
 std::unique_ptr<Verb> make_export(Console& console);
 std::unique_ptr<Verb> make_session(Console& console);
 std::unique_ptr<Verb> make_list(Console& console);

@@ -13,11 +13,15 @@ Collector::Collector(Profile& profile, Interner& interner, SampleSink& sink, Ima
       images_(interner, opener, profile.warnings),
       processes_(profile, interner),
       generated_code_(profile, interner, sink, options_.places),
+      python_(interner, options_.python_walker, options_.places.proc),
       stacks_(profile, interner, images_, kernel, options_.stacks),
       outlet_(sink),
       calls_(interner, kernel, outlet_),
       losses_(profile.losses),
-      outside_(profile, interner, options_.in_pid_namespace) {}
+      outside_(profile, interner, options_.in_pid_namespace) {
+    if (options_.wants_python)
+        stacks_.add_pass([this](const PendingSample& sample, StackDraft& draft) { python_.place(sample, draft); });
+}
 
 void Collector::begin_run(RunId run, const events::Decoder& decoder, std::vector<EventUse> uses, u64 epoch) {
     processes_.clear();
@@ -37,14 +41,19 @@ void Collector::process(std::span<const TimedRecord> records) {
     for (const TimedRecord& record : records) {
         // Another thread copied the records, so they are in another core's cache.
         if (&records.back() - &record >= 2) prefetch((&record)[2].bytes.substr(0, 512));
+        if (record.bytes.empty() && !record.python.empty()) {
+            python_.learn(record.python);
+            continue;
+        }
         apply(record.end_of_gap != 0 ? events::GapRecord{record.end_of_gap} : decoder_.decode(record.bytes),
-              record.time, record.stack.get());
+              record.time, record.stack.get(), record.python);
     }
     flush_batch();
     generated_code_.next_round();
 }
 
-void Collector::apply(events::Record record, u64 time, const events::StackLoan* stack) {
+void Collector::apply(events::Record record, u64 time, const events::StackLoan* stack, Bytes python_walk) {
+    python_walk_ = python_walk;
     now_ = time;
     loan_ = stack;
     latest_time_ = std::max(latest_time_, time);
@@ -71,6 +80,9 @@ void Collector::handle(events::SampleRecord& record) {
     pending.thread = processes_.thread_on(record.task, record.cpu);
     pending.code = process.code;
     pending.jit = process.jit;
+    pending.python = process.python;
+    pending.python_walk = python_walk_;
+    pending.may_have_python_walk = use.has_python_walks;
     pending.register_mask =
         options_.can_unwind && !record.registers.empty() ? decoder_.layout(record.event).user_registers : 0;
     pending.relies_on_chain = options_.relies_on_chains;
@@ -129,6 +141,7 @@ void Collector::map_code(const events::MapRecord& mapping) {
     const unwind::CodeRange range = images_.range_for(mapping, now_, processes_.ancestors(mapping.task.pid));
     Process& process = processes_.process(mapping.task);
     if (const runtimes::Runtime* runtime = runtimes::runtime_in(plain_path(mapping))) process.runtime = runtime;
+    if (options_.wants_python && range.module != nullptr) look_for_python(*image_of(&range), mapping);
     const bool is_no_binary =
         range.module == nullptr && (!range.owner || image_of(&range)->description.build_id.empty());
     const auto moved =
@@ -136,6 +149,17 @@ void Collector::map_code(const events::MapRecord& mapping) {
     processes_.map(mapping.task, range);
     for (const unwind::CodeRange& part : moved) processes_.map(mapping.task, part);
     if (process.jit || (is_no_binary && !mapping.path.starts_with("[v"))) jit_of(mapping.task);
+}
+
+void Collector::look_for_python(MappedImage& image, const events::MapRecord& mapping) {
+    if (!std::exchange(image.is_searched_for_python, true))
+        image.python = python::Interpreter::in(image.module->binary);
+    // An extension may bring libpython into a program that has its own interpreter, where it lies unused.
+    Process& process = processes_.process(mapping.task);
+    if (!image.python || process.python) return;
+    process.python = image.python;
+    // Most of those that were there already never run.
+    if (!mapping.synthetic) python_.expect(*image.python);
 }
 
 void Collector::handle(const events::CommRecord& comm) {
@@ -202,14 +226,14 @@ void Collector::flush_batch() {
 void Collector::dispatch(PendingSample& pending) {
     const events::SampleRecord& record = pending.record;
     const EventUse& use = uses_[record.event];
-    const auto [stack, cut, ends_in_go] = stacks_.build(pending, use.expects_user_frames);
+    const auto [stack, cut, ends_in_go, python] = stacks_.build(pending, use.expects_user_frames);
     Sample sample{.event = use.event,
                   .thread = pending.thread,
                   .cpu = record.cpu,
                   .stack = stack,
                   .weight = static_cast<double>(record.period)};
     outside_.place(record, sample);
-    StackedSample stacked{sample, pending.time, cut, record.task.pid == 0 && sample.thread == pending.thread};
+    StackedSample stacked{sample, pending.time, cut, record.task.pid == 0 && sample.thread == pending.thread, python};
     if (ends_in_go) outlet_.counts.stacks.note_go(pending.user_chain.size() > 1);
     outlet_.counts.stacks.skipped_callers += pending.skips_caller ? 1 : 0;
     if (cut == CutReason::generated_code && pending.jit && pending.jit->drops_frames)
@@ -228,6 +252,8 @@ void Collector::dispatch(PendingSample& pending) {
 void Collector::settle() {
     calls_.settle();
     generated_code_.settle(latest_time_);
+    python_.settle(latest_time_);
+    profile_.losses.python_frames = outlet_.counts.python.unnamed();
     constexpr u64 keep_for = 60 * second;
     if (latest_time_ > keep_for) images_.forget_unused(latest_time_ - keep_for);
 }
@@ -246,6 +272,7 @@ void Collector::finish() {
     const CollectedCounts& counts = outlet_.counts;
     generated_code_.advise(counts.samples);
     outside_.advise(counts.samples);
+    python_.advise(counts.python, counts.samples, profile_.warnings);
     if (waits_.had_gap() && profile_.has_event(EventKind::waiting))
         profile_.warnings.add(
             "records of switches were lost, and the waits around those moments are cut short or left out, so blocked "

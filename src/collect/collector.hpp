@@ -9,6 +9,7 @@
 #include "collect/loss_counter.hpp"
 #include "collect/outside_tasks.hpp"
 #include "collect/processes.hpp"
+#include "collect/python_frames.hpp"
 #include "collect/stack_builder.hpp"
 #include "collect/time_order.hpp"
 #include "collect/wait_pairer.hpp"
@@ -23,6 +24,7 @@ struct EventUse {
     events::Role role = events::Role::sampling;
     EventId event = 0;
     bool expects_user_frames = true;
+    bool has_python_walks = false;
 };
 
 struct CollectorOptions {
@@ -39,6 +41,9 @@ struct CollectorOptions {
     bool samples_every_switch = false;
     /// The first program of each run is a shell of kprof's own, which waits only for the real ones.
     bool starts_with_own_shell = false;
+    /// Whether samples in Python should have its frames, and what sends them, if anything does.
+    bool wants_python = false;
+    python::Walker* python_walker = nullptr;
     /// Told of each process whose main thread's events have ended.
     std::function<void(i32 pid, u64 time)> on_exit = [](i32, u64) {};
     std::function<void(i32 pid)> on_exec = [](i32) {};
@@ -60,7 +65,7 @@ public:
     /// `records` are in time order. Unwinding spreads over threads when there are many.
     void process(std::span<const TimedRecord> records);
     /// Also for a record that was made up rather than read.
-    void apply(events::Record record, u64 time, const events::StackLoan* stack = nullptr);
+    void apply(events::Record record, u64 time, const events::StackLoan* stack = nullptr, Bytes python_walk = {});
     /// Hands on what is only known in hindsight: sums of calls, and names of generated code.
     void settle();
     /// Threads that are still blocked are charged up to `time`.
@@ -90,6 +95,7 @@ private:
     bool can_wait(const events::Task& task);
     [[nodiscard]] bool is_last_switch(StackId stack) const;
     void map_code(const events::MapRecord& mapping);
+    void look_for_python(MappedImage& image, const events::MapRecord& mapping);
     runtimes::JitProcess& jit_of(const events::Task& task);
     void flush_batch();
     void dispatch(PendingSample& pending);
@@ -102,6 +108,7 @@ private:
     UserImages images_;
     Processes processes_;
     runtimes::GeneratedCode generated_code_;
+    PythonFrames python_;
     SampleBatch batch_;
     StackBuilder stacks_;
     SampleOutlet outlet_;
@@ -118,6 +125,7 @@ private:
     /// Of the record that is being handled.
     u64 now_ = 0;
     const events::StackLoan* loan_ = nullptr;
+    Bytes python_walk_;
     u64 latest_time_ = 0;
     u64 periods_begun_ = 0;
 };

@@ -44,6 +44,7 @@ void Processes::fork(const events::ForkRecord& record, u64 time) {
     child.execs = inherited.execs;
     child.code = inherited.code;
     child.runtime = inherited.runtime;
+    child.python = inherited.python;
     child.inherits_generated_code = inherited.jit || inherited.inherits_generated_code;
     child.inheritance = inherited.jit ? runtimes::Inheritance{inherited.jit, time} : inherited.inheritance;
 }

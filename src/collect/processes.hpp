@@ -5,6 +5,7 @@
 #include <unordered_map>
 
 #include "events/records.hpp"
+#include "python/interpreter.hpp"
 #include "runtimes/jit_process.hpp"
 #include "unwind/unwinder.hpp"
 
@@ -20,6 +21,7 @@ struct Process {
     bool inherits_generated_code = false;
     runtimes::Inheritance inheritance;
     const runtimes::Runtime* runtime = nullptr;
+    std::shared_ptr<const python::Interpreter> python;
     /// When it was forked or last called exec; 0 if that was before the recording.
     u64 started = 0;
     size_t threads = 0;

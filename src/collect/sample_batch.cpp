@@ -118,6 +118,7 @@ void SampleBatch::clear() {
     for (PendingSample& pending : std::span(samples_.data(), std::exchange(size_, 0))) {
         pending.code.reset();
         pending.jit.reset();
+        pending.python.reset();
     }
 }
 

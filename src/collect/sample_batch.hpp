@@ -5,6 +5,7 @@
 
 #include "events/records.hpp"
 #include "events/stack_loan.hpp"
+#include "python/interpreter.hpp"
 #include "runtimes/jit_process.hpp"
 #include "unwind/unwinder.hpp"
 
@@ -20,6 +21,10 @@ struct PendingSample {
     /// The process as it was when the sample was taken.
     std::shared_ptr<const unwind::CodeMap> code;
     std::shared_ptr<runtimes::JitProcess> jit;
+    std::shared_ptr<const python::Interpreter> python;
+    /// The body of the walker's message.
+    Bytes python_walk;
+    bool may_have_python_walk = false;
     /// Which registers the record has; 0 if its stack is not to be unwound.
     u64 register_mask = 0;
 
@@ -35,6 +40,10 @@ struct PendingSample {
     /// It has only the chain, which starts in a function without a frame.
     bool skips_caller = false;
 
+    /// Whether it is what `python -X perf` puts above each call of the evaluator.
+    [[nodiscard]] bool is_trampoline(const unwind::Location& place) const {
+        return jit && jit->trampoline_frame(place.address) != 0;
+    }
     /// Fills the two chains from the record. Returns the cookie of a user chain that was put off.
     std::optional<u64> split_callchain(std::endian order);
 };

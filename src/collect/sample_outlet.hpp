@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "base/clock.hpp"
+#include "collect/python_counts.hpp"
 #include "collect/stack_advice.hpp"
 #include "profile/tally.hpp"
 
@@ -11,6 +12,7 @@ namespace kprof::collect {
 struct CollectedCounts {
     u64 samples = 0;
     StackFaults stacks;
+    PythonCounts python;
     struct OfEvent {
         double samples = 0;
         double weight = 0;
@@ -27,6 +29,7 @@ struct StackedSample {
     u64 time = 0;
     std::optional<CutReason> cut;
     bool is_idle = false;
+    PythonOutcome python = PythonOutcome::not_in_python;
 };
 
 /// Where the collector's roles hand in their samples. It gives them their run and time, and counts them.
@@ -47,6 +50,7 @@ public:
     void deliver(const StackedSample& stacked) {
         ++counts.samples;
         if (stacked.cut) ++counts.stacks.cut[static_cast<size_t>(*stacked.cut)];
+        counts.python.add(stacked.python);
         CollectedCounts::OfEvent& sums = counts.events[stacked.sample.event];
         sums.samples += 1;
         sums.weight += stacked.sample.weight;

@@ -105,6 +105,40 @@ StackId StackBuilder::add_user_frames(const PendingSample& sample, StackId stack
     return stack;
 }
 
+FrameId StackBuilder::with_host(FrameId frame, FrameId host) {
+    if (host == unknown_frame) return frame;
+    Frame hosted = profile_.frames[frame];
+    hosted.host = host;
+    return interner_.frame(hosted);
+}
+
+StackId StackBuilder::add_frames_with_python(const PendingSample& sample, StackId stack) {
+    auto next = draft_.python.rbegin();
+    const auto is_due = [&](size_t position) { return next != draft_.python.rend() && next->host >= position; };
+    const auto add_run = [&](size_t position, FrameId host) {
+        if (next == draft_.python.rbegin()) stack = add_cut(stack, draft_.python_cut);
+        while (is_due(position)) {
+            const FrameId frame = next++->frame;
+            stack = interner_.stack(stack, is_due(position) ? frame : with_host(frame, host));
+        }
+    };
+    if (is_due(draft_.user.size())) add_run(draft_.user.size(), unknown_frame);
+    FrameId trampoline = unknown_frame;
+    for (size_t position = draft_.user.size(); position-- > 0;) {
+        const unwind::Location& place = draft_.user[position];
+        stack = add_cut(stack, place.gap_above);
+        const FrameId frame = user_frame(sample, place, position == 0 && draft_.kernel.empty());
+        if (is_due(position)) {
+            add_run(position, with_host(frame, std::exchange(trampoline, unknown_frame)));
+        } else if (position > 0 && is_due(position - 1) && sample.is_trampoline(place)) {
+            trampoline = frame;
+        } else {
+            stack = interner_.stack(stack, frame);
+        }
+    }
+    return stack;
+}
+
 bool StackBuilder::is_kernel_entry(FrameId frame) {
     if (frame >= kernel_entries_.size()) kernel_entries_.resize(profile_.frames.size());
     std::optional<bool>& is_entry = kernel_entries_[frame];
@@ -161,10 +195,12 @@ StackBuilder::Result StackBuilder::build(PendingSample& sample, bool expects_use
     draft_.user.resize(std::min(draft_.user.size(), limits::stack_depth / 2));
 
     innermost_cut_.reset();
-    const StackId user = add_user_frames(sample, add_cut(empty_stack, draft_.user_cut));
+    const StackId root = add_cut(empty_stack, draft_.user_cut);
+    const StackId user = draft_.python.empty() ? add_user_frames(sample, root) : add_frames_with_python(sample, root);
     const StackId stack = add_kernel_frames(sample.time, add_cut(user, draft_.kernel_cut));
     const unwind::CodeRange* last = draft_.user_cut && !draft_.user.empty() ? draft_.user.back().range : nullptr;
-    return {stack, innermost_cut_, last != nullptr && last->module != nullptr && last->module->binary.is_go()};
+    return {stack, innermost_cut_, last != nullptr && last->module != nullptr && last->module->binary.is_go(),
+            draft_.python_outcome};
 }
 
 }  // namespace kprof::collect

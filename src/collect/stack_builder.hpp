@@ -23,11 +23,13 @@ public:
         /// The innermost reason.
         std::optional<CutReason> cut;
         bool ends_in_go = false;
+        PythonOutcome python = PythonOutcome::not_in_python;
     };
 
     StackBuilder(Profile& profile, Interner& interner, UserImages& images, KernelFrames& kernel, Options options)
         : profile_(profile), interner_(interner), images_(images), kernel_(kernel), options_(std::move(options)) {}
 
+    void add_pass(StackPass pass) { options_.passes.push_back(std::move(pass)); }
     /// `expects_user_frames` is false where the event was told to leave them out.
     Result build(PendingSample& sample, bool expects_user_frames);
     /// For the sample that is built next.
@@ -49,6 +51,8 @@ private:
     FrameId user_frame(const PendingSample& sample, const unwind::Location& place, bool is_leaf);
     StackId add_cut(StackId stack, std::optional<CutReason> reason);
     StackId add_user_frames(const PendingSample& sample, StackId stack);
+    FrameId with_host(FrameId frame, FrameId host);
+    StackId add_frames_with_python(const PendingSample& sample, StackId stack);
     bool is_kernel_entry(FrameId frame);
     StackId add_kernel_frames(u64 time, StackId stack);
 

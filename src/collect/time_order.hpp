@@ -16,6 +16,8 @@ struct TimedRecord {
     std::shared_ptr<events::StackLoan> stack;
     /// If not 0, it has no bytes and stands for a GapRecord.
     u64 end_of_gap = 0;
+    /// With a sample, its Python walk. Without `bytes`, the walker's record of a code object.
+    Bytes python;
 };
 
 /// Puts the records of several rings in order. Records with the same time keep the order in which they came.

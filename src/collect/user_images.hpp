@@ -8,6 +8,7 @@
 #include "base/diagnostics.hpp"
 #include "collect/image_opener.hpp"
 #include "profile/interner.hpp"
+#include "python/interpreter.hpp"
 #include "unwind/unwinder.hpp"
 
 namespace kprof::collect {
@@ -25,6 +26,9 @@ struct MappedImage : unwind::CodeOwner {
     /// Where it starts, if it lies within an archive.
     FileOffset offset;
     bool may_have_moved = false;
+    /// Set if it is one, once that has been looked into.
+    std::shared_ptr<const python::Interpreter> python;
+    bool is_searched_for_python = false;
 };
 
 /// For a range that `UserImages` made. Null for generated code, and for no range.

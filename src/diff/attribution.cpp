@@ -34,8 +34,7 @@ std::map<u32, double> Attribution::beneath(u32 function, size_t side) const {
     std::map<u32, double> costs;
     for (const Sample* sample : sides_[side]->samples) {
         if (inside[sample->stack])
-            costs[matching_.position_of(side, profile, sample->stack)] +=
-                sample->weight / static_cast<double>(profile.runs.size());
+            costs[matching_.position_of(side, profile, sample->stack)] += sample->weight / runs(side);
     }
     return costs;
 }
@@ -51,7 +50,7 @@ std::map<u32, double> Attribution::by_caller(u32 function, size_t side) const {
             callers.push_back(matching_.position_of(side, profile, stack));
         std::sort(callers.begin(), callers.end());
         callers.erase(std::unique(callers.begin(), callers.end()), callers.end());
-        for (const u32 caller : callers) costs[caller] += sample->weight / static_cast<double>(profile.runs.size());
+        for (const u32 caller : callers) costs[caller] += sample->weight / runs(side);
     }
     return costs;
 }
@@ -99,7 +98,7 @@ std::vector<u32> Attribution::growth_path(u32 function) const {
     };
     std::vector<Cursor> cursors;
     for (size_t side = 0; side < 2; ++side) {
-        const double scale = (side == 0 ? -1.0 : 1.0) / static_cast<double>(sides_[side]->profile().runs.size());
+        const double scale = (side == 0 ? -1.0 : 1.0) / runs(side);
         for (const Sample* sample : sides_[side]->samples)
             cursors.push_back({side, sample->stack, sample->weight * scale});
     }

@@ -19,6 +19,7 @@ public:
     [[nodiscard]] std::vector<u32> growth_path(u32 function) const;
 
 private:
+    [[nodiscard]] double runs(size_t side) const { return static_cast<double>(observations_.total[side].size()); }
     [[nodiscard]] double cost(u32 function, size_t side) const { return mean(observations_.functions[function][side]); }
     [[nodiscard]] bool is_absent(u32 function, size_t side) const {
         return cost(function, side) <= 0.05 * cost(function, 1 - side);

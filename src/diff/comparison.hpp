@@ -4,65 +4,59 @@
 #include <string>
 #include <vector>
 
-#include "diff/matching.hpp"
+#include "diff/cost.hpp"
+#include "diff/figures.hpp"
+#include "diff/waits.hpp"
 
 namespace kprof::diff {
 
-struct ComparisonOptions {
-    /// What isn't given depends on whether the runs were interleaved.
-    std::optional<double> threshold;
-    std::optional<double> min_share;
-    std::optional<double> total_threshold;
-    std::vector<std::string> ignore;
-    /// Only part of each run is selected, so its CPU time is no total for it.
-    bool filtered = false;
-    /// The user named the event, so that CPU time can't stand in for cycles.
-    bool event_is_named = false;
-};
+enum class Method { separate, alternating, together };
+std::string_view name_of(Method method);
 
+/// All that two sets of runs tell of each other.
 struct Comparison {
-    struct Row {
-        /// Positions in the matching.
-        u32 function = 0;
-        std::vector<u32> path;
-        Change change;
-        Verdict verdict = Verdict::unchanged;
-        bool ignored = false;
-        /// It is `inconclusive` only because it can't be called unchanged, and has no say in the verdict.
-        bool is_aside = false;
-    };
-
+    /// The worst of those that are judged.
     Verdict verdict = Verdict::unchanged;
-    Verdict total_verdict = Verdict::unchanged;
-    bool interleaved = false;
+    Judged judged;
+    Method method = Method::separate;
+    /// Of the runs in the method's manner, and of those alone.
     Sides<size_t> runs{};
+    Sides<size_t> runs_alone{};
     std::string event;
     std::string unit;
-    Change total;
-    /// The same without the ignored functions.
-    Change judged_total;
-    std::string total_unit;
-    bool total_is_cpu_time = false;
-    /// The mean of the old runs' summed rows.
-    double whole = 0;
-    Limits limits;
+    EventKind event_kind = EventKind::sampled;
     Matching matching;
-    /// Regressions first, the largest first.
-    std::vector<Row> rows;
+
+    Cost cost;
+    /// Where there are runs of both manners, the total in each. `cost` has one of them.
+    std::optional<Change> total_together;
+    std::optional<Change> total_alone;
+    std::optional<Figure> elapsed;
+    std::optional<Figure> memory;
+    /// Why the elapsed time grew or, if they are a cost, whatever waits did.
+    std::vector<Wait> waits;
+    bool waits_are_cost = false;
+
+    /// Whether more runs alone could change the verdict, or the size of a change.
+    Doubt doubt_alone = Doubt::none;
+    /// The elapsed time regressed by more than CPU time explains, and no run has recorded its waits.
+    bool lacks_waits = false;
     /// What the verdict rests on, or can't vouch for.
     std::vector<std::string> notes;
 
-    [[nodiscard]] const Matching::Function& function_of(const Row& row) const {
+    [[nodiscard]] const Matching::Function& function_of(const Cost::Row& row) const {
         return matching.functions[row.function];
+    }
+    /// With the waits, where they are a cost.
+    [[nodiscard]] Verdict cost_verdict() const;
+    [[nodiscard]] bool fails(bool strict) const {
+        return verdict == Verdict::regression || (strict && verdict == Verdict::inconclusive);
     }
 };
 
-/// Throws unless the profile, called `name`, can stand for whole and successful runs of `event`.
-void require_sound(const Profile& profile, const Event& event, const std::string& name);
-/// Throws unless the two events measure the same thing.
-void require_alike(const Sides<const Event*>& events, const Sides<std::string>& names);
-
-/// Each run is one observation. The samples must have kept their runs.
-Comparison compare(const Sides<const Selection*>& sides, const ComparisonOptions& options);
+/// Each run is one observation. The samples must have kept their runs. `waits` are the same profiles' blocked time,
+/// where both have it.
+Comparison compare(const Sides<const Selection*>& sides, const std::optional<Sides<const Selection*>>& waits,
+                   const ComparisonOptions& options);
 
 }  // namespace kprof::diff

@@ -2,7 +2,7 @@
 
 #include <array>
 #include <optional>
-#include <string_view>
+#include <string>
 #include <vector>
 
 #include "diff/statistics.hpp"
@@ -23,10 +23,14 @@ struct Observations {
     /// Functions that have no say.
     std::vector<bool> ignored;
     Series total;
-    /// The mean weight of a sample.
+    /// What counting adds to a cost's variance, over that cost.
     Sides<double> period{1, 1};
     /// The nth run of one side was the neighbour in time of the nth of the other.
     bool paired = false;
+    /// The two also ran at once on one CPU, so that they met the same machine. There are at least two such pairs.
+    bool together = false;
+    /// The part of the usual chance of a false alarm that the tests may take.
+    double allowance = 1;
 };
 
 /// In percent.
@@ -49,6 +53,15 @@ struct Change {
     std::optional<double> detectable;
 };
 
+Change plain_change(const Series& values);
+/// With the interval that the change in the logarithm gives, and what a test of that at `level` could have seen.
+Change change_of_ratio(const Series& values, const std::optional<Difference>& log_change, double level,
+                       double threshold);
+/// Whether growth by this ratio, and with this chance, is too much to pass over though too little for a verdict.
+bool leans_to_regression(double p, double ratio);
+/// "+12.3%" or, where a percentage would be hard to read, "×15".
+std::string format_ratio(double ratio);
+
 /// The statistical rule of `kprof diff`. docs/diff.md gives its reasons.
 class Gate {
 public:
@@ -65,6 +78,11 @@ public:
     [[nodiscard]] Change total_change() const;
     /// Without the ignored functions.
     [[nodiscard]] Change judged_change() const;
+    [[nodiscard]] std::optional<Difference> log_change() const { return log_difference(total_that_counts()); }
+    /// Whether it seems to be within its limits, and surely is within twice those.
+    [[nodiscard]] bool rules_out_regression(size_t function) const;
+    /// Whether the total surely is within its limit.
+    [[nodiscard]] bool rules_out_total_regression() const;
 
 private:
     /// One way of testing a function, and by how much Holm's correction multiplies its p-values.
@@ -80,6 +98,7 @@ private:
 
     void estimate_speeds();
     void test_functions();
+    void test_pairs(const std::vector<size_t>& kept);
     void test_adjusted(const std::vector<size_t>& kept);
     [[nodiscard]] double counting_variance(const Series& costs) const;
     [[nodiscard]] bool passes(const Test& test, double level, double sign) const;
@@ -93,6 +112,10 @@ private:
 
     const Observations& observations_;
     Limits limits_;
+    /// The chances of a false alarm that the tests may take.
+    double function_level_;
+    double second_opinion_level_;
+    double total_level_;
     /// The mean of the old runs' summed rows.
     double whole_ = 0;
     /// How slow the machine was in each run. Empty if too few functions are hot enough to tell.

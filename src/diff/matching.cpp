@@ -7,9 +7,11 @@
 #include <set>
 #include <unordered_map>
 
+#include "analysis/own_code.hpp"
 #include "base/text.hpp"
 #include "binary/demangle.hpp"
 #include "diff/foldings.hpp"
+#include "diff/python_files.hpp"
 
 namespace kprof::diff {
 namespace {
@@ -28,6 +30,7 @@ Sides<std::vector<std::string>> stable_names(const Sides<const FunctionNames*>& 
     for (size_t side = 0; side < 2; ++side) {
         for (const Image& image : sides[side]->profile().images) present[side].insert(image.name);
     }
+    const auto python_files = name_python_files({&sides[0]->profile(), &sides[1]->profile()});
     Sides<std::vector<std::string>> names;
     for (size_t side = 0; side < 2; ++side) {
         // The image of generated code is named after a pid.
@@ -35,6 +38,7 @@ Sides<std::vector<std::string>> stable_names(const Sides<const FunctionNames*>& 
             names[side].push_back(image.kind == ImageKind::anonymous       ? "[JIT]"
                                   : present[1 - side].contains(image.name) ? image.name
                                                                            : image.file_name());
+        for (const auto& [image, name] : python_files[side]) names[side][image] = name;
     }
     return names;
 }
@@ -93,6 +97,11 @@ std::map<std::string, std::string> pair_renamed(const Sides<Images>& images) {
 
 }  // namespace
 
+bool Matching::Function::matches_any(const std::vector<std::string>& globs) const {
+    return std::any_of(globs.begin(), globs.end(),
+                       [this](const std::string& glob) { return glob_match(glob, symbol) || glob_match(glob, brief); });
+}
+
 Matching match_functions(const Sides<const FunctionNames*>& names) {
     const auto image_names = stable_names(names);
     const Sides<Images> images{images_of(names[0]->profile(), image_names[0]),
@@ -134,17 +143,21 @@ Matching match_functions(const Sides<const FunctionNames*>& names) {
             const Image& image = profile.images[function.image];
             const std::string image_name = name_of_image(side, function.image);
             const bool nameless = function.name.empty() || pooled.contains(image_name);
-            const std::string name = nameless
-                                         ? std::string(unknown_name)
+            const bool is_python = image.kind == ImageKind::python;
+            const std::string name = nameless ? std::string(unknown_name)
+                                     : is_python
+                                         ? function.name
                                          : foldings.group_of(image_name, binary::without_clone_suffix(function.name));
             const auto [position, is_unseen] = by_linkers_name.try_emplace(key_of(image_name, name));
             if (is_unseen) {
-                const std::string symbol = binary::demangle(name);
+                const std::string symbol = is_python ? name : binary::demangle(name);
                 const auto [entry, is_new] =
                     by_symbol.try_emplace(key_of(image_name, symbol), static_cast<u32>(by_symbol.size()));
-                if (is_new)
+                if (is_new) {
+                    const std::string brief = names[side]->shorten(symbol, image);
                     matching.functions.push_back(
-                        {image_name, image.space, symbol, names[side]->shorten(symbol, image)});
+                        {image_name, image.space, symbol, brief, analysis::is_own_code(image, brief), is_python});
+                }
                 position->second = entry->second;
             }
             matching.positions[side].push_back(position->second);

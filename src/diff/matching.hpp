@@ -19,6 +19,11 @@ struct Matching {
         /// Code without a name can't be paired, so each image has one entry for all of it.
         std::string symbol;
         std::string brief;
+        /// The user may have written it.
+        bool is_own = false;
+        bool is_python = false;
+
+        [[nodiscard]] bool matches_any(const std::vector<std::string>& globs) const;
     };
 
     std::vector<Function> functions;

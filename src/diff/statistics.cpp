@@ -5,6 +5,15 @@
 #include <numeric>
 
 namespace kprof::diff {
+namespace {
+
+std::vector<double> steps_between(std::span<const double> before, std::span<const double> after) {
+    std::vector<double> steps(before.size());
+    std::transform(after.begin(), after.end(), before.begin(), steps.begin(), std::minus());
+    return steps;
+}
+
+}  // namespace
 
 double mean(std::span<const double> values) {
     return values.empty() ? 0 : std::accumulate(values.begin(), values.end(), 0.0) / static_cast<double>(values.size());
@@ -43,6 +52,39 @@ double Difference::p_growth() const {
 
 double Difference::margin(double p) const { return error * quantile(complement(boost::math::students_t(freedom), p)); }
 
+Difference Difference::at_least(double least_error) const {
+    return error < least_error ? Difference{value, least_error, freedom + prior_freedom} : *this;
+}
+
+Difference Difference::operator+(const Difference& other) const {
+    return {value + other.value, std::hypot(error, other.error), std::min(freedom, other.freedom)};
+}
+
+Difference compare_pairs(std::span<const double> before, std::span<const double> after) {
+    const std::vector<double> steps = steps_between(before, after);
+    const auto n = static_cast<double>(steps.size());
+    return {mean(steps), std::sqrt(variance(steps) / n), n - 1};
+}
+
+Difference compare_pairs_robustly(std::span<const double> before, std::span<const double> after) {
+    constexpr size_t fewest_pairs = 6;
+    // That many standard deviations, if the steps are normal.
+    constexpr double reach_in_median_deviations = 2.25 * 1.4826;
+    std::vector<double> steps = steps_between(before, after);
+    const double centre = median(steps);
+    std::vector<double> deviations;
+    deviations.reserve(steps.size());
+    for (const double step : steps) deviations.push_back(std::abs(step - centre));
+    const double reach = reach_in_median_deviations * median(deviations);
+    if (steps.size() < fewest_pairs || reach == 0) return compare_pairs(before, after);
+
+    for (double& step : steps) step = std::clamp(step, centre - reach, centre + reach);
+    const auto n = static_cast<double>(steps.size());
+    const auto within = static_cast<double>(
+        std::count_if(deviations.begin(), deviations.end(), [reach](double deviation) { return deviation <= reach; }));
+    return {mean(steps), std::sqrt(variance(steps) / n) * n / within, within - 1};
+}
+
 std::optional<Difference> compare_means(std::span<const double> before, std::span<const double> after, bool paired) {
     if (before.size() < 2 || after.size() < 2) return std::nullopt;
     const auto n = static_cast<double>(before.size());
@@ -53,9 +95,7 @@ std::optional<Difference> compare_means(std::span<const double> before, std::spa
     const Difference welch{mean(after) - mean(before), std::sqrt(a + b),
                            spread > 0 ? (a + b) * (a + b) / spread : n + m - 2};
     if (!paired) return welch;
-    std::vector<double> steps(before.size());
-    std::transform(after.begin(), after.end(), before.begin(), steps.begin(), std::minus());
-    const Difference pairs{welch.value, std::sqrt(variance(steps) / n), n - 1};
+    const Difference pairs = compare_pairs(before, after);
     constexpr double typical_level = 0.005;
     return pairs.margin(typical_level) < welch.margin(typical_level) ? pairs : welch;
 }

@@ -9,6 +9,7 @@
 #include "events/traced_calls.hpp"
 #include "kernel/kallsyms.hpp"
 #include "kernel/vmlinux.hpp"
+#include "python/walker.hpp"
 #include "unwind/unwinder.hpp"
 
 namespace kprof::doctor {
@@ -60,6 +61,13 @@ Finding check_call_counts(const SystemRoots& roots) {
     return finding;
 }
 
+Finding check_python() {
+    python::Walker walker;
+    walker.load();
+    const std::optional<Diagnostic> obstacle = walker.obstacle();
+    return {"Python functions", !obstacle, obstacle ? python::with_way_around(*obstacle).sentence() : ""};
+}
+
 Finding check_vmlinux(const SystemRoots& roots) {
     const auto running = kernel::Identity::running(roots);
     binary::Finder finder({});
@@ -82,6 +90,7 @@ std::vector<Finding> diagnose(const SystemRoots& roots) {
              counters ? "" : "this machine has none, as is usual for virtual ones; cpu-clock is sampled instead"});
         findings.push_back(check_buffers(roots));
     }
+    findings.push_back(check_python());
     findings.push_back(check_call_counts(roots));
     findings.push_back(check_vmlinux(roots));
     return findings;

@@ -46,6 +46,10 @@ public:
     [[nodiscard]] std::endian order() const { return order_; }
 
     [[nodiscard]] RecordHeader header(Bytes record) const;
+    /// For samples that start with their id: whether it is of none of these events, but of one that shares their ring.
+    [[nodiscard]] bool is_foreign(Bytes sample) const {
+        return !event_with_id(ByteReader(sample.substr(RecordHeader::bytes), order_).read<u64>());
+    }
     /// 0 for a record without one.
     [[nodiscard]] u64 time(Bytes record) const;
     /// A record of a kind that profiles don't need gives `std::monostate`.

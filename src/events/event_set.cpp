@@ -64,6 +64,7 @@ EventSet::EventSet(const Plan& plan, Target target)
     : plan_(plan), target_(std::move(target)), decoder_(plan.decoder()) {
     pages_ = std::max(fewest_pages(plan), plan.ring_pages != 0 ? std::bit_ceil(plan.ring_pages)
                                                                : suitable_pages(plan, target_.cpus.size()));
+    if (target_.home) pages_ = std::min(pages_, target_.home->pages);
     for (const std::vector<u32> cpus = present_cpus({}); !open_on(cpus, true); pages_ /= 2) {
         if (pages_ / 2 < fewest_pages(plan))
             fail("cannot map the sample buffers within the locked-memory limit; {}", locked_memory_remedy());
@@ -72,6 +73,17 @@ EventSet::EventSet(const Plan& plan, Target target)
         opened_.clear();
     }
     if (opened_.empty()) fail("there is nothing to sample: the target has exited, or its CPUs are offline");
+}
+
+size_t EventSet::pages_for_two(const Plan& plan, u32 home) {
+    Target self{.threads = {getpid()}, .tracked_threads = {getpid()}, .cpus = present_cpus({}), .without_waits = true};
+    for (size_t pages = SIZE_MAX;; pages /= 2) {
+        self.home = {home, pages};
+        EventSet both(plan, self);
+        pages = both.pages_;
+        const std::vector<Channel> first = std::exchange(both.channels_, {});
+        if (pages / 2 < fewest_pages(plan) || both.open_on(self.cpus, true)) return pages;
+    }
 }
 
 bool EventSet::is_bound_to_cpus(const EventSpec& spec) const {
@@ -84,6 +96,7 @@ bool EventSet::open_on(const std::vector<u32>& cpus, bool with_threads) {
     for (size_t index = 0; index < plan_.events.size(); ++index) {
         const EventSpec& spec = plan_.events[index];
         if (!with_threads && !is_bound_to_cpus(spec)) continue;
+        if (target_.without_waits && (spec.role == Role::off_cpu || spec.role == Role::switches)) continue;
         for (const Encoding& encoding : spec.encodings) {
             for (const u32 cpu : cpus) {
                 // A process may map its code, and a thread wake, on any CPU.
@@ -108,7 +121,8 @@ bool EventSet::open_encoding(size_t index, const Encoding& encoding, u32 cpu, bo
                                      : tracking ? target_.tracked_threads
                                                 : target_.threads;
     // The allowance of locked memory counts only the CPUs that are online.
-    const size_t usual = is_online ? pages_ : std::max(pages_ / 4, fewest_pages(plan_));
+    const size_t divisor = target_.home && target_.home->cpu != cpu ? 16 : is_online ? 1 : 4;
+    const size_t usual = std::max(pages_ / divisor, fewest_pages(plan_));
     const size_t pages = spec.has_samples() ? usual : std::clamp<size_t>(usual / 8, 16, tracking ? 512 : 2048);
 
     perf_event_attr attributes = attributes_for(plan_, spec, encoding);
@@ -219,6 +233,16 @@ std::vector<EventSet::Totals> EventSet::totals() const {
         sum = {sum.count + own.count, sum.enabled + more, sum.running + own.running, sum.lost + own.lost};
     }
     return totals;
+}
+
+EventSet::Taps EventSet::taps() const {
+    Taps taps;
+    for (const Opened& event : opened_) {
+        if (!plan_.can_tap(plan_.events[event.event])) continue;
+        (event.thread < 0 ? taps.of_cpus : taps.of_threads).push_back(event.descriptor.get());
+        taps.rings.emplace(event.cpu, event.descriptor.get());
+    }
+    return taps;
 }
 
 bool EventSet::has_events_of_cpus() const {

@@ -3,12 +3,19 @@
 #include <poll.h>
 
 #include <functional>
+#include <map>
 #include <vector>
 
 #include "events/plan.hpp"
 #include "events/ring.hpp"
 
 namespace kprof::events {
+
+/// The CPU that a target is kept on, and the size of its ring. The others then need only small ones.
+struct Home {
+    u32 cpu = 0;
+    size_t pages = 0;
+};
 
 /// Whom and where to sample.
 struct Target {
@@ -25,6 +32,9 @@ struct Target {
     int cgroup = -1;
     /// Only processes, mappings and waits are followed until `enable_delayed`.
     bool delayed = false;
+    /// Leaves out the plan's events that record waiting, which slow every switch.
+    bool without_waits = false;
+    std::optional<Home> home;
 };
 
 /// A plan's events, opened on a target, and their rings. Records of processes and mappings have rings to themselves,
@@ -47,8 +57,19 @@ public:
         std::function<void(Role, bool overflowed)> end_of_ring = [](Role, bool) {};
     };
 
+    /// The descriptors that it takes to run a BPF program at each sample, and to write beside the samples.
+    struct Taps {
+        std::vector<int> of_threads;
+        std::vector<int> of_cpus;
+        /// By CPU.
+        std::map<u32, int> rings;
+    };
+
     /// The plan must outlive it.
     EventSet(const Plan& plan, Target target);
+
+    /// The size of a home's ring with which two sets fit in the locked-memory limit at once.
+    static size_t pages_for_two(const Plan& plan, u32 home);
 
     /// Events that wait for an exec are left to it.
     void enable();
@@ -68,6 +89,7 @@ public:
     /// For each of the plan's events.
     [[nodiscard]] std::vector<Totals> totals() const;
     [[nodiscard]] const Target& target() const { return target_; }
+    [[nodiscard]] Taps taps() const;
     [[nodiscard]] bool has_events_of_cpus() const;
     /// The events of a CPU end when it goes offline, while those of a thread go on. This clock stops when they do.
     /// Nothing for a CPU that is to have none, or none yet.

@@ -66,7 +66,7 @@ public:
             }
         }
         if (off_cpu) {
-            need_kernel("--off-cpu");
+            need_kernel(request_.off_cpu ? "--off-cpu" : "the event off-cpu");
             if (off_cpu_is_first) plan_.first_named = plan_.events.size();
             plan_.events.push_back(off_cpu_event());
         }
@@ -204,6 +204,11 @@ private:
 
 bool Plan::samples_kernel() const {
     return std::any_of(events.begin(), events.end(), [](const EventSpec& spec) { return spec.kernel; });
+}
+
+bool Plan::can_tap(const EventSpec& spec) const {
+    return (spec.role == Role::sampling || spec.role == Role::off_cpu) && call_graph != CallGraph::none &&
+           spec.encodings.front().type != PERF_TYPE_TRACEPOINT;
 }
 
 Decoder Plan::decoder() const {

@@ -57,6 +57,8 @@ struct Plan {
     std::vector<std::string> remarks;
 
     [[nodiscard]] bool samples_kernel() const;
+    /// Whether the event's samples have stacks, and can run a BPF program of their own, as a tracepoint's can't.
+    [[nodiscard]] bool can_tap(const EventSpec& spec) const;
     /// It has the plan's events in order, but no ids yet.
     [[nodiscard]] Decoder decoder() const;
 };

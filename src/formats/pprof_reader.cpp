@@ -171,6 +171,17 @@ private:
         mappings_[mapping.number(MappingField::id)] = std::move(range);
     }
 
+    /// kprof gives only such a function its first line.
+    [[nodiscard]] bool is_own_python(const Message<LocationField>& location) const {
+        bool has_start = false;
+        location.each(LocationField::line, [&](Bytes line) {
+            const auto known = functions_.find(Message<LineField>(line).number(LineField::function_id));
+            has_start = known != functions_.end() &&
+                        Message<FunctionField>(known->second).number(FunctionField::start_line) != 0;
+        });
+        return is_own_ && has_start;
+    }
+
     const std::vector<FrameId>& frames_at(u64 id, bool is_leaf) {
         const auto found = locations_.find(id);
         if (found == locations_.end()) fail("location {} is used but not defined", id);
@@ -178,7 +189,10 @@ private:
         if (!frames.empty()) return frames;
         const Message<LocationField> location(found->second.bytes);
         MappedRange& range = mappings_[location.number(LocationField::mapping_id)];
-        if (!range.id) range.id = interner_.image(range.image);
+        if (!range.id) {
+            if (is_own_python(location)) range.image.kind = ImageKind::python;
+            range.id = interner_.image(range.image);
+        }
         const u64 runtime = location.number(LocationField::address);
         const u64 address = range.bias && runtime != 0 && (is_leaf || runtime != *range.bias || !is_own_)
                                 ? runtime - *range.bias
@@ -197,10 +211,15 @@ private:
             const std::string name =
                 readable.empty() || linkers.starts_with("_Z") || linkers.starts_with("_R") ? linkers : readable;
             const u64 number = line.number(LineField::line);
+            const FunctionId named =
+                range.image.kind == ImageKind::python
+                    ? interner_.function(*range.id, name, function.number(FunctionField::start_line))
+                : name != "[cut]" ? function_named(*range.id, name)
+                                  : cut_function;
             frames.push_back(
                 name == "[cut]"
                     ? cut_frame
-                    : interner_.frame({function_named(*range.id, name), false, CutReason::unknown, address,
+                    : interner_.frame({named, false, CutReason::unknown, address,
                                        interner_.source_file(text(function.number(FunctionField::filename))),
                                        // Java marks native methods with a negative line.
                                        static_cast<i64>(number) < 0 ? 0 : narrowed<u32>(number, "line")}));

@@ -29,7 +29,7 @@ enum class LabelField : u32 { key = 1, text, number };
 enum class MappingField : u32 { id = 1, start, limit, file_offset, filename, build_id, has_functions };
 enum class LocationField : u32 { id = 1, mapping_id, address, line };
 enum class LineField : u32 { function_id = 1, line };
-enum class FunctionField : u32 { id = 1, name, system_name, filename };
+enum class FunctionField : u32 { id = 1, name, system_name, filename, start_line };
 
 /// A comment by which kprof knows its own files, since a trace has link addresses and not file offsets.
 constexpr std::string_view link_address_comment = "kprof: an address minus its mapping's start is a link address";

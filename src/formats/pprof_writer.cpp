@@ -91,13 +91,15 @@ private:
                                  : function.start != no_address ? fmt::format("{:#x}", function.start)
                                                                 : std::string(unknown_name);
         // pprof takes a name that equals its system name for a mangled one, and drops whatever is in brackets.
-        const std::string shown = binary::demangle(name);
+        const bool is_python = profile_.images[function.image].kind == ImageKind::python;
+        const std::string shown = is_python ? name : binary::demangle(name);
         const bool would_be_cut = shown == name && name.find_first_of("(<") != std::string::npos;
         add_message<FunctionField>(top_, ProfileField::function,
                                    {{FunctionField::id, entry->second},
                                     {FunctionField::name, text(shown)},
                                     {FunctionField::system_name, text(would_be_cut ? "" : name)},
-                                    {FunctionField::filename, text(profile_.source_files[frame.file])}});
+                                    {FunctionField::filename, text(profile_.source_files[frame.file])},
+                                    {FunctionField::start_line, is_python ? function.start : 0}});
         return entry->second;
     }
 

@@ -2,6 +2,7 @@
 
 #include "base/text.hpp"
 #include "binary/demangle.hpp"
+#include "profile/python_stacks.hpp"
 #include "symbolize/late_naming.hpp"
 #include "symbolize/lines.hpp"
 
@@ -20,6 +21,7 @@ symbolize::Options files_for(const Profile& profile, const formats::LoadOptions&
 }
 
 const Profile& finish(Profile& profile, symbolize::ImageFiles& files, const CodeDetail& detail) {
+    if (detail.frames == analysis::Frames::native) keep_native_frames(profile);
     symbolize::name_remaining_frames(profile, files);
     if (detail.inline_frames) {
         symbolize::expand_inlines(profile, files);

@@ -21,7 +21,7 @@ constexpr std::string_view kernel_image_name = "vmlinux";
 
 // Traces store the values of these enumerations.
 enum class Space : u8 { user, kernel, module };
-enum class ImageKind : u8 { other, file, vdso, anonymous, kernel, module, bpf };
+enum class ImageKind : u8 { other, file, vdso, anonymous, kernel, module, bpf, python };
 
 /// What the addresses of an image's frames count from.
 enum class Addressing : u8 {
@@ -37,7 +37,7 @@ enum class Addressing : u8 {
 /// How good the symbol table was that named an image's frames.
 enum class Naming : u8 { none, exported, full };
 
-/// A body of code: a program, a library, the kernel, a module, or a process's generated code.
+/// A body of code: a program, a library, the kernel, a module, a process's generated code, or a file of Python.
 struct Image {
     std::string name{unknown_name};
     std::string path;
@@ -74,6 +74,7 @@ struct Function {
     ImageId image = 0;
     /// As the linker spelled it; empty if unknown.
     std::string name;
+    /// In Python, its first line.
     u64 start = no_address;
 
     bool operator==(const Function&) const = default;
@@ -89,6 +90,9 @@ struct Frame {
     u64 address = no_address;
     SourceFileId file = 0;
     u32 line = 0;
+    /// The native frame whose place it takes, which has a lower id; 0 if there is none. Of the Python frames that one
+    /// call of the evaluator runs, only the innermost has it.
+    FrameId host = 0;
 
     bool operator==(const Frame&) const = default;
 };

@@ -13,7 +13,9 @@ u64 hash_of(const Image& image) {
     return hash_of(image.name) + mix(hash_of(image.path) + mix(hash_of(image.build_id + image.content_hash)));
 }
 u64 hash_of(const Function& function) { return hash_of(function.name) + mix(mix(function.start) + function.image); }
-u64 hash_of(const Frame& frame) { return mix(mix(frame.address) + frame.function) + pack(frame.file, frame.line); }
+u64 hash_of(const Frame& frame) {
+    return mix(mix(frame.address) + pack(frame.host, frame.function)) + pack(frame.file, frame.line);
+}
 u64 hash_of(const Thread& thread) {
     return hash_of(thread.comm) + mix(pack(static_cast<u32>(thread.pid), static_cast<u32>(thread.tid)));
 }

@@ -44,6 +44,7 @@ private:
         if (frames_[id] != unmapped) return frames_[id];
         Frame copy = from_.frames[id];
         copy.function = function(copy.function);
+        if (copy.host != unknown_frame) copy.host = frame(copy.host);
         if (copy.file != 0) copy.file = interner_.source_file(from_.source_files[copy.file]);
         return frames_[id] = interner_.frame(copy);
     }
@@ -78,6 +79,7 @@ EventId merge_event(Profile& into, const Event& event, size_t candidates) {
     same->has_negative_weights |= event.has_negative_weights;
     same->samples += event.samples;
     same->weight += event.weight;
+    same->squared_weight += event.squared_weight;
     return static_cast<EventId>(same - into.events.begin());
 }
 
@@ -108,7 +110,7 @@ void merge(Profile& into, const Profile& other, std::span<const Sample* const> s
 
     into.origins.insert(into.origins.end(), other.origins.begin(), other.origins.end());
     for (const auto counter : {&Losses::in_kernel, &Losses::dropped, &Losses::shortened, &Losses::throttles,
-                               &Losses::process_records, &Losses::calls}) {
+                               &Losses::process_records, &Losses::calls, &Losses::python_frames}) {
         into.losses.*counter += other.losses.*counter;
     }
     into.warnings.add(other.warnings);

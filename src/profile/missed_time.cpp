@@ -17,10 +17,7 @@ constexpr std::array surprises{Gap::privileged, Gap::earlier_children, Gap::shor
 class Adviser {
 public:
     Adviser(const Profile& profile, Account account)
-        : profile_(profile),
-          account_(std::move(account)),
-          is_from_diff_(
-              std::any_of(profile.runs.begin(), profile.runs.end(), [](const Run& run) { return run.series != 0; })) {}
+        : profile_(profile), account_(std::move(account)), is_from_diff_(profile.is_from_diff()) {}
 
     void add_gaps(Diagnostics& found) const {
         const auto whole = static_cast<double>(account_.accounted);
@@ -66,7 +63,7 @@ public:
         double elapsed = 0;
         double busy = 0;
         for (const Run& run : profile_.runs) {
-            if (!run.account || !run.cpu_time()) continue;
+            if (!run.account || !run.cpu_time() || run.manner != Run::Manner::alone) continue;
             elapsed += static_cast<double>(run.duration);
             busy += static_cast<double>(*run.cpu_time());
         }
@@ -75,7 +72,7 @@ public:
             fmt::format("the command was mostly asleep, or kept waiting by a busy machine: on a CPU for {} of its {}",
                         format_duration(busy), format_duration(elapsed)),
             fmt::format("{}{} to see where it slept",
-                        is_from_diff_ ? "compare with -e off-cpu" : "record with --off-cpu", as_root()));
+                        is_from_diff_ ? "compare with -e cpu-clock,off-cpu" : "record with --off-cpu", as_root()));
     }
 
 private:
@@ -100,6 +97,11 @@ private:
                 return whole_system;
             case Gap::earlier_children:
                 return "add them to -p: " + pids_of(gap);
+            case Gap::interrupts:
+                // The kernel drops a sample whose BPF program would run within another.
+                return !profile_.origins.empty() && !profile_.origins.front().fact("python").empty() && !is_from_diff_
+                           ? "if the time is in BPF probes or maps, record with --no-python"
+                           : "";
             case Gap::shared_counter:
                 return "sample fewer hardware events at once";
             default:

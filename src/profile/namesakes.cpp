@@ -28,7 +28,9 @@ void name_builds(const std::vector<std::vector<Image*>>& builds) {
     for (const auto& build : builds) paths.insert(with_folders(*build.front(), SIZE_MAX));
     std::map<std::string, size_t> uses;
     size_t folders = 0;
-    for (;; ++folders) {
+    // Each round reads every path, so absurdly deep ones are taken whole.
+    constexpr size_t most_rounds = 64;
+    for (;; folders = folders < most_rounds ? folders + 1 : SIZE_MAX) {
         uses.clear();
         for (const auto& build : builds) ++uses[with_folders(*build.front(), folders)];
         if (uses.size() == paths.size()) break;
@@ -47,7 +49,7 @@ void tell_images_apart(Profile& profile) {
     std::map<std::string, std::vector<std::vector<Image*>>> builds_by_name;
     std::map<std::pair<std::string, Build>, size_t> positions;
     for (Image& image : profile.images) {
-        if (image.kind != ImageKind::file || image.path.empty()) continue;
+        if ((image.kind != ImageKind::file && image.kind != ImageKind::python) || image.path.empty()) continue;
         const bool is_identified = !image.build_id.empty() || !image.content_hash.empty();
         auto& builds = builds_by_name[image.name];
         const Build build{image.build_id, is_identified ? image.content_hash : image.path, image.code};

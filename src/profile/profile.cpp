@@ -11,6 +11,10 @@
 
 namespace kprof {
 
+std::string_view name_of(Run::Manner manner) {
+    return manner == Run::Manner::alone ? "alone" : manner == Run::Manner::together ? "together" : "for_waits";
+}
+
 std::string_view name_of(EventKind kind) {
     constexpr std::array<std::string_view, 4> names{"sampled", "waiting", "counted", "timed"};
     return kind == EventKind::unknown ? "unknown" : names[static_cast<size_t>(kind)];
@@ -43,6 +47,15 @@ std::vector<std::optional<CutReason>> Profile::cut_stacks() const {
     return cut;
 }
 
+bool Profile::has_python() const {
+    return std::any_of(images.begin(), images.end(),
+                       [](const Image& image) { return image.kind == ImageKind::python; });
+}
+
+bool Profile::is_from_diff() const {
+    return std::any_of(runs.begin(), runs.end(), [](const Run& run) { return run.series != 0; });
+}
+
 bool Profile::has_event(EventKind kind) const {
     return std::any_of(events.begin(), events.end(), [kind](const Event& event) { return event.kind == kind; });
 }
@@ -53,7 +66,8 @@ Diagnostics Profile::caveats(const std::function<std::string(ImageId)>& to_suppl
     const auto add = [&all](u64 count, std::string_view noun, std::string_view rest, const char* remedy) {
         if (count != 0) all.add(fmt::format("{} {}", count_of(static_cast<double>(count), noun), rest), remedy);
     };
-    add(losses.in_kernel, "sample", "lost because the kernel's buffer was full", "raise -m or lower -F");
+    add(losses.in_kernel, "sample", "lost because the kernel's buffer was full",
+        is_from_diff() ? "raise `ulimit -l` or lower -F" : "raise -m or lower -F");
     add(losses.dropped, "sample", "lost because the recorder fell behind", "lower -F");
     add(losses.shortened, "stack", "shortened because the recorder fell behind", "lower -F");
     add(losses.throttles, "pause", "in sampling, because the kernel throttled it", "lower -F");

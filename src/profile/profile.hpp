@@ -73,6 +73,8 @@ struct Event {
     EventKind kind = EventKind::sampled;
     /// It is a difference, such as the memory in use at the end of a stretch less that at its start.
     bool has_negative_weights = false;
+    /// The sum of the squares of the samples' weights.
+    double squared_weight = 0;
 
     static Event counted_calls() { return {.name = "calls", .unit = "count", .kind = EventKind::counted}; }
 
@@ -84,11 +86,23 @@ struct Event {
     [[nodiscard]] bool follows_cpu_time() const {
         return kind == EventKind::sampled && (is_time() || unit == "cycles");
     }
+    /// The variance that counting gives a sum of weights, over that sum. It exceeds the mean weight where the kernel
+    /// varies the period to keep a frequency.
+    [[nodiscard]] double counting_period() const {
+        return frequency != 0 && squared_weight > 0 ? squared_weight / weight : weight / samples;
+    }
     bool operator==(const Event&) const = default;
 };
 
 /// One execution of the command, or one stretch of recording. Times are in nanoseconds.
 struct Run {
+    /// How a run of a series was made. Traces store these values.
+    enum class Manner : u8 {
+        alone,
+        together,   ///< At once with the other side's, on one CPU: its duration means nothing.
+        for_waits,  ///< Alone, and only to see where it waits: recording that slows it.
+    };
+
     u64 unix_start = 0;
     u64 duration = 0;
     /// As a shell reports it.
@@ -105,13 +119,25 @@ struct Run {
     /// The Unix time from which its samples' times count; 0 if unknown.
     u64 epoch = 0;
     std::optional<Account> account;
+    /// In bytes: the peak resident size of the command's largest process.
+    std::optional<u64> peak_memory;
+    /// The command may have been smaller, since the kernel counts in the process that started it.
+    bool peak_is_bound = false;
+    Manner manner = Manner::alone;
+    /// The profile's events of waiting were not recorded in this run.
+    bool lacks_waits = false;
+    /// Its series went on until the verdict was sure, which the verdict must allow for.
+    bool is_open_ended = false;
 
+    [[nodiscard]] bool recorded(const Event& event) const { return !lacks_waits || event.kind != EventKind::waiting; }
     [[nodiscard]] std::optional<u64> cpu_time() const {
         return user_time ? std::optional(*user_time + system_time.value_or(0)) : std::nullopt;
     }
 
     bool operator==(const Run&) const = default;
 };
+
+std::string_view name_of(Run::Manner manner);
 
 /// One sample, or the sum of several that are alike.
 struct Sample {
@@ -150,6 +176,8 @@ struct Losses {
     /// Records about processes and mappings.
     u64 process_records = 0;
     u64 calls = 0;
+    /// Samples in Python code that have only their native frames.
+    u64 python_frames = 0;
 
     [[nodiscard]] u64 samples() const { return in_kernel + dropped; }
     bool operator==(const Losses&) const = default;
@@ -192,12 +220,16 @@ struct Profile {
     [[nodiscard]] const Image& image_of(FrameId frame) const { return images[function_of(frame).image]; }
     [[nodiscard]] FrameId leaf(StackId stack) const { return stacks[stack].frame; }
     [[nodiscard]] bool is_cut(FrameId frame) const { return frames[frame].function == cut_function; }
+    [[nodiscard]] bool is_python(FrameId frame) const { return image_of(frame).kind == ImageKind::python; }
+    [[nodiscard]] bool has_python() const;
 
     /// Replaces the content of `frames` with those of the stack, outermost first.
     void unfold(StackId stack, std::vector<FrameId>& unfolded) const;
     /// For each stack that fails to reach its root, the innermost reason.
     [[nodiscard]] std::vector<std::optional<CutReason>> cut_stacks() const;
     [[nodiscard]] bool has_event(EventKind kind) const;
+    /// Advice must then name options that `diff` has.
+    [[nodiscard]] bool is_from_diff() const;
     [[nodiscard]] bool counts_calls() const { return has_event(EventKind::counted); }
     /// The warnings, and one for each kind of loss and of missed time. `to_supply` says how to give the file of an
     /// image without names.

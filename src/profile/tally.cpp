@@ -35,6 +35,7 @@ void Tally::add(const Sample& sample) {
     Event& event = profile_.events[sample.event];
     event.samples += sample.count;
     event.weight += sample.weight;
+    if (event.frequency != 0 && sample.count > 0) event.squared_weight += sample.weight * sample.weight / sample.count;
     event.has_negative_weights = event.has_negative_weights || sample.weight < 0;
     if (!detail_.window) return keep(sample);
     if (const auto part = detail_.window->clip(sample, event)) keep(*part);

@@ -100,6 +100,13 @@ std::optional<ProcessTimes> read_thread_times(const std::string& proc, i32 tid) 
     return read_times(fmt::format("{0}/{1}/task/{1}/stat", proc, tid), tid, Subject::thread);
 }
 
+std::optional<u64> resident_size(const std::string& proc, i32 pid) {
+    const std::string line = read_line(fmt::format("{}/{}/statm", proc, pid));
+    const auto sizes = split(line, ' ');
+    const auto pages = sizes.size() > 1 ? parse_unsigned(sizes[1]) : std::nullopt;
+    return pages ? std::optional(*pages * static_cast<u64>(sysconf(_SC_PAGESIZE))) : std::nullopt;
+}
+
 std::vector<i32> children_of(const std::string& proc, i32 pid) {
     std::vector<i32> children;
     for (const i32 tid : threads_of(proc, pid)) {

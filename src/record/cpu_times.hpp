@@ -59,6 +59,8 @@ struct Usage {
 std::optional<ProcessTimes> read_process_times(const std::string& proc, i32 pid);
 /// The same of one thread by itself.
 std::optional<ProcessTimes> read_thread_times(const std::string& proc, i32 tid);
+/// In bytes.
+std::optional<u64> resident_size(const std::string& proc, i32 pid);
 std::vector<i32> children_of(const std::string& proc, i32 pid);
 /// The process and its descendants, parents first, but for the families of those in `others` and of this process.
 std::vector<ProcessTimes> read_family(const std::string& proc, i32 pid, const std::vector<i32>& others = {});

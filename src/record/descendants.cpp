@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <functional>
+#include <csignal>
 
 #include "base/clock.hpp"
 
@@ -18,10 +18,13 @@ u64 to_nanoseconds(const timeval& time) {
     return static_cast<u64>(time.tv_sec) * second + static_cast<u64>(time.tv_usec) * microsecond;
 }
 
-std::vector<i32> own_children(const std::string& proc) {
+bool has_children() {
     siginfo_t ignored{};
-    const bool has_any = waitid(P_ALL, 0, &ignored, WEXITED | WNOHANG | WNOWAIT) == 0;
-    return has_any ? children_of(proc, getpid()) : std::vector<i32>();
+    return waitid(P_ALL, 0, &ignored, WEXITED | WNOHANG | WNOWAIT) == 0;
+}
+
+std::vector<i32> own_children(const std::string& proc) {
+    return has_children() ? children_of(proc, getpid()) : std::vector<i32>();
 }
 
 }  // namespace
@@ -47,6 +50,7 @@ std::optional<int> Descendants::reap(i32 pid) {
         reaped_.system_time += to_nanoseconds(usage.ru_stime);
         reaped_.switches = reaped_.switches.value_or(0) + static_cast<u64>(usage.ru_nvcsw + usage.ru_nivcsw);
         reaped_.page_faults += static_cast<u64>(usage.ru_minflt + usage.ru_majflt);
+        peak_memory_ = std::max(peak_memory_, static_cast<u64>(usage.ru_maxrss) * 1024);
     }
     return wanted;
 }
@@ -90,6 +94,22 @@ std::vector<Account::Party> Descendants::survivors() {
         parties.push_back({is_at_work ? Gap::outliving : Gap::left_asleep, process.pid, process.name});
     }
     return parties;
+}
+
+bool Descendants::end_all(const std::function<void()>& reap_some) {
+    const u64 end_of_grace = monotonic_time() + 300 * millisecond;
+    // Freeing much memory, or a stuck device, keeps a killed process for a while.
+    const u64 end_of_patience = end_of_grace + 10 * second;
+    for (const ProcessTimes& process : unreaped()) kill(process.pid, SIGTERM);
+    for (reap_some(); has_children(); reap_some()) {
+        if (monotonic_time() >= end_of_grace) {
+            bool could_kill = false;
+            for (const ProcessTimes& process : unreaped()) could_kill |= kill(process.pid, SIGKILL) == 0;
+            if (!could_kill || monotonic_time() >= end_of_patience) return false;
+        }
+        poll(nullptr, 0, 2);
+    }
+    return true;
 }
 
 }  // namespace kprof::record

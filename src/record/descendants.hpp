@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <set>
 #include <vector>
 
@@ -24,6 +25,12 @@ public:
     /// The busiest of those that stay once the command has ended. Helpers that end with their parent are
     /// given a moment to do so.
     std::vector<Account::Party> survivors();
+    /// In bytes: the peak resident size of the largest that has been waited for.
+    [[nodiscard]] u64 peak_memory() const { return peak_memory_; }
+
+    /// Asks all that are left to end, soon kills them, and waits for them through `reap_some`. Returns whether none is
+    /// left.
+    bool end_all(const std::function<void()>& reap_some);
 
 private:
     [[nodiscard]] std::vector<ProcessTimes> unreaped() const;
@@ -32,6 +39,7 @@ private:
     /// Left by an earlier run, or by the program that this process was before its exec.
     std::set<i32> strangers_;
     Usage reaped_{.switches = 0};
+    u64 peak_memory_ = 0;
 };
 
 }  // namespace kprof::record

@@ -6,8 +6,8 @@
 
 namespace kprof::record {
 
-Meter::Meter(const Options& options, std::string proc, const events::Target& target, const Descendants* descendants)
-    : options_(options), proc_(std::move(proc)), target_(target), descendants_(descendants) {
+Meter::Meter(const Options& options, std::string proc, const events::Target& target, CommandUsage command_usage)
+    : options_(options), proc_(std::move(proc)), target_(target), command_usage_(std::move(command_usage)) {
     for (const i32 pid : target.descendants ? options.scope.pids : std::vector<i32>())
         attached_[process_of(proc_, pid)];
     for (const i32 tid : target.descendants ? std::vector<i32>() : target.threads) attached_[tid];
@@ -58,7 +58,7 @@ std::optional<Usage> Meter::read_target() {
     const Scope& scope = options_.scope;
     if (scope.is_per_cpu()) return scope.cgroup.empty() ? std::nullopt : read_cgroup();
     const u64 before = monotonic_time();
-    Usage usage = scope.attaches() ? read_attached() : descendants_->usage();
+    Usage usage = scope.attaches() ? read_attached() : command_usage_();
     if (usage.error != 0) usage.error += (monotonic_time() - before) * target_.cpus.size();
     return usage;
 }

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "events/event_set.hpp"
-#include "record/descendants.hpp"
+#include "record/cpu_times.hpp"
 #include "record/hotplug.hpp"
 #include "record/options.hpp"
 #include "record/reconcile.hpp"
@@ -11,8 +11,11 @@ namespace kprof::record {
 /// Reads what the kernel has accounted to the machine and to the target, at both ends of the time that is sampled.
 class Meter {
 public:
-    /// `descendants` are the command's, if there is one. `proc` is where this PID namespace's processes are.
-    Meter(const Options& options, std::string proc, const events::Target& target, const Descendants* descendants);
+    /// Of a command and all its descendants, so far.
+    using CommandUsage = std::function<Usage()>;
+
+    /// `proc` is where this PID namespace's processes are.
+    Meter(const Options& options, std::string proc, const events::Target& target, CommandUsage command_usage);
 
     void start();
     /// An attached process can't be asked once it is gone, so this is for every few dozen milliseconds.
@@ -27,7 +30,7 @@ private:
     const Options& options_;
     std::string proc_;
     const events::Target& target_;
-    const Descendants* descendants_;
+    CommandUsage command_usage_;
     /// The attached processes, or with -t the threads, as they were last seen.
     std::map<i32, ProcessTimes> attached_;
     u64 started_ = 0;

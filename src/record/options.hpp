@@ -32,6 +32,7 @@ struct Options {
     /// In nanoseconds: how long each run goes before sampling begins.
     u64 delay = 0;
     u64 repeat = 1;
+    bool python = true;
     std::string vmlinux;
     std::string kallsyms;
     SystemRoots roots;

@@ -58,17 +58,32 @@ char* RecordBuffer::allocate(size_t size) {
     return block_.get() + std::exchange(used_, used_ + size);
 }
 
-void RecordBuffer::keep(Bytes record, u64 time) {
-    char* copy = allocate(record.size());
+void RecordBuffer::keep(Bytes record, u64 time, Bytes python) {
+    char* copy = allocate(record.size() + python.size());
+    char* after = copy + record.size();
     if (!has_dropped_) last_kept_ = time;
-    added_.push_back({time, {copy, record.copy(copy, record.size())}, block_});
+    added_.push_back({.time = time,
+                      .bytes = {copy, record.copy(copy, record.size())},
+                      .owner = block_,
+                      .python = {after, python.copy(after, python.size())}});
+}
+
+void RecordBuffer::add_message(Bytes record) {
+    const auto message = python::Message::parse(record);
+    // A code object is described once, for the samples of every CPU, so it goes before them all and is never dropped.
+    message.is_walk() ? walks_.offer(message) : keep({}, 0, record);
 }
 
 std::shared_ptr<events::StackLoan> RecordBuffer::add(Bytes record, events::Role ring, const events::Decoder& decoder) {
     const u32 type = decoder.header(record).type;
+    if (type == PERF_RECORD_SAMPLE && expects_python && decoder.is_foreign(record)) {
+        add_message(record);
+        return nullptr;
+    }
     if (type == PERF_RECORD_SAMPLE) return add_sample(record, ring, decoder);
     if (type == PERF_RECORD_LOST || type == PERF_RECORD_LOST_SAMPLES) {
         if (ring == events::Role::switches) return nullptr;
+        if (ring == events::Role::sampling) walks_.note_loss();
         u64& counter = ring == events::Role::tracking ? losses_.process_records
                        : ring == events::Role::calls  ? losses_.calls
                                                       : losses_.in_kernel;
@@ -93,17 +108,19 @@ std::shared_ptr<events::StackLoan> RecordBuffer::add_sample(Bytes record, events
                                                             const events::Decoder& decoder) {
     if (bytes_in_use() >= capacity_) {
         ++(ring == events::Role::calls ? losses_.calls : losses_.dropped);
+        walks_.note_loss();
         return nullptr;
     }
     const auto sample = std::get<events::SampleRecord>(decoder.decode(record));
+    const Bytes walk = ring == events::Role::sampling ? walks_.take(sample) : Bytes();
     if (sample.stack.data() == nullptr) {
-        keep(record, decoder.time(record));
+        keep(record, decoder.time(record), walk);
         return nullptr;
     }
 
     // What is kept ends before the stack and the word that gives its size.
-    keep(record.substr(0, static_cast<size_t>(sample.stack.data() - record.data()) - sizeof(u64)),
-         decoder.time(record));
+    keep(record.substr(0, static_cast<size_t>(sample.stack.data() - record.data()) - sizeof(u64)), decoder.time(record),
+         walk);
     return added_.back().stack = std::make_shared<events::StackLoan>(sample.stack, sample.stack_filled);
 }
 

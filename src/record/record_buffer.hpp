@@ -7,6 +7,7 @@
 #include "events/decoder.hpp"
 #include "events/event_spec.hpp"
 #include "profile/profile.hpp"
+#include "python/messages.hpp"
 
 namespace kprof::record {
 
@@ -28,6 +29,9 @@ public:
     /// The records added since the last call.
     std::vector<collect::TimedRecord> take();
 
+    /// Whether a sample of an unknown event is a message from the Python walker.
+    bool expects_python = false;
+
     /// Includes what the kernel's own records say that it lost.
     [[nodiscard]] Losses& losses() { return losses_; }
     [[nodiscard]] size_t bytes_in_use() const;
@@ -36,7 +40,8 @@ private:
     struct Pool;
 
     char* allocate(size_t size);
-    void keep(Bytes record, u64 time);
+    void keep(Bytes record, u64 time, Bytes python = {});
+    void add_message(Bytes record);
     std::shared_ptr<events::StackLoan> add_sample(Bytes record, events::Role ring, const events::Decoder& decoder);
 
     size_t capacity_;
@@ -45,6 +50,7 @@ private:
     size_t used_ = 0;
     std::vector<collect::TimedRecord> added_;
     Losses losses_;
+    python::WalkPairer walks_;
     /// Of the ring that is being drained: the time of the last record kept, and whether a later one wasn't.
     u64 last_kept_ = 0;
     bool has_dropped_ = false;

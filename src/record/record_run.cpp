@@ -14,7 +14,8 @@ RunResult follow_command(Recording& recording, const OwnProcess& state, const Ru
     const Options& options = recording.setup().options;
     Descendants descendants(recording.setup().processes_folder());
     Workload workload(options.command, state, settings.streams, descendants);
-    RunSampler sampler(recording, workload.pid(), settings.run, &descendants);
+    const u64 inherited_memory = workload.inherited_memory(recording.setup().processes_folder());
+    RunSampler sampler(recording, workload.pid(), {}, [&descendants] { return descendants.usage(); });
     try {
         workload.release();
     } catch (const LaunchError& error) {
@@ -55,13 +56,14 @@ RunResult follow_command(Recording& recording, const OwnProcess& state, const Ru
     if (Evidence& evidence = sampler.evidence(); options.scope.is_command() && !result.timed_out) {
         evidence.is_whole_command = options.delay == 0;
         evidence.survivors = descendants.survivors();
+        if (descendants.peak_memory() > inherited_memory) run.peak_memory = descendants.peak_memory();
     }
     sampler.finish();
     return result;
 }
 
 RunResult follow_target(Recording& recording, const OwnProcess& state, const RunSettings& settings) {
-    RunSampler sampler(recording, 0, settings.run);
+    RunSampler sampler(recording, 0);
     settings.started();
     RunResult result{.cramped = sampler.events().rings_are_cramped()};
     while (result.signal == 0 && !result.timed_out && sampler.events().target_is_alive() && !recording.has_failed()) {

@@ -9,7 +9,6 @@
 namespace kprof::record {
 
 struct RunSettings {
-    Run run;
     /// In monotonic time; 0 for none.
     u64 deadline = 0;
     Workload::Streams streams;

@@ -4,7 +4,7 @@
 
 #include "base/clock.hpp"
 #include "base/procfs.hpp"
-#include "record/go_programs.hpp"
+#include "record/named_programs.hpp"
 #include "record/process_scan.hpp"
 #include "record/supplied_kernel.hpp"
 
@@ -19,11 +19,16 @@ constexpr u64 flush_interval = 700 * millisecond;
 constexpr u64 ordering_margin = 2 * millisecond;
 constexpr u64 end_of_time = ~u64{0};
 
+std::unique_ptr<python::Walker> make_walker(const Setup& setup) {
+    const auto can_tap = [&setup](const events::EventSpec& spec) { return setup.plan.can_tap(spec); };
+    if (!setup.options.python || std::none_of(setup.plan.events.begin(), setup.plan.events.end(), can_tap))
+        return nullptr;
+    return std::make_unique<python::Walker>();
+}
+
 }  // namespace
 
-std::string Setup::processes_folder() const {
-    return options.roots.proc + (shows_own_pids(options.roots.proc) ? "" : "/none");
-}
+std::string Setup::processes_folder() const { return kprof::processes_folder(options.roots.proc); }
 
 Setup Setup::prepare(Options options) {
     options.request.user_registers = unwind::sampled_registers();
@@ -45,6 +50,7 @@ Setup Setup::prepare(Options options) {
 
 Recording::Recording(const Setup& setup, Profile& profile, SampleSink& sink)
     : setup_(setup),
+      walker_(make_walker(setup)),
       profile_(profile),
       sink_(sink),
       opener_(setup.processes_folder()),
@@ -52,6 +58,11 @@ Recording::Recording(const Setup& setup, Profile& profile, SampleSink& sink)
       unsampled_(setup.processes_folder()),
       collector_(profile_, interner_, *this, opener_, kernel_, collector_options()) {
     if (setup.plan.samples_kernel()) kernel_.read_ahead();
+    if (walker_ && !walker_->obstacle()) {
+        buffer_.expects_python = true;
+        profile_.origins.front().facts["python"] = "bpf";
+        if (may_start_python(setup.options)) walker_->load();
+    }
     flush();
     thread_ = std::thread(&Recording::work, this);
 }
@@ -73,7 +84,9 @@ collect::CollectorOptions Recording::collector_options() {
                                       .relies_on_chains = setup_.plan.call_graph == events::CallGraph::frame_pointers,
                                       .in_pid_namespace = is_in_pid_namespace(setup_.options.roots.proc),
                                       .samples_every_switch = scope.cpus.empty() && scope.cgroup.empty(),
-                                      .starts_with_own_shell = setup_.options.command_is_own_shell};
+                                      .starts_with_own_shell = setup_.options.command_is_own_shell,
+                                      .wants_python = setup_.options.python,
+                                      .python_walker = walker()};
     if (scope.is_per_cpu() || !scope.tids.empty()) return options;
     options.on_exit = [this](i32 pid, u64 time) { unsampled_.note_exit(pid, time); };
     options.on_exec = [this](i32 pid) { unsampled_.note_exec(pid); };
@@ -96,7 +109,9 @@ void Recording::begin_run(const events::EventSet& events, const Run& run, std::f
         // The profile has the plan's events in order, but for the last ones, which have no samples.
         std::vector<collect::EventUse> uses;
         for (const events::EventSpec& spec : setup_.plan.events)
-            uses.push_back({spec.role, static_cast<EventId>(uses.size())});
+            uses.push_back({.role = spec.role,
+                            .event = static_cast<EventId>(uses.size()),
+                            .has_python_walks = setup_.plan.can_tap(spec)});
         profile_.runs.push_back(run);
         losses_of_earlier_runs_ = profile_.losses;
         collector_.begin_run(static_cast<RunId>(profile_.runs.size() - 1), decoder, uses, epoch_);
@@ -147,9 +162,16 @@ void Recording::resume(const events::EventSet& events, u64 from) {
 
 void Recording::drain(events::EventSet& events) {
     const u64 before = std::exchange(horizon_, monotonic_time() - ordering_margin);
+    const u64 lost_before = buffer_.losses().in_kernel;
     events.drain({[&](Bytes record, Role ring) { return buffer_.add(record, ring, events.decoder()); },
                   [this](events::StackLoan& loan) { buffer_.recall(loan); },
                   [&](Role ring, bool overflowed) { buffer_.end_ring(ring, overflowed, before, monotonic_time()); }});
+    u64& lost = buffer_.losses().in_kernel;
+    if (!walker_ || lost == lost_before) return;
+    unreported_overflows_ += walker_->take_overflows();
+    const u64 no_samples = std::min(unreported_overflows_, lost - lost_before);
+    lost -= no_samples;
+    unreported_overflows_ -= no_samples;
 }
 
 void Recording::end_run(events::EventSet& events, const Run& run, u64 end, Evidence evidence) {
@@ -157,6 +179,8 @@ void Recording::end_run(events::EventSet& events, const Run& run, u64 end, Evide
     // The kernel tells of a loss with its next record, so the last ones show only in the counters.
     const auto totals = events.totals();
     Losses counted = losses_before_run_;
+    if (walker_) walker_->take_overflows();
+    unreported_overflows_ = 0;
     for (size_t i = 0; i < totals.size(); ++i) {
         const Role role = setup_.plan.events[i].role;
         if (role == Role::switches) continue;
@@ -285,6 +309,7 @@ void Recording::perform(Job& job) {
     if (job.action) return job.action();
     collector_.process(order_.release(job.horizon));
     job.losses.throttles = profile_.losses.throttles;
+    job.losses.python_frames = profile_.losses.python_frames;
     profile_.losses = job.losses;
     samples_ = collector_.counts().samples;
     unsampled_.look_now_and_then();

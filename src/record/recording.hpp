@@ -25,7 +25,6 @@ struct Setup {
 
     /// Throws, with the remedy, if the options can't be met here.
     static Setup prepare(Options options);
-    /// Where procfs has this PID namespace's processes; a folder that doesn't exist if it has another's.
     [[nodiscard]] std::string processes_folder() const;
 };
 
@@ -49,6 +48,8 @@ public:
     ~Recording() override;
 
     [[nodiscard]] const Setup& setup() const { return setup_; }
+    /// Null if no sample is to have Python frames.
+    [[nodiscard]] python::Walker* walker() const { return walker_.get(); }
     /// Samples' times count from its first call, whose Unix time it returns.
     u64 start_clock();
 
@@ -104,10 +105,13 @@ private:
     /// One moment, from which samples' times count, on two clocks.
     u64 epoch_ = 0;
     u64 unix_epoch_ = 0;
+    std::unique_ptr<python::Walker> walker_;
 
     // The draining thread's.
     RecordBuffer buffer_;
     Losses losses_before_run_;
+    /// The walker's, which the rings have yet to count among their lost samples.
+    u64 unreported_overflows_ = 0;
     /// No record that is still in a ring is older.
     u64 horizon_ = 0;
 

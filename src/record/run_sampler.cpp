@@ -41,10 +41,14 @@ std::vector<i32> attached_processes(const Options& options) {
     return {pids.begin(), pids.end()};
 }
 
-events::Target target_for(const Options& options, i32 child, const Descriptor& cgroup) {
+events::Target target_for(const Options& options, i32 child, const Descriptor& cgroup, const Run& run,
+                          const std::optional<events::Home>& home) {
     const Scope& scope = options.scope;
-    events::Target target{
-        .cpus = events::present_cpus(options.roots), .cgroup = cgroup.get(), .delayed = options.delay != 0};
+    events::Target target{.cpus = events::present_cpus(options.roots),
+                          .cgroup = cgroup.get(),
+                          .delayed = options.delay != 0,
+                          .without_waits = run.lacks_waits,
+                          .home = home};
     if (!scope.cpus.empty()) {
         std::erase_if(target.cpus, [&](u32 cpu) { return std::count(scope.cpus.begin(), scope.cpus.end(), cpu) == 0; });
         const std::vector<u32> online = events::online_cpus(options.roots);
@@ -73,12 +77,13 @@ events::Target target_for(const Options& options, i32 child, const Descriptor& c
 
 }  // namespace
 
-RunSampler::RunSampler(Recording& recording, i32 child, const Run& run, const Descendants* descendants)
+RunSampler::RunSampler(Recording& recording, i32 child, const Run& run, Meter::CommandUsage usage,
+                       const std::optional<events::Home>& home)
     : recording_(recording),
       cgroup_(open_cgroup(recording.setup().options)),
-      events_(recording.setup().plan, target_for(recording.setup().options, child, cgroup_)),
+      events_(recording.setup().plan, target_for(recording.setup().options, child, cgroup_, run, home)),
       run_(run),
-      meter_(recording.setup().options, recording.setup().processes_folder(), events_.target(), descendants) {
+      meter_(recording.setup().options, recording.setup().processes_folder(), events_.target(), std::move(usage)) {
     const Options& options = recording.setup().options;
     if (options.delay == 0) meter_.start();
     run_.epoch = recording.start_clock();
@@ -92,21 +97,31 @@ RunSampler::RunSampler(Recording& recording, i32 child, const Run& run, const De
     });
 }
 
-void RunSampler::pump(const std::vector<int>& others) {
-    std::vector<pollfd> entries = events_.poll_entries();
+void RunSampler::pump_all(const std::vector<RunSampler*>& samplers, const std::vector<int>& others) {
+    std::vector<pollfd> entries;
+    u64 due = monotonic_time() + handover_interval;
+    for (const RunSampler* sampler : samplers) {
+        for (const pollfd& entry : sampler->events_.poll_entries()) entries.push_back(entry);
+        due = std::min({due, sampler->next_handover_, sampler->end_of_delay_.value_or(due)});
+    }
     for (const int other : others) entries.push_back({other, POLLIN, 0});
-    const u64 due = std::min(next_handover_, end_of_delay_.value_or(next_handover_));
     const u64 wait = due - std::min(due, monotonic_time());
     poll(entries.data(), entries.size(), static_cast<int>((wait + millisecond - 1) / millisecond));
+    for (RunSampler* sampler : samplers) sampler->attend(entries);
+}
+
+void RunSampler::attend(const std::vector<pollfd>& polled) {
     if (end_of_delay_ && monotonic_time() >= *end_of_delay_) {
         meter_.start();
         recording_.end_delay();
         events_.enable_delayed();
         end_of_delay_.reset();
     }
-    events_.note_hangups(entries);
-    if (const auto missing_from = stopped_ ? std::nullopt : hotplug_.look_now_and_then())
+    events_.note_hangups(polled);
+    if (const auto missing_from = stopped_ ? std::nullopt : hotplug_.look_now_and_then()) {
+        python_.renew();
         recording_.resume(events_, *missing_from);
+    }
     recording_.drain(events_);
     if (monotonic_time() < next_handover_) return;
     recording_.hand_over();

@@ -10,11 +10,14 @@ namespace kprof::record {
 /// One run of a recording: the open events, from their start to their end.
 class RunSampler {
 public:
-    /// `child` is a command that waits for its exec, or 0. `run` brings its series and round.
-    RunSampler(Recording& recording, i32 child, const Run& run = {}, const Descendants* descendants = nullptr);
+    /// `child` is a command that waits for its exec, or 0. `run` brings its place in a series.
+    RunSampler(Recording& recording, i32 child, const Run& run = {}, Meter::CommandUsage usage = nullptr,
+               const std::optional<events::Home>& home = std::nullopt);
 
     /// Drains the rings once they fill, one of `others` can be read, or a short while has passed.
-    void pump(const std::vector<int>& others);
+    void pump(const std::vector<int>& others) { pump_all({this}, others); }
+    /// The same for any number at once.
+    static void pump_all(const std::vector<RunSampler*>& samplers, const std::vector<int>& others);
     void stop();
     /// Stops, and hands the run to the recording. The caller may add to `run()`, and after `stop` to `evidence()`.
     void finish();
@@ -24,9 +27,12 @@ public:
     [[nodiscard]] events::EventSet& events() { return events_; }
 
 private:
+    void attend(const std::vector<pollfd>& polled);
+
     Recording& recording_;
     Descriptor cgroup_;
     events::EventSet events_;
+    python::Walker::Connection python_{recording_.walker(), events_};
     Hotplug hotplug_{events_};
     Run run_;
     Meter meter_;

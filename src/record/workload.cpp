@@ -1,5 +1,6 @@
 #include "record/workload.hpp"
 
+#include <fcntl.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -24,7 +25,7 @@ namespace {
 }  // namespace
 
 Workload::Workload(const std::vector<std::string>& command, const OwnProcess& state, const Streams& streams,
-                   Descendants& descendants)
+                   Descendants& descendants, const std::string& folder)
     : program_(command.front()), descendants_(descendants) {
     std::vector<std::string> words = command;
     std::vector<char*> arguments;
@@ -36,10 +37,13 @@ Workload::Workload(const std::vector<std::string>& command, const OwnProcess& st
         fail("cannot start {}: {}", program_, describe_errno());
     channel_ = Descriptor(ends[0]);
     const Descriptor childs_end(ends[1]);
+    const Descriptor place(folder.empty() ? -1 : open(folder.c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC));
+    if (!folder.empty() && !place) fail("cannot start {} in {}: {}", program_, folder, describe_errno());
     pid_ = fork();
     if (pid_ < 0) fail("cannot start {}: {}", program_, describe_errno());
     if (pid_ != 0) return;
     close(ends[0]);
+    if (place && fchdir(place.get()) != 0) _exit(125);
     run_child(ends[1], arguments.data(), state, streams);
 }
 
@@ -47,6 +51,11 @@ Workload::~Workload() {
     if (status_) return;
     kill(pid_, SIGKILL);
     waitpid(pid_, nullptr, 0);
+}
+
+u64 Workload::inherited_memory(const std::string& proc) const {
+    constexpr u64 touched_in_starting = 2 << 20;
+    return resident_size(proc, pid_).value_or(INT64_MAX) + touched_in_starting;
 }
 
 void Workload::release() {

@@ -27,13 +27,15 @@ public:
     };
 
     Workload(const std::vector<std::string>& command, const OwnProcess& state, const Streams& streams,
-             Descendants& descendants);
+             Descendants& descendants, const std::string& folder = "");
     Workload(const Workload&) = delete;
     Workload& operator=(const Workload&) = delete;
     /// Kills a child that is still there.
     ~Workload();
 
     [[nodiscard]] i32 pid() const { return pid_; }
+    /// Before `release`: the most that the kernel's peak for the command can have from its time as a copy of kprof.
+    [[nodiscard]] u64 inherited_memory(const std::string& proc) const;
     /// Returns once the exec has succeeded; throws LaunchError if it hasn't.
     void release();
     void send(int signal) const;

@@ -151,6 +151,7 @@ void add_function_source(Margins& out, const Annotated& annotated, const Annotat
         File& file = files[line.first];
         file.lines[line.second] = cost;
         file.with_code.insert(line.second);
+        if (function.first_python_line) file.with_code.insert(*function.first_python_line);
         file.is_own |= cost.is_own && !line.first.empty();
     }
     for (const AnnotatedInstruction& instruction : function.instructions) {
@@ -187,6 +188,7 @@ void add_hottest_lines(Margins& out, const Annotated& annotated, const Annotatio
 }
 
 std::string describe_hosts(const Annotation& function, const analysis::FunctionNames& names) {
+    if (function.first_python_line) return ", with the native code that it calls";
     if (function.hosts.empty()) return "";
     return ", inlined into " + (function.hosts.size() == 1
                                     ? names.brief(function.hosts.front())
@@ -223,8 +225,8 @@ std::string annotation_text(const Annotated& annotated, bool fold, const Style& 
             text += style.wrap(
                 "None was taken in its own code. --hide puts the cost of what it calls on the lines that call it.");
         Margins out(style, function.total.weight);
-        if (annotated.request.source && annotated.request.instructions) add_hottest_lines(out, annotated, function);
-        if (annotated.request.instructions) {
+        if (annotated.request.instructions && !function.first_python_line) {
+            if (annotated.request.source) add_hottest_lines(out, annotated, function);
             add_instructions(out, annotated, function, fold);
         } else {
             add_function_source(out, annotated, function, fold);

@@ -3,33 +3,27 @@
 #include <string>
 #include <vector>
 
-#include "diff/comparison.hpp"
+#include "diff/suite.hpp"
 #include "render/style.hpp"
 
 namespace kprof::render {
+
+using Selections = diff::Sides<const analysis::Selection*>;
 
 std::string diff_text(const diff::Comparison& comparison, const Style& style);
 std::string diff_json(const diff::Comparison& comparison, const Diagnostics& warnings);
 std::string diff_markdown(const diff::Comparison& comparison, const std::vector<std::string>& warnings);
 /// `strict` makes an inconclusive result a failure.
 std::string diff_junit(const diff::Comparison& comparison, const std::vector<std::string>& warnings, bool strict);
+/// The verdict, and a flame graph of the mean cost of a run, coloured by how it changed.
+std::string diff_html(const diff::Comparison& comparison, const Selections& sides,
+                      const std::vector<std::string>& warnings);
 
-/// The wording that the formats share. Its strings hold names as they are, not yet escaped.
-struct DiffSummary {
-    struct Row {
-        const diff::Comparison::Row* source = nullptr;
-        std::string verdict, before, after, change, interval, image, symbol, path;
-    };
-
-    /// One sentence that starts with the verdict.
-    std::string headline;
-    std::vector<std::string> facts;
-    /// Every row with a verdict, those that are new or gone, and the largest of the rest.
-    std::vector<Row> rows;
-    /// Also says how many rows are left out.
-    std::vector<std::string> notes;
-};
-
-DiffSummary summarise(const diff::Comparison& comparison);
+std::string suite_text(const diff::Suite& suite, const Style& style);
+std::string suite_json(const diff::Suite& suite);
+std::string suite_markdown(const diff::Suite& suite);
+std::string suite_junit(const diff::Suite& suite);
+/// A line for each benchmark, which links to its own page, and then the page of the worst, whose samples `sides` are.
+std::string suite_html(const diff::Suite& suite, const Selections& sides);
 
 }  // namespace kprof::render

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "diff/comparison.hpp"
+#include "analysis/selection.hpp"
 
 namespace kprof::render {
 
@@ -12,9 +12,5 @@ std::string flame_html(const std::vector<analysis::Selection>& events, const std
 
 /// A picture without script, for a README or a ticket.
 std::string flame_svg(const analysis::Selection& selection, const std::vector<std::string>& warnings);
-
-/// The verdict, and a flame graph of the mean cost of a run, coloured by how it changed.
-std::string diff_html(const diff::Comparison& comparison, const diff::Sides<const analysis::Selection*>& sides,
-                      const std::vector<std::string>& warnings);
 
 }  // namespace kprof::render

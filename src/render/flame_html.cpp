@@ -23,8 +23,8 @@ std::vector<u32> add_functions(PageStacks& stacks, const std::vector<Selection>&
         const FunctionId identity = names.identity(function);
         const Image& image = names.image(identity);
         if (numbers[identity] == absent)
-            numbers[identity] =
-                stacks.add_function(names.label(identity), names.full(identity), image.name, image.space);
+            numbers[identity] = stacks.add_function(names.label(identity), names.full(identity), image.name,
+                                                    image.space, image.kind == ImageKind::python);
         numbers[function] = numbers[identity];
     };
     add(unknown_function);

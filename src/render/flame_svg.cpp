@@ -36,11 +36,11 @@ constexpr std::string_view style_sheet = R"(<style>
 text{font:12px ui-monospace,SFMono-Regular,Menlo,Consolas,"DejaVu Sans Mono",monospace;fill:#1f2328}
 g text{pointer-events:none}
 .title{font-size:15px;font-weight:600}.note{fill:#59636e}.warning{fill:#8a5a00}.paper{fill:#fff;stroke:#d1d9e0}
-.user{fill:#f7b267}.kernel{fill:#8dbdf0}.module{fill:#8fd3a5}.unknown{fill:#c9ced4}
+.user{fill:#f7b267}.python{fill:#f0e26b}.kernel{fill:#8dbdf0}.module{fill:#8fd3a5}.unknown{fill:#c9ced4}
 .shade1{fill-opacity:.84}.shade2{fill-opacity:.68}
 @media (prefers-color-scheme:dark){
 text{fill:#f0f3f6}.note{fill:#9ba4ae}.warning{fill:#e3b341}.paper{fill:#0d1117;stroke:#3d444d}
-.user{fill:#a8581c}.kernel{fill:#2c68b0}.module{fill:#27784a}.unknown{fill:#555d68}
+.user{fill:#a8581c}.python{fill:#77700f}.kernel{fill:#2c68b0}.module{fill:#27784a}.unknown{fill:#555d68}
 }
 </style>
 )";
@@ -116,11 +116,12 @@ public:
         for (const Box& box : layout.boxes) add_box(box, bottom_ - (box.node->depth + 1) * row_height);
     }
 
-    void add_legend() {
+    void add_legend(bool has_python) {
         constexpr double swatch = 11;
         bottom_ += line_height + 4;
         double left = margin;
-        for (const std::string_view kind : {"user", "kernel", "module", "unknown"}) {
+        for (const std::string_view kind : {"python", "user", "kernel", "module", "unknown"}) {
+            if (kind == "python" && !has_python) continue;
             body_ += fmt::format(
                 "<rect class=\"{0}\" x=\"{1}\" y=\"{2}\" width=\"{3}\" height=\"{3}\" rx=\"2\"/><text x=\"{4}\" "
                 "y=\"{5}\">{0}</text>\n",
@@ -153,8 +154,8 @@ private:
                         escape_markup(format_weight(node.total.weight, selection_.event().unit)),
                         count_of(node.total.samples, "sample"));
         body_ += fmt::format(R"(<rect class="{} shade{}" x="{:.1f}" y="{}" width="{:.1f}" height="{}" rx="1.5"/>)",
-                             frame_kind(image.name, image.space), shade_of(label), box.left, top,
-                             box.width - std::min(1.0, box.width / 4), row_height - 1);
+                             frame_kind(image.name, image.space, image.kind == ImageKind::python), shade_of(label),
+                             box.left, top, box.width - std::min(1.0, box.width / 4), row_height - 1);
         if (box.width >= narrowest_with_label) {
             const auto columns = static_cast<size_t>((box.width - 2 * padding) / column_width);
             body_ += fmt::format(R"(<text x="{:.1f}" y="{}">{}</text>)", box.left + padding, top + row_height - 5,
@@ -178,7 +179,7 @@ std::string flame_svg(const Selection& selection, const std::vector<std::string>
     for (const std::string& fact : describe_selection(selection)) picture.add_sentence("note", fact);
     for (const std::string& warning : warnings) picture.add_sentence("warning", "Warning: " + warning);
     picture.add_graph(layout);
-    picture.add_legend();
+    picture.add_legend(selection.profile().has_python());
     const auto admit = [&](double weight, const std::string& reason) {
         if (weight > 0)
             picture.add_sentence("note", fmt::format("{} of the total ends in frames {}",

@@ -43,7 +43,10 @@ std::vector<std::string> describe_selection(const analysis::Selection& selection
     std::string opening = fmt::format("{}: {}", event.name, count_of(selection.total.samples, "sample"));
     if (selection.total.weight != selection.total.samples)
         opening += ", " + format_weight(selection.total.weight, event.unit) + (event.unit == "count" ? " events" : "");
-    if (profile.runs.size() > 1) opening += ", in " + count_of(static_cast<double>(profile.runs.size()), "run");
+    const auto runs =
+        std::count_if(profile.runs.begin(), profile.runs.end(), [&](const Run& run) { return run.recorded(event); });
+    if (profile.runs.size() > 1) opening += ", in " + count_of(static_cast<double>(runs), "run");
+    if (runs != std::ssize(profile.runs)) opening += fmt::format(" of the {}", profile.runs.size());
     if (event.user != event.kernel) opening += event.user ? ", user space only" : ", kernel only";
     std::vector<std::string> lines{opening};
     for (std::string& line : describe_narrowing(selection)) lines.push_back(std::move(line));
@@ -52,10 +55,14 @@ std::vector<std::string> describe_selection(const analysis::Selection& selection
         kinds.push_back(fmt::format("{} {:.1f}%", kind, selection.percent(weight)));
     if (!kinds.empty() && !(kinds.size() == 1 && kinds.front().starts_with("unknown")))
         lines.push_back((selection.hides_frames ? "Charged to: " : "Spent in: ") + join(kinds, ", "));
+    if (selection.is_much_beneath_python)
+        lines.emplace_back("Python: --frames python charges native code to the function that calls it");
     std::vector<std::string> gaps;
     if (!profile.complete) gaps.emplace_back("the input is cut short or damaged");
     if (profile.losses.samples() != 0)
         gaps.push_back(count_of(static_cast<double>(profile.losses.samples()), "sample") + " lost");
+    if (profile.losses.python_frames != 0 && profile.has_python())
+        gaps.push_back("the Python frames of " + count_of(static_cast<double>(profile.losses.python_frames), "sample"));
     if (const auto account = whole_account(profile); account && event.follows_cpu_time()) {
         const auto share = static_cast<double>((*account)[Gap::refused_kernel]) /
                            static_cast<double>(std::max<u64>(account->accounted, 1));

@@ -70,6 +70,9 @@ std::string facts_text(const Profile& profile, const Totals& totals, const Style
                    profile.complete ? Columns::Cell("whole") : Columns::Cell("cut short or damaged", Ink::red)});
     facts.add_row({{"Lost", Ink::bold}, count_of(static_cast<double>(profile.losses.samples()), "sample")});
     facts.add_row({{"Cut stacks", Ink::bold}, format_count(totals.cut)});
+    if (profile.has_python() || profile.losses.python_frames != 0)
+        facts.add_row({{"Without Python frames", Ink::bold},
+                       count_of(static_cast<double>(profile.losses.python_frames), "sample")});
     return facts.finish();
 }
 
@@ -137,15 +140,20 @@ std::string info_text(const Profile& profile, const std::vector<binary::Attempt>
                                  {"Started", Align::left},
                                  {"Elapsed", Align::right},
                                  {"CPU time", Align::right},
+                                 {"Peak memory", Align::right},
                                  {"Status", Align::left}});
     for (const Run& run : profile.runs) {
-        runs.add_row({std::to_string(&run - profile.runs.data() + 1), format_time(run.unix_start),
-                      format_duration(static_cast<double>(run.duration)),
-                      run.cpu_time() ? format_duration(static_cast<double>(*run.cpu_time())) : "",
-                      run.failed          ? fmt::format("failed with {}", run.status)
-                      : run.cut_off       ? "cut off"
-                      : run.duration == 0 ? "unfinished"
-                                          : "ok"});
+        runs.add_row(
+            {std::to_string(&run - profile.runs.data() + 1), format_time(run.unix_start),
+             format_duration(static_cast<double>(run.duration)),
+             run.cpu_time() ? format_duration(static_cast<double>(*run.cpu_time())) : "",
+             run.peak_memory ? (run.peak_is_bound ? "≤" : "") + format_size(static_cast<double>(*run.peak_memory)) : "",
+             run.failed                             ? fmt::format("failed with {}", run.status)
+             : run.cut_off                          ? "cut off"
+             : run.duration == 0                    ? "unfinished"
+             : run.manner == Run::Manner::together  ? "ok, sharing a CPU"
+             : run.manner == Run::Manner::for_waits ? "ok, for its waits"
+                                                    : "ok"});
     }
     Columns images = table(
         style, {{"Samples", Align::right}, {"Image", Align::left}, {"Build-id", Align::left}, {"Path", Align::left}});
@@ -171,6 +179,7 @@ std::string info_json(const Profile& profile, const std::vector<binary::Attempt>
               {"samples", json_number(totals.samples)},
               {"lost", profile.losses.samples()},
               {"cut_stacks", json_number(totals.cut)},
+              {"without_python_frames", profile.losses.python_frames},
               {"throttled", profile.losses.throttles}};
     add_warnings(info, warnings);
     info["account"] = account_json(whole_account(profile));
@@ -193,6 +202,9 @@ std::string info_json(const Profile& profile, const std::vector<binary::Attempt>
         info["runs"].push_back({{"started", run.unix_start != 0 ? Json(format_time(run.unix_start)) : Json()},
                                 {"elapsed", run.duration},
                                 {"cpu_time", run.cpu_time() ? Json(*run.cpu_time()) : Json()},
+                                {"peak_memory", run.peak_memory ? Json(*run.peak_memory) : Json()},
+                                {"peak_memory_is_bound", run.peak_is_bound},
+                                {"manner", name_of(run.manner)},
                                 {"status", run.status},
                                 {"failed", run.failed},
                                 {"cut_off", run.cut_off},

@@ -49,14 +49,15 @@ std::string picture_title(const Profile& profile) {
     return command.empty() ? "Flame graph" : clip(printable(command), longest);
 }
 
-std::string_view frame_kind(std::string_view image, Space space) {
+std::string_view frame_kind(std::string_view image, Space space, bool is_python) {
+    if (is_python) return "python";
     return image == unknown_name && space == Space::user ? "unknown" : space_name(space);
 }
 
 u32 PageStacks::add_function(const std::string& label, const std::string& full_name, const std::string& image,
-                             Space space) {
+                             Space space, bool is_python) {
     functions_.push_back(Json::array({printable(label), full_name == label ? "" : printable(full_name),
-                                      printable(image), frame_kind(image, space)}));
+                                      printable(image), frame_kind(image, space, is_python)}));
     return static_cast<u32>(functions_.size() - 1);
 }
 

@@ -23,14 +23,15 @@ std::string markup_list(std::string_view css_class, const std::vector<std::strin
 /// What was profiled, as far as the profile tells.
 std::string picture_title(const Profile& profile);
 
-/// What decides a frame's colour: "user", "kernel", "module" or "unknown".
-std::string_view frame_kind(std::string_view image, Space space);
+/// What decides a frame's colour: "user", "python", "kernel", "module" or "unknown".
+std::string_view frame_kind(std::string_view image, Space space, bool is_python);
 
 /// A page's stacks. They are made of functions, so those that differ only in their addresses are one.
 class PageStacks {
 public:
     /// Returns the function's number on the page.
-    u32 add_function(const std::string& label, const std::string& full_name, const std::string& image, Space space);
+    u32 add_function(const std::string& label, const std::string& full_name, const std::string& image, Space space,
+                     bool is_python);
 
     /// Returns the number on the page of each sample's stack. `functions` has that of each FunctionId in them.
     std::vector<u32> add_stacks(const Profile& profile, std::span<const Sample* const> samples,

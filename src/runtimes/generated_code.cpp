@@ -16,15 +16,6 @@ std::shared_ptr<Descriptor> open_folder(const std::string& path) {
     return folder ? std::make_shared<Descriptor>(std::move(folder)) : nullptr;
 }
 
-/// From the 22nd field of /proc/PID/stat; 0 if unknown.
-u64 unix_start_of(const std::string& folder) {
-    const std::string stat = read_file(folder + "/stat").value_or("");
-    const auto fields = split(std::string_view(stat).substr(stat.rfind(')') + 1), ' ');
-    const auto ticks = fields.size() > 19 ? parse_unsigned(fields[19]) : std::nullopt;
-    return ticks ? unix_time() - read_clock(CLOCK_BOOTTIME) + *ticks * (second / static_cast<u64>(sysconf(_SC_CLK_TCK)))
-                 : 0;
-}
-
 std::string_view advice_for_undescribed(const JitProcess& process) {
     const Runtime runtime = process.runtime != nullptr
                                 ? *process.runtime

@@ -82,8 +82,9 @@ std::string advice_for_source(const Profile& profile, const Image& image, const 
             "run `rustup component add rust-src`, and add --source-map {}=$(rustc --print "
             "sysroot)/lib/rustlib/src/rust",
             path.substr(0, path.find('/', 7)));
-    const std::string where = has_map ? "no --source-map leads to it: OLD must be the start of that path"
-                                      : "say where it is with --source-map OLD=NEW";
+    std::string where = has_map ? "no --source-map leads to it: OLD must be the start of that path"
+                                : "say where it is with --source-map OLD=NEW";
+    if (image.kind == ImageKind::python) return where;
     const bool is_debians = image.space == Space::user
                                 ? is_packaged(image.path) && family_of(profile, image) == Family::debian
                                 : !image.out_of_tree && identity_of(image).debug_package().starts_with("linux-image");

@@ -1,10 +1,9 @@
 #include "symbolize/sources.hpp"
 
-#include <md5.h>
-
 #include <filesystem>
 
 #include "base/clock.hpp"
+#include "base/digest.hpp"
 #include "base/text.hpp"
 #include "base/unicode.hpp"
 #include "symbolize/advice.hpp"
@@ -14,16 +13,12 @@ namespace {
 
 constexpr size_t largest_source = size_t{64} << 20;
 
-std::string md5(Bytes content) {
-    std::array<char, MD5_DIGEST_STRING_LENGTH> digest{};
-    return MD5Data(reinterpret_cast<const u8*>(content.data()), content.size(), digest.data());
-}
-
 /// How much of what DWARF knows of a file holds for this text.
 enum class Fit { none, in_part, unknown, by_functions, by_checksum };
 
 Fit fit_of(const binary::SourceFacts& facts, Bytes content, const std::vector<std::string>& lines) {
-    if (facts.checksum == md5(content)) return Fit::by_checksum;
+    // DWARF has the one, and the image of a Python file the other.
+    if (facts.checksum == md5(content) || facts.checksum == sha1(content)) return Fit::by_checksum;
     size_t in_place = 0;
     size_t elsewhere = 0;
     for (const auto& [line, name] : facts.functions) {
@@ -60,13 +55,22 @@ std::vector<std::string> Sources::candidates(const Image& image, const std::stri
          !path.starts_with('/') && folder.has_relative_path(); folder = folder.parent_path())
         places.push_back(folder / path);
     places.push_back(path);
+    // Another checkout, such as the one that a gate copied, will do if its file is the very same.
+    for (size_t slash = path.find('/'); image.kind == ImageKind::python && slash != std::string::npos;
+         slash = path.find('/', slash + 1)) {
+        const Descriptor file = open_regular(path.substr(slash + 1));
+        if (file && sha1(read_at(file, 0, largest_source)) == image.content_hash)
+            places.push_back(path.substr(slash + 1));
+    }
     return places;
 }
 
 void Sources::load(ImageId image, const std::string& path) {
     const auto [entry, is_new] = texts_.try_emplace({image, path});
-    if (!is_new || path.empty()) return;
-    const binary::SourceFacts facts = lines_.debug_info(image)->facts_of(path);
+    const bool is_python = profile_.images[image].kind == ImageKind::python;
+    if (!is_new || path.empty() || (is_python && profile_.images[image].path.empty())) return;
+    const binary::SourceFacts facts =
+        is_python ? binary::SourceFacts{profile_.images[image].content_hash} : lines_.debug_info(image)->facts_of(path);
     Descriptor best;
     Fit best_fit = Fit::none;
     std::string best_path;
@@ -86,6 +90,7 @@ void Sources::load(ImageId image, const std::string& path) {
         }
     }
     if (!best) return missing_.push_back(entry->first);
+    if (is_python) return check_python(image, best_path, best_fit == Fit::by_checksum, entry->second);
 
     const std::string& name = profile_.images[image].name;
     // Macros make functions whose names are nowhere in the text, so a file at its very path keeps the benefit of the
@@ -110,6 +115,22 @@ void Sources::load(ImageId image, const std::string& path) {
     } else if (best_fit == Fit::unknown && !path.starts_with('/') && map_.empty()) {
         doubts_.add(
             fmt::format("{} is unverified: {} gives only the relative path {}", absolute_path(best_path), name, path));
+    }
+}
+
+void Sources::check_python(ImageId image, const std::string& place, bool is_as_recorded,
+                           const std::vector<std::string>& lines) {
+    if (!is_as_recorded && !profile_.images[image].content_hash.empty())
+        return doubts_.add(
+            fmt::format("{} has changed since it was recorded, so its lines may not be those that ran", place));
+    // It may also have changed before that, while the program was running.
+    for (const Function& function : profile_.functions) {
+        const std::string name = function.name.substr(function.name.rfind('.') + 1);
+        if (function.image != image || name.starts_with('<')) continue;
+        const std::string_view line = function.start - 1 < lines.size() ? trim(lines[function.start - 1]) : "";
+        if (!contains(line, name) && !line.starts_with('@'))
+            return doubts_.add(
+                fmt::format("{} may not be what ran: {} is not defined on its line {}", place, name, function.start));
     }
 }
 

@@ -18,7 +18,8 @@ public:
     Sources(const Profile& profile, ImageFiles& files, Lines& lines, Map map)
         : profile_(profile), files_(files), lines_(lines), map_(std::move(map)) {}
 
-    /// Reads a file that the image's DWARF names. `warn_of_gaps` tells of those that are missing or may have changed.
+    /// Reads a file that the image's DWARF names, or that it is. `warn_of_gaps` tells of those that are missing or may
+    /// have changed.
     void load(ImageId image, const std::string& path);
     /// The lines of a file that was loaded; none if it is missing.
     [[nodiscard]] const std::vector<std::string>& text(ImageId image, const std::string& path) const;
@@ -29,6 +30,8 @@ public:
 private:
     /// Where the file may be, the likeliest first.
     [[nodiscard]] std::vector<std::string> candidates(const Image& image, const std::string& path) const;
+    void check_python(ImageId image, const std::string& place, bool is_as_recorded,
+                      const std::vector<std::string>& lines);
 
     const Profile& profile_;
     ImageFiles& files_;

@@ -52,7 +52,7 @@ void ChunkDecoder::decode(Bytes chunk) {
         const u64 tag = in.varint();
         const ByteReader body(in.sized());
         if (tag == 0) fail("a section has no kind");
-        if (tag <= static_cast<u64>(Section::end)) {
+        if (tag <= static_cast<u64>(newest_section)) {
             decode_section(static_cast<Section>(tag), body);
         } else {
             met_newer_kinds_ = true;
@@ -81,6 +81,8 @@ void ChunkDecoder::decode_section(Section tag, ByteReader in) {
             return decode_frames(in);
         case Section::frame_sources:
             return decode_frame_sources(in);
+        case Section::frame_hosts:
+            return decode_frame_hosts(in);
         case Section::stacks:
             return decode_stacks(in);
         case Section::samples:
@@ -206,6 +208,19 @@ void ChunkDecoder::decode_frame_sources(ByteReader in) {
         frame.inlined = (bits & 1) != 0;
         const u64 reason = bits >> 1 & 63;
         frame.cut = reason < cut_reasons.size() ? static_cast<CutReason>(reason) : CutReason::unknown;
+    }
+}
+
+void ChunkDecoder::decode_frame_hosts(ByteReader in) {
+    for (u64 id = 0; !in.empty();) {
+        const FrameId frame = reference(profile_.frames, id += in.varint(), limits::frames);
+        const u64 host = in.varint();
+        if (host >= frame) fail("a frame takes the place of a later one");
+        // Readers follow these links, so they must soon end.
+        const FrameId above = profile_.frames[host].host;
+        if (frame <= last_hosted_ || profile_.frames[above].host != unknown_frame)
+            fail("a frame takes the place of too many");
+        profile_.frames[last_hosted_ = frame].host = static_cast<FrameId>(host);
     }
 }
 

@@ -37,6 +37,7 @@ private:
     void decode_functions(ByteReader in);
     void decode_frames(ByteReader in);
     void decode_frame_sources(ByteReader in);
+    void decode_frame_hosts(ByteReader in);
     void decode_stacks(ByteReader in);
     void decode_samples(ByteReader in);
     void decode_sums(ByteReader in);
@@ -56,6 +57,7 @@ private:
     SampleSink& sink_;
     std::vector<u16> depths_{0};
     u64 next_sequence_ = 0;
+    FrameId last_hosted_ = unknown_frame;
     bool has_gaps_ = false;
     bool closed_ = false;
     bool met_newer_kinds_ = false;

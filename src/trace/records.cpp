@@ -9,8 +9,12 @@
 namespace kprof::trace {
 namespace {
 
-u64 flags(bool first, bool second = false, bool third = false) {
-    return (first ? 1U : 0U) | (second ? 2U : 0U) | (third ? 4U : 0U);
+/// The first is the lowest bit.
+u64 flags(std::same_as<bool> auto... bits) {
+    u64 all = 0;
+    unsigned place = 0;
+    ((all |= u64{bits} << place++), ...);
+    return all;
 }
 
 template <typename Enum>
@@ -100,7 +104,7 @@ void encode(ByteWriter& out, const Run& run) {
     out.varint(run.unix_start);
     out.varint(run.duration);
     out.varint(run.status);
-    out.varint(flags(run.failed, run.cut_off));
+    out.varint(flags(run.failed, run.cut_off, run.lacks_waits, run.is_open_ended, run.peak_is_bound));
     encode_optional(out, run.user_time);
     encode_optional(out, run.system_time);
     out.varint(run.series);
@@ -109,6 +113,8 @@ void encode(ByteWriter& out, const Run& run) {
     ByteWriter account;
     if (run.account) encode_account(account, *run.account);
     out.sized(account.bytes());
+    encode_optional(out, run.peak_memory);
+    out.varint(static_cast<u64>(run.manner));
 }
 
 void decode(RecordReader& in, Run& run) {
@@ -118,6 +124,9 @@ void decode(RecordReader& in, Run& run) {
     const u64 bits = in.varint();
     run.failed = (bits & 1) != 0;
     run.cut_off = (bits & 2) != 0;
+    run.lacks_waits = (bits & 4) != 0;
+    run.is_open_ended = (bits & 8) != 0;
+    run.peak_is_bound = (bits & 16) != 0;
     run.user_time = decode_optional(in);
     run.system_time = decode_optional(in);
     run.series = in.varint();
@@ -126,6 +135,10 @@ void decode(RecordReader& in, Run& run) {
     RecordReader account(in.empty() ? Bytes() : in.sized());
     run.account = account.empty() ? std::nullopt : std::optional(decode_account(account));
     in.met_newer_kind |= account.met_newer_kind;
+    if (in.empty()) return;
+    run.peak_memory = decode_optional(in);
+    // No verdict rests on a run that is only for its waits.
+    run.manner = decode_enum(in, Run::Manner::for_waits, Run::Manner::for_waits);
 }
 
 void encode(ByteWriter& out, const Image& image) {
@@ -151,7 +164,7 @@ void encode(ByteWriter& out, const Image& image) {
 void decode(RecordReader& in, Image& image) {
     decode(in, image.name);
     decode(in, image.path);
-    image.kind = decode_enum(in, ImageKind::bpf, ImageKind::other);
+    image.kind = decode_enum(in, ImageKind::python, ImageKind::other);
     image.space = decode_enum(in, Space::module, Space::user);
     // No address is looked up in a file under these two.
     image.addressing = decode_enum(in, Addressing::runtime, Addressing::runtime);
@@ -195,8 +208,8 @@ void decode(ByteReader& in, Diagnostic& warning) {
 }
 
 void encode(ByteWriter& out, const Losses& losses) {
-    for (const u64 count :
-         {losses.in_kernel, losses.dropped, losses.shortened, losses.throttles, losses.process_records, losses.calls}) {
+    for (const u64 count : {losses.in_kernel, losses.dropped, losses.shortened, losses.throttles,
+                            losses.process_records, losses.calls, losses.python_frames}) {
         out.varint(count);
     }
 }
@@ -206,6 +219,7 @@ void decode(ByteReader& in, Losses& losses) {
                        &losses.process_records, &losses.calls}) {
         *count = in.varint();
     }
+    losses.python_frames = in.empty() ? 0 : in.varint();
 }
 
 }  // namespace kprof::trace

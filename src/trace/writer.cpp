@@ -142,6 +142,8 @@ void Writer::add_frames(size_t first_function) {
     ColumnWriter functions;
     ColumnWriter addresses;
     ByteWriter sources;
+    ByteWriter hosts;
+    size_t last_hosted = 0;
     size_t& id = written_.frames;
     for (; id < profile_.frames.size() && id - first < section_entries; ++id) {
         const Frame& frame = profile_.frames[id];
@@ -151,11 +153,13 @@ void Writer::add_frames(size_t first_function) {
         if (frame.file != 0 || frame.line != 0 || frame.inlined || frame.cut != CutReason::unknown)
             sources.append(
                 head({id, frame.file, frame.line, (frame.inlined ? 1U : 0U) | static_cast<u64>(frame.cut) << 1}));
+        if (frame.host != unknown_frame) hosts.append(head({id - std::exchange(last_hosted, id), frame.host}));
     }
     chunk_.add(Section::frames, head({first, first_function}),
                {functions.low(), functions.high(), addresses.low(), addresses.high()});
     if (!sources.bytes().empty()) chunk_.add(Section::frame_sources, sources.bytes());
-    account(sources.bytes().size() + (id - first) * 16);
+    if (!hosts.bytes().empty()) chunk_.add(Section::frame_hosts, hosts.bytes());
+    account(sources.bytes().size() + hosts.bytes().size() + (id - first) * 16);
 }
 
 void Writer::add_renames() {

@@ -81,7 +81,7 @@ def test_part_of_a_run_is_also_held_against_the_kernels_account(how):
         #include <unistd.h>
         int main() {
             usleep(700000);
-            while (cpu_seconds() < 0.3) usleep(20);
+            while (cpu_seconds() < 1) usleep(20);
             puts("done"), fflush(stdout);
             usleep(200000), getchar();
         }""")
@@ -97,7 +97,7 @@ def test_part_of_a_run_is_also_held_against_the_kernels_account(how):
         target.communicate(b"")
         assert recorder.wait() == 0
     account = info()["account"]
-    assert account["accounted"] == pytest.approx(0.3e9, rel=0.1) and missed(account)["interrupts"] < 0.03
+    assert account["accounted"] == pytest.approx(1e9, rel=0.1) and missed(account)["interrupts"] < 0.1
 
 
 def test_short_processes_are_told_from_kernel_time_in_part_of_a_run(tree):

@@ -11,18 +11,11 @@ import time
 
 import pytest
 
-from harness import KPROF, SQLITE, info, kprof, needs_root, record, report, run
+from harness import KPROF, SQLITE, info, kprof, needs_root, record, report, run, wait_until
 
 
 def start(*arguments, **options):
     return subprocess.Popen([KPROF, *map(str, arguments)], stderr=subprocess.PIPE, text=True, **options)
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.001)
 
 
 def small_files():

@@ -5,10 +5,11 @@ from harness import ROOT
 MAY_INCLUDE = {
     "base": [], "profile": ["base"], "binary": ["base"], "events": ["base"], "kernel": ["binary"],
     "unwind": ["binary"], "trace": ["profile"], "symbolize": ["profile", "kernel"],
-    "runtimes": ["profile"], "collect": ["events", "unwind", "kernel", "runtimes"], "record": ["collect", "trace"],
-    "session": ["record"], "doctor": ["events", "kernel", "unwind"], "analysis": ["symbolize"], "diff": ["analysis"],
+    "python": ["profile", "binary", "events"],
+    "runtimes": ["profile"], "collect": ["python", "unwind", "kernel", "runtimes"], "record": ["collect", "trace"],
+    "session": ["record"], "doctor": ["python", "kernel", "unwind"], "analysis": ["symbolize"], "diff": ["analysis"],
     "formats": ["collect", "trace", "analysis"], "inputs": ["formats", "session"], "views": ["analysis"],
-    "render": ["views", "diff"], "cli": ["inputs", "doctor", "render"],
+    "render": ["views", "diff"], "trial": ["inputs", "diff"], "gate": ["trial", "render"], "cli": ["gate", "doctor"],
 }
 SOURCES = sorted((ROOT / "src").glob("*/**/*.[ch]pp"))
 

@@ -8,7 +8,7 @@ from harness import KPROF, ROOT, kprof, run
 
 MAN = ROOT / "man"
 COMPLETION = ROOT / "completion"
-VERBS = ["record", "report", "annotate", "diff", "export", "session", "info", "list", "doctor"]
+VERBS = ["record", "report", "annotate", "diff", "gate", "export", "session", "info", "list", "doctor"]
 DOCUMENTS = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
 OPTION = re.compile(r"(?<![\w-])--?[a-zA-Z][a-z-]*")
 
@@ -93,7 +93,8 @@ def test_a_page_has_exactly_the_options_of_its_verb(verb):
 
 @pytest.mark.parametrize("verb", VERBS)
 def test_the_pages_give_every_choice(verb):
-    text = "".join(section(page, "OPTIONS") for page in (f"kprof-{verb}.1", "kprof.1", "kprof-record.1"))
+    pages = [f"kprof-{verb}.1", "kprof.1", "kprof-record.1", "kprof-report.1"]
+    text = "".join(section(page, "OPTIONS") for page in pages)
     entries = re.split(r"^\.TP\n", text, flags=re.M)
     for name, choices in choices_of(verb).items():
         entry = next(entry for entry in entries if f"{name} " in entry.partition("\n")[0])

@@ -15,7 +15,7 @@ from selenium.webdriver.common.by import By
 from selenium.webdriver.remote.webelement import WebElement
 from selenium.webdriver.support.select import Select
 
-from harness import build, kprof, record, run
+from harness import build, commit, git, kprof, record, run
 
 BROWSER_FLAGS = [
     "--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking",
@@ -206,6 +206,18 @@ def test_widths_in_the_svg_are_shares(trace: pathlib.Path) -> None:
     shares = [100 * widths[name] / widths["work"] for name in ("sixty", "thirty", "ten")]
     assert shares == pytest.approx([60, 30, 10], abs=4)
     assert {"user", "kernel", "module"} <= {text.text for text in picture.iter(f"{SVG}text")}
+
+
+def test_the_gates_page_leads_to_each_benchmarks_own(page: Page, split: pathlib.Path) -> None:
+    git("init", "-q")
+    benchmarks = "".join(f'[benchmarks."{name}"]\nrun = "{split} 0.05"\n' for name in ["plain", MARKUP_NAME])
+    commit({"kprof.toml": 'repeat = 2\njudge = "memory"\n' + benchmarks})
+    kprof("gate", "HEAD")
+    page.browser.get(pathlib.Path("kprof-gate/diff.html").resolve().as_uri())
+    assert [link.text for link in page.all("#benchmarks a")] == ["plain", MARKUP_NAME] and page.all("img") == []
+    page.requests()
+    page.all("#benchmarks a")[1].click()
+    assert page.text("h1").startswith("Unchanged: no difference in peak memory") and page.all("#benchmarks") == []
 
 
 def test_the_diff_page_shows_the_verdict_and_both_sides(page: Page, split: pathlib.Path) -> None:

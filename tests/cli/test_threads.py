@@ -37,6 +37,11 @@ def test_diff_reads_its_sides_at_once(trace):
     assert "Unchanged" in kprof("diff", trace, trace).stdout
 
 
+def test_diff_records_both_sides_at_once_and_reads_between_rounds(split):
+    result = kprof("diff", "--run", "--together", "--max-time", 3, f"{split} 0.05", f"{split} 0.05", status=None)
+    assert result.returncode in (0, 1) and "together on one CPU" in result.stdout and "Sanitizer" not in result.stderr
+
+
 def test_one_file_that_serves_two_paths_is_unwound_on_several_threads():
     for name in ["first", "second"]:
         shutil.copy(PYTHON[0], name)

@@ -65,7 +65,7 @@ const Counts& typical() {
     return costs;
 }
 
-/// Draws without replacement from the runs in a file that tests/bench/calibrate.py made.
+/// Draws without replacement from the runs in a file that tests/bench/save_counts.py made.
 Rates recorded(const std::string& file, const std::string& new_variant) {
     const std::string text = read_file(test::test_file("diff/" + file)).value();
     std::map<std::string, std::vector<Counts>, std::less<>> variants;

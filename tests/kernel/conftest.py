@@ -9,6 +9,7 @@ import warnings
 import pytest
 
 from harness import KPROF, ROOT, build, run
+from pythons import FOLDER, SHARES, WAYS
 
 HERE = ROOT / "tests/kernel"
 SERIES = ["6.1", "6.12"]
@@ -92,3 +93,15 @@ def accounts(request, tmp_path_factory):
     build_modules(guest.series, guest / "built", 1)
     build("tree.c", guest / "tree", "-static")
     return guest.play("accounts", "--cpus", 2)
+
+
+@pytest.fixture(scope="session", params=SERIES)
+def pythons(request, tmp_path_factory):
+    guest = Guest(tmp_path_factory.mktemp("pythons"), request.param)
+    for script in [SHARES, WAYS]:
+        shutil.copy(script, guest.folder)
+    newer = FOLDER / "3.14"
+    if not newer.exists():
+        return guest.play("python")
+    (guest / "newer").symlink_to(newer / "bin/python3")
+    return guest.play("python", "--ro", newer)

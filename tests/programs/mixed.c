@@ -43,21 +43,21 @@ KEEP void copies(long turns) {
 }
 
 int main(int count, char** arguments) {
-    long scale[3] = {100, 100, 100};
-    for (int i = 1; i < count && i <= 3; ++i) scale[i - 1] = strtol(arguments[i], NULL, 10);
+    double scale[3] = {100, 100, 100};
+    for (int i = 1; i < count && i <= 3; ++i) scale[i - 1] = strtod(arguments[i], NULL);
     for (uint32_t i = 0; i < cells; ++i) links[i] = (i * 1664525U + 1013904222U) % cells;
-    const long turns = unit * scale[2] / 100;
+    const double turns = unit * scale[2] / 100;
     for (int round = 0; round < rounds; ++round) {
-        largest(turns * 24 * scale[1]);
-        tenth(turns * 10 * scale[0]);
-        shifts(turns * 1200);
-        squares(turns * 1000);
-        divides(turns * 200);
-        small(turns * 200);
-        chases(turns * 70);
-        floats(turns * 200);
-        parent(turns * 600);
-        copies(turns / 2);
+        largest((long)(turns * 24 * scale[1]));
+        tenth((long)(turns * 10 * scale[0]));
+        shifts((long)(turns * 1200));
+        squares((long)(turns * 1000));
+        divides((long)(turns * 200));
+        small((long)(turns * 200));
+        chases((long)(turns * 70));
+        floats((long)(turns * 200));
+        parent((long)(turns * 600));
+        copies((long)(turns / 2));
     }
     return 0;
 }

@@ -3,8 +3,10 @@ import collections
 import json
 import os
 import pathlib
+import re
 import subprocess
 import textwrap
+import time
 
 import pytest
 
@@ -95,3 +97,30 @@ def assert_reached(leaves, *path, least=90, arguments=()):
 def remove_perf_maps(*arguments):
     for pid in sums(report("-s", "pid", *arguments), "pid"):
         pathlib.Path(f"/tmp/perf-{pid}.map").unlink(missing_ok=True)
+
+
+def wait_until(holds, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not holds():
+        assert time.monotonic() < deadline, "it never came to hold"
+        time.sleep(0.001)
+
+
+def processes_with(word):
+    """The pids of those that have this in their command line."""
+    return run("pgrep", "-f", re.escape(word), status=None).stdout.split()
+
+
+def git(*arguments, **options):
+    settings = ["user.name=test", "user.email=test@example.org", "protocol.file.allow=always", "commit.gpgsign=false"]
+    return run("git", *(word for each in settings for word in ["-c", each]), *arguments, **options).stdout.strip()
+
+
+def commit(files, message="A change", folder="."):
+    """Writes the files, commits everything, and returns the commit's id."""
+    for name, text in files.items():
+        pathlib.Path(folder, name).parent.mkdir(parents=True, exist_ok=True)
+        pathlib.Path(folder, name).write_text(text)
+    git("add", "-A", cwd=folder)
+    git("commit", "-q", "--allow-empty", "-m", message, cwd=folder)
+    return git("rev-parse", "HEAD", cwd=folder)

@@ -65,6 +65,9 @@ Profile random_profile(std::mt19937_64& random, size_t samples, bool with_calls)
         .origins = {{"", "", {{"host", "example"}}}},
         .losses = {1, 2, 3, 4, 5, 6}};
     profile.runs.front().account = {70, 61, 9, {1, 2, 0, 6}, {{Gap::privileged, 12, "su"}}};
+    profile.runs.front().peak_memory = 4096;
+    profile.runs.back().manner = Run::Manner::together;
+    profile.runs.back().is_open_ended = profile.runs.back().lacks_waits = profile.runs.front().peak_is_bound = true;
     profile.warnings.add("a warning", "its remedy");
     Interner interner(profile);
     interner.image({.name = "app",
@@ -99,6 +102,7 @@ Profile random_profile(std::mt19937_64& random, size_t samples, bool with_calls)
         profile.samples.push_back(sample);
         profile.events[sample.event].samples += sample.count;
         profile.events[sample.event].weight += sample.weight;
+        if (sample.event == 0) profile.events[0].squared_weight += sample.weight * sample.weight / sample.count;
         if (below(10) != 0 || !with_calls) continue;
         profile.samples.push_back({2, 0, thread, no_cpu, stack, sample.time, 5, 5});
         profile.events[2].samples = profile.events[2].weight += 5;

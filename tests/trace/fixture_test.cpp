@@ -1,4 +1,5 @@
 #include "base/output_file.hpp"
+#include "profile/interner.hpp"
 #include "support/catch.hpp"
 #include "support/helpers.hpp"
 #include "trace/writer.hpp"
@@ -13,6 +14,14 @@ TEST_CASE("write a fixture", "[.fixture]") {
     profile.samples.front().count = 2.5;
     profile.events.push_back({.name = "blocked", .unit = "nanoseconds", .kind = EventKind::waiting});
     const Sample wait{.event = 3, .stack = profile.samples.front().stack, .time = 1000, .weight = 5e6};
+    profile.losses.python_frames = 7;
+    Interner interner(profile);
+    const ImageId script = interner.image({.name = "app.py", .path = "/app.py", .kind = ImageKind::python});
+    const FrameId hosted = interner.frame({.function = interner.function(script, "Shop.sell", 10),
+                                           .file = interner.source_file("/app.py"),
+                                           .line = 12,
+                                           .host = profile.leaf(wait.stack)});
+    profile.samples.push_back({.stack = interner.stack(wait.stack, hosted), .weight = 1e6});
     const std::string path =
         test::test_file(fmt::format("trace/fixtures/{}.{}-generated.kprof", major_version, minor_version));
     REQUIRE(!open_regular(path));

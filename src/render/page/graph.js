@@ -6,7 +6,8 @@ const NARROWEST = 1.5;
 const LABEL_PADDING = 4;
 /** Rows are laid out this far below the view, so that a very deep stack costs nothing until it is scrolled to. */
 const ROWS_AHEAD = 200;
-const COLOURS = ["ink", "faint", "user", "kernel", "module", "unknown", "narrow", "match", "same", "slower", "faster"];
+const COLOURS = ["ink", "faint", "python", "user", "kernel", "module", "unknown", "narrow", "match", "same", "slower",
+    "faster"];
 
 /** Draws a FrameTree from the top down, and lets the reader move about in it. */
 class Graph {

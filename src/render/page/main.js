@@ -46,6 +46,7 @@ class Page {
     constructor(data) {
         Object.assign(this, {events: data.events, isDiff: data.isDiff, stacks: new Stacks(data), picked: null});
         document.body.classList.toggle("diff", this.isDiff);
+        byId("python-swatch").hidden = !this.stacks.functions.some(({kind}) => kind === "python");
         this.graph = new Graph(byId("graph"), this.isDiff, this);
         const [figures, order] = this.isDiff ? [this.diffFigures(), "Self change"] : [this.profileFigures(), "Self"];
         this.table = new FunctionTable(byId("functions"), byId("more"), figures, order, () => this.markRows());
