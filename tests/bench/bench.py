@@ -25,6 +25,11 @@ def kprof_record(output, rate=RATE):
     return [KPROF, "record", "-q", "-e", "cpu-clock", "-F", rate, "-o", output]
 
 
+def native_record(output):
+    """perf has no Python frames to pay for."""
+    return [*kprof_record(output), "--no-python"]
+
+
 def perf_record(output, *flags):
     return [
         "perf",
@@ -124,7 +129,7 @@ def bench_workload(name, command, options):
     command = repeated(command, options.samples)
     ours, theirs = in_turn(
         options.recordings,
-        lambda: recorder_cost(kprof_record("trace"), command, "trace"),
+        lambda: recorder_cost(native_record("trace"), command, "trace"),
         lambda: recorder_cost(perf_record("packed", "-z"), command, "packed"),
     )
     result = ours[-1][2]
