@@ -13,6 +13,7 @@ declare -A revision=([old]=$1 [new]=$2)
 build=$3 benchmark=$4
 shift 4
 
+rm -f kprof-gate/{comment.md,junit.xml,diff.html,old.kprof,new.kprof}
 trees=$(mktemp -d)
 trap 'rm -rf "$trees"' EXIT
 for side in old new; do
@@ -29,8 +30,8 @@ kprof diff --run --save kprof-gate "$@" "cd '$trees/old' && $benchmark" "cd '$tr
 options=()
 while (($#)); do
     case $1 in
-        --repeat | --warmup | --freq | -F) shift ;;
-        --repeat=* | --warmup=* | --freq=* | -F*) ;;
+        --repeat | --warmup | --freq | -F | --max-time | --timeout) shift ;;
+        --repeat=* | --warmup=* | --freq=* | -F* | --max-time=* | --timeout=* | --together) ;;
         *) options+=("$1") ;;
     esac
     shift
