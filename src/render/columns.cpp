@@ -22,14 +22,14 @@ void ColumnLayout::measure(std::span<const Cell> cells) {
 }
 
 void ColumnLayout::settle() {
-    // Numbers are never cut. Of the names, the last column's matter most, so it counts as half as wide.
+    // Numbers and verdicts are never cut. Of the names, the last column's matter most, so it counts as half as wide.
     size_t total = std::accumulate(widths_.begin(), widths_.end(), gap * (widths_.size() - 1));
     for (; style_.width != 0 && total > style_.width; --total) {
         size_t widest = widths_.size();
         size_t most = 0;
         for (size_t i = 0; i < widths_.size(); ++i) {
             const size_t claim = i + 1 == widths_.size() ? widths_[i] / 2 : widths_[i];
-            if (aligns_[i] == Align::right || widths_[i] <= narrowest_name || claim <= most) continue;
+            if (aligns_[i] != Align::left || widths_[i] <= narrowest_name || claim <= most) continue;
             widest = i;
             most = claim;
         }
@@ -45,7 +45,7 @@ std::string ColumnLayout::line(std::span<const Cell> cells) const {
         const size_t padding = widths_[i] - display_width(content);
         if (aligns_[i] == Align::right) text.append(padding, ' ');
         text += style_.paint(content, cells[i].ink);
-        if (i + 1 < cells.size()) text.append(gap + (aligns_[i] == Align::left ? padding : 0), ' ');
+        if (i + 1 < cells.size()) text.append(gap + (aligns_[i] == Align::right ? 0 : padding), ' ');
     }
     text.erase(text.find_last_not_of(' ') + 1);
     return text;

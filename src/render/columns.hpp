@@ -11,7 +11,8 @@ namespace kprof::render {
 /// Lines cells up in columns, once it has measured them all. Their text must be printable.
 class ColumnLayout {
 public:
-    enum class Align { left, right };
+    /// Only `left` is ever cut.
+    enum class Align { left, left_whole, right };
     struct Cell {
         Cell(std::string content, Ink colour = Ink::plain)
             : text(std::move(content)), ink(colour) {}  // NOLINT(google-explicit-constructor)

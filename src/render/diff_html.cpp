@@ -85,9 +85,8 @@ std::string benchmark_table(const diff::Suite& suite) {
     for (const diff::Suite::Benchmark& benchmark : suite.benchmarks) {
         table += fmt::format(R"(<tr><td class="{0}">{0})", name_of(benchmark.comparison.verdict));
         for (const DiffSummary::Figure& figure : summarise(benchmark.comparison).figures) {
-            table += fmt::format(
-                R"(<td class="number {}">{})", figure.is_judged ? name_of(figure.verdict) : "",
-                escape_markup(fmt::format("{} → {}, {}", figure.before, figure.after, figure.brief_change)));
+            table += fmt::format(R"(<td class="number {}">{})", figure.is_judged ? name_of(figure.verdict) : "",
+                                 escape_markup(fmt::format("{} → {}, {}", figure.before, figure.after, figure.cell())));
         }
         table += fmt::format("<td class=\"name\"><a href=\"{}/diff.html\">{}</a>\n", escape_markup(benchmark.folder),
                              escape_markup(benchmark.name));

@@ -49,10 +49,9 @@ std::string markdown_line(const diff::Suite::Benchmark& benchmark, const DiffSum
                                    stressed_if(benchmark.fails(), std::string(name_of(benchmark.comparison.verdict))));
     for (const DiffSummary::Figure& figure : summary.figures) {
         const bool has_changed = figure.verdict != Verdict::unchanged;
-        line += fmt::format(" {}{} ({}) |", has_changed ? escape_markdown(figure.before) + " → " : "",
-                            escape_markdown(figure.after),
-                            stressed_if(figure.is_judged && figure.verdict == Verdict::regression,
-                                        escape_markdown(figure.brief_change)));
+        line += fmt::format(
+            " {}{} ({}) |", has_changed ? escape_markdown(figure.before) + " → " : "", escape_markdown(figure.after),
+            stressed_if(figure.is_judged && figure.verdict == Verdict::regression, escape_markdown(figure.cell())));
     }
     return line + '\n';
 }

@@ -111,7 +111,6 @@ void describe_figure(DiffSummary& summary, size_t position, DiffSummary::Figure 
         figure.brief_change = is_known ? figure.change : "too small";
         if (is_known && figure.verdict != Verdict::regression && figure.verdict != Verdict::improvement)
             figure.brief_change += describe_noise(*change);
-        if (!figure.is_judged && figure.verdict != Verdict::unchanged) figure.brief_change += ", not judged";
         summary.facts.push_back(fmt::format("{}: {} → {}, {}{}", title, figure.before, figure.after,
                                             is_known ? with_interval(*change, unit) : figure.change,
                                             figure.is_judged || position == 0 ? "" : "; not judged"));

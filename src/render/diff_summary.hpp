@@ -41,6 +41,12 @@ struct DiffSummary {
         std::string before, after, change;
         /// For a cell of a table: the change with its noise, unless it has a verdict.
         std::string brief_change;
+
+        /// It would be taken for part of the verdict, unless something says that it isn't.
+        [[nodiscard]] bool needs_caveat() const { return !is_judged && verdict != diff::Verdict::unchanged; }
+        [[nodiscard]] std::string cell(const char* caveat = ", not judged") const {
+            return brief_change + (needs_caveat() ? caveat : "");
+        }
     };
 
     /// It starts with the verdict.

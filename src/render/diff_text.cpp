@@ -25,7 +25,7 @@ std::string rows_text(const std::vector<DiffSummary::Row>& rows, const Style& st
         (style.width == 0 || style.width >= 100) &&
         std::any_of(rows.begin(), rows.end(), [](const DiffSummary::Row& row) { return !row.interval.empty(); });
     Columns columns(style);
-    columns.add_column("Verdict", Align::left);
+    columns.add_column("Verdict", Align::left_whole);
     for (const char* title : {"Old", "New", "Change"}) columns.add_column(title, Align::right);
     if (with_intervals) columns.add_column("95% interval", Align::right);
     for (const char* title : {"Image", "Function"}) columns.add_column(title, Align::left);
@@ -62,17 +62,20 @@ std::string suite_text(const diff::Suite& suite, const Style& style) {
     for (const std::string& fact : facts_of(suite)) text += style.wrap(fact);
     const bool is_narrow = style.width != 0 && style.width < 120;
     Columns overview(style);
-    overview.add_column("Verdict", Columns::Align::left);
+    overview.add_column("Verdict", Columns::Align::left_whole);
     for (const std::string& title : titles_of_figures(suite)) overview.add_column(title, Columns::Align::right);
     overview.add_column("Benchmark", Columns::Align::left);
     std::string details;
+    bool has_caveat = false;
     for (const diff::Suite::Benchmark& benchmark : suite.benchmarks) {
         DiffSummary summary = summarise(benchmark.comparison);
         const Verdict verdict = benchmark.comparison.verdict;
         std::vector<Columns::Cell> cells{{std::string(name_of(verdict)), ink_for(verdict)}};
-        for (const DiffSummary::Figure& figure : summary.figures)
-            cells.emplace_back((is_narrow ? "" : figure.after + ' ') + figure.brief_change,
+        for (const DiffSummary::Figure& figure : summary.figures) {
+            cells.emplace_back((is_narrow ? "" : figure.after + ' ') + figure.cell("*"),
                                figure.is_judged ? ink_for(figure.verdict) : Ink::plain);
+            has_caveat |= figure.needs_caveat();
+        }
         cells.emplace_back(benchmark.name);
         overview.add_row(std::move(cells));
 
@@ -82,7 +85,7 @@ std::string suite_text(const diff::Suite& suite, const Style& style) {
         for (const std::string& fact : summary.facts) details += style.wrap(fact);
         details += (summary.rows.empty() ? "" : rows_text(summary.rows, style)) + notes_text(summary.notes, style);
     }
-    return text + '\n' + overview.finish() + details;
+    return text + '\n' + overview.finish() + (has_caveat ? "* not judged\n" : "") + details;
 }
 
 }  // namespace kprof::render

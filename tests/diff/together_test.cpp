@@ -1,6 +1,10 @@
+#include <sstream>
+
+#include "base/unicode.hpp"
 #include "diff/claims.hpp"
 #include "diff/comparison.hpp"
 #include "profile/tally.hpp"
+#include "render/diff.hpp"
 #include "support/catch.hpp"
 #include "support/helpers.hpp"
 
@@ -169,6 +173,27 @@ TEST_CASE("a sleep no longer than the machine's noise is caught, but only if ela
 TEST_CASE("memory counts from its threshold") {
     CHECK(share_of_simulations({.memory = 1.12}, {.judged = {false, false, true}}, 3, has_regressed) == 1);
     CHECK(share_of_simulations({.memory = 1.08}, {.judged = {false, false, true}}, 3, has_regressed) == 0);
+}
+
+TEST_CASE("a terminal's width cuts no verdict, however wide the figures beside it are") {
+    std::mt19937_64 random(7);
+    Simulation simulation(random, {.together = 1.5, .alone = 1.5, .first_function = 3, .sleep = 3, .memory = 3});
+    simulation.add_rounds(Run::Manner::together, 10);
+    simulation.add_rounds(Run::Manner::alone, 5);
+    const Suite suite{
+        .benchmarks = {{.name = "by cost", .comparison = simulation.judge({})},
+                       {.name = "by memory", .comparison = simulation.judge({.judged = {false, false, true}})}}};
+    for (const size_t width : {40U, 60U, 80U, 120U}) {
+        const std::string screen = render::suite_text(suite, {.width = width});
+        CAPTURE(screen);
+        CHECK(screen.find("\n* not judged\n") != std::string::npos);
+        std::istringstream lines(screen);
+        for (std::string line; std::getline(lines, line);) {
+            if (line.starts_with("regr")) CHECK(line.starts_with("regression  "));
+            if (width >= 80) CHECK(display_width(line) <= width);
+        }
+        if (width >= 80) CHECK(screen.find("  by memory\n* not judged") != std::string::npos);
+    }
 }
 
 TEST_CASE("one wild pair doesn't hide what nine others agree on") {
