@@ -17,6 +17,13 @@ EMULATOR_FAILED = 123
 Step = collections.namedtuple("Step", "status out err")
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if {"isolation", "accounts"} & set(item.fixturenames):
+            item.add_marker("two_cpus")
+
+
 @functools.cache
 def kernel_files(series):
     listing = run(HERE / "guest", "paths", "--series", series, "--headers", timeout=1200).stdout
