@@ -35,13 +35,14 @@ InputFile::InputFile(const std::string& path)
     if (S_ISCHR(status.st_mode) || S_ISBLK(status.st_mode)) fail("{} is a device; name a file or a pipe", path);
     // Files of procfs claim to be empty.
     if (!S_ISREG(status.st_mode) || status.st_size == 0) file_ = spool(file_, path);
+    // Before the size, or a longer file written between the two would pass for this one having grown.
+    constexpr size_t telling_bytes = 4096;
+    start_ = read_at(file_, 0, telling_bytes);
     status_ = file_.status();
     if (status_.st_size == 0) return;
     mapping_ = Mapping::create(file_, static_cast<size_t>(status_.st_size), PROT_READ, MAP_PRIVATE);
     if (!mapping_ && errno == ENOMEM) throw std::bad_alloc();
     if (!mapping_) fail("cannot read {}: {}", path, describe_errno());
-    constexpr size_t telling_bytes = 4096;
-    start_ = bytes().substr(0, telling_bytes);
 }
 
 void InputFile::require_unchanged() const {

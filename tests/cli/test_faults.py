@@ -11,7 +11,7 @@ import time
 
 import pytest
 
-from harness import KPROF, SQLITE, info, kprof, needs_root, record, report, run, wait_until
+from harness import KPROF, SQLITE, compile_text, info, kprof, needs_root, record, report, run, wait_until
 
 
 def start(*arguments, **options):
@@ -37,6 +37,25 @@ def test_input_that_changes_while_it_is_read_is_an_error(rewritten):
     process.send_signal(signal.SIGCONT)
     said = process.communicate()[1]
     assert process.returncode == 2 and path.name in said and "while it was being read" in said
+
+
+def test_input_that_is_rewritten_just_as_it_is_mapped_is_an_error():
+    hook = compile_text("hook.so", """
+        #include <stdio.h>
+        #include <sys/mman.h>
+        #include <sys/syscall.h>
+        #include <unistd.h>
+        void *mmap64(void *at, size_t size, int protection, int flags, int file, off_t offset) {
+            if (file >= 0 && size == sizeof "app;old 1") {
+                FILE *input = fopen("stacks.folded", "w");
+                fputs("app;new 1\\napp;new 2\\n", input);
+                fclose(input);
+            }
+            return (void *)syscall(SYS_mmap, at, size, protection, flags, file, offset);
+        }""", "-shared", "-fPIC")
+    pathlib.Path("stacks.folded").write_text("app;old 1\n")
+    said = kprof("report", "stacks.folded", status=2, env={**os.environ, "LD_PRELOAD": str(hook)}).stderr
+    assert "changed while it was being read" in said
 
 
 def test_program_that_shrinks_while_it_is_read_is_an_error(split):
