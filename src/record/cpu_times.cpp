@@ -45,7 +45,7 @@ std::optional<ProcessTimes> read_times(const std::string& path, i32 id, Subject 
     const u64 since_start = read_clock(CLOCK_BOOTTIME) - number(start) * clock_tick();
     return ProcessTimes{.pid = id,
                         .name = text.substr(opening + 1, closing - opening - 1),
-                        .is_running = fields[state] == "R",
+                        .is_busy = contains("RD", fields[state]),
                         .is_blocked = contains("SDITt", fields[state]),
                         .main_thread_is_exiting = (number(flags) & exiting_flag) != 0,
                         .threads = number(threads),

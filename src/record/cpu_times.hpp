@@ -30,7 +30,8 @@ u64 clock_tick();
 struct ProcessTimes {
     i32 pid = 0;
     std::string name;
-    bool is_running = false;
+    /// Running, or in a wait that the kernel expects to be short, such as for the disk.
+    bool is_busy = false;
     bool is_blocked = false;
     bool main_thread_is_exiting = false;
     u64 threads = 0;

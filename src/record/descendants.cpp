@@ -75,7 +75,7 @@ std::vector<Account::Party> Descendants::survivors() {
     constexpr u64 time_to_tidy_up = 50 * millisecond;
     std::vector<ProcessTimes> left = unreaped();
     for (const u64 deadline = monotonic_time() + second;
-         std::any_of(left.begin(), left.end(), std::mem_fn(&ProcessTimes::is_running)) &&
+         std::any_of(left.begin(), left.end(), std::mem_fn(&ProcessTimes::is_busy)) &&
          usage().time < whole + time_to_tidy_up && monotonic_time() < deadline;
          left = unreaped()) {
         poll(nullptr, 0, 5);
@@ -90,7 +90,7 @@ std::vector<Account::Party> Descendants::survivors() {
     const bool only_launched = whole < 50 * millisecond;
     std::vector<Account::Party> parties;
     for (const ProcessTimes& process : left) {
-        const bool is_at_work = only_launched || process.is_running || process.time >= whole / 10;
+        const bool is_at_work = only_launched || process.is_busy || process.time >= whole / 10;
         parties.push_back({is_at_work ? Gap::outliving : Gap::left_asleep, process.pid, process.name});
     }
     return parties;

@@ -186,6 +186,21 @@ def test_helpers_that_end_with_the_command_get_no_warning():
     assert "the command left" not in record("/usr/bin/python3", "-c", script).stderr
 
 
+def test_a_helper_that_waits_for_the_disk_as_it_ends_gets_no_warning():
+    # The parent of a vfork is in the same state as a process that waits for the disk.
+    helper = compile_text("helper", """
+        #include <unistd.h>
+        int main(void) {
+            int ends[2];
+            char nothing;
+            if (pipe(ends) != 0 || fork() != 0) return 0;
+            close(ends[1]);
+            if (read(ends[0], &nothing, 1) == 0 && vfork() == 0) usleep(100000);
+            _exit(0);
+        }""")
+    assert "the command left" not in record(helper).stderr
+
+
 def test_orphans_of_an_earlier_runs_daemon_are_not_charged_to_a_later_run(tree):
     daemon = f"for i in $(seq 15); do ({tree} /dev/null s30000 &); sleep 0.05; done"
     record("sh", "-c", f"mkdir once 2>/dev/null && {{ ({daemon}) & exit 0; }}; {tree} ledger s100000z500000",
