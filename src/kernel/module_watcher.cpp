@@ -46,6 +46,8 @@ void ModuleWatcher::reconcile(u64 before) {
         lifetime.gone = same == present.end();
         if (lifetime.gone) continue;
         if (same->loading) lifetime.last_seen_loading = before;
+        // The folder of notes appears before its files.
+        if (lifetime.module.loading && lifetime.module.build_id.empty()) inspect_module(lifetime.module, roots_);
         lifetime.module.loading = same->loading;
         present.erase(same);
     }
@@ -62,6 +64,7 @@ void ModuleWatcher::update(std::vector<ModuleLifetime>& lifetimes) {
     poll();
     const std::lock_guard lock(mutex_);
     for (size_t i = 0; i < lifetimes.size(); ++i) {
+        lifetimes[i].module.build_id = lifetimes_[i].module.build_id;
         lifetimes[i].last_seen = lifetimes_[i].last_seen;
         lifetimes[i].last_seen_loading = lifetimes_[i].last_seen_loading;
         lifetimes[i].gone = lifetimes_[i].gone;

@@ -1,7 +1,10 @@
 #include "kernel/kallsyms.hpp"
 
+#include <filesystem>
+
 #include "base/text.hpp"
 #include "kernel/identity.hpp"
+#include "kernel/module_watcher.hpp"
 #include "kernel/modules.hpp"
 #include "kernel/slide.hpp"
 #include "support/catch.hpp"
@@ -98,6 +101,24 @@ TEST_CASE("without a build-id kernels are compared by their version strings") {
 TEST_CASE("a module has one name however it is spelled") {
     CHECK(module_image_name("/lib/modules/6.1/dm-crypt.ko.xz") == "dm_crypt.ko");
     CHECK(module_image_name("[dm_crypt]") == "dm_crypt.ko");
+}
+
+TEST_CASE("a module that is first seen before its notes still gets its build-id") {
+    const test::Scratch root;
+    root.write("proc/modules", "late 4096 0 - Loading 0xffffffffc0000000\n");
+    root.write("sys/module/late/notes/.note.Linux", "");
+    ModuleWatcher watcher({root.path() + "/proc", root.path() + "/sys"});
+    std::vector<ModuleLifetime> lifetimes;
+    watcher.update(lifetimes);
+    REQUIRE(lifetimes.size() == 1);
+    CHECK(lifetimes[0].module.build_id.empty());
+
+    // Moved into place, since the watcher's thread could see half of a write.
+    root.write("note", std::string("\4\0\0\0\4\0\0\0\3\0\0\0GNU\0\x12\x34\x56\x78", 20));
+    std::filesystem::rename(root.path() + "/note", root.path() + "/sys/module/late/notes/.note.gnu.build-id");
+    watcher.update(lifetimes);
+    REQUIRE(lifetimes.size() == 1);
+    CHECK(lifetimes[0].module.build_id == "12345678");
 }
 
 }  // namespace kprof::kernel
