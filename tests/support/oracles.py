@@ -26,6 +26,7 @@ def assert_agrees_with_binutils(function, code, debug=None, section=None):
     assert sum(instruction["samples"] for instruction in sampled) == function["samples"] > 0
     answers = run("addr2line", *only, "-e", debug or code, *[each["address"] for each in sampled]).stdout.splitlines()
     # addr2line 2.40 can take a DWARF 5 file number for its neighbour's, so only the line numbers are compared.
-    agreeing = [answer.split()[0].endswith(f":{each['line']}") for each, answer in zip(sampled, answers)]
+    # It writes "?" for line 0, which is what a compiler gives to code that belongs to no line.
+    agreeing = [answer.split()[0].endswith(f":{each['line'] or '?'}") for each, answer in zip(sampled, answers)]
     assert sum(agreeing) >= 0.95 * len(sampled), list(zip(sampled, answers))
     assert {os.path.basename(each["file"]) for each in sampled} != {"??"}
