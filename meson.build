@@ -4,7 +4,8 @@ project(
   version: '1.1.0',
   license: 'MIT',
   meson_version: '>= 1.0.0',
-  default_options: ['cpp_std=c++20', 'debug=false', 'optimization=2', 'warning_level=2'],
+  # Most of the compiler's time goes to templates that every file repeats, so files are compiled in groups.
+  default_options: ['cpp_std=c++20', 'debug=false', 'optimization=2', 'warning_level=2', 'unity=on', 'unity_size=16'],
 )
 
 cpp = meson.get_compiler('cpp')
@@ -12,6 +13,8 @@ add_project_arguments(
   '-DKPROF_VERSION="@0@"'.format(meson.project_version()),
   '-D_GLIBCXX_ASSERTIONS',
   cpp.get_supported_arguments('-Wconversion', '-Wshadow=local', '-Wnon-virtual-dtor', '-Wno-missing-field-initializers'),
+  # g++ takes a source file in a group for a header.
+  cpp.get_supported_arguments('-Wno-subobject-linkage'),
   language: 'cpp',
 )
 

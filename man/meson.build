@@ -9,6 +9,7 @@ install_man(
   'kprof-list.1',
   'kprof-record.1',
   'kprof-report.1',
+  'kprof-script.1',
   'kprof-session.1',
   'kprof-trace.5',
 )

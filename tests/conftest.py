@@ -21,6 +21,11 @@ def tree(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
+def phases(tmp_path_factory):
+    return build("phases.c", tmp_path_factory.mktemp("phases") / "phases")
+
+
+@pytest.fixture(scope="session")
 def trace(split):
     """A recording of the 60/30/10 program."""
     path = split.with_name("split.kprof")

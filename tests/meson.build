@@ -6,6 +6,7 @@ unit_sources = files(
   'binary/names_test.cpp',
   'collect/collector_test.cpp',
   'collect/losses_test.cpp',
+  'collect/wall_test.cpp',
   'diff/gate_test.cpp',
   'diff/together_test.cpp',
   'events/event_parser_test.cpp',

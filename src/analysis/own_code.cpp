@@ -42,6 +42,11 @@ bool is_startup_code(std::string_view name) {
            is_any(name, {"_start", "start_thread", "clone", "clone3", "__clone", "__clone3", "runtime.goexit"});
 }
 
+bool is_of_c_library(const Image& image) {
+    return image.kind == ImageKind::vdso ||
+           starts_with_any(image.file_name(), {"libc.so", "libc-", "libpthread", "ld-"});
+}
+
 bool is_own_code(const Image& image, std::string_view name) {
     if (image.kind == ImageKind::python) return !image.name.starts_with("<frozen") && !is_installed_with_python(image);
     return !is_installed_with_python(image) && image.space == Space::user && image.kind != ImageKind::vdso &&

@@ -25,6 +25,11 @@ struct Filter {
     Patterns exclude;
     /// Takes frames out of the stacks, and no sample out of the selection.
     Patterns hide;
+
+    [[nodiscard]] bool lets_all_through() const {
+        return comms.empty() && images.empty() && symbols.empty() && pids.empty() && tids.empty() && cpus.empty() &&
+               focus.empty() && exclude.empty();
+    }
 };
 
 /// What to show of a stack that has Python frames.
@@ -35,6 +40,15 @@ enum class Frames {
     native,
     /// A Python function then carries what the interpreter does for it, but not the libraries or the kernel.
     without_interpreter,
+};
+
+/// Where the stack of a wait ends.
+enum class Waits {
+    as_recorded,
+    /// At the innermost function that the user may have written.
+    own,
+    /// At the innermost outside the scheduler.
+    kernel,
 };
 
 /// What must be known of the code beyond its functions' names.
@@ -54,6 +68,9 @@ struct Query {
     std::string event;
     Filter filter;
     std::optional<Window> window;
+    /// For an answer over time: the length of its intervals in microseconds, or 0 for one that suits.
+    std::optional<u64> interval;
+    Waits waits = Waits::as_recorded;
     /// What the answer needs. `detail_to_read` adds what the filter and the window do.
     Detail samples;
     CodeDetail code;

@@ -5,6 +5,8 @@
 #include <span>
 
 #include "analysis/hidden_frames.hpp"
+#include "analysis/wait_causes.hpp"
+#include "analysis/waiters.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "profile/python_stacks.hpp"
@@ -49,12 +51,14 @@ public:
     Selector(const FunctionNames& names, const Query& query)
         : original_(names),
           profile_(names.profile()),
+          query_(query),
           filter_(query.filter),
           frames_(query.code.frames),
           cut_(profile_.cut_stacks()) {
         if (query.window && *query.window != profile_.window) window_ = query.window;
         if (window_ && (profile_.summed || !profile_.has_times))
             fail("the samples have no times, so a stretch of time can't be selected");
+        if (query.interval) axis_ = TimeAxis::of(profile_, query.window.value_or(Window()), *query.interval);
         choose_threads();
         for (const Patterns& patterns : filter_.focus) focus_.push_back(test_for(patterns));
         if (!filter_.exclude.empty()) exclude_ = test_for(filter_.exclude);
@@ -74,8 +78,16 @@ public:
                             .event_id = event,
                             .stack_options = describe_stack_options(filter_, frames_),
                             .hides_frames = storage_->hidden.has_value(),
+                            .waits = profile_.events[event].has_waits() ? query_.waits : Waits::as_recorded,
+                            .axis = axis_,
+                            .window = query_.window.value_or(Window()),
+                            .is_filtered = !filter_.lets_all_through(),
                             .warnings = warnings_,
                             .storage = storage_};
+        if (profile_.events[event].has_waits() && !sample_waits_) {
+            sample_waits_.emplace(profile_);
+            waiters_.emplace(names_left(), query_.waits, interpreter_functions(profile_));
+        }
         double undecided = 0;
         bool has_stacks = false;
         std::vector<Sample> parts;
@@ -166,18 +178,29 @@ private:
                            [&](const StackTest& test) { return test.needs_frames || test.holds(sample); });
     }
 
-    /// `part` is what the window and hiding have left of `whole`.
-    void offer(Selection& selection, const Sample& part, const Sample& whole) {
-        const bool is_cost = part.event == selection.event_id;
-        if (!leaf_passes(images_, part)) return;
-        if (!leaf_passes(symbols_, part)) {
+    /// `left` is what the window and hiding have left of `whole`.
+    void offer(Selection& selection, const Sample& left, const Sample& whole) {
+        const bool is_cost = left.event == selection.event_id;
+        const Event& event = profile_.events[left.event];
+        const WaitCause cause = event.has_waits() ? sample_waits_->cause_of(whole) : WaitCause::none;
+        Sample part = left;
+        if (cause != WaitCause::none && selection.waits != Waits::as_recorded) {
+            part.wait = cause;
+            part.stack = waiters_->part_of(left.stack, cause);
+        }
+        if (!leaf_passes(images_, part) && !leaf_passes(images_, left)) return;
+        if (!leaf_passes(symbols_, part) && !leaf_passes(symbols_, left)) {
             if (is_cost && part.stack < beneath_symbols_.size() && beneath_symbols_[part.stack])
                 selection.beneath_symbols += part.weight;
             return;
         }
-        (is_cost ? selection.samples : selection.calls)
-            .push_back(&part == &whole || part == whole ? &whole : &storage_->samples.emplace_back(part));
+        const auto keep = [&](const Sample& piece) {
+            (is_cost ? selection.samples : selection.calls)
+                .push_back(piece == whole ? &whole : &storage_->samples.emplace_back(piece));
+        };
+        axis_ ? axis_->split(part, event, keep) : keep(part);
         if (!is_cost) return;
+        if (event.has_waits()) selection.by_wait[cause] += part.weight;
         selection.total.add(part);
         selection.negative -= std::min(part.weight, 0.0);
         if (const auto reason = cut_[whole.stack];
@@ -233,11 +256,15 @@ private:
 
     const FunctionNames& original_;
     const Profile& profile_;
+    const Query& query_;
     const Filter& filter_;
     Frames frames_;
     std::vector<std::optional<CutReason>> cut_;
     /// Nothing if reading has applied it already.
     std::optional<Window> window_;
+    std::optional<TimeAxis> axis_;
+    std::optional<SampleWaits> sample_waits_;
+    std::optional<Waiters> waiters_;
     std::vector<bool> threads_;
     std::vector<StackTest> focus_;
     std::optional<StackTest> exclude_;
@@ -311,7 +338,10 @@ EventId choose_event(const Profile& profile, const std::string& name) {
         if (event.is_cost()) known.push_back(event.name);
     }
     if (known.empty()) fail("the profile has no events");
-    fail("the profile has no event '{}'; it has {}", name, join(known, ", "));
+    const std::string advice = name == wall_event || name == runnable_event ? "; `kprof record --wall` records it"
+                               : name == "off-cpu"                          ? "; `kprof record --off-cpu` records it"
+                                                                            : "";
+    fail("the profile has no event '{}'; it has {}{}", name, join(known, ", "), advice);
 }
 
 }  // namespace kprof::analysis

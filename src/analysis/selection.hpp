@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "analysis/query.hpp"
+#include "analysis/time_axis.hpp"
 
 namespace kprof::analysis {
 
@@ -49,6 +50,15 @@ struct Selection {
     bool hides_frames = false;
     /// --frames wasn't given, and would move much of the cost.
     bool is_much_beneath_python = false;
+    /// For an event that has waits: its weight by what was waited for.
+    std::map<WaitCause, double> by_wait;
+    /// Unless this is `as_recorded`, the samples of waits have their cause and a shorter stack.
+    Waits waits = Waits::as_recorded;
+    /// Only for a query with an interval. No sample then lasts from one into the next.
+    std::optional<TimeAxis> axis;
+    Window window;
+    /// Some were left out for their thread, CPU or code.
+    bool is_filtered = false;
     /// Patterns that match nothing, and whatever else the query couldn't serve.
     Diagnostics warnings;
     std::shared_ptr<const Storage> storage;

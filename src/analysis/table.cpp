@@ -12,8 +12,8 @@
 namespace kprof::analysis {
 namespace {
 
-constexpr std::array<std::string_view, 10> key_names{"comm",  "pid",    "tid",     "cpu",     "space",
-                                                     "image", "symbol", "srcline", "address", "application"};
+constexpr std::array<std::string_view, 12> key_names{"comm",   "pid",     "tid",     "cpu",  "space", "image",
+                                                     "symbol", "srcline", "address", "time", "wait",  "application"};
 constexpr u32 unassigned = ~u32{0};
 
 /// Calls `visit` with each frame of the stack that can have a row, innermost first.
@@ -31,9 +31,10 @@ void for_each_frame(const Profile& profile, StackId whole, const Visit& visit) {
 /// once for each frame and thread.
 class Table::Grouper {
 public:
-    Grouper(const FunctionNames& names, const std::vector<SortKey>& keys)
-        : names_(names),
-          profile_(names.profile()),
+    Grouper(const Selection& selection, const std::vector<SortKey>& keys)
+        : names_(selection.names),
+          profile_(selection.profile()),
+          axis_(selection.axis.value_or(TimeAxis())),
           frame_groups_(profile_.frames.size(), unassigned),
           function_groups_(profile_.functions.size(), unassigned),
           thread_groups_(profile_.threads.size(), unassigned) {
@@ -44,15 +45,21 @@ public:
     }
 
     u32 group_of(const Sample& sample, FrameId frame) {
-        return number(groups_,
-                      {pack(frame_group(frame), thread_group(sample.thread)), uses(SortKey::cpu) ? sample.cpu : 0});
+        const u32 moment = interval_of(sample) << 8 | if_used(SortKey::wait, static_cast<u32>(sample.wait));
+        return number(groups_, {pack(frame_group(frame), thread_group(sample.thread)),
+                                pack(moment, if_used(SortKey::cpu, sample.cpu))});
     }
 
     /// While the rows are still in the order of their groups.
     Row& row_for(const Sample& sample, FrameId frame, std::vector<Row>& rows) {
         const u32 group = group_of(sample, frame);
         if (group == rows.size())
-            rows.push_back({.thread = sample.thread, .cpu = sample.cpu, .frame = frame, .group = group});
+            rows.push_back({.thread = sample.thread,
+                            .cpu = sample.cpu,
+                            .frame = frame,
+                            .wait = sample.wait,
+                            .interval = interval_of(sample),
+                            .group = group});
         return rows[group];
     }
 
@@ -62,6 +69,10 @@ private:
     template <typename Value>
     [[nodiscard]] Value if_used(SortKey key, Value value) const {
         return uses(key) ? value : Value();
+    }
+
+    [[nodiscard]] u32 interval_of(const Sample& sample) const {
+        return uses(SortKey::time) ? static_cast<u32>(axis_.position(sample.time)) : 0;
     }
 
     u32 frame_group(FrameId id) {
@@ -96,6 +107,7 @@ private:
 
     const FunctionNames& names_;
     const Profile& profile_;
+    TimeAxis axis_;
     unsigned used_ = 0;
     std::vector<u32> image_groups_, frame_groups_, function_groups_, thread_groups_;
     WordPairMap<u32> functions_, lines_, addresses_;
@@ -129,7 +141,7 @@ Table::Table(const Selection& selection, std::vector<SortKey> keys, bool inclusi
     : selection_(selection),
       keys_(std::move(keys)),
       inclusive_(inclusive),
-      grouper_(std::make_unique<Grouper>(selection.names, keys_)) {
+      grouper_(std::make_unique<Grouper>(selection, keys_)) {
     const Profile& profile = selection.profile();
     for (const Sample* sample : selection.samples) {
         Row& row = grouper_->row_for(*sample, profile.leaf(sample->stack), rows_);
@@ -214,8 +226,9 @@ void Table::sort_rows() {
         return std::tuple(text(SortKey::symbol, function.name),
                           text(SortKey::image, profile.images[function.image].name), text(SortKey::comm, thread.comm),
                           uses(SortKey::symbol) ? function.start : 0, uses(SortKey::pid) ? thread.pid : 0,
-                          uses(SortKey::tid) ? thread.tid : 0, uses(SortKey::cpu) ? row.cpu : 0,
-                          profile.frames[row.frame].line, profile.frames[row.frame].address);
+                          uses(SortKey::tid) ? thread.tid : 0, uses(SortKey::cpu) ? row.cpu : 0, row.interval,
+                          uses(SortKey::wait) ? row.wait : WaitCause::none, profile.frames[row.frame].line,
+                          profile.frames[row.frame].address);
     };
     std::sort(rows_.begin(), rows_.end(), [&](const Row& a, const Row& b) {
         const auto size = [](const Row& row) { return std::tuple(row.total.size(), row.self.size(), row.calls); };
@@ -225,6 +238,11 @@ void Table::sort_rows() {
             uses(SortKey::symbol) ? profile.function_of(a.frame).name.compare(profile.function_of(b.frame).name) : 0;
         return by_name != 0 ? by_name < 0 : rank(a) < rank(b);
     });
+}
+
+void Table::order_by_time(size_t rows) {
+    std::stable_sort(rows_.begin(), rows_.begin() + static_cast<ptrdiff_t>(rows),
+                     [](const Row& a, const Row& b) { return a.interval < b.interval; });
 }
 
 std::string source_line(const Profile& profile, const Frame& frame) {
@@ -255,6 +273,10 @@ std::string Table::cell(const Row& row, SortKey key, bool brief) const {
             return brief ? selection_.names.brief(frame.function) : selection_.names.full(frame.function);
         case SortKey::srcline:
             return source_line(profile, frame);
+        case SortKey::time:
+            return fmt::format("{:.6f}", in_seconds(selection_.axis.value_or(TimeAxis()).start(row.interval)));
+        case SortKey::wait:
+            return brief && row.wait == WaitCause::none ? "" : std::string(text_of(row.wait).key);
         case SortKey::address:
             return frame.address == no_address ? std::string(unknown_name) : fmt::format("{:#x}", frame.address);
     }

@@ -9,7 +9,7 @@
 
 namespace kprof::analysis {
 
-enum class SortKey { comm, pid, tid, cpu, space, image, symbol, srcline, address, application };
+enum class SortKey { comm, pid, tid, cpu, space, image, symbol, srcline, address, time, wait, application };
 
 /// Those that can be asked for.
 std::vector<std::string> sort_key_names();
@@ -22,6 +22,9 @@ struct Row {
     ThreadId thread = 0;
     u32 cpu = no_cpu;
     FrameId frame = 0;
+    WaitCause wait = WaitCause::none;
+    /// A position on the selection's axis.
+    u32 interval = 0;
 
     Amount self;
     /// Samples with this row anywhere in their stack, each counted once. Only if asked for.
@@ -54,6 +57,9 @@ public:
     [[nodiscard]] std::string cell(const Row& row, SortKey key, bool brief = false) const;
     /// How many of the first rows have at least that share.
     [[nodiscard]] size_t count_above(double percent) const;
+
+    /// If time is a key, puts that many of the first rows in its order.
+    void order_by_time(size_t rows);
 
     /// Whether each row lies within one function.
     [[nodiscard]] bool has_rows_of_functions() const;

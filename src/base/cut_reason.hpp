@@ -22,6 +22,8 @@ enum class CutReason : u8 {
     earlier_wait,
     python_depth,
     python_start,
+    brief_copy,
+    hidden_registers,
 };
 
 struct CutReasonText {
@@ -31,7 +33,7 @@ struct CutReasonText {
 };
 
 /// In the order of the enumeration.
-constexpr std::array<CutReasonText, 13> cut_reasons{{
+constexpr std::array<CutReasonText, 15> cut_reasons{{
     {"unknown", "for no recorded reason"},
     {"copy_size", "at the end of the stack's copy"},
     {"untouched_stack", "at a page of the stack that the kernel could not copy"},
@@ -45,6 +47,8 @@ constexpr std::array<CutReasonText, 13> cut_reasons{{
     {"earlier_wait", "since the thread was already blocked when the recording began"},
     {"python_depth", "at kprof's limit of 1,024 Python frames"},
     {"python_start", "at the start of a subinterpreter or greenlet"},
+    {"brief_copy", "at the end of the short copy that is taken while threads switch very often"},
+    {"hidden_registers", "for lack of the registers of a thread that was already blocked"},
 }};
 
 /// Whether it is Python's frames that are missing, and no native ones.

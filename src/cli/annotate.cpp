@@ -49,6 +49,7 @@ private:
                 !binary::ElfFile::open(argument))
                 fail("{} is not a program; name a trace with -i", argument);
         }
+        query_.waits = analysis::Waits::own;
         const auto loaded = load(traces({}));
         for (const std::string& argument : arguments) take_argument(argument, loaded->names());
         if (!folder_.empty() && (!request_.symbol.empty() || instructions_ || json_))

@@ -7,13 +7,17 @@
 namespace kprof::cli {
 namespace {
 
-enum class ExportFormat { folded, html, svg, pprof, gmon, kprof };
+enum class ExportFormat { folded, html, svg, pprof, gmon, kprof, perf_script, firefox, speedscope };
 
 std::optional<ExportFormat> format_by_name(const std::string& path) {
     for (const auto& [ending, format] : {std::pair(".html", ExportFormat::html),
                                          {".htm", ExportFormat::html},
                                          {".folded", ExportFormat::folded},
                                          {".collapsed", ExportFormat::folded},
+                                         {".speedscope.json", ExportFormat::speedscope},
+                                         {".firefox.json", ExportFormat::firefox},
+                                         {".linux-perf.txt", ExportFormat::perf_script},
+                                         {".perf", ExportFormat::perf_script},
                                          {".txt", ExportFormat::folded},
                                          {".svg", ExportFormat::svg},
                                          {".pprof", ExportFormat::pprof},
@@ -31,40 +35,47 @@ std::optional<ExportFormat> format_by_name(const std::string& path) {
 
 class Export : public ReadingVerb {
 public:
-    explicit Export(Console& console)
-        : ReadingVerb(console, {"export",
-                                "Write a flame graph, or a profile in another tool's format",
-                                {"[OPTIONS] [TRACE...]"},
-                                {"kprof export -o profile.html", "kprof export --count samples >stacks.folded",
-                                 "kprof export -o profile.pb.gz", "kprof export -o small.kprof perf.data"}}) {
+    /// With a `format`, there is no choice of it.
+    Export(Console& console, Description description, std::optional<ExportFormat> format)
+        : ReadingVerb(console, std::move(description)), format_(format) {
         add_trace_option();
         add_text('o', "output", "FILE",
                  "Where to write (default: standard output)\nA binary format is not written to a terminal. A file that "
                  "is also being read is refused.",
                  output_);
-        add_choice<ExportFormat>("format", "What to write (default: by FILE's extension, else folded)\nSee FORMATS.",
-                                 {{"folded", ExportFormat::folded},
-                                  {"html", ExportFormat::html},
-                                  {"svg", ExportFormat::svg},
-                                  {"pprof", ExportFormat::pprof},
-                                  {"gmon", ExportFormat::gmon},
-                                  {"kprof", ExportFormat::kprof}},
-                                 format_);
-        add_choice<formats::Count>("count", "What the numbers of folded stacks are (default: weight)",
-                                   {{"samples", formats::Count::samples}, {"weight", formats::Count::weight}}, count_);
+        if (!format) add_format_options();
         add_selection_options(*this, query_);
         add_name_options(*this, query_.code);
         add_file_options(*this, files_);
     }
 
 private:
+    void add_format_options() {
+        add_choice<ExportFormat>("format", "What to write (default: by FILE's extension, else folded)\nSee FORMATS.",
+                                 {{"folded", ExportFormat::folded},
+                                  {"html", ExportFormat::html},
+                                  {"svg", ExportFormat::svg},
+                                  {"pprof", ExportFormat::pprof},
+                                  {"gmon", ExportFormat::gmon},
+                                  {"kprof", ExportFormat::kprof},
+                                  {"perf-script", ExportFormat::perf_script},
+                                  {"firefox", ExportFormat::firefox},
+                                  {"speedscope", ExportFormat::speedscope}},
+                                 format_);
+        add_choice<formats::Count>("count", "What the numbers of folded stacks are (default: weight)",
+                                   {{"samples", formats::Count::samples}, {"weight", formats::Count::weight}}, count_);
+    }
+
     int run(const std::vector<std::string>& arguments) override {
         const ExportFormat format = choose_format();
         const bool is_binary =
             format == ExportFormat::pprof || format == ExportFormat::gmon || format == ExportFormat::kprof;
         if (is_binary && (output_.empty() || output_ == "-") && isatty(STDOUT_FILENO) != 0)
             fail("that format is binary; name a file with -o");
-        if (format == ExportFormat::kprof) query_.samples = {.runs = true, .cpus = true, .times = true};
+        const bool is_for_timelines = format == ExportFormat::perf_script || format == ExportFormat::firefox ||
+                                      format == ExportFormat::speedscope;
+        if (format == ExportFormat::kprof || is_for_timelines)
+            query_.samples = {.runs = true, .cpus = true, .times = true};
         // It holds addresses, which Python's functions lack.
         if (format == ExportFormat::gmon) query_.code.frames = analysis::Frames::native;
         const auto loaded = load(traces(arguments));
@@ -105,6 +116,12 @@ private:
                 return formats::write_gmon(out, selections.front(), files, lost);
             case ExportFormat::kprof:
                 return formats::write_trace(out, selections);
+            case ExportFormat::perf_script:
+                return formats::write_perf_script(out, selections.front(), lost);
+            case ExportFormat::firefox:
+                return formats::write_firefox(out, selections.front());
+            case ExportFormat::speedscope:
+                return formats::write_speedscope(out, selections.front());
             case ExportFormat::html:
                 out << render::flame_html(selections, warnings_.sentences());
                 return;
@@ -120,6 +137,23 @@ private:
 
 }  // namespace
 
-std::unique_ptr<Verb> make_export(Console& console) { return std::make_unique<Export>(console); }
+std::unique_ptr<Verb> make_export(Console& console) {
+    const Verb::Description description{
+        "export",
+        "Write a flame graph, or a profile in another tool's format",
+        {"[OPTIONS] [TRACE...]"},
+        {"kprof export -o profile.html", "kprof export --count samples >stacks.folded", "kprof export -o profile.pb.gz",
+         "kprof export -o profile.speedscope.json", "kprof export -o small.kprof perf.data"}};
+    return std::make_unique<Export>(console, description, std::nullopt);
+}
+
+std::unique_ptr<Verb> make_script(Console& console) {
+    const Verb::Description description{
+        "script",
+        "Print each sample in time order, as `perf script` does",
+        {"[OPTIONS] [TRACE...]"},
+        {"kprof script >profile.linux-perf.txt", "kprof script --time 1.2,1.4 --comms server"}};
+    return std::make_unique<Export>(console, description, ExportFormat::perf_script);
+}
 
 }  // namespace kprof::cli

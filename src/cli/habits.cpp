@@ -9,7 +9,7 @@ std::span<const Habit> habits() {
         Habit{"top",
               "record for a while with `kprof record -a --duration 5`, then run `kprof report`; there is no live view"},
         Habit{"stat", "`kprof info` shows a recording's elapsed and CPU time; counting events is left to perf"},
-        Habit{"script", "`kprof export` writes folded stacks, and `kprof export -o flame.html` a flame graph"},
+        Habit{"timechart", "`kprof report --view timeline` shows cost over time"},
         Habit{"buildid-list evlist", "use `kprof info`"},
         Habit{"archive buildid-cache", "it is not needed, since the names are in the trace"},
         Habit{"inject", "it is not needed, since `kprof record` reads jitdump files and perf maps itself"},

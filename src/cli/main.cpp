@@ -14,8 +14,8 @@ using Verbs = std::vector<std::unique_ptr<Verb>>;
 
 Verbs make_verbs(Console& console) {
     Verbs verbs;
-    for (const auto make : {make_record, make_report, make_annotate, make_diff, make_gate, make_export, make_session,
-                            make_info, make_list, make_doctor}) {
+    for (const auto make : {make_record, make_report, make_annotate, make_diff, make_gate, make_export, make_script,
+                            make_session, make_info, make_list, make_doctor}) {
         verbs.push_back(make(console));
         verbs.back()->add_common_options();
     }

@@ -99,7 +99,8 @@ void add_selection_options(Verb& verb, analysis::Query& query) {
     verb.add({0, "cpu", "CPUS", "Only these CPUs", append_numbers(filter.cpus)});
     verb.add({0, "time", "FROM,TO",
               "Only this stretch, in seconds from the start\nEither end may be left out. A wait counts for the part of "
-              "it that lies inside. Only kprof traces and perf.data have times.",
+              "it that lies inside. Only kprof traces, perf.data and `perf script` text have times. Several traces, "
+              "and the stretches of a session, count from the start of the earliest.",
               [&query](Word word) { query.window = time_window(word); }});
 }
 

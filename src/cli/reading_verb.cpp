@@ -28,6 +28,7 @@ std::vector<std::string> ReadingVerb::traces(const std::vector<std::string>& arg
 formats::LoadOptions ReadingVerb::load_options() const {
     formats::LoadOptions options = files_;
     options.detail = query_.detail_to_read();
+    options.inline_frames = query_.code.inline_frames;
     return options;
 }
 

@@ -34,7 +34,8 @@ public:
                          {"[OPTIONS] -- COMMAND [ARG...]",
                           "[OPTIONS] -a | -p PIDS | -t TIDS | -C CPUS | -G CGROUP [-- COMMAND [ARG...]]"},
                          {"kprof record -- ./app --size 100", "kprof record --repeat 5 -o before.kprof -- ./app",
-                          "sudo kprof record -a --duration 10", "kprof record --off-cpu -p 1234"},
+                          "sudo kprof record -a --duration 10", "kprof record --off-cpu -p 1234",
+                          "kprof record --wall -- make -j4"},
                          true}) {
         add_text('o', "output", "FILE",
                  "Where to write (default: kprof.data); an existing FILE becomes FILE.old\nThat happens only once "
@@ -171,6 +172,10 @@ private:
     void summarise(const record::Summary& summary, const record::RunResult& last, u64 size) {
         std::vector<std::string> parts;
         for (const Event& event : summary.events) {
+            if (event.kind == EventKind::elapsed) {
+                parts.emplace_back("and elapsed time (`report -e wall`)");
+                continue;
+            }
             parts.push_back(!event.is_cost() ? count_of(event.samples, "call")
                                              : fmt::format("{} of {}{}", count_of(event.samples, "sample"), event.name,
                                                            event.kernel ? "" : " (user space only)"));

@@ -11,6 +11,7 @@ void set_call_graph(events::Request& request, const std::string& word) {
     }
     if (word != "dwarf" && !word.starts_with("dwarf,")) fail("'{}' is not dwarf, dwarf,BYTES, fp or none", word);
     request.call_graph = events::CallGraph::dwarf;
+    request.keeps_stack_bytes = word != "dwarf";
     if (word != "dwarf")
         request.stack_bytes = static_cast<u32>((positive_number(word.substr(6), largest_copy) + 7) / 8 * 8);
 }
@@ -62,8 +63,16 @@ void add_sampling_options(Verb& verb, record::Options& options) {
                   options.python, false);
     verb.add_flag(0, "off-cpu",
                   "Also record time spent blocked, as the event off-cpu\nThat is the stack at which a thread blocked, "
-                  "weighted by the nanoseconds until it ran again. It needs permission to sample the kernel.",
+                  "weighted by the nanoseconds until it ran again. It needs permission to sample the kernel. While a "
+                  "CPU switches more than 20,000 times a second, only 2048 bytes of those stacks are copied, unless "
+                  "--call-graph gives BYTES.",
                   request.off_cpu);
+    verb.add_flag(0, "wall",
+                  "Also record where the elapsed time goes (the event wall), and each process with its arguments\nThat "
+                  "takes in --off-cpu, and the time spent waiting for a CPU (the event runnable). Arguments can hold "
+                  "secrets, and are stored in the trace; `-e wall` records the same without them. It doesn't go with "
+                  "-C or -G. See ELAPSED TIME in kprof-report(1).",
+                  request.wall);
     verb.add({0, "count-calls", "GLOB",
               "Also count every call of the matching kernel and module functions, by caller; repeatable\nIt needs "
               "root, tracefs and a kernel with `CONFIG_FUNCTION_TRACER`, and doesn't go with -t. A glob that matches "

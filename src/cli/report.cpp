@@ -16,6 +16,7 @@ public:
                                 "Show where the time went",
                                 {"[OPTIONS] [TRACE...]"},
                                 {"kprof report -g", "kprof report --children -t 1", "kprof report --view arcs -S write",
+                                 "kprof report --view timeline", "kprof report -e wall",
                                  "kprof report --focus parse --hide 'image:libc.so*'",
                                  "kprof report -g -k vmlinux -d vmlinux,xfs.ko",
                                  "kprof report --sort image --format json run1.kprof run2.kprof"}}) {
@@ -34,9 +35,20 @@ public:
              .name = "sort",
              .value = "KEYS",
              .help = "Group by these of " + join(analysis::sort_key_names(), ",") +
-                     "\nperf's `dso` and `sym` are understood. `srcline` needs the recorded build's debug information.",
+                     "\nperf's `dso` and `sym` are understood. `srcline` needs the recorded build's debug information. "
+                     "`time` is the start of an interval, and puts the rows in its order. `wait` is what a thread "
+                     "waited for.",
              .apply = [this](Word word) { options_.keys = analysis::parse_sort_keys(word); },
              .items = analysis::sort_key_names()});
+        add({0, "interval", "SECONDS",
+             "The step of the timeline and of the sort key time (default: a round one that gives about 50)",
+             [this](Word word) {
+                 interval_ = static_cast<u64>(std::llround(seconds(word) * 1e6));
+                 if (interval_ == 0) fail("it must be at least 0.000001");
+             }});
+        add_choice<analysis::Waits>(
+            "waits", "Which function a wait is charged to: the program's own (default), or the kernel's\nSee WAITS.",
+            {{"own", analysis::Waits::own}, {"kernel", analysis::Waits::kernel}}, waits_);
         add({'t', "percent-limit", "PCT", "Hide smaller rows, and say how much was hidden",
              [this](Word word) { options_.limit = percentage(word); }});
         add_choice<ReportFormat>(
@@ -70,7 +82,7 @@ private:
         }
         analysis::Query query = query_;
         if (kind_->picks_functions) query.filter.symbols = query.filter.images = {};
-        const std::vector<analysis::Selection> selections = format_ == ReportFormat::text
+        const std::vector<analysis::Selection> selections = format_ == ReportFormat::text && !query_.interval
                                                                 ? analysis::select_each(loaded->names(), query)
                                                                 : std::vector{analysis::select(loaded->names(), query)};
         for (const analysis::Selection& selection : selections) warn(selection.warnings);
@@ -90,6 +102,13 @@ private:
             return std::count(options_.keys.begin(), options_.keys.end(), key) != 0;
         };
         query_.samples.cpus = sorts_by(analysis::SortKey::cpu);
+        if (kind_->is_over_time || sorts_by(analysis::SortKey::time)) query_.interval = interval_;
+        if (interval_ != 0 && !query_.interval) warn("--interval changes only -s time and --view timeline");
+        // Inclusive cost is also for what the program called in order to wait.
+        const bool is_self_cost = kind_->shows_self_cost && !options_.children;
+        query_.waits = waits_.value_or(is_self_cost ? analysis::Waits::own : analysis::Waits::as_recorded);
+        if (query_.waits == analysis::Waits::as_recorded && sorts_by(analysis::SortKey::wait))
+            query_.waits = analysis::Waits::kernel;
         query_.code.link_addresses = sorts_by(analysis::SortKey::address);
         // Hiding makes callers the innermost frames.
         if (sorts_by(analysis::SortKey::srcline))
@@ -166,6 +185,8 @@ private:
     views::Options options_;
     std::vector<std::string> unused_in_spec_;
     ReportFormat format_ = ReportFormat::text;
+    u64 interval_ = 0;
+    std::optional<analysis::Waits> waits_;
     bool header_only_ = false;
 };
 

@@ -127,6 +127,7 @@ std::unique_ptr<Verb> make_annotate(Console& console);
 std::unique_ptr<Verb> make_diff(Console& console);
 std::unique_ptr<Verb> make_gate(Console& console);
 std::unique_ptr<Verb> make_export(Console& console);
+std::unique_ptr<Verb> make_script(Console& console);
 std::unique_ptr<Verb> make_session(Console& console);
 std::unique_ptr<Verb> make_list(Console& console);
 std::unique_ptr<Verb> make_info(Console& console);

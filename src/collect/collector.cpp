@@ -1,12 +1,16 @@
 #include "collect/collector.hpp"
 
+#include <linux/perf_event.h>
+
 namespace kprof::collect {
 
 using events::Role;
+using Turn = WallClock::Change::Kind;
 
 Collector::Collector(Profile& profile, Interner& interner, SampleSink& sink, ImageOpener& opener, KernelFrames& kernel,
                      CollectorOptions options)
     : profile_(profile),
+      interner_(interner),
       opener_(opener),
       kernel_(kernel),
       options_(std::move(options)),
@@ -21,6 +25,9 @@ Collector::Collector(Profile& profile, Interner& interner, SampleSink& sink, Ima
       outside_(profile, interner, options_.in_pid_namespace) {
     if (options_.wants_python)
         stacks_.add_pass([this](const PendingSample& sample, StackDraft& draft) { python_.place(sample, draft); });
+    if (!options_.wall) return;
+    wall_.emplace(interner, outlet_, *options_.wall);
+    log_.emplace(profile, outlet_, options_.process_sources);
 }
 
 void Collector::begin_run(RunId run, const events::Decoder& decoder, std::vector<EventUse> uses, u64 epoch) {
@@ -30,7 +37,15 @@ void Collector::begin_run(RunId run, const events::Decoder& decoder, std::vector
     for (const EventUse& use : uses_) {
         if (use.role == Role::off_cpu) wait_event_ = use.event;
     }
-    outlet_.begin_run(run, epoch, profile_.events.size());
+    outlet_.begin_run(run_ = run, epoch, profile_.events.size());
+    earlier_waits_.clear();
+}
+
+void Collector::note_start(u64 time, u64 delay) {
+    began_ = time;
+    if (delay != 0) waits_.count_from(time + delay);
+    if (wall_) wall_->begin_run(time + delay);
+    if (log_) log_->begin_run(run_, time);
 }
 
 void Collector::process(std::span<const TimedRecord> records) {
@@ -71,24 +86,33 @@ void Collector::handle(events::SampleRecord& record) {
         return;
     }
     if (!record.counters.empty()) groups_.take_differences(record, decoder_.layout(record.event).counts_by_thread);
+    if (log_) log_->note_running(record.task.tid, now_);
     if (batch_.is_full()) flush_batch();
-    const Process& process = processes_.process(record.task);
-    if (process.inherits_generated_code && !process.jit) jit_of(record.task);
-    PendingSample& pending = batch_.add();
+    PendingSample& pending = add_pending(record);
     pending.loan = loan_;
-    pending.time = now_;
-    pending.thread = processes_.thread_on(record.task, record.cpu);
-    pending.code = process.code;
-    pending.jit = process.jit;
-    pending.python = process.python;
     pending.python_walk = python_walk_;
     pending.may_have_python_walk = use.has_python_walks;
+    pending.has_brief_copy = use.has_brief_copies;
+    pending.lacks_registers = false;
+    pending.is_of_live_thread = use.feeds_wall && can_wait(record.task);
     pending.register_mask =
         options_.can_unwind && !record.registers.empty() ? decoder_.layout(record.event).user_registers : 0;
     pending.relies_on_chain = options_.relies_on_chains;
     pending.record = std::move(record);
     const std::optional<u64> cookie = pending.split_callchain(options_.stacks.byte_order);
     if (cookie && pending.register_mask == 0) deferred_.defer_last(*cookie);
+}
+
+PendingSample& Collector::add_pending(const events::SampleRecord& record) {
+    const Process& process = processes_.process(record.task);
+    if (process.inherits_generated_code && !process.jit) jit_of(record.task);
+    PendingSample& pending = batch_.add();
+    pending.time = now_;
+    pending.thread = processes_.thread_on(record.task, record.cpu);
+    pending.code = process.code;
+    pending.jit = process.jit;
+    pending.python = process.python;
+    return pending;
 }
 
 bool Collector::can_wait(const events::Task& task) {
@@ -107,6 +131,12 @@ bool Collector::is_last_switch(StackId stack) const {
 
 void Collector::handle(const events::SwitchRecord& change) {
     const i32 tid = change.task.tid;
+    if (log_) change.out ? log_->note_switch_out(tid, now_) : log_->note_running(tid, now_);
+    if (const auto earlier = earlier_waits_.extract(tid); earlier && now_ < earlier.mapped()) {
+        waits_.note_no_wait(tid, batch_.size());
+        tell_wall(Turn::exits, change.task);
+    }
+    tell_wall(!change.out ? Turn::switches_in : change.preempted ? Turn::is_preempted : Turn::blocks, change.task);
     if (!change.out) return waits_.note_wake(tid, now_, batch_.size());
     // A task that was preempted is waiting for a CPU, not blocked.
     if (change.preempted || !can_wait(change.task)) return waits_.note_no_wait(tid, batch_.size());
@@ -116,12 +146,55 @@ void Collector::handle(const events::SwitchRecord& change) {
                           : std::nullopt);
 }
 
+void Collector::handle(events::GapRecord gap) {
+    waits_.note_gap(now_, gap.until, batch_.size());
+    if (wall_) wall_->note({.position = batch_.size(), .time = now_, .end_of_gap = gap.until});
+    if (log_) log_->note_gap(now_);
+}
+
+void Collector::tell_wall(Turn kind, const events::Task& task) {
+    if (wall_ && can_wait(task)) wall_->note({kind, batch_.size(), now_, task, processes_.thread(task)});
+}
+
 StackedSample Collector::wait_without_stack(const events::Task& task, u64 time, CutReason reason) {
     return {{.event = wait_event_, .thread = processes_.thread(task), .stack = stacks_.only_cut(reason)}, time, reason};
 }
 
-void Collector::note_earlier_wait(const events::Task& task, u64 time) {
-    waits_.note_block(task.tid, time, batch_.size(), wait_without_stack(task, time, CutReason::earlier_wait));
+void Collector::note_earlier_wait(const EarlierWait& wait) {
+    flush_batch();
+    StackedSample stacked = wait_without_stack(wait.task, now_ = began_, CutReason::earlier_wait);
+    if (wait.instruction) {
+        const std::string registers = unwind::registers_with(wait.stack_pointer, *wait.instruction);
+        const events::SampleRecord record{
+            .task = wait.task,
+            .mode = events::Mode::user,
+            .ip = *wait.instruction,
+            .register_abi = wait.stack_pointer >> 32 == 0 ? PERF_SAMPLE_REGS_ABI_32 : PERF_SAMPLE_REGS_ABI_64,
+            .registers = registers,
+            .stack = wait.stack,
+            .stack_filled = wait.stack_filled};
+        PendingSample& pending = add_pending(record);
+        pending = {.record = record,
+                   .time = wait.seen_at,
+                   .thread = pending.thread,
+                   .code = pending.code,
+                   .jit = pending.jit,
+                   .python = pending.python,
+                   .register_mask = unwind::sampled_registers(),
+                   .lacks_registers = true};
+        pending.split_callchain(std::endian::native);
+        if (pending.jit) generated_code_.refresh(*pending.jit);
+        batch_.unwind();
+        const StackBuilder::Result built = stacks_.build(pending, true);
+        batch_.clear();
+        stacked.sample.stack = built.stack;
+        stacked.cut = built.cut;
+        stacked.python = built.python;
+    }
+    for (const FrameId frame : wait.kernel_frames) stacked.sample.stack = interner_.stack(stacked.sample.stack, frame);
+    earlier_waits_[wait.task.tid] = wait.seen_at;
+    waits_.note_block(wait.task.tid, began_, 0, stacked);
+    if (wall_) wall_->note({Turn::blocks, 0, began_, wait.task, stacked.sample.thread, stacked.sample.stack});
 }
 
 void Collector::handle(const events::MapRecord& mapping) {
@@ -167,7 +240,9 @@ void Collector::handle(const events::CommRecord& comm) {
     if (comm.task.pid == 0 && !comm.exec) return;
     if (outside_.hides(comm.task)) return;
     processes_.rename(comm, now_);
+    if (log_) log_->rename(comm, now_);
     if (!comm.exec) return;
+    tell_wall(Turn::execs, comm.task);
     deferred_.give_up(comm.task.tid);
     options_.on_exec(comm.task.pid);
 }
@@ -178,6 +253,8 @@ void Collector::handle(const events::ForkRecord& fork) {
     if (!fork.synthetic) {
         groups_.note_birth(fork.task);
         waits_.note_no_wait(fork.task.tid, batch_.size());
+        tell_wall(Turn::is_born, fork.task);
+        if (log_) log_->fork(fork, now_);
     }
     runtimes::Inheritance& inheritance = processes_.process(fork.task).inheritance;
     if (!inheritance.parent) return;
@@ -188,6 +265,8 @@ void Collector::handle(const events::ForkRecord& fork) {
 
 void Collector::handle(const events::ExitRecord& exit) {
     if (exit.task.pid == 0) return;
+    tell_wall(Turn::exits, exit.task);
+    if (log_) log_->exit(exit.task.tid, now_);
     processes_.exit(exit, now_);
     deferred_.give_up(exit.task.tid);
     waits_.note_no_wait(exit.task.tid, batch_.size());
@@ -214,13 +293,18 @@ void Collector::flush_batch() {
     batch_.unwind();
     size_t position = 0;
     for (PendingSample& pending : batch_.samples()) {
-        waits_.catch_up(position++);
+        catch_up(position++);
         batch_.prefetch(position);
         if (position < batch_.size()) StackBuilder::prefetch_frames(batch_.samples()[position]);
         dispatch(pending);
     }
-    waits_.catch_up(position);
+    catch_up(position);
     batch_.clear();
+}
+
+void Collector::catch_up(size_t position) {
+    waits_.catch_up(position);
+    if (wall_) wall_->catch_up(position);
 }
 
 void Collector::dispatch(PendingSample& pending) {
@@ -238,6 +322,8 @@ void Collector::dispatch(PendingSample& pending) {
     outlet_.counts.stacks.skipped_callers += pending.skips_caller ? 1 : 0;
     if (cut == CutReason::generated_code && pending.jit && pending.jit->drops_frames)
         outlet_.counts.stacks.runtime = pending.jit->runtime;
+    if (wall_ && pending.is_of_live_thread && use.feeds_wall) wall_->note_sample(record.task, stacked);
+    if (wall_ && use.role == Role::off_cpu) wall_->offer_stack(record.task, stacked);
     if (use.role == Role::off_cpu) return waits_.offer_stack(record.task.tid, stacked, is_last_switch(stack));
     if (record.counters.empty()) return outlet_.deliver(stacked);
     for (const events::CounterValue& counter : record.counters) {
@@ -263,6 +349,8 @@ void Collector::end_run(u64 time) {
     flush_batch();
     generated_code_.next_round();
     waits_.end_run(time);
+    if (wall_) time_by_threads_ = wall_->end_run(time);
+    if (log_) log_->end_run(time);
     periods_begun_ = processes_.periods_begun();
     processes_.clear();
     settle();
@@ -278,6 +366,10 @@ void Collector::finish() {
             "records of switches were lost, and the waits around those moments are cut short or left out, so blocked "
             "time is a lower bound",
             profile_.losses.samples() != 0 ? "raise -m" : "");
+    if (waits_.had_gap() && wall_)
+        profile_.warnings.add(
+            fmt::format("the elapsed time of those moments is under {}, and the CPU time of processes is not exact",
+                        unsampled_mark));
     const double skipped = 100.0 * static_cast<double>(counts.stacks.skipped_callers) /
                            static_cast<double>(std::max<u64>(counts.samples, 1));
     if (skipped >= 1)

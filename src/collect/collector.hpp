@@ -8,11 +8,13 @@
 #include "collect/group_counters.hpp"
 #include "collect/loss_counter.hpp"
 #include "collect/outside_tasks.hpp"
+#include "collect/process_log.hpp"
 #include "collect/processes.hpp"
 #include "collect/python_frames.hpp"
 #include "collect/stack_builder.hpp"
 #include "collect/time_order.hpp"
 #include "collect/wait_pairer.hpp"
+#include "collect/wall_clock.hpp"
 #include "events/decoder.hpp"
 #include "events/event_spec.hpp"
 #include "runtimes/generated_code.hpp"
@@ -25,6 +27,23 @@ struct EventUse {
     EventId event = 0;
     bool expects_user_frames = true;
     bool has_python_walks = false;
+    bool has_brief_copies = false;
+    /// Its samples say where a running thread's share of the elapsed time went.
+    bool feeds_wall = false;
+};
+
+/// What could be seen of a thread that was blocked when the run began.
+struct EarlierWait {
+    events::Task task;
+    /// If it woke before this time, what was seen may be of a later wait.
+    u64 seen_at = 0;
+    /// Nothing if its user part is hidden.
+    std::optional<RuntimeAddress> instruction;
+    u64 stack_pointer = 0;
+    std::string stack;
+    bool stack_filled = false;
+    /// Outermost first.
+    std::vector<FrameId> kernel_frames;
 };
 
 struct CollectorOptions {
@@ -44,6 +63,9 @@ struct CollectorOptions {
     /// Whether samples in Python should have its frames, and what sends them, if anything does.
     bool wants_python = false;
     python::Walker* python_walker = nullptr;
+    /// Both are set where elapsed time is recorded.
+    std::optional<WallClock::Events> wall;
+    ProcessLog::Sources process_sources;
     /// Told of each process whose main thread's events have ended.
     std::function<void(i32 pid, u64 time)> on_exit = [](i32, u64) {};
     std::function<void(i32 pid)> on_exec = [](i32) {};
@@ -59,9 +81,9 @@ public:
     /// Forgets the processes of earlier runs. Samples are timed from `epoch`, or from the first of them if that is 0.
     void begin_run(RunId run, const events::Decoder& decoder, std::vector<EventUse> uses, u64 epoch);
     void learn_ids(const events::Decoder& decoder) { decoder_ = decoder; }
-    /// The thread was blocked when the run began at `time`.
-    void note_earlier_wait(const events::Task& task, u64 time);
-    void count_waits_from(u64 time) { waits_.count_from(time); }
+    /// The run began at `time`, and waits count from `delay` later.
+    void note_start(u64 time, u64 delay);
+    void note_earlier_wait(const EarlierWait& wait);
     /// `records` are in time order. Unwinding spreads over threads when there are many.
     void process(std::span<const TimedRecord> records);
     /// Also for a record that was made up rather than read.
@@ -76,6 +98,8 @@ public:
     [[nodiscard]] const CollectedCounts& counts() const { return outlet_.counts; }
     /// Of the run that has ended; see Processes.
     [[nodiscard]] u64 periods_begun() const { return periods_begun_; }
+    /// Likewise; see Run.
+    [[nodiscard]] const std::vector<u64>& time_by_threads() const { return time_by_threads_; }
 
 private:
     void handle(std::monostate /*ignored*/) {}
@@ -87,10 +111,13 @@ private:
     void handle(const events::LostRecord& lost) { losses_.note(lost); }
     void handle(events::ThrottleRecord pause) { losses_.note(pause); }
     void handle(const events::SwitchRecord& change);
-    void handle(events::GapRecord gap) { waits_.note_gap(now_, gap.until, batch_.size()); }
+    void handle(events::GapRecord gap);
     void handle(const events::DeferredChainRecord& chain) { deferred_.supply(chain, options_.stacks.byte_order); }
     void handle(const events::KernelSymbolRecord& symbol);
 
+    PendingSample& add_pending(const events::SampleRecord& record);
+    void tell_wall(WallClock::Change::Kind kind, const events::Task& task);
+    void catch_up(size_t position);
     StackedSample wait_without_stack(const events::Task& task, u64 time, CutReason reason);
     bool can_wait(const events::Task& task);
     [[nodiscard]] bool is_last_switch(StackId stack) const;
@@ -101,6 +128,7 @@ private:
     void dispatch(PendingSample& pending);
 
     Profile& profile_;
+    Interner& interner_;
     ImageOpener& opener_;
     KernelFrames& kernel_;
     CollectorOptions options_;
@@ -113,6 +141,8 @@ private:
     StackBuilder stacks_;
     SampleOutlet outlet_;
     WaitPairer waits_{outlet_};
+    std::optional<WallClock> wall_;
+    std::optional<ProcessLog> log_;
     DeferredChains deferred_{batch_};
     GroupCounters groups_;
     CallCounter calls_;
@@ -122,12 +152,17 @@ private:
     events::Decoder decoder_;
     std::vector<EventUse> uses_;
     EventId wait_event_ = 0;
+    RunId run_ = 0;
+    u64 began_ = 0;
+    /// By thread, the `seen_at` of an earlier wait that has yet to end.
+    std::unordered_map<i32, u64> earlier_waits_;
     /// Of the record that is being handled.
     u64 now_ = 0;
     const events::StackLoan* loan_ = nullptr;
     Bytes python_walk_;
     u64 latest_time_ = 0;
     u64 periods_begun_ = 0;
+    std::vector<u64> time_by_threads_;
 };
 
 }  // namespace kprof::collect

@@ -120,6 +120,15 @@ FrameId LiveKernel::module_frame(size_t index, RuntimeAddress address) {
     return names.frames[address.value] = interner_.frame({.function = function, .address = address - module.base});
 }
 
+FrameId LiveKernel::named_frame(std::string_view function, std::string_view module) {
+    if (!loaded_) load_kallsyms();
+    const Image image =
+        module.empty()
+            ? kernel_
+            : Image{.name = kernel::module_image_name(module), .space = Space::module, .naming = Naming::full};
+    return interner_.frame({.function = interner_.function(interner_.image(image), function)});
+}
+
 FrameId LiveKernel::frame(RuntimeAddress address, u64 time) {
     if (const auto known = core_frames_.find(address.value); known != core_frames_.end()) return known->second;
     if (!loaded_) load_kallsyms();

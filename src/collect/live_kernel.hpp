@@ -33,6 +33,8 @@ public:
     void read_ahead() { reader_.emplace(roots_.proc); }
     void refresh() override;
     FrameId frame(RuntimeAddress address, u64 time) override;
+    /// For a function that the kernel has named itself. `module` is empty for its own.
+    FrameId named_frame(std::string_view function, std::string_view module);
 
 private:
     struct ModuleNames {

@@ -142,7 +142,8 @@ void PythonFrames::advise(const PythonCounts& counts, u64 samples, Diagnostics& 
     say(PythonOutcome::unsupported,
         python::with_way_around({fmt::format("kprof knows CPython {}, and this is {}", python::supported_versions,
                                              fmt::join(unsupported_, " and "))}));
-    say(PythonOutcome::other_event, {"they are not read at tracepoints, nor under --call-graph none"});
+    say(PythonOutcome::other_event,
+        {"they are not read at tracepoints, nor under --call-graph none, nor of a thread that was blocked already"});
     say(PythonOutcome::early, {"those came before kprof had noticed Python",
                                "it is ready from the start if the command names Python or a script"});
     say(PythonOutcome::torn, {"their frames were changing, unreadable, or of a subinterpreter before 3.12"});

@@ -28,7 +28,8 @@ void unwind_sample(PendingSample& pending, unwind::Unwinder& unwinder) {
                               .registers = record.registers,
                               .is_32_bit = record.register_abi == PERF_SAMPLE_REGS_ABI_32,
                               .chain = std::span(pending.user_chain).subspan(pending.user_chain.empty() ? 0 : 1),
-                              .relies_on_chain = pending.relies_on_chain};
+                              .relies_on_chain = pending.relies_on_chain,
+                              .lacks_registers = pending.lacks_registers};
     if (pending.jit)
         snapshot.generated_frame = [&pending](RuntimeAddress address) {
             return pending.jit->trampoline_frame(address);

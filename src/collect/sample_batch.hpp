@@ -30,6 +30,12 @@ struct PendingSample {
 
     /// Its copy of the stack is only for the innermost frames.
     bool relies_on_chain = false;
+    /// Its copy is shorter than the others', to save time.
+    bool has_brief_copy = false;
+    /// It is of a blocked thread, which shows only its stack pointer and its instruction's address.
+    bool lacks_registers = false;
+    /// Not of the idle task, nor of a thread that has exited. Set only where elapsed time is shared out.
+    bool is_of_live_thread = false;
 
     /// The kernel's callchain. Like the result of unwinding, both parts are innermost first.
     std::vector<RuntimeAddress> kernel_chain;

@@ -1,5 +1,7 @@
 #include "collect/stack_advice.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <numeric>
 
@@ -20,6 +22,8 @@ std::string StackFaults::remedy(CutReason reason, u64 copy_bytes) const {
             return copy_bytes < largest_copy
                        ? "they are deeper than the copy, so raise it with --call-graph dwarf,65528"
                        : "they are deeper than the largest copy that --call-graph dwarf allows";
+        case CutReason::brief_copy:
+            return fmt::format("--call-graph dwarf,{} always takes the whole copy", copy_bytes);
         case CutReason::untouched_stack:
             return "a large local buffer that is mostly unused does that; build with -fno-omit-frame-pointer and use "
                    "--call-graph fp";

@@ -19,8 +19,15 @@ void drop_replaced_program(const PendingSample& sample, StackDraft& stack) {
     stack.user_cut.reset();
 }
 
+void explain_cut(const PendingSample& sample, StackDraft& stack) {
+    if (sample.has_brief_copy && stack.user_cut == CutReason::copy_size) stack.user_cut = CutReason::brief_copy;
+    if (sample.lacks_registers && stack.user_cut && stack.user_cut != CutReason::copy_size &&
+        stack.user_cut != CutReason::missing_file)
+        stack.user_cut = CutReason::hidden_registers;
+}
+
 }  // namespace
 
-std::vector<StackPass> usual_passes() { return {use_sampled_address, drop_replaced_program}; }
+std::vector<StackPass> usual_passes() { return {use_sampled_address, drop_replaced_program, explain_cut}; }
 
 }  // namespace kprof::collect

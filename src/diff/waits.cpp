@@ -8,8 +8,6 @@
 namespace kprof::diff {
 namespace {
 
-using analysis::WaitCause;
-
 struct WaitSite {
     Series blocked;
     /// By stack, of the new side.

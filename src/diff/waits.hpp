@@ -13,7 +13,7 @@ struct Wait {
     /// Positions in the matching.
     u32 function = 0;
     std::vector<u32> path;
-    analysis::WaitCause cause = analysis::WaitCause::unknown;
+    WaitCause cause = WaitCause::unknown;
     Change change;
     /// By its own test, which few runs can't pass.
     Verdict verdict = Verdict::unchanged;

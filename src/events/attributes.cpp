@@ -49,7 +49,7 @@ perf_event_attr attributes_for(const Plan& plan, const EventSpec& spec, const En
         if (plan.user_registers != 0) {
             attributes.sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
             attributes.sample_regs_user = plan.user_registers;
-            attributes.sample_stack_user = plan.stack_bytes;
+            attributes.sample_stack_user = spec.is_brief ? brief_stack_bytes : plan.stack_bytes;
         }
     }
     return attributes;

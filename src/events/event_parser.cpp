@@ -189,7 +189,9 @@ std::vector<EventSpec> parse_events(std::string_view list, const SystemRoots& ro
         if (text.ends_with('}')) text.remove_suffix(1);
         try {
             if (text.empty()) fail("its name is empty");
-            specs.push_back(text == off_cpu_event().name ? off_cpu_event() : Parser(roots).parse(text));
+            const bool is_of_switches = text == off_cpu_event().name || text == "wall" || text == "runnable";
+            specs.push_back(is_of_switches ? off_cpu_event() : Parser(roots).parse(text));
+            if (is_of_switches) specs.back().name = text;
         } catch (const Error& error) {
             fail("cannot use the event '{}': {}", text, error.what());
         }

@@ -25,7 +25,7 @@ size_t suitable_pages(const Plan& plan, size_t cpus) {
     for (const EventSpec& spec : plan.events) {
         if (spec.role == Role::calls) {
             bytes_a_second += 160 * mebibyte;
-        } else if (spec.has_samples()) {
+        } else if (spec.has_samples() && !spec.is_brief) {
             const bool timer = unit_of(spec.encodings.front().type, spec.encodings.front().config) == "nanoseconds";
             bytes_a_second += sample_bytes(plan) * (spec.frequency != 0 ? spec.frequency
                                                     : timer             ? second / spec.period
@@ -129,9 +129,10 @@ bool EventSet::open_encoding(size_t index, const Encoding& encoding, u32 cpu, bo
     attributes.inherit = !per_cpu && (target_.descendants || tracking) ? 1 : 0;
     // A wait may begin before the delay ends, and is known only from its beginning.
     const bool delayed = target_.delayed && (spec.role == Role::sampling || spec.role == Role::calls);
-    attributes.enable_on_exec = !per_cpu && target_.start_on_exec && !delayed ? 1 : 0;
+    attributes.enable_on_exec = !per_cpu && target_.start_on_exec && !delayed && !spec.is_brief ? 1 : 0;
     attributes.watermark = 1;
-    attributes.wakeup_watermark = static_cast<u32>(pages * page_size() / 4);
+    attributes.wakeup_watermark =
+        tracking && target_.hears_execs_at_once ? 1 : static_cast<u32>(pages * page_size() / 4);
 
     for (const i32 thread : threads) {
         Descriptor event = open_event(attributes, in_cgroup ? target_.cgroup : thread, static_cast<int>(cpu),
@@ -173,9 +174,11 @@ bool EventSet::attach(const Descriptor& event, u32 cpu, Role role, size_t pages)
 void EventSet::enable() {
     // The tracking event is last, and must be running before there is a sample to explain.
     for (auto event = opened_.rbegin(); event != opened_.rend(); ++event) {
-        if (!std::exchange(event->waits_for_exec, false) && !event->delayed)
+        if (!std::exchange(event->waits_for_exec, false) && !event->delayed && !is_resting(plan_.events[event->event]))
             ioctl(event->descriptor.get(), PERF_EVENT_IOC_ENABLE, 0);
     }
+    if (std::any_of(plan_.events.begin(), plan_.events.end(), std::mem_fn(&EventSpec::is_brief)))
+        counted_from_ = monotonic_time();
 }
 
 void EventSet::enable_delayed() {
@@ -186,6 +189,7 @@ void EventSet::enable_delayed() {
 }
 
 void EventSet::disable() {
+    counted_from_.reset();
     for (const Opened& event : opened_) ioctl(event.descriptor.get(), PERF_EVENT_IOC_DISABLE, 0);
 }
 
@@ -214,9 +218,36 @@ bool EventSet::target_is_alive() const {
 
 void EventSet::drain(const Consumer& consumer) {
     for (Channel& channel : channels_) {
-        const bool overflowed =
-            channel.ring.drain([&](Bytes record) { return consumer.record(record, channel.role); }, consumer.recall);
-        consumer.end_of_ring(channel.role, overflowed);
+        const auto consume = [&](Bytes record) {
+            ++channel.records;
+            return consumer.record(record, channel.role);
+        };
+        consumer.end_of_ring(channel.role, channel.ring.drain(consume, consumer.recall));
+    }
+    suit_copies_to_switches();
+}
+
+void EventSet::suit_copies_to_switches() {
+    // Switches a second on one CPU. At the higher rate whole copies take about a tenth of its time.
+    constexpr u64 storm = 20'000;
+    constexpr u64 calm = 5'000;
+    const u64 now = monotonic_time();
+    if (!counted_from_ || now - *counted_from_ < 20 * millisecond) return;
+    u64 most = 0;
+    for (Channel& channel : channels_) {
+        if (channel.role == Role::switches) most = std::max(most, std::exchange(channel.records, 0) / 2);
+    }
+    const u64 rate = most * second / (now - *counted_from_);
+    counted_from_ = now;
+    if (takes_brief_copies_ ? rate >= calm : rate < storm) return;
+    takes_brief_copies_ = !takes_brief_copies_;
+    // In this order no switch goes without a sample.
+    for (const bool enables : {true, false}) {
+        for (const Opened& event : opened_) {
+            const EventSpec& spec = plan_.events[event.event];
+            if (spec.role == Role::off_cpu && is_resting(spec) != enables)
+                ioctl(event.descriptor.get(), enables ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
+        }
     }
 }
 
@@ -269,7 +300,8 @@ void EventSet::reopen(u32 cpu) {
     const size_t first = opened_.size();
     if (!open_on({cpu}, false)) cramped_ = true;
     for (size_t i = opened_.size(); i-- > first;) {
-        if (!opened_[i].delayed) ioctl(opened_[i].descriptor.get(), PERF_EVENT_IOC_ENABLE, 0);
+        if (!opened_[i].delayed && !is_resting(plan_.events[opened_[i].event]))
+            ioctl(opened_[i].descriptor.get(), PERF_EVENT_IOC_ENABLE, 0);
     }
 }
 

@@ -34,6 +34,8 @@ struct Target {
     bool delayed = false;
     /// Leaves out the plan's events that record waiting, which slow every switch.
     bool without_waits = false;
+    /// Each record of a process or a mapping makes its ring readable.
+    bool hears_execs_at_once = false;
     std::optional<Home> home;
 };
 
@@ -116,6 +118,8 @@ private:
         Ring ring;
         /// The descriptors that write here and haven't hung up.
         std::vector<int> writers;
+        /// Since `counted_from_`.
+        u64 records = 0;
     };
 
     /// Returns false if the rings don't fit in the locked-memory limit.
@@ -123,6 +127,11 @@ private:
     bool open_encoding(size_t index, const Encoding& encoding, u32 cpu, bool is_online);
     bool attach(const Descriptor& event, u32 cpu, Role role, size_t pages);
     [[nodiscard]] bool is_bound_to_cpus(const EventSpec& spec) const;
+    /// Of the two events that take the stacks of waits, only one is enabled at a time.
+    [[nodiscard]] bool is_resting(const EventSpec& spec) const {
+        return spec.role == Role::off_cpu && spec.is_brief != takes_brief_copies_;
+    }
+    void suit_copies_to_switches();
 
     const Plan& plan_;
     Target target_;
@@ -131,6 +140,9 @@ private:
     std::vector<Opened> opened_;
     std::vector<Channel> channels_;
     bool cramped_ = false;
+    bool takes_brief_copies_ = false;
+    /// Nothing unless the events are enabled, and there is a choice of copies.
+    std::optional<u64> counted_from_;
 };
 
 }  // namespace kprof::events

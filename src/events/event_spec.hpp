@@ -48,6 +48,8 @@ struct EventSpec {
     /// cpu-clock can stand in for it.
     bool is_cycles = false;
     std::string filter;
+    /// It stands in for the other event of its role while threads switch very often, and copies less of the stack.
+    bool is_brief = false;
 
     [[nodiscard]] bool has_samples() const { return role != Role::tracking && role != Role::switches; }
 };

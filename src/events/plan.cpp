@@ -27,6 +27,11 @@ bool happens_only_in_kernel(const Encoding& encoding) {
            (encoding.config == PERF_COUNT_SW_CONTEXT_SWITCHES || encoding.config == PERF_COUNT_SW_CPU_MIGRATIONS);
 }
 
+bool follows_all_cpu_time(const EventSpec& spec) {
+    const Encoding& encoding = spec.encodings.front();
+    return spec.user && spec.kernel && (spec.is_cycles || unit_of(encoding.type, encoding.config) == "nanoseconds");
+}
+
 class Negotiator {
 public:
     Negotiator(const Request& request, const SystemRoots& roots) : request_(request), roots_(roots) {
@@ -47,9 +52,14 @@ public:
         if (!request_.events.empty()) specs = parse_events(join(request_.events, ","), roots_);
         const auto is_off_cpu = [](const EventSpec& spec) { return spec.role == Role::off_cpu; };
         const bool off_cpu_is_first = !specs.empty() && is_off_cpu(specs.front());
-        const bool off_cpu = std::erase_if(specs, is_off_cpu) != 0 || request_.off_cpu;
+        const bool wall = request_.wall || std::any_of(specs.begin(), specs.end(), [&](const EventSpec& spec) {
+                              return is_off_cpu(spec) && spec.name != off_cpu_event().name;
+                          });
+        const bool off_cpu = std::erase_if(specs, is_off_cpu) != 0 || request_.off_cpu || wall;
         uses_default_ = specs.empty();
         if (uses_default_) specs = parse_events("cycles", roots_);
+        if (wall && std::none_of(specs.begin(), specs.end(), follows_all_cpu_time))
+            specs.push_back(parse_events("cpu-clock", roots_).front());
         check_access();
         const EventSpec tracking = settle_features();
         for (EventSpec& spec : specs) {
@@ -66,7 +76,12 @@ public:
             }
         }
         if (off_cpu) {
-            need_kernel(request_.off_cpu ? "--off-cpu" : "the event off-cpu");
+            need_kernel(request_.wall      ? "--wall"
+                        : wall             ? "the event wall"
+                        : request_.off_cpu ? "--off-cpu"
+                                           : "the event off-cpu");
+            const auto timer = std::find_if(plan_.events.begin(), plan_.events.end(), follows_all_cpu_time);
+            if (wall) plan_.timer_for_wall = timer - plan_.events.begin();
             if (off_cpu_is_first) plan_.first_named = plan_.events.size();
             plan_.events.push_back(off_cpu_event());
         }
@@ -74,6 +89,8 @@ public:
             need_kernel("--count-calls");
             plan_.events.push_back(call_counting_event(request_.count_calls, roots_));
         }
+        if (off_cpu && plan_.stack_bytes > brief_stack_bytes && !request_.keeps_stack_bytes)
+            plan_.events.emplace_back(off_cpu_event()).is_brief = true;
         if (off_cpu) {
             EventSpec& switches = plan_.events.emplace_back(tracking);
             switches.name = "switches";

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -20,8 +21,11 @@ struct Request {
     u64 period = 0;
     CallGraph call_graph = CallGraph::dwarf;
     u32 stack_bytes = 32768;
+    /// The user chose that size, so no copy is to be shorter.
+    bool keeps_stack_bytes = false;
     bool kernel = true;
     bool off_cpu = false;
+    bool wall = false;
     /// Globs of kernel functions.
     std::vector<std::string> count_calls;
     /// 0 to suit the rate.
@@ -44,6 +48,8 @@ struct Plan {
     u32 longest_chain = 127;
     /// The position in `events` of the first one that was asked for by name.
     size_t first_named = 0;
+    /// Where elapsed time is recorded, the position of the event that tells what a running thread does.
+    std::optional<size_t> timer_for_wall;
     /// Kernel time was wanted, and may not be sampled.
     bool kernel_is_refused = false;
     /// Features of newer kernels.
@@ -64,6 +70,7 @@ struct Plan {
 };
 
 constexpr u64 default_frequency = 999;
+constexpr u32 brief_stack_bytes = 2048;
 
 /// Tries each event and settles for less where that is sound. Throws, with the remedy, where it isn't.
 Plan negotiate(const Request& request, const SystemRoots& roots = {});

@@ -1,5 +1,7 @@
 #include "events/vendor_events.hpp"
 
+// libpfm declares the kernel's types itself unless it finds them there.
+#include <linux/perf_event.h>
 #include <perfmon/pfmlib_perf_event.h>
 
 #include "base/error.hpp"

@@ -48,8 +48,9 @@ void FoldedDoubts::judge(const std::string& name, Diagnostics& warnings) const {
     const bool lacks_callers = 10 * with_callers_ <= lines_;
     if (lacks_callers && is_usual(padded_) && lines_ > 1 && (is_usual(repeated_) || is_usual(numeric_)))
         fail(
-            "its lines end in a number, but they are columns, as `perf script` prints, and not folded stacks; for "
-            "perf's samples, name the perf.data itself");
+            "its lines end in a number, but they are columns and not folded stacks; if `perf script` printed them, "
+            "give "
+            "its -F the fields ip and sym, or name the perf.data itself");
 
     const bool calls_on = std::any_of(stacks_.begin(), stacks_.end(),
                                       [this](std::string_view stack) { return callers_.contains(stack); });

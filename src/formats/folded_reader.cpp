@@ -8,7 +8,8 @@
 namespace kprof::formats {
 namespace {
 
-constexpr const char* not_a_profile = "it is not a kprof trace, perf.data, pprof, gmon.out or folded stacks";
+constexpr const char* not_a_profile =
+    "it is not a kprof trace, perf.data, perf script text, pprof, gmon.out or folded stacks";
 
 struct Line {
     std::string_view stack;

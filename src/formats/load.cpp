@@ -30,7 +30,8 @@ Profile parse_unpacked(const Source& source) {
         if (is_gperftools(bytes)) return read_gperftools(source);
         if (auto gmon = read_gmon(source)) return std::move(*gmon);
     }
-    return is_pprof(bytes) ? read_pprof(source) : read_folded(source);
+    if (is_pprof(bytes)) return read_pprof(source);
+    return is_perf_script(bytes) ? read_perf_script(source) : read_folded(source);
 }
 
 Profile parse_by_content(const Source& source) {

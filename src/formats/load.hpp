@@ -17,6 +17,8 @@ struct LoadOptions {
     std::string binary;
     /// A recorder is still appending.
     bool live = false;
+    /// For a format that lists inlined functions among its frames, whether to keep them.
+    bool inline_frames = false;
 };
 
 /// The bytes of a file, and what its reader needs around them.

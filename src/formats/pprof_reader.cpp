@@ -115,7 +115,7 @@ private:
             if (is_own_) profile_.warnings.add(comment);
             profile_.complete &= comment != incomplete_comment;
             is_own_ |= comment == link_address_comment;
-            for (const EventKind kind : {EventKind::waiting, EventKind::timed}) {
+            for (const EventKind kind : {EventKind::waiting, EventKind::timed, EventKind::elapsed}) {
                 if (comment == fmt::format("{}{}", kind_comment, name_of(kind))) profile_.events.back().kind = kind;
             }
         }

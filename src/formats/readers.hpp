@@ -20,6 +20,9 @@ Profile read_gperftools(const Source& source);
 /// Nothing if it is something else: the oldest layout can be told only by reading it.
 std::optional<Profile> read_gmon(const Source& source);
 
+bool is_perf_script(Bytes bytes);
+Profile read_perf_script(const Source& source);
+
 /// It has no mark to be told by, so it is tried last.
 Profile read_folded(const Source& source);
 

@@ -22,6 +22,11 @@ void write_pprof(OutputStream& out, const analysis::Selection& selection, Diagno
 void write_gmon(OutputStream& out, const analysis::Selection& selection, symbolize::ImageFiles& files,
                 Diagnostics& warnings);
 
+/// These three are for timeline viewers: each sample by itself, in time order. The selection must have been read so.
+void write_perf_script(OutputStream& out, const analysis::Selection& selection, Diagnostics& warnings);
+void write_firefox(OutputStream& out, const analysis::Selection& selection);
+void write_speedscope(OutputStream& out, const analysis::Selection& selection);
+
 /// A trace of the selections alone, which must share their tables.
 void write_trace(OutputStream& out, std::span<const analysis::Selection> selections);
 

@@ -26,7 +26,10 @@ const Profile& finish(Profile& profile, symbolize::ImageFiles& files, const Code
     if (detail.inline_frames) {
         symbolize::expand_inlines(profile, files);
     } else if (detail.lines != CodeDetail::Lines::none) {
-        symbolize::add_lines(profile, files, detail.lines == CodeDetail::Lines::all);
+        // A wait is charged to one of its callers.
+        const bool has_waits =
+            std::any_of(profile.events.begin(), profile.events.end(), std::mem_fn(&Event::has_waits));
+        symbolize::add_lines(profile, files, detail.lines == CodeDetail::Lines::all || has_waits);
     }
     if (detail.link_addresses) symbolize::use_link_addresses(profile, files);
     return profile;

@@ -10,7 +10,8 @@ namespace kprof::inputs {
 constexpr const char* default_trace = "kprof.data";
 
 /// Merges files in any format, "-" for standard input, and "session:NAME". Several threads may read at once.
-Profile read_traces(const std::vector<std::string>& names, const formats::LoadOptions& options, Reporter& reporter);
+/// Their times share one axis, and a window over several is left to the selection.
+Profile read_traces(const std::vector<std::string>& names, formats::LoadOptions options, Reporter& reporter);
 
 /// For a verb that was given no trace. Throws, with what else there is to read, if the default is missing, and tells
 /// of a session that is newer.

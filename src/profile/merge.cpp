@@ -4,6 +4,7 @@
 
 #include "profile/interner.hpp"
 #include "profile/missed_time.hpp"
+#include "profile/run_times.hpp"
 
 namespace kprof {
 namespace {
@@ -99,6 +100,8 @@ void merge(Profile& into, const Profile& other, std::span<const Sample* const> s
     const auto first_run = static_cast<RunId>(into.runs.size());
     into.runs.insert(into.runs.end(), other.runs.begin(), other.runs.end());
 
+    for (const ProcessLife& process : other.processes) into.processes.emplace_back(process).run += first_run;
+
     Importer importer(into, other);
     for (const Sample* original : samples) {
         Sample& sample = into.samples.emplace_back(*original);
@@ -122,10 +125,13 @@ void merge(Profile& into, const Profile& other, std::span<const Sample* const> s
 
 void join_runs(Profile& profile) {
     if (profile.runs.size() < 2) return;
-    // Each part counts time from its own start, so the whole has no one epoch.
-    Run whole{.unix_start = profile.runs.front().unix_start, .account = whole_account(profile)};
+    Run whole{.unix_start = profile.runs.front().unix_start,
+              .epoch = has_one_axis(profile) ? profile.runs.front().epoch : 0,
+              .account = whole_account(profile),
+              .time_by_threads = time_by_threads(profile)};
     for (const Run& part : profile.runs) whole.duration += part.duration;
     profile.runs = {whole};
+    for (ProcessLife& process : profile.processes) process.run = 0;
     for (Sample& sample : profile.samples) sample.run = 0;
 }
 

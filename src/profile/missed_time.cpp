@@ -62,17 +62,24 @@ public:
         constexpr double least_time = 2e8;
         double elapsed = 0;
         double busy = 0;
+        std::set<Run::Absence> absences;
         for (const Run& run : profile_.runs) {
             if (!run.account || !run.cpu_time() || run.manner != Run::Manner::alone) continue;
             elapsed += static_cast<double>(run.duration);
             busy += static_cast<double>(*run.cpu_time());
+            if (run.is_mostly_absent()) absences.insert(run.absence);
         }
-        if (profile_.has_event(EventKind::waiting) || elapsed < least_time || busy >= 0.4 * elapsed) return;
-        found.add(
-            fmt::format("the command was mostly asleep, or kept waiting by a busy machine: on a CPU for {} of its {}",
-                        format_duration(busy), format_duration(elapsed)),
-            fmt::format("{}{} to see where it slept",
-                        is_from_diff_ ? "compare with -e cpu-clock,off-cpu" : "record with --off-cpu", as_root()));
+        if (profile_.has_event(EventKind::waiting) || elapsed < least_time || busy >= Run::least_presence * elapsed)
+            return;
+        const std::string figures =
+            fmt::format("on a CPU for {} of its {}", format_duration(busy), format_duration(elapsed));
+        if (absences == std::set{Run::Absence::waiting_for_cpu})
+            return found.add("the command was kept waiting for a CPU, by a busy machine or a quota: " + figures);
+        const bool has_slept = absences == std::set{Run::Absence::asleep};
+        found.add(fmt::format("the command {}: {}", has_slept ? "was mostly asleep" : "was seldom running", figures),
+                  fmt::format("{}{} to see where it {}",
+                              is_from_diff_ ? "compare with -e cpu-clock,off-cpu" : "record with --off-cpu or --wall",
+                              as_root(), has_slept ? "slept" : "waited"));
     }
 
 private:

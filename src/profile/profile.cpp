@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <set>
 
 #include "base/text.hpp"
@@ -16,13 +17,21 @@ std::string_view name_of(Run::Manner manner) {
 }
 
 std::string_view name_of(EventKind kind) {
-    constexpr std::array<std::string_view, 4> names{"sampled", "waiting", "counted", "timed"};
+    constexpr std::array<std::string_view, 5> names{"sampled", "waiting", "counted", "timed", "elapsed"};
     return kind == EventKind::unknown ? "unknown" : names[static_cast<size_t>(kind)];
+}
+
+u64 Sample::end(const Event& of) const {
+    // Ten thousand years, so that no sum of times wraps around.
+    constexpr u64 latest = u64{1} << 58;
+    const double length = of.has_duration() ? std::clamp(std::ceil(weight / 1000), 1.0, double{latest}) : 1;
+    return std::min(time, latest) + static_cast<u64>(length);
 }
 
 std::optional<Sample> Window::clip(const Sample& sample, const Event& event) const {
     if (!event.has_duration()) return sample.time >= from && sample.time < until ? std::optional(sample) : std::nullopt;
     const auto nanoseconds = [](u64 time) { return static_cast<double>(time) * 1000; };
+    if (sample.weight > 0 && sample.time >= from && sample.end(event) <= until) return sample;
     Sample part = sample;
     part.time = std::max(sample.time, from);
     part.weight = std::min(nanoseconds(sample.time) + sample.weight, nanoseconds(until)) - nanoseconds(part.time);

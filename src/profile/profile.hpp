@@ -9,6 +9,7 @@
 #include "base/diagnostics.hpp"
 #include "profile/account.hpp"
 #include "profile/code.hpp"
+#include "profile/waits.hpp"
 
 namespace kprof {
 
@@ -52,6 +53,7 @@ enum class EventKind : u8 {
     waiting,        ///< A stretch in which a thread didn't run: stamped with its start, weighted by its nanoseconds.
     counted,        ///< Calls, all of them rather than a sample. The stack is the caller and the callee.
     timed,          ///< One call: stamped with its start, weighted by its nanoseconds.
+    elapsed,        ///< A share of the time on the clock, in nanoseconds: stamped with its start.
     unknown = 127,  ///< From a newer kprof.
 };
 
@@ -80,7 +82,8 @@ struct Event {
 
     /// Counted calls stand beside the cost of another event, and are no cost themselves.
     [[nodiscard]] bool is_cost() const { return kind != EventKind::counted; }
-    [[nodiscard]] bool has_duration() const { return kind == EventKind::waiting || kind == EventKind::timed; }
+    [[nodiscard]] bool has_waits() const { return kind == EventKind::waiting || kind == EventKind::elapsed; }
+    [[nodiscard]] bool has_duration() const { return has_waits() || kind == EventKind::timed; }
     [[nodiscard]] bool is_time() const { return unit == "nanoseconds"; }
     /// Its samples are spread evenly over the time on a CPU.
     [[nodiscard]] bool follows_cpu_time() const {
@@ -102,6 +105,11 @@ struct Run {
         together,   ///< At once with the other side's, on one CPU: its duration means nothing.
         for_waits,  ///< Alone, and only to see where it waits: recording that slows it.
     };
+
+    /// What a command did that was mostly off the CPU.
+    enum class Absence : u8 { unknown, asleep, waiting_for_cpu };
+    /// That is, on one for less than this share of its duration.
+    static constexpr double least_presence = 0.4;
 
     u64 unix_start = 0;
     u64 duration = 0;
@@ -128,16 +136,41 @@ struct Run {
     bool lacks_waits = false;
     /// Its series went on until the verdict was sure, which the verdict must allow for.
     bool is_open_ended = false;
+    Absence absence = Absence::unknown;
+    /// For how long no thread ran, one did, two did, and so on. Only beside the event `wall`.
+    std::vector<u64> time_by_threads;
 
-    [[nodiscard]] bool recorded(const Event& event) const { return !lacks_waits || event.kind != EventKind::waiting; }
+    [[nodiscard]] bool recorded(const Event& event) const { return !lacks_waits || !event.has_waits(); }
     [[nodiscard]] std::optional<u64> cpu_time() const {
         return user_time ? std::optional(*user_time + system_time.value_or(0)) : std::nullopt;
+    }
+    [[nodiscard]] bool is_mostly_absent() const {
+        return static_cast<double>(cpu_time().value_or(duration)) < least_presence * static_cast<double>(duration);
     }
 
     bool operator==(const Run&) const = default;
 };
 
 std::string_view name_of(Run::Manner manner);
+
+/// A process, as the last program that it ran. Times are in microseconds, like those of samples.
+struct ProcessLife {
+    RunId run = 0;
+    i32 pid = -1;
+    i32 parent = -1;
+    std::string comm;
+    /// Nothing if they couldn't be read, or weren't to be kept.
+    std::optional<std::vector<std::string>> arguments;
+    u64 start = 0;
+    u64 end = 0;
+    /// For which its own threads ran.
+    u64 cpu_time = 0;
+    /// It was there before the run, or still there after it.
+    bool began_earlier = false;
+    bool ended_later = false;
+
+    bool operator==(const ProcessLife&) const = default;
+};
 
 /// One sample, or the sum of several that are alike.
 struct Sample {
@@ -146,11 +179,15 @@ struct Sample {
     ThreadId thread = unknown_thread;
     u32 cpu = no_cpu;
     StackId stack = empty_stack;
+    /// Set only by a selection that has shortened the stack to the code that waited.
+    WaitCause wait = WaitCause::none;
     /// Microseconds from the start of the recording.
     u64 time = 0;
     double count = 1;
     double weight = 0;
 
+    /// In microseconds, rounded up.
+    [[nodiscard]] u64 end(const Event& of) const;
     bool operator==(const Sample&) const = default;
 };
 
@@ -203,6 +240,7 @@ struct Profile {
     std::vector<Thread> threads{Thread{}};
     std::vector<Event> events;
     std::vector<Run> runs;
+    std::vector<ProcessLife> processes;
 
     std::vector<Sample> samples;
     /// Whether reading summed alike samples, which then have no times, and the stretch that it took them from.

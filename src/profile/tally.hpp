@@ -33,6 +33,9 @@ struct Detail {
     bool times = false;
     /// Samples outside count only towards their event's total.
     std::optional<Window> window;
+
+    /// For parts that must first be put on one time axis: it keeps what applying the window afterwards takes.
+    [[nodiscard]] Detail for_later_window() const { return {runs, cpus, threads, times || window.has_value()}; }
 };
 
 /// Sums alike samples into the profile, so that memory follows the distinct stacks.

@@ -70,12 +70,17 @@ Profile describe_recording(const Options& options, const events::Plan& plan) {
                                          format_duration(static_cast<double>(options.delay))));
     for (const events::EventSpec& spec : plan.events) {
         const events::Encoding& encoding = spec.encodings.front();
-        if (spec.role == events::Role::off_cpu)
+        if (spec.role == events::Role::off_cpu && !spec.is_brief)
             profile.events.push_back({.name = spec.name, .unit = "nanoseconds", .kind = EventKind::waiting});
         if (spec.role == events::Role::calls) profile.events.push_back(Event::counted_calls());
         if (spec.role != events::Role::sampling) continue;
         profile.events.push_back({spec.name, events::unit_of(encoding.type, encoding.config), spec.frequency,
                                   spec.period, spec.user, spec.kernel});
+    }
+    if (plan.timer_for_wall) {
+        profile.events.push_back(
+            {.name = std::string(runnable_event), .unit = "nanoseconds", .kind = EventKind::waiting});
+        profile.events.push_back({.name = std::string(wall_event), .unit = "nanoseconds", .kind = EventKind::elapsed});
     }
     tell_events_apart(profile.events, profile.warnings);
     return profile;

@@ -1,9 +1,12 @@
 #include "record/recording.hpp"
 
 #include <linux/perf_event.h>
+#include <unistd.h>
 
 #include "base/clock.hpp"
 #include "base/procfs.hpp"
+#include "base/text.hpp"
+#include "record/blocked_threads.hpp"
 #include "record/named_programs.hpp"
 #include "record/process_scan.hpp"
 #include "record/supplied_kernel.hpp"
@@ -44,6 +47,9 @@ Setup Setup::prepare(Options options) {
             "--mount-proc`), or record a command",
             options.roots.proc);
     Setup setup{options, events::negotiate(options.request, options.roots)};
+    if (setup.plan.timer_for_wall && (!options.scope.cpus.empty() || !options.scope.cgroup.empty()))
+        fail(
+            "elapsed time can't be shared out with -C or -G, which see only part of what a thread does; use --off-cpu");
     setup.kernel_names = supply_kernel_names(options, setup.plan);
     return setup;
 }
@@ -51,6 +57,7 @@ Setup Setup::prepare(Options options) {
 Recording::Recording(const Setup& setup, Profile& profile, SampleSink& sink)
     : setup_(setup),
       walker_(make_walker(setup)),
+      arguments_(setup.processes_folder()),
       profile_(profile),
       sink_(sink),
       opener_(setup.processes_folder()),
@@ -87,6 +94,19 @@ collect::CollectorOptions Recording::collector_options() {
                                       .starts_with_own_shell = setup_.options.command_is_own_shell,
                                       .wants_python = setup_.options.python,
                                       .python_walker = walker()};
+    if (setup_.plan.timer_for_wall) {
+        // They are the profile's last two.
+        const auto wall = static_cast<EventId>(profile_.events.size() - 1);
+        options.wall = {.runnable = wall - 1, .wall = wall};
+        options.process_sources.arguments = [this](i32 pid, u64 exec_time) {
+            return setup_.options.request.wall ? arguments_.of(pid, exec_time) : std::nullopt;
+        };
+        options.process_sources.parent = [this, &scope](i32 pid) {
+            if (scope.is_command() && !setup_.options.command_is_own_shell) return getpid();
+            const ProcessStatus status(fmt::format("{}/{}", setup_.processes_folder(), pid));
+            return static_cast<i32>(status.number("PPid").value_or(~u64{0}));
+        };
+    }
     if (scope.is_per_cpu() || !scope.tids.empty()) return options;
     options.on_exit = [this](i32 pid, u64 time) { unsampled_.note_exit(pid, time); };
     options.on_exec = [this](i32 pid) { unsampled_.note_exec(pid); };
@@ -101,31 +121,40 @@ u64 Recording::start_clock() {
     return unix_epoch_;
 }
 
-void Recording::begin_run(const events::EventSet& events, const Run& run, std::function<std::vector<i32>()> existing) {
+std::vector<collect::EventUse> Recording::event_uses() const {
+    // The profile has the plan's events in order, but for the last ones, which have no samples of their own.
+    std::vector<collect::EventUse> uses;
+    EventId waits = 0;
+    for (const events::EventSpec& spec : setup_.plan.events) {
+        if (spec.role == Role::off_cpu && !spec.is_brief) waits = static_cast<EventId>(uses.size());
+        uses.push_back({.role = spec.role,
+                        .event = spec.is_brief ? waits : static_cast<EventId>(uses.size()),
+                        .has_python_walks = setup_.plan.can_tap(spec),
+                        .has_brief_copies = spec.is_brief,
+                        .feeds_wall = uses.size() == setup_.plan.timer_for_wall});
+    }
+    return uses;
+}
+
+void Recording::begin_run(const events::EventSet& events, const Run& run, u64 began,
+                          std::function<std::vector<i32>()> existing) {
     losses_before_run_ = buffer_.losses();
     horizon_ = monotonic_time() - ordering_margin;
-    post({.action = [this, decoder = events.decoder(), run, existing = std::move(existing), began = monotonic_time(),
+    post({.action = [this, decoder = events.decoder(), run, existing = std::move(existing), began,
                      threads = events.target().threads] {
-        // The profile has the plan's events in order, but for the last ones, which have no samples.
-        std::vector<collect::EventUse> uses;
-        for (const events::EventSpec& spec : setup_.plan.events)
-            uses.push_back({.role = spec.role,
-                            .event = static_cast<EventId>(uses.size()),
-                            .has_python_walks = setup_.plan.can_tap(spec)});
+        const bool may_be_blocked = setup_.options.scope.attaches() && profile_.has_event(EventKind::waiting);
+        const std::vector<collect::EarlierWait> waits =
+            look_at_blocked(setup_.options.roots.proc, may_be_blocked ? threads : std::vector<i32>(),
+                            setup_.options.request.stack_bytes, kernel_);
         profile_.runs.push_back(run);
         losses_of_earlier_runs_ = profile_.losses;
-        collector_.begin_run(static_cast<RunId>(profile_.runs.size() - 1), decoder, uses, epoch_);
-        if (setup_.options.delay != 0) collector_.count_waits_from(began + setup_.options.delay);
+        collector_.begin_run(static_cast<RunId>(profile_.runs.size() - 1), decoder, event_uses(), epoch_);
+        collector_.note_start(began, setup_.options.delay);
         existing_ = existing;
         if (setup_.options.scope.tids.empty() && setup_.options.scope.attaches())
             unsampled_.add_children_of(existing_(), began);
         describe_existing();
-        if (!setup_.options.scope.attaches() || !profile_.has_event(EventKind::waiting)) return;
-        for (const i32 tid : threads) {
-            const std::string& proc = setup_.options.roots.proc;
-            if (const auto thread = read_thread_times(proc, tid); thread && thread->is_blocked)
-                collector_.note_earlier_wait({process_of(proc, tid), tid}, began);
-        }
+        for (const collect::EarlierWait& wait : waits) collector_.note_earlier_wait(wait);
     }});
 }
 
@@ -160,12 +189,22 @@ void Recording::resume(const events::EventSet& events, u64 from) {
     }});
 }
 
+void Recording::note_if_exec(Bytes record, const events::Decoder& decoder) {
+    if (decoder.header(record).type != PERF_RECORD_COMM) return;
+    const auto comm = std::get<events::CommRecord>(decoder.decode(record));
+    if (comm.exec) arguments_.note_exec(comm.task.pid, decoder.time(record));
+}
+
 void Recording::drain(events::EventSet& events) {
     const u64 before = std::exchange(horizon_, monotonic_time() - ordering_margin);
     const u64 lost_before = buffer_.losses().in_kernel;
-    events.drain({[&](Bytes record, Role ring) { return buffer_.add(record, ring, events.decoder()); },
-                  [this](events::StackLoan& loan) { buffer_.recall(loan); },
+    const auto keep = [&](Bytes record, Role ring) {
+        if (ring == Role::tracking && setup_.options.request.wall) note_if_exec(record, events.decoder());
+        return buffer_.add(record, ring, events.decoder());
+    };
+    events.drain({keep, [this](events::StackLoan& loan) { buffer_.recall(loan); },
                   [&](Role ring, bool overflowed) { buffer_.end_ring(ring, overflowed, before, monotonic_time()); }});
+    arguments_.look();
     u64& lost = buffer_.losses().in_kernel;
     if (!walker_ || lost == lost_before) return;
     unreported_overflows_ += walker_->take_overflows();
@@ -224,9 +263,16 @@ void Recording::close_run(Run run, const std::vector<events::EventSet::Totals>& 
         run.system_time = evidence.usage->system_time;
         run.user_time = std::max(run.account->accounted, *run.system_time) - *run.system_time;
     }
+    if (!run.is_mostly_absent()) run.absence = Run::Absence::unknown;
+    run.time_by_threads = collector_.time_by_threads();
+    if (run.manner != Run::Manner::for_waits && !run.lacks_waits) {
+        for (size_t event = 0; event < totals.size(); ++event)
+            sampled_switches_ += setup_.plan.events[event].role == Role::off_cpu ? totals[event].count : 0;
+        cpu_time_ += run.account->accounted;
+    }
     profile_.runs.back() = std::move(run);
 
-    for (size_t other = 0; other < all.size(); ++other) {
+    for (size_t other = 0; other < all.size() && all[other].kind == EventKind::sampled; ++other) {
         const bool is_shared =
             100 * static_cast<double>(totals[other].running) < 97 * static_cast<double>(totals[chosen].running);
         if (is_shared && may_share_counter(other))
@@ -235,6 +281,20 @@ void Recording::close_run(Run run, const std::vector<events::EventSet::Totals>& 
                             all[other].name),
                 "sample fewer hardware events at once");
     }
+}
+
+void Recording::warn_of_switches() {
+    // What recording one switch costs, from fast machines to slow virtual ones.
+    constexpr u64 least_cost = 2;
+    constexpr u64 most_cost = 10;
+    if (sampled_switches_ < 2000 || cpu_time_ / sampled_switches_ > 10 * most_cost * microsecond) return;
+    const auto switches = static_cast<double>(sampled_switches_);
+    profile_.warnings.add(
+        fmt::format("threads were switched {} times, once in {} of CPU time, and recording a switch takes {} to {} µs, "
+                    "so the run was slower than it would be, and its kernel time and short waits are overstated",
+                    format_count(switches), format_duration(static_cast<double>(cpu_time_) / switches), least_cost,
+                    most_cost),
+        profile_.is_from_diff() ? "" : "take CPU time from a recording without --off-cpu or --wall");
 }
 
 std::string Recording::failure() const {
@@ -261,6 +321,7 @@ Summary Recording::finish() {
     Summary summary;
     post({.action = [this, &summary] {
         collector_.finish();
+        warn_of_switches();
         sink_.close();
         summary = {profile_.events, collector_.counts(), profile_.losses.samples(), profile_.caveats()};
     }});

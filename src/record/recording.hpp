@@ -10,6 +10,7 @@
 #include "collect/collector.hpp"
 #include "collect/live_kernel.hpp"
 #include "events/event_set.hpp"
+#include "record/argument_reader.hpp"
 #include "record/options.hpp"
 #include "record/reconcile.hpp"
 #include "record/record_buffer.hpp"
@@ -54,7 +55,8 @@ public:
     u64 start_clock();
 
     /// `existing` are the processes to describe from procfs, since no record will.
-    void begin_run(const events::EventSet& events, const Run& run, std::function<std::vector<i32>()> existing);
+    void begin_run(const events::EventSet& events, const Run& run, u64 began,
+                   std::function<std::vector<i32>()> existing);
     void drain(events::EventSet& events);
     /// Gives what has been drained to the other thread.
     void hand_over() { post_pass(horizon_); }
@@ -91,7 +93,10 @@ private:
     void renamed(FrameId frame) override { sink_.renamed(frame); }
 
     collect::CollectorOptions collector_options();
+    [[nodiscard]] std::vector<collect::EventUse> event_uses() const;
     void describe_existing();
+    void note_if_exec(Bytes record, const events::Decoder& decoder);
+    void warn_of_switches();
     [[nodiscard]] bool may_share_counter(size_t event) const;
     void close_run(Run run, const std::vector<events::EventSet::Totals>& totals, Evidence evidence);
     void post(Job job);
@@ -106,6 +111,7 @@ private:
     u64 epoch_ = 0;
     u64 unix_epoch_ = 0;
     std::unique_ptr<python::Walker> walker_;
+    ArgumentReader arguments_;
 
     // The draining thread's.
     RecordBuffer buffer_;
@@ -126,6 +132,9 @@ private:
     collect::TimeOrder order_;
     std::function<std::vector<i32>()> existing_;
     Losses losses_of_earlier_runs_;
+    /// Of the runs whose times are to be believed.
+    u64 sampled_switches_ = 0;
+    u64 cpu_time_ = 0;
 
     u64 next_flush_ = 0;
 

@@ -48,6 +48,7 @@ events::Target target_for(const Options& options, i32 child, const Descriptor& c
                           .cgroup = cgroup.get(),
                           .delayed = options.delay != 0,
                           .without_waits = run.lacks_waits,
+                          .hears_execs_at_once = options.request.wall,
                           .home = home};
     if (!scope.cpus.empty()) {
         std::erase_if(target.cpus, [&](u32 cpu) { return std::count(scope.cpus.begin(), scope.cpus.end(), cpu) == 0; });
@@ -91,8 +92,10 @@ RunSampler::RunSampler(Recording& recording, i32 child, const Run& run, Meter::C
     started_ = monotonic_time();
     if (options.delay != 0) end_of_delay_ = started_ + options.delay;
     run_.unix_start = unix_time();
+    if (options.scope.is_command() && run.manner == Run::Manner::alone)
+        sleep_watch_.emplace(recording.setup().processes_folder(), child);
     // Read after enabling, so that no mapping falls between the list and the records.
-    recording_.begin_run(events_, run_, [&options] {
+    recording_.begin_run(events_, run_, started_, [&options] {
         return options.scope.is_per_cpu() ? all_processes(options.roots.proc) : attached_processes(options);
     });
 }
@@ -126,12 +129,14 @@ void RunSampler::attend(const std::vector<pollfd>& polled) {
     if (monotonic_time() < next_handover_) return;
     recording_.hand_over();
     meter_.look();
+    if (sleep_watch_ && !stopped_) sleep_watch_->look_now_and_then();
     next_handover_ = monotonic_time() + handover_interval;
 }
 
 void RunSampler::stop() {
     if (std::exchange(stopped_, true)) return;
     run_.duration = monotonic_time() - started_;
+    if (sleep_watch_) run_.absence = sleep_watch_->verdict();
     end_of_delay_.reset();
     events_.disable();
     evidence_ = meter_.stop(hotplug_);

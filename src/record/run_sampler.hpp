@@ -4,6 +4,7 @@
 
 #include "record/meter.hpp"
 #include "record/recording.hpp"
+#include "record/sleep_watch.hpp"
 
 namespace kprof::record {
 
@@ -36,6 +37,7 @@ private:
     Hotplug hotplug_{events_};
     Run run_;
     Meter meter_;
+    std::optional<SleepWatch> sleep_watch_;
     Evidence evidence_;
     u64 started_ = 0;
     std::optional<u64> end_of_delay_;

@@ -161,7 +161,9 @@ std::vector<std::string> titles_of_figures(const diff::Suite& suite) {
 }
 
 std::string noun_for_cost(const Comparison& comparison) {
-    if (comparison.event_kind == EventKind::waiting) return "blocked time";
+    if (comparison.event_kind == EventKind::elapsed) return "wall time";
+    if (comparison.event_kind == EventKind::waiting)
+        return comparison.event == runnable_event ? "time waiting for a CPU" : "blocked time";
     return comparison.cost.total_is_cpu_time ? "CPU time" : comparison.event;
 }
 

@@ -2,9 +2,12 @@
 
 #include <fmt/core.h>
 
+#include <numeric>
+
 #include "analysis/table.hpp"
 #include "base/text.hpp"
 #include "profile/missed_time.hpp"
+#include "profile/run_times.hpp"
 #include "render/style.hpp"
 
 namespace kprof::render {
@@ -16,6 +19,33 @@ std::string describe_cuts(const analysis::Selection& selection) {
     if (reason == CutReason::unknown) return "";
     return fmt::format(", {}{}", selection.cut_by_reason.size() > 1 ? format_count(count) + " of them " : "",
                        text_of(reason).phrase);
+}
+
+std::string describe_waits(const analysis::Selection& selection) {
+    const bool is_elapsed = selection.event().kind == EventKind::elapsed;
+    std::multimap<double, WaitCause, std::greater<>> causes;
+    for (const auto& [cause, weight] : selection.by_wait) causes.emplace(selection.percent(weight), cause);
+    if (is_elapsed && !selection.by_wait.contains(WaitCause::cpu)) causes.emplace(0, WaitCause::cpu);
+    std::vector<std::string> parts;
+    for (const auto& [percent, cause] : causes) {
+        const std::string_view phrase = cause == WaitCause::unknown ? "for something else" : text_of(cause).phrase;
+        if (cause != WaitCause::none && (percent >= 0.05 || cause == WaitCause::cpu))
+            parts.push_back(fmt::format("{} {:.1f}%", phrase, percent));
+    }
+    if (!is_elapsed) return "Waiting: " + join(parts, ", ");
+    const auto running = selection.by_wait.find(WaitCause::none);
+    return fmt::format("Elapsed: running {:.1f}%; waiting {}",
+                       running == selection.by_wait.end() ? 0 : selection.percent(running->second), join(parts, ", "));
+}
+
+std::string describe_parallelism(std::vector<u64> times, bool is_partial) {
+    times.resize(std::max<size_t>(times.size(), 2));
+    const double whole = std::max(std::accumulate(times.begin(), times.end(), 0.0), 1.0);
+    const auto [none, one] = std::pair(static_cast<double>(times[0]), static_cast<double>(times[1]));
+    return fmt::format(
+        "Parallelism{}: {:.2f} threads ran on average; none for {:.0f}% of the time, one for {:.0f}%, more for {:.0f}%",
+        is_partial ? " of the whole" : "", mean_threads(times), 100 * none / whole, 100 * one / whole,
+        100 * std::max(whole - none - one, 0.0) / whole);
 }
 
 }  // namespace
@@ -53,8 +83,12 @@ std::vector<std::string> describe_selection(const analysis::Selection& selection
     std::vector<std::string> kinds;
     for (const auto& [kind, weight] : analysis::split_by_kind(selection))
         kinds.push_back(fmt::format("{} {:.1f}%", kind, selection.percent(weight)));
-    if (!kinds.empty() && !(kinds.size() == 1 && kinds.front().starts_with("unknown")))
+    if (!selection.by_wait.empty()) {
+        lines.push_back(describe_waits(selection));
+    } else if (!kinds.empty() && !(kinds.size() == 1 && kinds.front().starts_with("unknown")))
         lines.push_back((selection.hides_frames ? "Charged to: " : "Spent in: ") + join(kinds, ", "));
+    if (const std::vector<u64> times = time_by_threads(profile); !times.empty() && event.kind == EventKind::elapsed)
+        lines.push_back(describe_parallelism(times, selection.is_partial()));
     if (selection.is_much_beneath_python)
         lines.emplace_back("Python: --frames python charges native code to the function that calls it");
     std::vector<std::string> gaps;

@@ -22,6 +22,7 @@ std::string csv_field(const std::string& name) {
 
 std::string csv_cell(const views::Cell& cell, Column::Type type) {
     if (const auto* label = std::get_if<views::Label>(&cell)) return csv_field(label->text);
+    if (const auto* words = std::get_if<views::Words>(&cell)) return csv_field(words->quoted());
     if (const auto* flag = std::get_if<bool>(&cell)) return *flag ? "true" : "false";
     const auto* number = std::get_if<double>(&cell);
     if (number == nullptr) return "";

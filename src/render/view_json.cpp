@@ -1,5 +1,6 @@
 #include <fmt/compile.h>
 
+#include "profile/run_times.hpp"
 #include "render/json.hpp"
 #include "render/view.hpp"
 
@@ -53,6 +54,7 @@ private:
 
     void add_value(const views::Cell& cell, Column::Type type) {
         if (const auto* label = std::get_if<views::Label>(&cell)) return add_text(label->text);
+        if (const auto* words = std::get_if<views::Words>(&cell)) return add_words(*words);
         if (const auto* flag = std::get_if<bool>(&cell)) return static_cast<void>(line_ += *flag ? "true" : "false");
         const bool is_percent = type == Column::Type::percent || type == Column::Type::share;
         const double number = is_percent ? rounded_percent(std::get<double>(cell)) : std::get<double>(cell);
@@ -61,6 +63,10 @@ private:
         } else {
             line_ += is_percent ? fmt::to_string(number) : json_number(number).dump();
         }
+    }
+
+    void add_words(const views::Words& words) {
+        line_.append(dump(words.list ? Json(*words.list) : Json(), -1)).pop_back();
     }
 
     void add_text(const std::string& text) {
@@ -99,6 +105,13 @@ Json selection_json(const analysis::Selection& selection) {
     for (const auto& [reason, count] : selection.cut_by_reason)
         report["cut_reasons"][text_of(reason).key] = json_number(count);
     if (!selection.stack_options.empty()) report["stack_filters"] = selection.stack_options;
+    if (selection.axis) report["interval"] = json_number(analysis::in_seconds(selection.axis->interval));
+    if (selection.event().has_waits()) report["waits"] = Json::object();
+    for (const auto& [cause, weight] : selection.by_wait) report["waits"][text_of(cause).key] = json_number(weight);
+    if (const std::vector<u64> times = time_by_threads(profile); !times.empty()) {
+        report["parallelism"] = json_number(mean_threads(times));
+        report["time_by_threads"] = times;
+    }
     if (profile.counts_calls()) report["calls_exact"] = profile.losses.calls == 0;
     return report;
 }

@@ -2,6 +2,7 @@
 
 #include "base/text.hpp"
 #include "base/unicode.hpp"
+#include "render/chart.hpp"
 #include "render/columns.hpp"
 #include "render/heading.hpp"
 #include "render/view.hpp"
@@ -162,7 +163,8 @@ void view_text(OutputStream& out, const analysis::Selection& selection, const vi
     Ink ink = Ink::bold;
     for (const std::string& line : describe_selection(selection))
         out << style.wrap(line, std::exchange(ink, Ink::plain));
-    if (selection.samples.empty() && selection.calls.empty()) return;
+    if (selection.samples.empty() && selection.calls.empty() && !view.needs_no_samples) return;
+    if (view.chart) chart_text(out, *view.chart, style);
     bool ends_blank = false;
     std::vector<std::string> notes;
     for (const views::Table& table : view.tables) {

@@ -69,6 +69,8 @@ void ChunkDecoder::decode_section(Section tag, ByteReader in) {
             return decode_events(in);
         case Section::runs:
             return decode_records(in, profile_.runs, limits::runs, true);
+        case Section::processes:
+            return decode_processes(in);
         case Section::images:
             return decode_records(in, profile_.images, limits::images, false);
         case Section::threads:
@@ -158,6 +160,18 @@ EventId ChunkDecoder::event_for(u64 code) {
             id = add_event({.name = std::string(unknown_name), .unit = "count"});
     }
     return events_[code - 1];
+}
+
+void ChunkDecoder::decode_processes(ByteReader in) {
+    for (in.varint(); !in.empty();) {
+        ByteReader record(in.sized());
+        ProcessLife process;
+        trace::decode(record, process);
+        if (profile_.processes.size() == limits::threads)
+            fail("a table is larger than the limit of {} entries", limits::threads);
+        reference(profile_.runs, process.run, limits::runs);
+        profile_.processes.push_back(std::move(process));
+    }
 }
 
 void ChunkDecoder::decode_warnings(ByteReader in) {

@@ -30,6 +30,7 @@ private:
     template <typename Entry>
     void decode_records(ByteReader in, std::vector<Entry>& table, u64 limit, bool may_replace);
     void decode_events(ByteReader in);
+    void decode_processes(ByteReader in);
     void decode_warnings(ByteReader in);
     EventId add_event(const Event& event);
     /// `code` is as samples have it.

@@ -5,6 +5,7 @@
 #include "base/compression.hpp"
 #include "base/limits.hpp"
 #include "profile/merge.hpp"
+#include "profile/run_times.hpp"
 #include "trace/chunk_decoder.hpp"
 
 namespace kprof::trace {
@@ -137,7 +138,11 @@ bool is_trace(Bytes bytes) {
 }
 
 Profile read(Bytes bytes, const std::string& name, const ReadOptions& options) {
-    return FileReader(bytes, name, options).read_all();
+    Profile profile = FileReader(bytes, name, options).read_all();
+    if (!options.detail.window || has_one_axis(profile)) return profile;
+    ReadOptions whole = options;
+    whole.detail = options.detail.for_later_window();
+    return FileReader(bytes, name, whole).read_all();
 }
 
 }  // namespace kprof::trace

@@ -21,6 +21,7 @@ struct ReadOptions {
 
 /// Reads everything that can be verified; a cut or damaged trace gives an incomplete profile with a warning about
 /// `name`. Traces that were concatenated are merged. Throws only if nothing can be read.
+/// Where the runs have no one time axis, a window is left to the caller.
 Profile read(Bytes bytes, const std::string& name, const ReadOptions& options = {});
 
 }  // namespace kprof::trace

@@ -97,14 +97,15 @@ void decode(RecordReader& in, Event& event) {
     event.user = (bits & 1) != 0;
     event.kernel = (bits & 2) != 0;
     event.preferred = (bits & 4) != 0;
-    event.kind = in.empty() ? kind_in_format_1(event) : decode_enum(in, EventKind::timed, EventKind::unknown);
+    event.kind = in.empty() ? kind_in_format_1(event) : decode_enum(in, EventKind::elapsed, EventKind::unknown);
 }
 
 void encode(ByteWriter& out, const Run& run) {
     out.varint(run.unix_start);
     out.varint(run.duration);
     out.varint(run.status);
-    out.varint(flags(run.failed, run.cut_off, run.lacks_waits, run.is_open_ended, run.peak_is_bound));
+    out.varint(flags(run.failed, run.cut_off, run.lacks_waits, run.is_open_ended, run.peak_is_bound,
+                     run.absence == Run::Absence::asleep, run.absence == Run::Absence::waiting_for_cpu));
     encode_optional(out, run.user_time);
     encode_optional(out, run.system_time);
     out.varint(run.series);
@@ -115,6 +116,9 @@ void encode(ByteWriter& out, const Run& run) {
     out.sized(account.bytes());
     encode_optional(out, run.peak_memory);
     out.varint(static_cast<u64>(run.manner));
+    if (run.time_by_threads.empty()) return;
+    out.varint(run.time_by_threads.size());
+    for (const u64 time : run.time_by_threads) out.varint(time);
 }
 
 void decode(RecordReader& in, Run& run) {
@@ -127,6 +131,9 @@ void decode(RecordReader& in, Run& run) {
     run.lacks_waits = (bits & 4) != 0;
     run.is_open_ended = (bits & 8) != 0;
     run.peak_is_bound = (bits & 16) != 0;
+    run.absence = (bits & 32) != 0   ? Run::Absence::asleep
+                  : (bits & 64) != 0 ? Run::Absence::waiting_for_cpu
+                                     : Run::Absence::unknown;
     run.user_time = decode_optional(in);
     run.system_time = decode_optional(in);
     run.series = in.varint();
@@ -139,6 +146,41 @@ void decode(RecordReader& in, Run& run) {
     run.peak_memory = decode_optional(in);
     // No verdict rests on a run that is only for its waits.
     run.manner = decode_enum(in, Run::Manner::for_waits, Run::Manner::for_waits);
+    run.time_by_threads.clear();
+    for (u64 left = in.empty() ? 0 : in.varint(); left > 0; --left) run.time_by_threads.push_back(in.varint());
+}
+
+void encode(ByteWriter& out, const ProcessLife& process) {
+    out.varint(process.run);
+    out.varint(static_cast<u32>(process.pid) + 1);
+    out.varint(static_cast<u32>(process.parent) + 1);
+    encode(out, process.comm);
+    out.varint(process.start);
+    out.varint(process.end - process.start);
+    out.varint(process.cpu_time);
+    out.varint(flags(process.began_earlier, process.ended_later));
+    encode_optional(out, process.arguments ? std::optional(process.arguments->size()) : std::nullopt);
+    if (!process.arguments) return;
+    for (const std::string& word : *process.arguments) encode(out, word);
+}
+
+void decode(ByteReader& in, ProcessLife& process) {
+    process.run = static_cast<RunId>(in.varint());
+    process.pid = static_cast<i32>(in.varint() - 1);
+    process.parent = static_cast<i32>(in.varint() - 1);
+    decode(in, process.comm);
+    process.start = in.varint();
+    process.end = process.start + in.varint();
+    if (process.end < process.start) fail("a process ends before it starts");
+    process.cpu_time = in.varint();
+    const u64 bits = in.varint();
+    process.began_earlier = (bits & 1) != 0;
+    process.ended_later = (bits & 2) != 0;
+    const std::optional<u64> words = decode_optional(in);
+    if (!words) return;
+    if (*words > limits::arguments) fail("a process has more than the limit of {} arguments", limits::arguments);
+    std::vector<std::string>& arguments = process.arguments.emplace();
+    while (arguments.size() < *words) decode(in, arguments.emplace_back());
 }
 
 void encode(ByteWriter& out, const Image& image) {

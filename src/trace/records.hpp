@@ -8,6 +8,7 @@ namespace kprof::trace {
 
 void encode(ByteWriter& out, const Event& event);
 void encode(ByteWriter& out, const Run& run);
+void encode(ByteWriter& out, const ProcessLife& process);
 void encode(ByteWriter& out, const Image& image);
 void encode(ByteWriter& out, const Thread& thread);
 void encode(ByteWriter& out, const Losses& losses);
@@ -24,6 +25,7 @@ struct RecordReader : ByteReader {
 void decode(RecordReader& in, Event& event);
 void decode(RecordReader& in, Run& run);
 void decode(RecordReader& in, Image& image);
+void decode(ByteReader& in, ProcessLife& process);
 void decode(ByteReader& in, Thread& thread);
 void decode(ByteReader& in, Losses& losses);
 void decode(ByteReader& in, Diagnostic& warning);

@@ -58,6 +58,7 @@ void Writer::add_pending() {
     const Progress before = written_;
     add_if_changed(Section::events, profile_.events, written_events_);
     add_if_changed(Section::runs, profile_.runs, written_runs_);
+    add_records(Section::processes, profile_.processes, written_.processes);
     add_records(Section::images, profile_.images, written_.images);
     add_records(Section::threads, profile_.threads, written_.threads);
     add_records(Section::source_files, profile_.source_files, written_.source_files);

@@ -27,7 +27,8 @@ public:
 private:
     /// How much of each table has been written.
     struct Progress {
-        size_t images = 1, threads = 1, source_files = 1, functions = 2, frames = 2, stacks = 1, warnings = 0;
+        size_t images = 1, threads = 1, source_files = 1, functions = 2, frames = 2, stacks = 1, warnings = 0,
+               processes = 0;
     };
 
     void add_facts();

@@ -41,6 +41,7 @@ void Pair::select_waits() {
     // These judge the innermost frame, which for every wait is the scheduler's.
     query.filter.images.clear();
     query.filter.symbols.clear();
+    query.waits = analysis::Waits::as_recorded;
     for (size_t side = 0; side < 2; ++side) {
         const std::vector<Event>& events = loaded_[side]->profile().events;
         const auto waiting = std::find_if(events.begin(), events.end(),

@@ -9,6 +9,7 @@ void Settings::settle_event() {
     judging.event_is_named = !names.empty();
     judging.waits_are_cost = names.size() > 1 && std::erase(names, "off-cpu") != 0 && !names.empty();
     if (judging.waits_are_cost) query.event = join(names, ",");
+    query.waits = analysis::Waits::own;
     query.samples = {.runs = true, .threads = false};
     files.detail = query.detail_to_read();
 }

@@ -31,9 +31,12 @@ record::Setup prepare_trial(Settings& settings, Reporter& reporter) {
     for (const std::string& remark : setup.plan.remarks) reporter.note(remark);
     const events::EventSpec& compared = setup.plan.events[setup.plan.first_named];
     if (is_off_cpu(compared) && settings.schedule.together)
-        fail("blocked time means nothing on a shared CPU; -e cpu-clock,off-cpu takes it from the rounds alone");
+        fail(
+            "blocked and elapsed time mean nothing on a shared CPU; -e cpu-clock,off-cpu takes it from the rounds "
+            "alone");
     // The event may have had to give way to another.
-    event = compared.name;
+    const std::string first_named = split_list(request.events.front()).front();
+    event = is_off_cpu(compared) ? first_named : compared.name;
     for (const events::EventSpec& other : setup.plan.events) {
         if (other.role == events::Role::sampling && &other != &compared && !is_off_cpu(compared))
             reporter.warn(fmt::format("only {} is compared; the traces, if saved, also have {}", event, other.name));

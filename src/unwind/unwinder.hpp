@@ -67,6 +67,8 @@ struct Snapshot {
     std::span<const RuntimeAddress> chain;
     /// The copy is only for the innermost frames. Where the chain skips callers, it is followed after a gap.
     bool relies_on_chain = false;
+    /// Only the stack pointer and the instruction's address are known; the other registers are 0.
+    bool lacks_registers = false;
     /// For generated code that is known to keep no frame pointer, how far above the stack pointer its frame ends; else
     /// 0.
     std::function<u64(RuntimeAddress)> generated_frame;
@@ -96,6 +98,8 @@ constexpr size_t inner_stack = 512;
 
 /// The registers to ask perf_event for. It is 0 on processors where only frame pointers are followed.
 u64 sampled_registers();
+/// Those registers as perf_event would give them, where only two are known.
+std::string registers_with(u64 stack_pointer, RuntimeAddress instruction);
 
 /// Turns registers and stack bytes into callers. Each thread needs its own, since it caches a rule for each address.
 class Unwinder {

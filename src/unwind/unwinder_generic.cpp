@@ -7,6 +7,8 @@ struct Unwinder::State {};
 
 u64 sampled_registers() { return 0; }
 
+std::string registers_with(u64 /*stack_pointer*/, RuntimeAddress /*instruction*/) { return ""; }
+
 Unwinder::Unwinder(Method /*method*/) {}
 Unwinder::Unwinder(Unwinder&&) noexcept = default;
 Unwinder::~Unwinder() = default;

@@ -43,6 +43,10 @@ struct Kind {
     View (*make)(const analysis::Selection&, const Options&);
     /// It shows functions with what they call, so -S and -d pick among those rather than among samples.
     bool picks_functions = false;
+    /// It charges each sample to one function, which for a wait is not the innermost.
+    bool shows_self_cost = false;
+    /// It shows one event, over time.
+    bool is_over_time = false;
 };
 
 /// The first is the flat view, whose table "rows" JSON has beside any other.

@@ -25,6 +25,12 @@ public:
         return *this;
     }
 
+    /// For the last column.
+    Fields& with_decimals(int decimals) {
+        columns_.back().decimals = decimals;
+        return *this;
+    }
+
     Fields& add_percent(const std::string& key, const std::string& title, Type type, analysis::Amount Item::*amount) {
         return add(key, title, type, [selection = selection_, amount](const Item& item) {
             return selection->percent((item.*amount).weight);

@@ -13,6 +13,7 @@ using FlatRow = analysis::Row;
 std::string title_of(SortKey key) {
     if (key == SortKey::comm) return "Command";
     if (key == SortKey::srcline) return "Source line";
+    if (key == SortKey::wait) return "Waits for";
     std::string title(name_of(key));
     for (char& letter : std::span(title).first(title.size() == 3 ? 3 : 1))
         letter = static_cast<char>(letter - 'a' + 'A');
@@ -24,7 +25,7 @@ void add_key(Fields<FlatRow>& fields, const analysis::Table& table, SortKey key,
     // Colour and the image tell the space, and formats without threads have no commands.
     const bool says_nothing =
         options.keys.empty() && (key == SortKey::space || (key == SortKey::comm && profile.threads.size() == 1));
-    const bool is_number = key == SortKey::pid || key == SortKey::tid || key == SortKey::cpu;
+    const bool is_number = key == SortKey::pid || key == SortKey::tid || key == SortKey::cpu || key == SortKey::time;
     const bool is_code = key == SortKey::image || key == SortKey::symbol || key == SortKey::space;
     fields.add(std::string(name_of(key)), says_nothing ? "" : title_of(key),
                is_number ? Column::Type::number : Column::Type::text,
@@ -33,6 +34,7 @@ void add_key(Fields<FlatRow>& fields, const analysis::Table& table, SortKey key,
                    if (is_number) return std::stod(text);
                    return Label{std::move(text), is_code ? profile.image_of(row.frame).space : Space::user};
                });
+    if (key == SortKey::time) fields.with_decimals(table.selection().axis.value_or(analysis::TimeAxis()).decimals());
 }
 
 Fields<FlatRow> flat_fields(const analysis::Table& table, const Options& options) {
@@ -45,7 +47,11 @@ Fields<FlatRow> flat_fields(const analysis::Table& table, const Options& options
     fields.add_percent("", "Self", Type::share, &FlatRow::self).add_samples("", "Samples", &FlatRow::self);
     if (profile.counts_calls())
         fields.add("", profile.losses.calls != 0 ? "Calls (at least)" : "Calls", Type::number, calls);
-    for (const SortKey key : table.keys()) add_key(fields, table, key, options);
+    // Where it wasn't asked for, it comes after the columns that every event has.
+    const bool has_wait_last = options.keys.empty() && !options.for_people();
+    for (const SortKey key : table.keys()) {
+        if (key != SortKey::wait || !has_wait_last) add_key(fields, table, key, options);
+    }
     fields.add_amount("", &FlatRow::self);
     if (options.children) {
         fields.add_samples("total_samples", "", &FlatRow::total, true)
@@ -53,6 +59,7 @@ Fields<FlatRow> flat_fields(const analysis::Table& table, const Options& options
         fields.add_percent("total_percent", "", Type::percent, &FlatRow::total);
     }
     if (profile.counts_calls()) fields.add("calls", "", Type::number, calls);
+    if (has_wait_last && table.keys().front() == SortKey::wait) add_key(fields, table, SortKey::wait, options);
     return fields;
 }
 
@@ -68,10 +75,13 @@ Table::Hidden hidden_rows(const analysis::Table& table, size_t shown, double lim
 }  // namespace
 
 View flat_view(const analysis::Selection& selection, const Options& options) {
-    const std::vector usual{SortKey::comm, SortKey::image, SortKey::symbol, SortKey::space};
-    const auto sums = std::make_shared<const analysis::Table>(selection, options.keys.empty() ? usual : options.keys,
-                                                              options.children);
+    std::vector usual{SortKey::comm, SortKey::image, SortKey::symbol, SortKey::space};
+    if (selection.waits != analysis::Waits::as_recorded && !options.children)
+        usual.insert(usual.begin(), SortKey::wait);
+    const auto sums =
+        std::make_shared<analysis::Table>(selection, options.keys.empty() ? usual : options.keys, options.children);
     const size_t shown = sums->count_above(options.limit.value_or(0));
+    sums->order_by_time(shown);
     const Fields<FlatRow> fields = flat_fields(*sums, options);
     const auto rows = [sums, shown, fields](const Visit& visit) {
         for (Row row; row.id < shown; ++row.id) visit(fields.fill(row, sums->rows()[row.id]));
@@ -83,6 +93,8 @@ View flat_view(const analysis::Selection& selection, const Options& options) {
         view.notes = notes_on_paths(options);
         warn_if_without_callers(view, selection);
     }
+    if (options.call_graph && options.for_people() && selection.waits == analysis::Waits::own)
+        view.notes.emplace_back("With --waits kernel the stacks go on into the libraries and the kernel.");
     return view;
 }
 

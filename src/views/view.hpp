@@ -34,7 +34,14 @@ struct Label {
     /// Whose code it names, if any.
     Space space = Space::user;
 };
-using Cell = std::variant<std::monostate, double, bool, Label>;
+/// A list of texts, which may be unknown.
+struct Words {
+    std::optional<std::vector<std::string>> list;
+
+    /// As a shell would take them.
+    [[nodiscard]] std::string quoted() const;
+};
+using Cell = std::variant<std::monostate, double, bool, Label, Words>;
 
 struct Row {
     /// Distinct within its table, and what its children are asked for by.
@@ -85,6 +92,21 @@ struct Table {
     std::optional<analysis::Amount> whole;
 };
 
+/// Weight over time, for people.
+struct Chart {
+    struct Track {
+        std::string label;
+        /// For each interval, from 0 to 1.
+        std::vector<double> heights;
+    };
+
+    analysis::TimeAxis axis;
+    /// The first is of the whole.
+    std::vector<Track> tracks;
+    /// For each interval, whether something stands out in it.
+    std::vector<bool> marks;
+};
+
 struct View {
     /// The first is the one for a format that holds only one.
     std::vector<Table> tables;
@@ -92,6 +114,9 @@ struct View {
     std::vector<std::string> notes;
     /// What the selection lacks to answer the question.
     Diagnostics warnings;
+    std::optional<Chart> chart;
+    /// It has something to show even of an empty selection.
+    bool needs_no_samples = false;
 };
 
 /// For a view that is about callers.

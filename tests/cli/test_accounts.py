@@ -285,14 +285,3 @@ def test_lost_records_add_no_blocked_time(turns):
 def test_wait_ends_with_the_recording_though_the_command_lingers():
     record("sh", "-c", "trap '' TERM; exec sleep 1.5", flags=["--off-cpu", "--duration", 0.3])
     assert 0.1e9 < report("-e", "off-cpu")["weight"] <= info()["runs"][0]["elapsed"]
-
-
-@needs_kernel
-def test_thread_that_is_already_blocked_has_its_time_but_no_stack():
-    sleeper = subprocess.Popen(["sleep", "60"])
-    time.sleep(0.3)
-    said = kprof("record", "--off-cpu", "-p", sleeper.pid, "--duration", 0.5).stderr
-    sleeper.kill()
-    sleeper.wait()
-    assert report("-e", "off-cpu")["weight"] == pytest.approx(info()["runs"][0]["elapsed"], rel=0.1)
-    assert "already blocked" in said

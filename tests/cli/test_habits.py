@@ -88,7 +88,7 @@ def test_a_program_is_selected_by_its_path():
     "verb, advice",
     [
         ("top", "record -a"),
-        ("script", "kprof export"),
+        ("timechart", "--view timeline"),
         ("opreport", "kprof report"),
         ("evlist", "kprof info"),
         ("start", "kprof session start"),

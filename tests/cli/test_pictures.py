@@ -1,6 +1,5 @@
 """The HTML pages, in a real browser, and the SVG."""
 import json
-import os
 import pathlib
 import re
 import shutil
@@ -10,17 +9,12 @@ from xml.etree import ElementTree
 import pytest
 from selenium import webdriver
 from selenium.webdriver import ActionChains, Keys
-from selenium.webdriver.chrome.service import Service
 from selenium.webdriver.common.by import By
 from selenium.webdriver.remote.webelement import WebElement
 from selenium.webdriver.support.select import Select
 
 from harness import build, commit, git, kprof, record, run
 
-BROWSER_FLAGS = [
-    "--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking",
-    "--disable-component-update", "--disable-sync", "--window-size=1300,1000",
-]
 MARKUP_NAME = "</script><img/onerror=alert(1)/src=x>{{data}}&amp;"
 SVG = "{http://www.w3.org/2000/svg}"
 ROW_HEIGHT = 18
@@ -68,21 +62,6 @@ class Page:
         messages = [json.loads(entry["message"])["message"] for entry in self.browser.get_log("performance")]
         sent = [message["params"] for message in messages if message["method"] == "Network.requestWillBeSent"]
         return [request["request"]["url"] for request in sent if request["documentURL"].startswith("file:")]
-
-
-@pytest.fixture(scope="module")
-def browser(tmp_path_factory: pytest.TempPathFactory) -> Iterator[webdriver.Chrome]:
-    chromium, driver = shutil.which("chromium"), shutil.which("chromedriver")
-    assert chromium and driver, "these tests need the packages chromium and chromium-driver"
-    options = webdriver.ChromeOptions()
-    options.binary_location = chromium
-    for flag in [*BROWSER_FLAGS, f"--user-data-dir={tmp_path_factory.mktemp('browser')}"]:
-        options.add_argument(flag)
-    if os.geteuid() == 0:
-        options.add_argument("--no-sandbox")
-    options.set_capability("goog:loggingPrefs", {"browser": "ALL", "performance": "ALL"})
-    with webdriver.Chrome(service=Service(driver), options=options) as started:
-        yield started
 
 
 @pytest.fixture

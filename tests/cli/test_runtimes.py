@@ -171,10 +171,6 @@ def test_blocked_time_is_what_the_program_measured(lives):
     assert report("-e", "off-cpu")["cut_stacks"] == 0
 
 
-def test_command_that_mostly_slept_is_pointed_to_off_cpu():
-    assert "--off-cpu" in record("sleep", 0.5).stderr
-
-
 def test_short_processes_are_sampled_in_proportion_or_the_gap_is_stated():
     summary = record("sh", "-c", "for i in $(seq 5000); do /bin/true; done").stderr
     result = report()

@@ -22,7 +22,8 @@ public:
     Machine(u64 seed, double sample_loss, double gap_chance)
         : random_(seed), loses_sample_(sample_loss), starts_gap_(gap_chance) {}
 
-    void run(size_t steps) {
+    /// Returns its length.
+    u64 run(size_t steps) {
         for (size_t step = 0; step < steps; ++step) {
             now_ += 2 + random_() % 50;
             if (starts_gap_(random_)) {
@@ -36,9 +37,10 @@ public:
             if (thread.state == State::blocked) lives[thread.name].waits.rbegin()->second = now_;
         }
         script.finish(now_);
+        return now_;
     }
 
-    Script script{{.samples_every_switch = true}};
+    Script script{with_wall()};
     std::map<std::string, Life> lives;
 
 private:
@@ -124,6 +126,17 @@ TEST_CASE("whatever is lost, every wait lies within one that happened, and so wi
         INFO("seed " << seed);
         CHECK(invented + overcharged == 0);
         CHECK((missing == 0 || (gap_chance != 0 && !machine.script.profile.warnings.all().empty())));
+    }
+}
+
+TEST_CASE("whatever is lost, the shares of elapsed time add up to the run") {
+    for (u64 seed = 0; seed < 100; ++seed) {
+        Machine machine(seed, static_cast<double>(seed % 4) / 4, 0.01 * static_cast<double>(seed % 3));
+        const u64 duration = machine.run(500);
+        double shared = 0;
+        for (const Sample& sample : machine.script.samples()) shared += sample.event == wall ? sample.weight : 0;
+        INFO("seed " << seed);
+        CHECK(shared / 1000 == Approx(static_cast<double>(duration)).margin(0.5));
     }
 }
 

@@ -16,7 +16,14 @@ using Lines = std::vector<std::string>;
 constexpr u64 start = 1000 * second;
 constexpr auto user_mark = static_cast<u64>(PERF_CONTEXT_USER);
 constexpr auto kernel_mark = static_cast<u64>(PERF_CONTEXT_KERNEL);
-enum ScriptedEvent : size_t { clock, faults, switches, calls };
+enum ScriptedEvent : size_t { clock, faults, switches, calls, runnable, wall };
+
+inline CollectorOptions with_wall() {
+    return {.samples_every_switch = true,
+            .wall = {{runnable, wall}},
+            .process_sources = {[](i32, u64 exec) { return std::vector{std::to_string((exec - start) / microsecond)}; },
+                                [](i32) { return 1; }}};
+}
 
 /// No file can be read, so a frame is its image and its offset there.
 class NoFiles : public ImageOpener {
@@ -44,10 +51,13 @@ public:
             decoder.add_event({});
             decoder.add_id(100 + event, event);
         }
-        collector_.begin_run(
-            0, decoder,
-            {{Role::sampling, clock}, {Role::sampling, faults}, {Role::off_cpu, switches}, {Role::calls, calls}},
-            start);
+        collector_.begin_run(0, decoder,
+                             {{.role = Role::sampling, .event = clock, .feeds_wall = true},
+                              {Role::sampling, faults},
+                              {Role::off_cpu, switches},
+                              {Role::calls, calls}},
+                             start);
+        collector_.note_start(start, 0);
     }
 
     void at(u64 time, events::Record record) { collector_.apply(std::move(record), start + time * microsecond); }
@@ -91,10 +101,15 @@ public:
         return lines;
     }
     [[nodiscard]] const std::vector<Sample>& samples() const { return samples_; }
+    [[nodiscard]] const std::vector<u64>& time_by_threads() const { return collector_.time_by_threads(); }
     [[nodiscard]] const CollectedCounts& counts() const { return collector_.counts(); }
 
-    Profile profile{
-        .events = {{"clock"}, {"faults"}, {.name = "blocked", .kind = EventKind::waiting}, Event::counted_calls()}};
+    Profile profile{.events = {{"clock"},
+                               {"faults"},
+                               {.name = "blocked", .kind = EventKind::waiting},
+                               Event::counted_calls(),
+                               {"runnable"},
+                               {"wall"}}};
 
 private:
     void add(const Sample& sample) override { samples_.push_back(sample); }

@@ -39,6 +39,10 @@ def seeds():
             b" 2 3\nworker 1;a_[0];b_[i] 2 4\n",
             b"_ZN2ns1fEic;_RNvCs1234_7mycrate4work;<a::B as c::D>::e 3\n",
         ],
+        "perf_script": [
+            kprof("script", fixture, text=False).stdout,
+            b"# arch : x\n  cc 1/2 [0] K 1.5: 9 cycles:u:  ffffffff81000000 f+0x1 ([xfs])\n  a.c:3\nb 3\n\t1 g (inlined)\n",
+        ],
         "gmon": [makers.gmon(layout, order, word) for layout in makers.GMON_LAYOUTS for order in "<>" for word in "IQ"],
         "kallsyms": [b"1000 T _text\n1010 t f\n1020 W g\n2000 T _etext\n3000 t work\t[a]\n"],
         "perf_map": [b"1000 40 JS:*f a.js:1\n0x1020 0x40 void A.b()\n"],

@@ -128,6 +128,7 @@ const std::map<std::string, std::function<void(Bytes)>>& targets() {
              return formats::is_gperftools(source.bytes) ? formats::read_gperftools(source)
                                                          : formats::read_pprof(source);
          })},
+        {"perf_script", reading(formats::read_perf_script)},
         {"folded", reading(formats::read_folded)},
         {"compressed", reading(formats::parse)},
         {"gmon", reading(formats::read_gmon)},

@@ -10,6 +10,22 @@ def test_tasks_that_have_exited_are_not_blocked(accounts):
     assert seconds["brief"] < 1e9 < seconds["sleep"]
 
 
+def test_elapsed_time_of_the_whole_system_adds_up_and_has_its_processes(accounts):
+    trace = accounts / "wall.kprof"
+    result = report(trace, "-e", "wall", "--view", "processes")
+    assert result["weight"] == pytest.approx(info(trace)["runs"][0]["elapsed"], rel=0.02)
+    assert "swapper" not in sums(result, "comm")
+    by_name = {process["comm"]: process for process in result["processes"]}
+    assert by_name["late"]["argv"] == ["./late", "/dev/null", "z700000"] and by_name["kthreadd"]["began_earlier"]
+    assert by_name["late"]["end"] - by_name["late"]["start"] > 0.7 + by_name["late"]["cpu"] - 0.1
+
+
+def test_a_thread_that_is_already_blocked_has_its_stack(accounts):
+    result = report(accounts / "hung.kprof", "-e", "off-cpu")
+    assert [row["wait"] for row in result["rows"]] == ["sleep"] and result["cut_stacks"] == 0
+    assert any("hrtimer_nanosleep_[k]" in stack for stack in stacks(accounts / "hung.kprof", "-e", "off-cpu"))
+
+
 def test_wait_ends_on_a_cpu_that_is_not_sampled(accounts):
     assert 0.4e9 < report(accounts / "one_cpu.kprof", "-e", "off-cpu", "-c", "late")["weight"] < 1.2e9
 

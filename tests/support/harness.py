@@ -94,6 +94,13 @@ def assert_reached(leaves, *path, least=90, arguments=()):
     assert share(stacks(*arguments), lambda stack: stack[-1] in leaves and passes_through(stack, *path)) >= least
 
 
+def printed_phases(output, *traces):
+    """The (name, start, end) that phases.c printed, in seconds on the time axis of these traces."""
+    origin = min(each["epoch"] for each in info(*traces)["runs"]) / 1e9
+    lines = map(str.split, output.splitlines())
+    return [(name, float(start) - origin, float(end) - origin) for name, start, end in lines]
+
+
 def remove_perf_maps(*arguments):
     for pid in sums(report("-s", "pid", *arguments), "pid"):
         pathlib.Path(f"/tmp/perf-{pid}.map").unlink(missing_ok=True)

@@ -96,15 +96,21 @@ Profile random_profile(std::mt19937_64& random, size_t samples, bool with_calls)
         }
         const ThreadId thread =
             interner.thread({10, 10 + static_cast<i32>(below(3)), fmt::format("t{}", below(2)), "app"});
-        const Sample sample{
-            below(2),         below(2), thread, below(2), stack, i * 1000 + below(50), below(20) == 0 ? 2.5 : 1,
-            1000.0 + below(3)};
+        const Sample sample{below(2),
+                            below(2),
+                            thread,
+                            below(2),
+                            stack,
+                            WaitCause::none,
+                            i * 1000 + below(50),
+                            below(20) == 0 ? 2.5 : 1,
+                            1000.0 + below(3)};
         profile.samples.push_back(sample);
         profile.events[sample.event].samples += sample.count;
         profile.events[sample.event].weight += sample.weight;
         if (sample.event == 0) profile.events[0].squared_weight += sample.weight * sample.weight / sample.count;
         if (below(10) != 0 || !with_calls) continue;
-        profile.samples.push_back({2, 0, thread, no_cpu, stack, sample.time, 5, 5});
+        profile.samples.push_back({2, 0, thread, no_cpu, stack, WaitCause::none, sample.time, 5, 5});
         profile.events[2].samples = profile.events[2].weight += 5;
     }
     return profile;

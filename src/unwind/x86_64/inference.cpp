@@ -115,8 +115,8 @@ public:
     }
 
     /// The rule, given that the path began at the function's start.
-    [[nodiscard]] std::optional<Rule> arrive() const {
-        if (frame_pointer_ && frame_pointer_->base == rsp && frame_pointer_->offset == -8)
+    [[nodiscard]] std::optional<Rule> arrive(bool may_use_frame_pointer) const {
+        if (may_use_frame_pointer && frame_pointer_ && frame_pointer_->base == rsp && frame_pointer_->offset == -8)
             return Rule{Rule::Kind::inferred, rbp, 16, {-16}, 1};
         if (!stack_pointer_ || stack_pointer_->base != rsp || stack_pointer_->offset > 0 ||
             stack_pointer_->offset < INT16_MIN)
@@ -246,14 +246,14 @@ std::optional<Rule> infer_rule(const binary::ElfFile& file, LinkAddress next, bo
     return doubtful;
 }
 
-std::optional<Rule> infer_from_start(const binary::ElfFile& file, LinkAddress start, LinkAddress next,
-                                     LinkAddress end) {
+std::optional<Rule> infer_from_start(const binary::ElfFile& file, LinkAddress start, LinkAddress next, LinkAddress end,
+                                     bool may_use_frame_pointer) {
     constexpr u64 largest_function = 1 << 15;
     const std::string code = file.read(start, std::min(end - start, largest_function));
     std::set<LinkAddress> visited;
     for (std::vector<Path> paths{Path(start, false)}; !paths.empty();) {
         Path& path = paths.back();
-        if (path.next == next) return path.arrive();
+        if (path.next == next) return path.arrive(may_use_frame_pointer);
         const bool is_new = path.next - start < code.size() && visited.insert(path.next).second;
         const auto instruction = is_new ? decode(Bytes(code).substr(path.next - start)) : std::nullopt;
         if (!instruction || !advance(*instruction, paths)) paths.pop_back();

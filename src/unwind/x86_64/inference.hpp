@@ -13,7 +13,8 @@ namespace kprof::unwind {
 std::optional<Rule> infer_rule(const binary::ElfFile& file, LinkAddress next, bool after_call, LinkAddress end);
 
 /// The same from the other side, for a function that never returns: follows it from its `start` to `next`.
-std::optional<Rule> infer_from_start(const binary::ElfFile& file, LinkAddress start, LinkAddress next, LinkAddress end);
+std::optional<Rule> infer_from_start(const binary::ElfFile& file, LinkAddress start, LinkAddress next, LinkAddress end,
+                                     bool may_use_frame_pointer = true);
 
 /// Whether the instruction that ends just before `address` can be a call.
 bool follows_call(const binary::ElfFile& file, LinkAddress address);

@@ -128,4 +128,13 @@ Rule derive_rule(Module& module, LinkAddress address, bool is_caller) {
     return rule;
 }
 
+std::optional<u64> fixed_frame_size(Module& module, LinkAddress address, bool is_caller) {
+    const std::lock_guard lock(module.mutex);
+    const auto function = module.binary.function_at(address);
+    if (!function || function->guessed || contains(function->name, ".cold")) return std::nullopt;
+    const auto rule = infer_from_start(*module.binary.code(), {function->start}, is_caller ? address + 1 : address,
+                                       {function->start + function->size}, false);
+    return rule ? std::optional(static_cast<u64>(rule->offset)) : std::nullopt;
+}
+
 }  // namespace kprof::unwind

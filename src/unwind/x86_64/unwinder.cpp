@@ -3,6 +3,7 @@
 #include "base/hash_map.hpp"
 #include "unwind/x86_64/chain.hpp"
 #include "unwind/x86_64/libunwind_step.hpp"
+#include "unwind/x86_64/rules.hpp"
 
 namespace kprof::unwind {
 namespace {
@@ -90,6 +91,7 @@ public:
                                         ? go_on_with_chain(rule)
                                         : std::nullopt)
                 return *ending;
+            if (snapshot_.lacks_registers && registers_[rbp] == 0) recover_frame_pointer(rule);
             const u64 frame_pointer = registers_[rbp];
             stack_.missed = 0;
             const Step step = take_step(rule);
@@ -145,6 +147,16 @@ private:
             if (step == Step::root) return false;
             trail.add(registers_[rsp] - 8);
         }
+    }
+
+    /// A frame of a fixed size tells its frame pointer from the stack pointer.
+    void recover_frame_pointer(const Rule& rule) {
+        if (rule.kind != Rule::Kind::offset || rule.base != rbp) return;
+        const Location& place = frames_.back();
+        const auto size = fixed_frame_size(*place.range->module, {place.address.value - place.range->bias}, is_caller_);
+        u64 caller = 0;
+        if (size && stack_.read(registers_[rsp] + *size - 8, caller) && rules_.is_return_site(code_, {caller}))
+            registers_[rbp] = registers_[rsp] + *size - static_cast<u64>(rule.offset);
     }
 
     Rule rule_here() {
@@ -294,6 +306,14 @@ u64 sampled_registers() {
     u64 mask = 0;
     for (size_t bit = 0; bit < perf_order.size(); ++bit) mask |= perf_order[bit] != unused ? u64{1} << bit : 0;
     return mask;
+}
+
+std::string registers_with(u64 stack_pointer, RuntimeAddress instruction) {
+    ByteWriter out;
+    for (const int name : perf_order) {
+        if (name != unused) out.write(name == rsp ? stack_pointer : name == rip ? instruction.value : 0);
+    }
+    return out.bytes();
 }
 
 Unwinder::Unwinder(Method method) : state_(std::make_unique<State>()) { state_->method = method; }

@@ -8,6 +8,11 @@ cp tree late
 
 step dead kprof record -a --off-cpu -F 49 --call-graph fp -m 1024 -o dead.kprof -- \
     sh -c 'for i in 1 2 3 4 5 6 7 8; do ./brief /dev/null s1; done; sleep 2'
+step wall kprof record -a --wall -F 49 --call-graph fp -m 1024 -o wall.kprof -- sh -c './late /dev/null z700000; true'
+sleep 60 &
+sleep 0.3
+step hung kprof record --off-cpu -F 49 -o hung.kprof -p $! --duration 0.5
+kill $!
 # It blocks on one CPU, and runs on the other.
 step one_cpu taskset -c 0 kprof record -C 0 --off-cpu -F 49 --call-graph fp -m 1024 -o one_cpu.kprof -- \
     sh -c './late /dev/null z500000s1500000 & sleep 0.2; taskset -p -c 1 $!; wait'

@@ -1,0 +1,55 @@
+#include "record/argument_reader.hpp"
+
+#include <fmt/core.h>
+
+#include "base/clock.hpp"
+#include "base/file.hpp"
+#include "base/limits.hpp"
+
+namespace kprof::record {
+namespace {
+
+constexpr size_t most_bytes = limits::arguments - 2;
+
+/// Nothing if the process is gone; empty if it has no memory, or no arguments yet.
+std::optional<std::string> read_command_line(const std::string& proc, i32 pid) {
+    const Descriptor file = open_regular(fmt::format("{}/{}/cmdline", proc, pid));
+    if (!file) return std::nullopt;
+    std::string line = read_at(file, 0, most_bytes + 1);
+    if (line.size() > most_bytes) line.replace(most_bytes, 1, std::string_view("\0[cut]", 6));
+    line.shrink_to_fit();
+    return line;
+}
+
+}  // namespace
+
+void ArgumentReader::note_exec(i32 pid, u64 time) {
+    // procfs shows only the last.
+    if (Exec& exec = unread_[pid]; time > exec.time) exec = {time, monotonic_time()};
+}
+
+void ArgumentReader::look() {
+    std::erase_if(unread_, [this](const auto& entry) {
+        const auto& [pid, exec] = entry;
+        std::optional<std::string> line = read_command_line(proc_, pid);
+        if (!line || line->empty()) return !line || monotonic_time() > exec.noted_at + second;
+        const std::lock_guard lock(mutex_);
+        lines_[{pid, exec.time}] = std::move(*line);
+        return true;
+    });
+}
+
+ArgumentReader::Arguments ArgumentReader::of(i32 pid, u64 time) {
+    const std::lock_guard lock(mutex_);
+    const auto [entry, is_new] = lines_.try_emplace({pid, time});
+    if (is_new && time == 0) entry->second = read_command_line(proc_, pid).value_or("");
+    if (entry->second.empty()) return std::nullopt;
+    std::vector<std::string> words;
+    for (std::string_view rest = entry->second; !rest.empty();) {
+        words.emplace_back(rest.substr(0, rest.find('\0')));
+        rest.remove_prefix(std::min(rest.size(), words.back().size() + 1));
+    }
+    return words;
+}
+
+}  // namespace kprof::record

@@ -1,0 +1,96 @@
+#include <fmt/core.h>
+
+#include "analysis/process_tree.hpp"
+#include "base/text.hpp"
+#include "views/fields.hpp"
+
+namespace kprof::views {
+namespace {
+
+using analysis::in_seconds;
+using Node = analysis::ProcessNode;
+
+Label command_line(const Node& node) {
+    const ProcessLife& life = node.life;
+    const std::string marks = fmt::format("{}{}", life.began_earlier ? "<" : "", life.ended_later ? ">" : "");
+    Words words{life.arguments};
+    // The folder would push the arguments off the line.
+    if (words.list && !words.list->empty() && !contains(words.list->front(), " "))
+        words.list->front() = std::string(base_name(words.list->front()));
+    return {fmt::format("{}{}{}{}", std::string(std::min<u32>(node.depth, 20), ' '), marks, marks.empty() ? "" : " ",
+                        words.list ? words.quoted() : fmt::format("[{}]", life.comm))};
+}
+
+Fields<Node> process_fields(const analysis::Selection& selection, const Options& options) {
+    using Type = Column::Type;
+    const std::vector<Event>& events = selection.profile().events;
+    const bool knows_cpu_time =
+        !selection.profile().processes.empty() || std::any_of(events.begin(), events.end(), [](const Event& event) {
+            return event.follows_cpu_time() && event.is_time();
+        });
+    Fields<Node> fields(selection, options);
+    fields.add("pid", "PID", Type::number, [](const Node& node) { return static_cast<double>(node.life.pid); })
+        .add("ppid", "", Type::number, [](const Node& node) { return static_cast<double>(node.life.parent); })
+        .add("comm", "", Type::text, [](const Node& node) { return Label{node.life.comm}; })
+        .add("argv", "", Type::text, [](const Node& node) { return Words{node.life.arguments}; });
+    fields.add("start", "Start", Type::number, [](const Node& node) { return in_seconds(node.life.start); })
+        .with_decimals(3);
+    fields.add("end", "End", Type::number, [](const Node& node) { return in_seconds(node.life.end); }).with_decimals(3);
+    if (knows_cpu_time)
+        fields.add("cpu", "CPU", Type::number, [](const Node& node) { return in_seconds(node.life.cpu_time); })
+            .with_decimals(3);
+    return fields.add_percent("", "Self", Type::share, &Node::amount)
+        .add("", "Command", Type::text, command_line)
+        .add("began_earlier", "", Type::text, [](const Node& node) { return node.life.began_earlier; })
+        .add("ended_later", "", Type::text, [](const Node& node) { return node.life.ended_later; })
+        .add_amount("", &Node::amount);
+}
+
+/// Takes out the processes below the limit that have no descendant above it.
+Table::Hidden hide_lesser(std::vector<Node>& nodes, const analysis::Selection& selection, double limit) {
+    Table::Hidden hidden;
+    std::vector<Node> kept;
+    for (auto node = nodes.rbegin(); node != nodes.rend(); ++node) {
+        if (selection.percent(node->amount.size()) >= limit || (!kept.empty() && kept.back().depth > node->depth)) {
+            kept.push_back(std::move(*node));
+        } else {
+            ++hidden.rows;
+            hidden.amount += node->amount;
+        }
+    }
+    nodes.assign(std::make_move_iterator(kept.rbegin()), std::make_move_iterator(kept.rend()));
+    hidden.sentence = fmt::format("{} of the processes, below {}%, hidden: {:.2f}% in all.", hidden.rows, limit,
+                                  selection.percent(hidden.amount.weight));
+    return hidden;
+}
+
+}  // namespace
+
+View processes_view(const analysis::Selection& selection, const Options& options) {
+    std::vector<Node> nodes = analysis::process_tree(selection);
+    const Table::Hidden hidden = hide_lesser(nodes, selection, options.limit.value_or(0));
+    View view{.needs_no_samples = true};
+    const auto has = [&nodes](const auto& test) {
+        return std::any_of(nodes.begin(), nodes.end(),
+                           [&test](const Node& node) { return std::invoke(test, node.life); });
+    };
+    if (options.for_people())
+        view.notes.push_back(fmt::format("Times are in seconds. CPU, and Self of {}, are without a process's children.",
+                                         selection.event().name));
+    if (selection.profile().processes.empty()) {
+        view.warnings.add(
+            "the processes are known only by their samples: the first is the start and the last the end, and "
+            "they have no parents or arguments",
+            "`kprof record --wall` records them");
+    } else if (options.for_people() && has([](const ProcessLife& life) { return !life.arguments; })) {
+        view.notes.emplace_back(
+            "A name in brackets has no arguments: they weren't kept, or it ended before they were read.");
+    }
+    if (options.for_people() && (has(&ProcessLife::began_earlier) || has(&ProcessLife::ended_later)))
+        view.notes.emplace_back("< was there before the recording, and > still there after it.");
+    view.tables.push_back(process_fields(selection, options).table("processes", std::move(nodes)));
+    if (hidden.rows != 0) view.tables.front().hidden = hidden;
+    return view;
+}
+
+}  // namespace kprof::views
