@@ -290,7 +290,7 @@ void Recording::warn_of_switches() {
     if (sampled_switches_ < 2000 || cpu_time_ / sampled_switches_ > 10 * most_cost * microsecond) return;
     const auto switches = static_cast<double>(sampled_switches_);
     profile_.warnings.add(
-        fmt::format("threads were switched {} times, once in {} of CPU time, and recording a switch takes {} to {} µs, "
+        fmt::format("threads were switched {} times, once in {} of CPU time, and recording a switch takes {} to {} us, "
                     "so the run was slower than it would be, and its kernel time and short waits are overstated",
                     format_count(switches), format_duration(static_cast<double>(cpu_time_) / switches), least_cost,
                     most_cost),

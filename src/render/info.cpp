@@ -30,8 +30,13 @@ struct Totals {
 
     explicit Totals(const Profile& profile) : by_image(profile.images.size()) {
         const auto is_cut = profile.cut_stacks();
+        // Elapsed time is shared out among the samples of the other events, which would count twice.
+        const bool has_others = std::any_of(profile.events.begin(), profile.events.end(), [](const Event& event) {
+            return event.is_cost() && event.kind != EventKind::elapsed && event.samples > 0;
+        });
         for (const Sample& sample : profile.samples) {
-            if (!profile.events[sample.event].is_cost()) continue;
+            const Event& event = profile.events[sample.event];
+            if (!event.is_cost() || (event.kind == EventKind::elapsed && has_others)) continue;
             by_image[profile.function_of(profile.leaf(sample.stack)).image] += sample.count;
             samples += sample.count;
             cut += is_cut[sample.stack] ? sample.count : 0;

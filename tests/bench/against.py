@@ -23,10 +23,15 @@ def show(title, rounds, cost_of):
 def compare_on(name, command, builds, options):
     command = repeated(command, options.samples)
 
+    sizes = {side: [] for side in builds}
+
     def record(side):
-        return recorder_cost([builds[side], *kprof_record(side)[1:]], command, side)[0]
+        cpu, size, _ = recorder_cost([builds[side], *kprof_record(side)[1:]], command, side)
+        sizes[side].append(size)
+        return cpu
 
     show(f"{name}: recorder's CPU a sample, µs", options.recordings, record)
+    show(f"{name}: bytes a sample", options.recordings, lambda side: sizes[side].pop())
     # Both read what the other build wrote, so that their input is the same.
     for title, words in [("report -g", ["report", "-g", "other"]), ("diff", ["diff", "other", "other"])]:
         show(f"{name}: {title}, s", options.rounds, lambda side: measure(builds[side], *words).seconds)

@@ -184,23 +184,42 @@ def bench_target(options):
     check("lost at 20 kHz, every core busy", f"{report('trace')['lost']} of {report('trace')['samples']}", True)
 
 
-def bench_scale(options):
-    faults = build("faults.c", "faults")
-    record = [
-        KPROF,
-        "record",
-        "-e",
-        "page-faults",
-        "-c",
-        1,
-        "-m",
-        8192,
-        "--call-graph",
-        "dwarf,2048",
-        "-o",
-        "trace",
-        faults,
+def bench_switches(options):
+    """Both processes share one CPU, so that a round is two switches and no wake-up of another CPU."""
+    game = ["taskset", "-c", min(os.sched_getaffinity(0)), build("ping_pong.c", "ping_pong"), 200_000]
+    ours = [KPROF, "record", "-q", "-o", "trace"]
+    peer = ["perf", "record", "-q", "--no-bpf-event", "-o", "plain", "-e", "cs", "-c", 1, "--switch-events"]
+    recorders = {
+        "alone": [],
+        "record": [*ours, "--"],
+        "--off-cpu": [*ours, "--off-cpu", "--"],
+        "--wall": [*ours, "--wall", "--"],
+        "--wall with whole copies": [*ours, "--wall", "--call-graph", "dwarf,32768", "--"],
+        "--wall without stacks": [*ours, "--wall", "--call-graph", "none", "--"],
+        "perf, sampling each switch": [*peer, "--call-graph", "dwarf", "--"],
+    }
+    rounds = [
+        [int(run(*recorder, *game).stdout) / 1000 for recorder in recorders.values()] for _ in range(2 * options.rounds)
     ]
+    for title, times in zip(recorders, zip(*rounds)):
+        check(f"a round of ping-pong, {title}, µs", spread(times), True)
+
+
+def record_faults():
+    """Takes the number of samples as one more word."""
+    flags = ["-e", "page-faults", "-c", 1, "-m", 8192, "--call-graph", "dwarf,2048"]
+    return [KPROF, "record", *flags, "-o", "trace", build("faults.c", "faults")]
+
+
+def bench_export(options):
+    measure(*record_faults(), 10**6)
+    for form in ["perf-script", "firefox", "speedscope"]:
+        cost = measure(KPROF, "export", "trace", "--format", form)
+        check(f"a million samples as {form}", f"{cost.seconds:.2f} s, {cost.megabytes:.0f} MB", cost.megabytes < 200)
+
+
+def bench_scale(options):
+    record = record_faults()
     costs = [(measure(*record, count), measure(KPROF, "report", "-g", "trace")) for count in [10**6, 10**7]]
     for title, small, large in zip(["record", "report -g"], *costs):
         check(
@@ -278,7 +297,9 @@ def main():
         "start": bench_start,
         "target": bench_target,
         "annotate": bench_annotate,
+        "switches": bench_switches,
         "scale": bench_scale,
+        "export": bench_export,
         "json": bench_json,
         "overload": bench_overload,
     }
