@@ -66,7 +66,8 @@ def roff(text: str, placeholders: str = "") -> str:
 
 
 def man_entry(option: Option) -> list[str]:
-    value = re.sub(r"[A-Z]+|[a-z]+", lambda m: rf"\f{'I' if m[0].isupper() else 'B'}{m[0]}\fR", option.value)
+    value = re.sub(r"[A-Z]+|[a-z][a-z-]*", lambda m: rf"\f{'I' if m[0].isupper() else 'B'}{m[0]}\fR", option.value)
+    value = value.replace("-", r"\-")
     value = f" [{value}]" if option.value_is_optional else f" {value}" if value else ""
     summary, _, more = option.help.partition("\n")
     sentences = [summary + ".", *re.split(r"(?<=\.) ", more)]

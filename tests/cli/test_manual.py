@@ -24,7 +24,7 @@ def choices_of(verb):
     choices = {name: set(re.sub(r"\[.*?\]", "", value).split("|"))
                for name, value in options_of(verb).items() if "|" in value}
     if verb == "report":
-        choices["--sort"] = set(re.search(r"--sort KEYS .* (\S+)", kprof(verb, "--help").stdout)[1].split(","))
+        choices["--sort"] = set(re.search(r"--sort KEYS [^,]*\s(\w+,\S+)", kprof(verb, "--help").stdout)[1].split(","))
     return choices
 
 
@@ -63,7 +63,7 @@ def zsh_offers(*words):
     if words[-1] == "-":
         return {match[1] for spec in specs if (match := re.match(r"\*?(-[\w-]+)", spec))}
     spec = next(spec for spec in specs if spec.startswith(words[1] + "=[" if words[1] else ":"))
-    return set(re.search(r"(?::\(|compadd - )([\w ]+)", spec)[1].split())
+    return set(re.search(r"(?::\(|compadd - )([\w -]+)", spec)[1].split())
 
 
 def test_the_overview_and_the_first_page_list_the_verbs():
@@ -98,7 +98,7 @@ def test_the_pages_give_every_choice(verb):
     entries = re.split(r"^\.TP\n", text, flags=re.M)
     for name, choices in choices_of(verb).items():
         entry = next(entry for entry in entries if f"{name} " in entry.partition("\n")[0])
-        assert choices <= set(re.findall(r"\w+", entry)), name
+        assert choices <= set(re.findall(r"\w[\w-]*", entry)), name
 
 
 def test_the_session_page_has_every_action():
