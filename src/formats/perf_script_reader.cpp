@@ -190,6 +190,7 @@ private:
             place->frame.function = function_for(place->line);
             stack = interner_.stack(stack, interner_.frame(place->frame));
         }
+        without_image_ += host != nullptr && host->line.image == "inlined" ? 1U : 0U;
         return stack;
     }
 
@@ -232,6 +233,11 @@ private:
         if (!is_in_order)
             profile_.warnings.add(fmt::format(
                 "the times in {} are out of order, as with --deltatime, so they are left out", source_.name));
+        if (without_image_ != 0)
+            profile_.warnings.add(
+                fmt::format("in {} of {}, perf printed \"(inlined)\" in place of the image, which is thus unknown",
+                            count_of(static_cast<double>(without_image_), "sample"), source_.name),
+                "print them with `perf script --no-inline`");
         if (bad_count_ != 0) {
             profile_.complete = false;
             profile_.warnings.add(
@@ -257,7 +263,7 @@ private:
     bool has_certain_samples_ = false;
     bool has_images_ = false;
     u64 first_time_ = 0, last_time_ = 0;
-    size_t number_ = 0, samples_ = 0, timed_ = 0, steps_back_ = 0, bad_count_ = 0;
+    size_t number_ = 0, samples_ = 0, timed_ = 0, steps_back_ = 0, bad_count_ = 0, without_image_ = 0;
     std::vector<std::string> bad_;
 };
 

@@ -6,6 +6,7 @@
 
 #include "base/clock.hpp"
 #include "profile/missed_time.hpp"
+#include "profile/waits.hpp"
 #include "render/columns.hpp"
 #include "render/json.hpp"
 
@@ -23,6 +24,14 @@ std::string format_time(u64 unix_nanoseconds) {
                : "";
 }
 
+/// A wait for a CPU belongs to the code beneath its mark.
+ImageId image_of(const Profile& profile, StackId stack) {
+    const Function& function = profile.function_of(profile.leaf(stack));
+    const StackId caller = profile.stacks[stack].caller;
+    const bool is_marked = function.image == unknown_image && function.name == runnable_mark && caller != empty_stack;
+    return is_marked ? profile.function_of(profile.leaf(caller)).image : function.image;
+}
+
 struct Totals {
     std::vector<double> by_image;
     double samples = 0;
@@ -37,7 +46,7 @@ struct Totals {
         for (const Sample& sample : profile.samples) {
             const Event& event = profile.events[sample.event];
             if (!event.is_cost() || (event.kind == EventKind::elapsed && has_others)) continue;
-            by_image[profile.function_of(profile.leaf(sample.stack)).image] += sample.count;
+            by_image[image_of(profile, sample.stack)] += sample.count;
             samples += sample.count;
             cut += is_cut[sample.stack] ? sample.count : 0;
         }

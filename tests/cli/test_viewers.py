@@ -155,3 +155,10 @@ def test_what_the_text_lacks_is_said(damage, said):
     pathlib.Path("text").write_text(SAMPLE + "".join(STACK) + "\n" + damage)
     result = report("text")
     assert result["samples"] == 1 and said in " ".join(result["warnings"])
+
+
+def test_an_image_that_perf_left_out_is_said():
+    pathlib.Path("text").write_text(SAMPLE + STACK[2] + STACK[4] + "\n")
+    result = report("text")
+    assert [(row["image"], row["symbol"]) for row in result["rows"]] == [("[unknown]", "get")]
+    assert "--no-inline" in result["warnings"][0]

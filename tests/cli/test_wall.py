@@ -52,6 +52,11 @@ def test_parallelism_is_cpu_time_over_elapsed_time(build_trace):
     assert "threads ran on average" in text and "for a CPU" in text and "in a sleep" in text
 
 
+def test_info_counts_no_sample_twice(build_trace):
+    facts = info(build_trace[0])
+    assert facts["samples"] == sum(event["samples"] for event in facts["events"] if event["name"] != "wall")
+
+
 def test_wall_is_an_event_like_any_other(build_trace):
     path, _ = build_trace
     whole = report(path, "-e", "wall")["weight"]
