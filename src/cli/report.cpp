@@ -148,6 +148,7 @@ private:
     }
 
     void show_text(const std::vector<analysis::Selection>& selections) {
+        options_.width = console_.style().width;
         std::vector<views::View> made;
         made.reserve(selections.size());
         for (const analysis::Selection& selection : selections) made.push_back(make_view(selection));

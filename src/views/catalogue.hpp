@@ -32,6 +32,8 @@ struct Options {
     std::optional<double> branch_limit;
     /// For a view that picks functions: by FunctionId, those to show. Empty for all.
     std::vector<bool> picked;
+    /// Of the terminal, or 0 where lines aren't cut.
+    size_t width = 0;
 
     [[nodiscard]] bool for_people() const { return audience == Audience::people; }
     [[nodiscard]] double least_branch() const { return branch_limit.value_or(limit.value_or(for_people() ? 0.5 : 0)); }

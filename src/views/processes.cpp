@@ -2,6 +2,7 @@
 
 #include "analysis/process_tree.hpp"
 #include "base/text.hpp"
+#include "base/unicode.hpp"
 #include "views/fields.hpp"
 
 namespace kprof::views {
@@ -10,13 +11,35 @@ namespace {
 using analysis::in_seconds;
 using Node = analysis::ProcessNode;
 
-Label command_line(const Node& node) {
+bool names_a_file(std::string_view word) {
+    const std::string_view name = base_name(word);
+    const size_t dot = name.rfind('.');
+    return !word.starts_with('-') && word.find_first_of(" =") == std::string_view::npos && dot != 0 &&
+           dot < name.size() - 1 && std::isalpha(static_cast<unsigned char>(name[dot + 1])) != 0;
+}
+
+/// A compiler's options push its file off the line. Where that would happen, only the names of files are kept.
+void abridge(std::vector<std::string>& words, size_t room) {
+    const auto first_file = std::find_if(words.begin() + 1, words.end(), names_a_file);
+    if (first_file == words.end() || display_width(Words{{{words.begin(), first_file + 1}}}.quoted()) < room) return;
+    std::vector<std::string> kept{words.front(), "…"};
+    for (auto word = first_file; word != words.end() && kept.size() < room; ++word) {
+        const std::string name(base_name(*word));
+        if (names_a_file(*word) && std::count(kept.begin(), kept.end(), name) == 0) kept.push_back(name);
+    }
+    words = std::move(kept);
+}
+
+Label command_line(const Node& node, size_t width) {
+    // At most what the figures and the indentation take.
+    const size_t used = 42 + 2 * std::min<size_t>(node.depth, 20);
     const ProcessLife& life = node.life;
     const std::string marks = fmt::format("{}{}", life.began_earlier ? "<" : "", life.ended_later ? ">" : "");
     Words words{life.arguments};
     // The folder would push the arguments off the line.
     if (words.list && !words.list->empty() && !contains(words.list->front(), " "))
         words.list->front() = std::string(base_name(words.list->front()));
+    if (words.list && !words.list->empty() && width != 0) abridge(*words.list, std::max(width, used + 8) - used);
     return {fmt::format("{}{}{}{}", std::string(std::min<u32>(node.depth, 20), ' '), marks, marks.empty() ? "" : " ",
                         words.list ? words.quoted() : fmt::format("[{}]", life.comm))};
 }
@@ -40,7 +63,7 @@ Fields<Node> process_fields(const analysis::Selection& selection, const Options&
         fields.add("cpu", "CPU", Type::number, [](const Node& node) { return in_seconds(node.life.cpu_time); })
             .with_decimals(3);
     return fields.add_percent("", "Self", Type::share, &Node::amount)
-        .add("", "Command", Type::text, command_line)
+        .add("", "Command", Type::text, [width = options.width](const Node& node) { return command_line(node, width); })
         .add("began_earlier", "", Type::text, [](const Node& node) { return node.life.began_earlier; })
         .add("ended_later", "", Type::text, [](const Node& node) { return node.life.ended_later; })
         .add_amount("", &Node::amount);

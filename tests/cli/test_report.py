@@ -10,7 +10,7 @@ import termios
 
 import pytest
 
-from harness import KPROF, assert_split, build, kprof, record, report, run, stacks, sums
+from harness import KPROF, assert_split, build, kprof, needs_kernel, record, report, run, stacks, sums
 
 
 def on_terminal(*arguments, columns=60, stream="stdout", **variables):
@@ -93,6 +93,15 @@ def test_terminal_gets_colour_a_pager_and_lines_that_fit(trace):
     assert max(map(len, on_terminal("report", "-g", trace, columns=44, NO_COLOR="1").splitlines())) <= 44
     assert on_terminal("report", trace, PAGER="sed s/^/paged/").startswith("paged")
     assert "paged" not in on_terminal("report", "--no-pager", trace, PAGER="sed s/^/paged/")
+
+
+@needs_kernel
+def test_a_narrow_terminal_shows_which_file_a_process_was_on():
+    options = [f"-fopt{number}" for number in range(30)]
+    record("sh", "-c", "sleep 0.2; :", *options, "-I", "../include", "../src/parse.cpp", "-o", "a.o", flags=["--wall"])
+    shown = on_terminal("report", "--view", "processes", columns=80, NO_COLOR="1")
+    assert "sh … parse.cpp a.o" in shown and "sleep 0.2" in shown
+    assert "-fopt29 -I ../include ../src/parse.cpp" in kprof("report", "--view", "processes").stdout
 
 
 def test_long_recording_shows_progress_on_a_terminal_only():

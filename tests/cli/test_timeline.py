@@ -110,7 +110,8 @@ def test_what_cannot_be_shown_over_time_is_refused(arguments, cause):
 
 
 def test_names_in_the_picture_stay_text():
-    pathlib.Path("text").write_text("".join(f"a\x1b[31m {1 + n % 2} 1.{n:06}: 1 e: 1 f\x1b[2J (x)\n" for n in range(99)))
+    lines = [f"a\x1b[31m {1 + n % 2} 1.{n:06}: 1 e: 1 f\x1b[2J (x)\n" for n in range(99)]
+    pathlib.Path("text").write_text("".join(lines))
     for view in ["timeline", "processes"]:
         assert "\x1b" not in kprof("report", "text", "--view", view).stdout
         assert json.loads(kprof("report", "text", "--view", view, "--format", "json").stdout)["samples"] == 99

@@ -31,7 +31,8 @@ def seen_by_speedscope(browser, *arguments):
         times, stack, last = collections.Counter(), [], 0
         for event in profile["events"]:
             if stack:
-                times[saved["shared"]["frames"][stack[-1]]["name"]] += (event["at"] - last) * NANOSECONDS[profile["unit"]]
+                name = saved["shared"]["frames"][stack[-1]]["name"]
+                times[name] += (event["at"] - last) * NANOSECONDS[profile["unit"]]
             stack = stack + [event["frame"]] if event["type"] == "O" else stack[:-1]
             last = event["at"]
         profiles.append(+times)
@@ -40,8 +41,10 @@ def seen_by_speedscope(browser, *arguments):
 
 def steady_threads():
     """Two threads that are never idle, since speedscope weighs the samples of perf's text by the time between them."""
-    lines = [f"app 7/{7 + thread} 5.{step:03}000: 1000000 cpu-clock:\n\t 1 {name}+0x1 (/bin/app)\n\t 2 main (/bin/app)\n\n"
-             for step in range(1000) for thread, name in enumerate(["ab"[step >= 300], "c"]) if step < 900 or not thread]
+    lines = [f"app 7/{7 + thread} 5.{step:03}000: 1000000 cpu-clock:\n"
+             f"\t 1 {name}+0x1 (/bin/app)\n\t 2 main (/bin/app)\n\n"
+             for step in range(1000)
+             for thread, name in enumerate(["ab"[step >= 300], "c"]) if step < 900 or not thread]
     pathlib.Path("steady").write_text("".join(lines))
     return "steady"
 
@@ -102,16 +105,18 @@ def test_profiles_without_times_suit_speedscope_alone():
 def recordings(tmp_path_factory):
     folder = tmp_path_factory.mktemp("perf")
     program = build("split.c", folder / "dd 1", "-fno-omit-frame-pointer")
-    for name, flags in [("fp", ["-g", "--sample-cpu"]), ("flat", ["-e", "page-faults"]), ("dwarf", ["--call-graph", "dwarf"])]:
-        run("perf", "record", "--no-bpf-event", "-N", "-F", 199, "-e", "cpu-clock", *flags, "-o", folder / name, program)
+    for name, flags in [("fp", "-g --sample-cpu"), ("flat", "-e page-faults"), ("dwarf", "--call-graph dwarf")]:
+        run(*f"perf record --no-bpf-event -N -F 199 -e cpu-clock {flags}".split(), "-o", folder / name, program)
     return folder
 
 
 @pytest.mark.parametrize("name, options", [
-    ("fp", ""), ("flat", ""), ("dwarf", ""), ("dwarf", "--no-inline"), ("fp", "-G"), ("fp", "--header --ns -F +pid,+misc"),
+    ("fp", ""), ("flat", ""), ("dwarf", ""), ("dwarf", "--no-inline"), ("fp", "-G"),
+    ("fp", "--header --ns -F +pid,+misc"),
     ("fp", "--show-mmap-events --show-task-events --reltime"), ("fp", "-F +srcline"), ("flat", "-F +srcline,+misc"),
     ("fp", "-F comm,tid,ip,sym"), ("fp", "-F ip,sym,dso"), ("fp", "-F comm,ip,sym"), ("fp", "-G -F ip,sym"),
-    ("fp", "-F comm,pid,cpu,period,event,ip,sym"), ("flat", "-F comm,tid,period,event,ip,sym,dso"), ("fp", "--deltatime"),
+    ("fp", "-F comm,pid,cpu,period,event,ip,sym"), ("flat", "-F comm,tid,period,event,ip,sym,dso"),
+    ("fp", "--deltatime"),
 ])
 def test_the_text_of_perf_script_gives_the_shares_of_its_perf_data(recordings, name, options):
     pathlib.Path("text").write_text(run("perf", "script", "-i", recordings / name, *options.split()).stdout)

@@ -41,7 +41,8 @@ def seeds():
         ],
         "perf_script": [
             kprof("script", fixture, text=False).stdout,
-            b"# arch : x\n  cc 1/2 [0] K 1.5: 9 cycles:u:  ffffffff81000000 f+0x1 ([xfs])\n  a.c:3\nb 3\n\t1 g (inlined)\n",
+            b"# arch : x\n  cc 1/2 [0] K 1.5: 9 cycles:u:  ffffffff81000000 f+0x1 ([xfs])\n  a.c:3\n"
+            b"b 3\n\t1 g (inlined)\n",
         ],
         "gmon": [makers.gmon(layout, order, word) for layout in makers.GMON_LAYOUTS for order in "<>" for word in "IQ"],
         "kallsyms": [b"1000 T _text\n1010 t f\n1020 W g\n2000 T _etext\n3000 t work\t[a]\n"],
