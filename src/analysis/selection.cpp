@@ -113,6 +113,9 @@ public:
         }
         selection.is_much_beneath_python = is_much_beneath_python(selection);
         if (judges_frames_) warn_of_unseen_frames(selection, undecided, has_stacks);
+        if (const size_t absent = selection.event().absent_runs; absent != 0)
+            selection.warnings.add(fmt::format("{} was not recorded in {} of the {} runs, so it has nothing of them",
+                                               selection.event().name, absent, profile_.runs.size()));
         if (selection.negative > 0)
             selection.warnings.add(fmt::format(
                 "{} is a difference, with negative values that sum to -{}; percentages are of all values without their "

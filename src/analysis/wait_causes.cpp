@@ -11,24 +11,25 @@ namespace {
 struct WaitSign {
     WaitCause cause = WaitCause::unknown;
     Space space = Space::kernel;
-    /// Any of these within a function's name. One that starts with = is the whole name, but for leading underscores.
+    /// Any of these within a function's name. One that starts with = is the whole name, but for leading underscores and
+    /// a clone's suffix.
     std::string_view parts;
 };
 
 constexpr std::array<WaitSign, 21> wait_signs{{
-    {WaitCause::child, Space::kernel, "do_wait kernel_wait4 kernel_waitid wait_for_vfork_done"},
+    {WaitCause::child, Space::kernel, "=do_wait kernel_wait4 kernel_waitid wait_for_vfork_done"},
     {WaitCause::thread, Space::user, "pthread_join pthread_clockjoin _ZNSt6thread4joinEv"},
     {WaitCause::stopped, Space::kernel, "do_signal_stop ptrace_stop do_freezer_trap"},
     {WaitCause::lock, Space::kernel, "locks_lock_ sys_flock fcntl_setlk do_semtimedop mutex_lock rwsem_down_"},
     {WaitCause::lock, Space::user, "pthread_mutex_ pthread_rwlock_ lll_lock_wait"},
     {WaitCause::futex, Space::kernel, "futex_wait futex_lock_pi"},
-    {WaitCause::sleep, Space::kernel, "nanosleep"},
+    {WaitCause::sleep, Space::kernel, "nanosleep timerfd_read"},
     {WaitCause::disk, Space::kernel, "io_schedule _fsync _fdatasync balance_dirty_pages"},
     {WaitCause::pipe, Space::kernel, "pipe_read pipe_write pipe_wait wait_for_partner"},
     {WaitCause::socket, Space::kernel,
      "sock_recvmsg sock_sendmsg sock_read_iter sock_write_iter sys_accept sys_connect sk_wait_data unix_stream_ "
      "inet_csk_accept"},
-    {WaitCause::descriptors, Space::kernel, "do_select do_sys_poll ep_poll"},
+    {WaitCause::descriptors, Space::kernel, "do_select do_sys_poll =ep_poll do_epoll_wait"},
     {WaitCause::terminal, Space::kernel, "tty_read tty_write"},
     {WaitCause::signal, Space::kernel, "sigsuspend sys_pause sigtimedwait signalfd_read"},
     // For where the kernel's functions are hidden.
@@ -51,7 +52,8 @@ WaitCause cause_shown_by(const Function& function, Space space) {
         return each;
     }();
     const std::string_view name = function.name;
-    const std::string_view bare = name.substr(std::min(name.find_first_not_of('_'), name.size()));
+    std::string_view bare = name.substr(std::min(name.find_first_not_of('_'), name.size()));
+    if (space != Space::user) bare = bare.substr(0, bare.find('.'));
     for (const auto& [cause, of_space, part] : parts) {
         if (of_space == space && (part.starts_with('=') ? bare == part.substr(1) : contains(name, part))) return cause;
     }

@@ -19,7 +19,7 @@ void WallClock::catch_up(size_t position) {
 void WallClock::advance(u64 time) {
     // Of a gap, nothing is known but its length.
     if (const u64 end = std::min(time, end_of_gap_); end > now_) {
-        emit(events_.wall, unknown_thread, marked(empty_stack, unsampled_mark), now_, static_cast<double>(end - now_));
+        emit(events_.wall, {}, marked(empty_stack, unsampled_mark), now_, static_cast<double>(end - now_));
         now_ = end;
     }
     if (time <= now_) return;
@@ -87,7 +87,7 @@ WallClock::Thread& WallClock::running_thread(const events::Task& task, ThreadId 
         enter(thread, State::running);
     } else if (thread.state != State::running) {
         if (thread.state == State::blocked && idle_ != 0)
-            emit(events_.wall, thread.id, marked(thread.stack, blocked_mark), now_ - idle_, static_cast<double>(idle_));
+            emit(events_.wall, thread, marked(thread.stack, blocked_mark), now_ - idle_, static_cast<double>(idle_));
         idle_ = 0;
         leave_state(thread);
         enter(thread, State::running);
@@ -111,15 +111,15 @@ void WallClock::leave_state(Thread& thread) {
     } else if (thread.state == State::runnable) {
         --runnable_;
         const StackId stack = marked(thread.stack, runnable_mark);
-        emit(events_.runnable, thread.id, stack, thread.since, static_cast<double>(now_ - thread.since));
-        emit(events_.wall, thread.id, stack, thread.since, share);
+        emit(events_.runnable, thread, stack, thread.since, static_cast<double>(now_ - thread.since));
+        emit(events_.wall, thread, stack, thread.since, share);
     }
     thread.state = State::blocked;
 }
 
 void WallClock::retire(Thread& thread) {
     leave_state(thread);
-    emit(events_.wall, thread.id, marked(empty_stack, unsampled_mark), now_ - static_cast<u64>(thread.unsampled),
+    emit(events_.wall, thread, marked(empty_stack, unsampled_mark), now_ - static_cast<u64>(thread.unsampled),
          thread.unsampled);
 }
 
@@ -130,11 +130,12 @@ void WallClock::retire_all() {
     double given = 0;
     for (auto& [tid, thread] : threads_) {
         const double part = idle / static_cast<double>(threads_.size());
-        emit(events_.wall, thread.id, marked(thread.stack, blocked_mark), idle_from + static_cast<u64>(given), part);
+        emit(events_.wall, thread, marked(thread.stack, blocked_mark), idle_from + static_cast<u64>(given), part);
         given += part;
         retire(thread);
     }
-    if (threads_.empty()) emit(events_.wall, last_to_exit_, marked(empty_stack, unsampled_mark), idle_from, idle);
+    if (threads_.empty())
+        emit(events_.wall, {.id = last_to_exit_}, marked(empty_stack, unsampled_mark), idle_from, idle);
     threads_.clear();
 }
 
@@ -142,14 +143,17 @@ void WallClock::note_sample(const events::Task& task, const StackedSample& stack
     if (stacked.time <= end_of_gap_) return;
     advance(stacked.time);
     Thread& thread = running_thread(task, stacked.sample.thread);
+    thread.cpu = stacked.sample.cpu;
     const double share = std::exchange(thread.unsampled, 0) + each_share_ - std::exchange(thread.mark, each_share_);
-    emit(events_.wall, thread.id, stacked.sample.stack, now_ - static_cast<u64>(share), share);
+    emit(events_.wall, thread, stacked.sample.stack, now_ - static_cast<u64>(share), share);
 }
 
 void WallClock::offer_stack(const events::Task& task, const StackedSample& stacked) {
     if (stacked.time <= end_of_gap_) return;
     advance(stacked.time);
-    running_thread(task, stacked.sample.thread).offered = stacked.sample.stack;
+    Thread& thread = running_thread(task, stacked.sample.thread);
+    thread.cpu = stacked.sample.cpu;
+    thread.offered = stacked.sample.stack;
 }
 
 std::vector<u64> WallClock::end_run(u64 time) {
@@ -166,9 +170,11 @@ StackId WallClock::only_cut(CutReason reason) {
     return interner_.stack(empty_stack, interner_.frame({.function = cut_function, .cut = reason}));
 }
 
-void WallClock::emit(EventId event, ThreadId thread, StackId stack, u64 start, double weight) {
+void WallClock::emit(EventId event, const Thread& thread, StackId stack, u64 start, double weight) {
     if (weight >= 0.5)
-        outlet_.deliver_sum({.event = event, .thread = thread, .stack = stack, .weight = std::round(weight)}, start);
+        outlet_.deliver_sum(
+            {.event = event, .thread = thread.id, .cpu = thread.cpu, .stack = stack, .weight = std::round(weight)},
+            start);
 }
 
 }  // namespace kprof::collect

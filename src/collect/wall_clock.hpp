@@ -50,6 +50,8 @@ private:
     struct Thread {
         i32 pid = -1;
         ThreadId id = unknown_thread;
+        /// Of its last sample.
+        u32 cpu = no_cpu;
         State state = State::running;
         u64 since = 0;
         /// `each_share_` when its share was last taken.
@@ -71,7 +73,7 @@ private:
     [[nodiscard]] bool is_idle() const { return running_ + runnable_ == 0; }
     StackId marked(StackId stack, std::string_view mark);
     StackId only_cut(CutReason reason);
-    void emit(EventId event, ThreadId thread, StackId stack, u64 start, double weight);
+    void emit(EventId event, const Thread& thread, StackId stack, u64 start, double weight);
 
     Interner& interner_;
     SampleOutlet& outlet_;

@@ -99,6 +99,8 @@ private:
         const Sides<double> busy = is_longer ? busy_cpus(alone_) : Sides<double>{};
         if (busy[0] > 1.1 && busy[1] < 0.9 * busy[0])
             result_.notes.push_back(fmt::format("it kept {:.1f} CPUs busy, and now {:.1f}", busy[0], busy[1]));
+        // Its own rows have the waits.
+        if (result_.event_kind == EventKind::elapsed && !options_.waits_are_cost) return;
         for (const Run::Manner manner : {Run::Manner::alone, Run::Manner::for_waits}) {
             if (!waits) break;
             const Sides<Side> sides = sides_of(*waits, manner);

@@ -86,7 +86,8 @@ GrownWaits find_grown_waits(const Sides<Side>& sides, const Matching& matching, 
         // A thread that is idle throughout waits longer in proportion to the run.
         const double excess = change.after - change.before * (1 + std::max(delay, 0.0) / before);
         const double growth = change.after - change.before;
-        const bool only_follows = cause <= WaitCause::thread || (is_busier && excess < growth / 2);
+        const bool only_follows =
+            cause == WaitCause::child || cause == WaitCause::thread || (is_busier && excess < growth / 2);
         if (growth < least || only_follows || matching.functions[function].matches_any(options.ignore)) continue;
         if (const Matching::Function& place = matching.functions[function];
             !place.is_own && place.symbol.starts_with("runtime.")) {

@@ -30,6 +30,7 @@ Image image_for(const FrameLine& frame) {
         return {.name = std::string(kernel_image_name), .space = Space::kernel};
     if (path.empty() || path == unknown_name)
         return is_in_kernel ? Image{.name = "[kernel]", .space = Space::kernel} : Image();
+    if (name == "[vdso]") return {.name = name, .kind = ImageKind::vdso};
     if (name.ends_with(".ko") || contains(name, ".ko.") ||
         (is_in_kernel && name.starts_with('[') && name != "[vsyscall]"))
         return {.name = kernel::module_image_name(name), .space = Space::module};
@@ -97,9 +98,17 @@ private:
                (line.find(':') != std::string_view::npos || line.ends_with(']'));
     }
 
+    /// Fields such as insn and uregs take the line after a stack, which is otherwise empty.
+    [[nodiscard]] bool ends_stack(std::string_view line) const {
+        return is_open_ && !open_.frame && !places_.empty() &&
+               ((line.starts_with(' ') && line.size() > 1 && line[1] != ' ' && !perf_script::parse_frame(line)) ||
+                line.starts_with("\t IPC:"));
+    }
+
     void read_line(std::string_view line) {
         if (trim(line).empty()) return end_sample();
         if (is_comment(line)) return read_fact(line);
+        if (ends_stack(line)) return end_sample();
         const bool is_indented = line.starts_with('\t');
         const auto sample = is_indented ? std::nullopt : perf_script::parse_sample(line);
         if (sample && sample->is_certain()) return begin_sample(*sample);

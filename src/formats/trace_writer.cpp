@@ -25,6 +25,7 @@ void write_trace(OutputStream& out, std::span<const analysis::Selection> selecti
         for (Run& run : copy.runs) {
             run.user_time = run.system_time = std::nullopt;
             run.account.reset();
+            run.time_by_threads.clear();
         }
     }
     out << trace::serialize(copy);

@@ -70,7 +70,7 @@ EventId merge_event(Profile& into, const Event& event, size_t candidates) {
         return known.name == event.name && known.unit == event.unit && known.is_cost() == event.is_cost();
     });
     if (same == end) {
-        into.events.push_back(event);
+        into.events.emplace_back(event).absent_runs += into.runs.size();
         return static_cast<EventId>(into.events.size() - 1);
     }
     if (same->kernel != event.kernel) into.warnings.add("kernel time was recorded in only some of the merged traces");
@@ -78,6 +78,7 @@ EventId merge_event(Profile& into, const Event& event, size_t candidates) {
     same->kernel |= event.kernel;
     same->user |= event.user;
     same->has_negative_weights |= event.has_negative_weights;
+    same->absent_runs += event.absent_runs;
     same->samples += event.samples;
     same->weight += event.weight;
     same->squared_weight += event.squared_weight;
@@ -97,6 +98,8 @@ void merge(Profile& into, const Profile& other, std::span<const Sample* const> s
     std::vector<EventId> events;
     const size_t known_events = into.events.size();
     for (const Event& event : other.events) events.push_back(merge_event(into, event, known_events));
+    for (EventId id = 0; id < known_events; ++id)
+        into.events[id].absent_runs += std::count(events.begin(), events.end(), id) == 0 ? other.runs.size() : 0;
     const auto first_run = static_cast<RunId>(into.runs.size());
     into.runs.insert(into.runs.end(), other.runs.begin(), other.runs.end());
 
@@ -131,6 +134,7 @@ void join_runs(Profile& profile) {
               .time_by_threads = time_by_threads(profile)};
     for (const Run& part : profile.runs) whole.duration += part.duration;
     profile.runs = {whole};
+    for (Event& event : profile.events) event.absent_runs = 0;
     for (ProcessLife& process : profile.processes) process.run = 0;
     for (Sample& sample : profile.samples) sample.run = 0;
 }

@@ -77,6 +77,8 @@ struct Event {
     bool has_negative_weights = false;
     /// The sum of the squares of the samples' weights.
     double squared_weight = 0;
+    /// Of merged traces: the runs of those that don't have this event.
+    size_t absent_runs = 0;
 
     static Event counted_calls() { return {.name = "calls", .unit = "count", .kind = EventKind::counted}; }
 

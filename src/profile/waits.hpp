@@ -9,9 +9,9 @@ namespace kprof {
 
 /// What a thread that isn't running waits for. Where a stack has signs of several, the first of them holds.
 enum class WaitCause : u8 {
+    stopped,
     child,
     thread,
-    stopped,
     lock,
     futex,
     sleep,
@@ -35,9 +35,9 @@ struct WaitText {
 
 /// In the order of the enumeration.
 constexpr std::array<WaitText, 15> wait_texts{{
+    {"stopped", "stopped"},
     {"child", "for a child process"},
     {"thread", "for a thread to end"},
-    {"stopped", "stopped"},
     {"lock", "for a lock"},
     {"futex", "for a lock or another thread"},
     {"sleep", "in a sleep"},

@@ -17,6 +17,10 @@ std::optional<std::string> read_command_line(const std::string& proc, i32 pid) {
     if (!file) return std::nullopt;
     std::string line = read_at(file, 0, most_bytes + 1);
     if (line.size() > most_bytes) line.replace(most_bytes, 1, std::string_view("\0[cut]", 6));
+    // A program that writes a title over its arguments pads it.
+    if (const size_t end = line.find('\0');
+        line.find(' ') < end && line.find_first_not_of('\0', end) == std::string::npos && end + 8 < line.size())
+        line.resize(end + 1);
     line.shrink_to_fit();
     return line;
 }

@@ -1,5 +1,6 @@
 #include "record/recording.hpp"
 
+#include <fmt/format.h>
 #include <linux/perf_event.h>
 #include <unistd.h>
 
@@ -151,8 +152,16 @@ void Recording::begin_run(const events::EventSet& events, const Run& run, u64 be
         collector_.begin_run(static_cast<RunId>(profile_.runs.size() - 1), decoder, event_uses(), epoch_);
         collector_.note_start(began, setup_.options.delay);
         existing_ = existing;
-        if (setup_.options.scope.tids.empty() && setup_.options.scope.attaches())
-            unsampled_.add_children_of(existing_(), began);
+        if (setup_.options.scope.tids.empty() && setup_.options.scope.attaches()) {
+            constexpr size_t most_listed = 64;
+            const std::vector<i32> children = unsampled_.add_children_of(existing_(), began);
+            if (may_be_blocked && !children.empty())
+                profile_.warnings.add(
+                    "the children that were there already are not recorded, so their waits are missing",
+                    fmt::format("add them to -p: {}{}",
+                                fmt::join(std::span(children).first(std::min(children.size(), most_listed)), ","),
+                                children.size() > most_listed ? ",…" : ""));
+        }
         describe_existing();
         for (const collect::EarlierWait& wait : waits) collector_.note_earlier_wait(wait);
     }});

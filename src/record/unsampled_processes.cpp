@@ -13,15 +13,18 @@ constexpr u64 unseen_time = 200 * millisecond;
 
 }  // namespace
 
-void UnsampledProcesses::add_children_of(const std::vector<i32>& pids, u64 time) {
+std::vector<i32> UnsampledProcesses::add_children_of(const std::vector<i32>& pids, u64 time) {
     sampled_ = pids;
+    std::vector<i32> added;
     for (const i32 pid : pids) {
         for (const i32 child : children_of(proc_, pid)) {
             const auto process = read_process_times(proc_, child);
-            if (process && process->started <= time && std::count(pids.begin(), pids.end(), child) == 0)
-                add(child, Gap::earlier_children, process->started);
+            if (!process || process->started > time || std::count(pids.begin(), pids.end(), child) != 0) continue;
+            add(child, Gap::earlier_children, process->started);
+            added.push_back(child);
         }
     }
+    return added;
 }
 
 void UnsampledProcesses::note_exit(i32 pid, u64 time) {

@@ -13,8 +13,8 @@ class UnsampledProcesses {
 public:
     explicit UnsampledProcesses(std::string proc) : proc_(std::move(proc)) {}
 
-    /// The children that these had at that time, other than themselves.
-    void add_children_of(const std::vector<i32>& pids, u64 time);
+    /// The children that these had at that time, other than themselves. Returns them.
+    std::vector<i32> add_children_of(const std::vector<i32>& pids, u64 time);
     /// The kernel ends the events of a process that starts a privileged program, and reports that as an exit.
     void note_exit(i32 pid, u64 time);
     /// So it does when a thread other than the main one calls exec, but then the records go on.

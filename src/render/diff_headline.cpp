@@ -92,7 +92,10 @@ std::string unjudged_changes(const Comparison& comparison) {
         const bool is_large = aspect.verdict == Verdict::inconclusive
                                   ? aspect.change.percent.value_or(0) >= 20 && aspect.noun != noun_for_cost(comparison)
                                   : aspect.verdict != Verdict::unchanged;
-        if (!aspect.is_judged && is_large && !only_follows_cost(aspect, comparison))
+        const bool is_the_cost =
+            aspect.noun == "elapsed time" && comparison.event_kind == EventKind::elapsed && comparison.judged.cost &&
+            std::abs(aspect.change.percent.value_or(0) - comparison.cost.total.percent.value_or(0)) < 5;
+        if (!aspect.is_judged && is_large && !is_the_cost && !only_follows_cost(aspect, comparison))
             findings.push_back(aspect.finding + (aspect.verdict == Verdict::inconclusive ? ", in noisy runs" : ""));
     }
     return join(findings, "; ");

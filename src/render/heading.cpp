@@ -74,7 +74,8 @@ std::vector<std::string> describe_selection(const analysis::Selection& selection
     if (selection.total.weight != selection.total.samples)
         opening += ", " + format_weight(selection.total.weight, event.unit) + (event.unit == "count" ? " events" : "");
     const auto runs =
-        std::count_if(profile.runs.begin(), profile.runs.end(), [&](const Run& run) { return run.recorded(event); });
+        std::count_if(profile.runs.begin(), profile.runs.end(), [&](const Run& run) { return run.recorded(event); }) -
+        static_cast<ptrdiff_t>(event.absent_runs);
     if (profile.runs.size() > 1) opening += ", in " + count_of(static_cast<double>(runs), "run");
     if (runs != std::ssize(profile.runs)) opening += fmt::format(" of the {}", profile.runs.size());
     if (event.user != event.kernel) opening += event.user ? ", user space only" : ", kernel only";

@@ -100,6 +100,8 @@ View processes_view(const analysis::Selection& selection, const Options& options
     if (options.for_people())
         view.notes.push_back(fmt::format("Times are in seconds. CPU, and Self of {}, are without a process's children.",
                                          selection.event().name));
+    if (options.for_people() && selection.is_partial() && !selection.profile().processes.empty())
+        view.notes.emplace_back("Self is of the selection, and the other figures are of a process's whole life.");
     if (selection.profile().processes.empty()) {
         view.warnings.add(
             "the processes are known only by their samples: the first is the start and the last the end, and "

@@ -123,3 +123,24 @@ def test_a_storm_of_switches_is_said_and_gets_short_copies_while_it_lasts(flags)
     rate = result["samples"] / (info()["runs"][0]["elapsed"] / 1e9 - 0.4)
     if flags or rate > 30000:
         assert ("brief_copy" in result["cut_reasons"]) == (not flags)
+
+
+@pytest.mark.parametrize("frames, cause", [
+    ("read;eventfd_read_[k];do_wait_intr_irq_[k]", "unknown"),
+    ("read;timerfd_read_iter_[k];do_wait_intr_irq_[k]", "sleep"),
+    ("f;do_wait.isra.0_[k]", "child"), ("f;do_epoll_wait_[k]", "poll"), ("pthread_join;do_signal_stop_[k]", "stopped"),
+])
+def test_a_cause_needs_its_sign(frames, cause):
+    lines = [f"\tffffffff81000000 {name[:-4]} ([kernel.kallsyms])\n" if name.endswith("_[k]") else f"\t 1 {name} (/a)\n"
+             for name in reversed(frames.split(";"))]
+    pathlib.Path("text").write_text("a 1 1.5: 9 off-cpu:\n" + "".join(lines) + "\n")
+    assert report("text")["waits"] == {cause: 9}
+
+
+@needs_kernel
+def test_the_children_that_a_hung_parent_had_are_named():
+    with subprocess.Popen(["sh", "-c", "cat; :"], stdin=subprocess.PIPE) as parent:
+        children = pathlib.Path(f"/proc/{parent.pid}/task/{parent.pid}/children")
+        wait_until(children.read_text)
+        said = kprof("record", "--off-cpu", "-p", parent.pid, "--duration", 0.1).stderr
+        assert f"add them to -p: {children.read_text().strip()}" in said

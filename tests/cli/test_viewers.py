@@ -116,7 +116,7 @@ def recordings(tmp_path_factory):
     ("fp", "--show-mmap-events --show-task-events --reltime"), ("fp", "-F +srcline"), ("flat", "-F +srcline,+misc"),
     ("fp", "-F comm,tid,ip,sym"), ("fp", "-F ip,sym,dso"), ("fp", "-F comm,ip,sym"), ("fp", "-G -F ip,sym"),
     ("fp", "-F comm,pid,cpu,period,event,ip,sym"), ("flat", "-F comm,tid,period,event,ip,sym,dso"),
-    ("fp", "--deltatime"),
+    ("fp", "--deltatime"), ("fp", "-F +insn"),
 ])
 def test_the_text_of_perf_script_gives_the_shares_of_its_perf_data(recordings, name, options):
     pathlib.Path("text").write_text(run("perf", "script", "-i", recordings / name, *options.split()).stdout)
@@ -167,3 +167,8 @@ def test_an_image_that_perf_left_out_is_said():
     result = report("text")
     assert [(row["image"], row["symbol"]) for row in result["rows"]] == [("[unknown]", "get")]
     assert "--no-inline" in result["warnings"][0]
+
+
+def test_the_vdso_is_no_program():
+    pathlib.Path("text").write_text(SAMPLE + "\t 931 __vdso_time ([vdso])\n\n")
+    assert "libraries 100.0%" in kprof("report", "text").stdout

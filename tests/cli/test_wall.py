@@ -52,6 +52,24 @@ def test_parallelism_is_cpu_time_over_elapsed_time(build_trace):
     assert "threads ran on average" in text and "for a CPU" in text and "in a sleep" in text
 
 
+def test_elapsed_time_has_its_cpus(build_trace):
+    cpus = ",".join(map(str, os.sched_getaffinity(0)))
+    chosen, whole = (report(build_trace[0], "-e", "wall", *flags)["weight"] for flags in [["--cpu", cpus], []])
+    assert chosen > 0.9 * whole
+
+
+def test_a_merged_trace_without_wall_is_said_to_be_left_out(build_trace, trace):
+    for traces in [(build_trace[0], trace), (trace, build_trace[0])]:
+        result = kprof("report", "-e", "wall", *traces)
+        assert "in 1 run of the 2" in result.stdout and "wall was not recorded in 1 of the 2 runs" in result.stderr
+
+
+def test_figures_of_the_whole_run_dont_pass_for_those_of_a_stretch(build_trace):
+    assert "whole life" in kprof("report", build_trace[0], "--view", "processes", "--time", "0.1,0.2").stdout
+    kprof("export", build_trace[0], "--time", "0.1,0.2", "-o", "part.kprof")
+    assert "parallelism" not in report("part.kprof", "-e", "wall")
+
+
 def test_info_counts_no_sample_twice(build_trace):
     facts = info(build_trace[0])
     assert facts["samples"] == sum(event["samples"] for event in facts["events"] if event["name"] != "wall")
@@ -126,6 +144,7 @@ def test_diff_blames_the_function_that_sleeps_longer(phases):
                               f"{phases} a20 s20", f"{phases} a20 s220", status=1).stdout)
     assert (result["event"], result["rows"][0]["symbol"]) == ("wall", "phase_s")
     assert result["rows"][0]["new"] - result["rows"][0]["old"] == pytest.approx(0.2e9, rel=0.25)
+    assert result["waits"] == []
 
 
 def test_what_wall_cannot_do_is_refused(trace):
