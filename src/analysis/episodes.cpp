@@ -1,6 +1,7 @@
 #include "analysis/episodes.hpp"
 
 #include "base/hash_map.hpp"
+#include "profile/run_times.hpp"
 
 namespace kprof::analysis {
 namespace {
@@ -40,7 +41,13 @@ public:
           axis_(fine_axis(selection)),
           whole_(axis_.count()),
           tracks_(timeline.tracks.size(), whole_),
-          functions_(selection.profile().functions.size()) {
+          functions_(selection.profile().functions.size()),
+          is_paused_(axis_.count()) {
+        for (const Window& pause : pauses_of(selection.profile())) {
+            if (pause.until <= axis_.from || pause.from >= axis_.until) continue;
+            for (size_t step = axis_.position(pause.from); step <= axis_.position(pause.until); ++step)
+                is_paused_[step] = true;
+        }
         for (const Sample* sample : selection.samples) {
             const FunctionId function = selection.names.identity_of_frame(selection.profile().leaf(sample->stack));
             functions_[function] += sample->weight;
@@ -77,11 +84,14 @@ private:
         const auto first = std::find_if(weights.begin(), weights.end(), is_used);
         const auto last = std::find_if(weights.rbegin(), weights.rend(), is_used).base();
         constexpr double fewest_samples_a_step = 2;
-        if (first >= last || samples < fewest_samples_a_step * static_cast<double>(last - first)) return;
-        Weights sorted(first, last);
+        Weights sorted;
+        for (auto step = first; step < last; ++step) {
+            if (!is_paused_[static_cast<size_t>(step - weights.begin())]) sorted.push_back(*step);
+        }
+        if (sorted.empty() || samples < fewest_samples_a_step * static_cast<double>(sorted.size())) return;
         std::sort(sorted.begin(), sorted.end());
         const double usual = sorted[sorted.size() / 2];
-        const auto is_low = [&](size_t step) { return weights[step] < usual / 3; };
+        const auto is_low = [&](size_t step) { return !is_paused_[step] && weights[step] < usual / 3; };
         const size_t known = found_.size();
         for_each_series(static_cast<size_t>(first - weights.begin()), static_cast<size_t>(last - weights.begin()),
                         is_low, [&](size_t from, size_t end) {
@@ -145,6 +155,7 @@ private:
     Weights whole_;
     std::vector<Weights> tracks_;
     Weights functions_;
+    std::vector<bool> is_paused_;
     /// By step and function.
     WordMap<double> cells_;
     std::vector<Episode> found_;

@@ -14,8 +14,7 @@ std::vector<ProcessLife> lives_seen_in_samples(const Selection& selection) {
         const Thread& thread = profile.threads[sample.thread];
         const i32 pid = thread.pid >= 0 ? thread.pid : thread.tid;
         auto& [life, cpu_time] =
-            seen.try_emplace({sample.run, pid}, ProcessLife{sample.run, pid, -1, "", std::nullopt, sample.time}, 0)
-                .first->second;
+            seen.try_emplace({sample.run, pid}, ProcessLife{sample.run, pid, -1, "", {}, sample.time}, 0).first->second;
         life.start = std::min(life.start, sample.time);
         if (const u64 end = sample.end(profile.events[sample.event]); end > life.end) {
             life.end = end;

@@ -8,6 +8,7 @@
 #include "analysis/wait_causes.hpp"
 #include "analysis/waiters.hpp"
 #include "base/error.hpp"
+#include "base/limits.hpp"
 #include "base/text.hpp"
 #include "profile/python_stacks.hpp"
 
@@ -201,6 +202,13 @@ private:
             (is_cost ? selection.samples : selection.calls)
                 .push_back(piece == whole ? &whole : &storage_->samples.emplace_back(piece));
         };
+        if (axis_ && event.has_duration())
+            pieces_ += axis_->position(std::max(part.end(event) - 1, part.time)) - axis_->position(part.time);
+        if (pieces_ > limits::pieces)
+            fail(
+                "the intervals cut the waits into more than the limit of {}; raise --interval, or select a stretch or "
+                "a thread",
+                count_of(limits::pieces, "piece"));
         axis_ ? axis_->split(part, event, keep) : keep(part);
         if (!is_cost) return;
         if (event.has_waits()) selection.by_wait[cause] += part.weight;
@@ -266,6 +274,7 @@ private:
     /// Nothing if reading has applied it already.
     std::optional<Window> window_;
     std::optional<TimeAxis> axis_;
+    u64 pieces_ = 0;
     std::optional<SampleWaits> sample_waits_;
     std::optional<Waiters> waiters_;
     std::vector<bool> threads_;

@@ -77,6 +77,7 @@ std::vector<WaitCause> wait_causes(const Profile& profile) {
 WaitCause SampleWaits::cause_of(const Sample& sample) const {
     const Function& last = profile_.function_of(profile_.leaf(sample.stack));
     if (last.name == runnable_mark) return WaitCause::cpu;
+    if (last.name == unrecorded_mark) return WaitCause::unknown;
     const bool is_blocked = profile_.events[sample.event].kind == EventKind::waiting || last.name == blocked_mark;
     return is_blocked ? causes_[sample.stack] : WaitCause::none;
 }

@@ -18,6 +18,8 @@ constexpr u64 runs = u64{1} << 20;
 constexpr u64 arguments = u64{1} << 16;
 /// Of a time axis.
 constexpr u64 intervals = 100'000;
+/// That the intervals may cut off waits.
+constexpr u64 pieces = 3'000'000;
 constexpr u64 events = 4096;
 constexpr u64 name_bytes = u64{1} << 20;
 constexpr u64 chunk_bytes = u64{64} << 20;

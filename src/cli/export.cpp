@@ -16,7 +16,6 @@ std::optional<ExportFormat> format_by_name(const std::string& path) {
                                          {".collapsed", ExportFormat::folded},
                                          {".speedscope.json", ExportFormat::speedscope},
                                          {".firefox.json", ExportFormat::firefox},
-                                         {".linux-perf.txt", ExportFormat::perf_script},
                                          {".perf", ExportFormat::perf_script},
                                          {".txt", ExportFormat::folded},
                                          {".svg", ExportFormat::svg},

@@ -71,7 +71,7 @@ void add_sampling_options(Verb& verb, record::Options& options) {
                   "Also record where the elapsed time goes (the event wall), and each process with its arguments\nThat "
                   "takes in --off-cpu, and the time spent waiting for a CPU (the event runnable). Arguments can hold "
                   "secrets, and are stored in the trace; `-e wall` records the same without them. It doesn't go with "
-                  "-C or -G. See ELAPSED TIME in kprof-report(1).",
+                  "-t, -C or -G. See ELAPSED TIME in kprof-report(1).",
                   request.wall);
     verb.add({0, "count-calls", "GLOB",
               "Also count every call of the matching kernel and module functions, by caller; repeatable\nIt needs "

@@ -369,7 +369,7 @@ void Collector::finish() {
     if (waits_.had_gap() && wall_)
         profile_.warnings.add(
             fmt::format("the elapsed time of those moments is under {}, and the CPU time of processes is not exact",
-                        unsampled_mark));
+                        unrecorded_mark));
     const double skipped = 100.0 * static_cast<double>(counts.stacks.skipped_callers) /
                            static_cast<double>(std::max<u64>(counts.samples, 1));
     if (skipped >= 1)

@@ -22,8 +22,7 @@ void ProcessLog::fork(const events::ForkRecord& record, u64 time) {
     if (pid == record.task.tid && !processes_.contains(pid)) {
         const auto parent = processes_.find(record.parent.pid);
         const Process inherited = parent != processes_.end() ? parent->second : Process{.exec = {pid, time}};
-        processes_[pid] = {{run_, pid, record.parent.pid, inherited.life.comm, std::nullopt, on_axis(time)},
-                           inherited.exec};
+        processes_[pid] = {{run_, pid, record.parent.pid, inherited.life.comm, {}, on_axis(time)}, inherited.exec};
     }
     if (processes_.contains(pid)) add_thread(record.task, time);
 }

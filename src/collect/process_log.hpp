@@ -14,7 +14,7 @@ public:
     /// What no record tells.
     struct Sources {
         /// `exec_time` is 0 for the program that a process had before the run.
-        std::function<std::optional<std::vector<std::string>>(i32 pid, u64 exec_time)> arguments;
+        std::function<Arguments(i32 pid, u64 exec_time)> arguments;
         std::function<i32(i32 pid)> parent;
     };
 

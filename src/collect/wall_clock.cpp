@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/clock.hpp"
+
 namespace kprof::collect {
 
 void WallClock::begin_run(u64 from) {
@@ -19,7 +21,7 @@ void WallClock::catch_up(size_t position) {
 void WallClock::advance(u64 time) {
     // Of a gap, nothing is known but its length.
     if (const u64 end = std::min(time, end_of_gap_); end > now_) {
-        emit(events_.wall, {}, marked(empty_stack, unsampled_mark), now_, static_cast<double>(end - now_));
+        emit(events_.wall, {}, marked(empty_stack, unrecorded_mark), now_, static_cast<double>(end - now_));
         now_ = end;
     }
     if (time <= now_) return;
@@ -108,19 +110,29 @@ void WallClock::leave_state(Thread& thread) {
     if (thread.state == State::running) {
         --running_;
         thread.unsampled += share;
+        thread.largest_stretch = std::max(thread.largest_stretch, {share, thread.since});
     } else if (thread.state == State::runnable) {
         --runnable_;
         const StackId stack = marked(thread.stack, runnable_mark);
         emit(events_.runnable, thread, stack, thread.since, static_cast<double>(now_ - thread.since));
-        emit(events_.wall, thread, stack, thread.since, share);
+        spread(thread, stack, share);
     }
     thread.state = State::blocked;
 }
 
+void WallClock::spread(const Thread& thread, StackId stack, double share) {
+    // A share is less than its wait, and in one piece it would all lie at the start.
+    const u64 length = now_ - thread.since;
+    const u64 slices = std::max<u64>(std::min(static_cast<u64>(share) / millisecond, length / (4 * millisecond)), 1);
+    for (u64 slice = 0; slice < slices; ++slice)
+        emit(events_.wall, thread, stack, thread.since + slice * (length / slices),
+             share / static_cast<double>(slices));
+}
+
 void WallClock::retire(Thread& thread) {
     leave_state(thread);
-    emit(events_.wall, thread, marked(empty_stack, unsampled_mark), now_ - static_cast<u64>(thread.unsampled),
-         thread.unsampled);
+    emit(events_.wall, thread, marked(empty_stack, unsampled_mark),
+         std::min(thread.largest_stretch.second, now_ - static_cast<u64>(thread.unsampled)), thread.unsampled);
 }
 
 void WallClock::retire_all() {
@@ -135,7 +147,7 @@ void WallClock::retire_all() {
         retire(thread);
     }
     if (threads_.empty())
-        emit(events_.wall, {.id = last_to_exit_}, marked(empty_stack, unsampled_mark), idle_from, idle);
+        emit(events_.wall, {.id = last_to_exit_}, marked(empty_stack, unrecorded_mark), idle_from, idle);
     threads_.clear();
 }
 
@@ -144,6 +156,8 @@ void WallClock::note_sample(const events::Task& task, const StackedSample& stack
     advance(stacked.time);
     Thread& thread = running_thread(task, stacked.sample.thread);
     thread.cpu = stacked.sample.cpu;
+    thread.since = now_;
+    thread.largest_stretch = Thread().largest_stretch;
     const double share = std::exchange(thread.unsampled, 0) + each_share_ - std::exchange(thread.mark, each_share_);
     emit(events_.wall, thread, stacked.sample.stack, now_ - static_cast<u64>(share), share);
 }

@@ -58,6 +58,8 @@ private:
         double mark = 0;
         /// What it has got while running, and no sample has yet.
         double unsampled = 0;
+        /// The largest stretch of that, and when it began. What no sample ever gets is put there.
+        std::pair<double, u64> largest_stretch{0, ~u64{0}};
         /// Of its wait.
         StackId stack = empty_stack;
         std::optional<StackId> offered;
@@ -68,6 +70,7 @@ private:
     Thread& running_thread(const events::Task& task, ThreadId id);
     void enter(Thread& thread, State state);
     void leave_state(Thread& thread);
+    void spread(const Thread& thread, StackId stack, double share);
     void retire(Thread& thread);
     void retire_all();
     [[nodiscard]] bool is_idle() const { return running_ + runnable_ == 0; }

@@ -30,8 +30,8 @@ Quantum quantum_of(const analysis::Selection& selection) {
 
 class ThreadWriter {
 public:
-    ThreadWriter(OutputStream& out, const analysis::Selection& selection, Quantum quantum)
-        : out_(out), selection_(selection), profile_(selection.profile()), quantum_(quantum) {}
+    ThreadWriter(OutputStream& out, const analysis::Selection& selection, Quantum quantum, double& owed)
+        : out_(out), selection_(selection), profile_(selection.profile()), quantum_(quantum), owed_(owed) {}
 
     /// Returns when its last sample ends, in milliseconds.
     double write(const ThreadOrder::Part& part, const std::string& name) {
@@ -62,10 +62,9 @@ private:
         const double step = quantum_.milliseconds;
         const bool lasts = selection_.event().is_time();
         std::optional<double> last;
-        double owed = 0;
         for (const Sample* sample : samples) {
             double time = static_cast<double>(sample->time) / 1000;
-            for (owed += sample->weight; owed >= quantum_.weight / 2; owed -= quantum_.weight) {
+            for (owed_ += sample->weight; owed_ >= quantum_.weight / 2; owed_ -= quantum_.weight) {
                 // A sample without a stack ends the one before, where the thread then had none for a while.
                 if (last && time > *last + 1.5 * step)
                     out_ << fmt::format(FMT_COMPILE("[null,{:.3f},0],\n"), *last + step);
@@ -127,6 +126,8 @@ private:
     const analysis::Selection& selection_;
     const Profile& profile_;
     Quantum quantum_;
+    /// What rounding has left. It passes from thread to thread, so that many short ones add up.
+    double& owed_;
     /// Each is its caller's node and its function's number.
     std::vector<std::pair<u32, u32>> nodes_;
     std::vector<FunctionId> functions_;
@@ -159,12 +160,13 @@ void write_firefox(OutputStream& out, const analysis::Selection& selection) {
            R"("libs": [], "processes": [], "pausedRanges": [], "threads": [)";
     const ThreadOrder threads(selection);
     double end = 0;
+    double owed = 0;
     for (const ThreadOrder::Part& part : threads.parts()) {
         const bool is_first = &part == threads.parts().data();
         out << (is_first ? "\n" : ",\n");
         // Of several threads speedscope reads only one of this name. Firefox Profiler shows its process's name instead.
         const std::string name = is_first && threads.parts().size() > 1 ? "GeckoMain" : part.thread->comm;
-        end = std::max(end, ThreadWriter(out, selection, quantum).write(part, name));
+        end = std::max(end, ThreadWriter(out, selection, quantum, owed).write(part, name));
     }
     out << fmt::format("\n]}}, \"duration\": {:.3f}}}\n", end);
 }

@@ -92,6 +92,16 @@ std::optional<FrameLine> take_frame(std::span<const Word>& words, bool is_all_fr
     return frame;
 }
 
+/// Fields such as insn, iregs and phys_addr follow the frame.
+std::string_view without_later_fields(std::string_view line) {
+    for (const std::string_view field : {" insn: ", " ilen: ", " ABI:", "\t IPC: "})
+        line = line.substr(0, line.find(field));
+    if (trim(line).ends_with(')')) return line;
+    const size_t image = std::min(line.find(" (/"), line.find(" (["));
+    const size_t end = line.find(") ", image);
+    return end == npos ? line : line.substr(0, end + 1);
+}
+
 }  // namespace
 
 std::optional<FrameLine> parse_frame(std::string_view line) {
@@ -119,7 +129,7 @@ std::optional<FrameLine> parse_frame(std::string_view line) {
 }
 
 std::optional<SampleLine> parse_sample(std::string_view line) {
-    const std::vector<Word> all = words_of(line);
+    const std::vector<Word> all = words_of(without_later_fields(line));
     const auto time = std::find_if(all.begin(), all.end(), [](const Word& word) { return is_time(word.text); });
     SampleLine sample;
     std::span<const Word> before(all.begin(), time);

@@ -14,7 +14,13 @@ namespace {
 using perf_script::FrameLine;
 using perf_script::SampleLine;
 
-bool is_comment(std::string_view line) { return line.starts_with('#'); }
+/// A thread's name may start like one.
+bool is_comment(std::string_view line) {
+    if (!line.starts_with('#')) return false;
+    const auto sample = line.starts_with("# ") ? std::nullopt : perf_script::parse_sample(line);
+    return !sample || !sample->is_certain();
+}
+
 /// perf pads the address to 16 columns.
 bool is_padded_frame(std::string_view line) {
     return line.starts_with('\t') && line.find(' ', line.find_first_not_of("\t ")) >= 17 && line.size() >= 17 &&
@@ -84,7 +90,13 @@ private:
     };
 
     [[nodiscard]] bool is_cut(std::string_view line) const {
-        return has_images_ && !trim(line).empty() && !trim(line).ends_with(')') && !is_source_line(line);
+        if (trim(line).empty() || is_source_line(line) || ends_stack(line)) return false;
+        if (has_images_) return !trim(line).ends_with(')');
+        // Then only an earlier sample can tell that a name is whole.
+        const auto frame = line.starts_with('\t') ? perf_script::parse_frame(line)
+                                                  : perf_script::parse_sample(line).value_or(SampleLine()).frame;
+        const auto is_known = [&frame](const Function& function) { return function.name == frame->symbol; };
+        return frame && samples_ != 0 && std::none_of(profile_.functions.begin(), profile_.functions.end(), is_known);
     }
 
     void leave_out_last() {
@@ -112,6 +124,8 @@ private:
         const bool is_indented = line.starts_with('\t');
         const auto sample = is_indented ? std::nullopt : perf_script::parse_sample(line);
         if (sample && sample->is_certain()) return begin_sample(*sample);
+        // What came before a stack was no frame, but the field addr.
+        if (is_indented && is_open_ && std::exchange(open_.frame, std::nullopt)) places_.clear();
         const bool awaits_frames = is_open_ && !open_.frame;
         if (const auto frame = is_indented || (awaits_frames && line.starts_with(' ')) ? perf_script::parse_frame(line)
                                                                                        : std::nullopt) {
@@ -224,6 +238,8 @@ private:
             const u64 time = open_.time.value_or(0);
             if (samples_++ == 0) first_time_ = time;
             steps_back_ += time < std::exchange(last_time_, time) ? 1U : 0U;
+            // The axis starts at the first sample, and a CPU's buffer may be a little behind.
+            has_earlier_times_ = has_earlier_times_ || time + 10'000 < first_time_;
             timed_ += open_.time ? 1U : 0U;
             tally_.add({.event = event_of(open_),
                         .thread = interner_.thread({open_.pid, open_.tid.value_or(-1), comm, comm}),
@@ -237,11 +253,12 @@ private:
 
     Profile finish() {
         if (samples_ == 0) fail("it is the text of `perf script`, but has no sample");
-        const bool is_in_order = steps_back_ <= samples_ / 10;
+        const bool is_in_order = steps_back_ <= samples_ / 10 && !(has_earlier_times_ && timed_ == samples_);
         profile_.has_times = timed_ == samples_ && is_in_order;
         if (!is_in_order)
             profile_.warnings.add(fmt::format(
-                "the times in {} are out of order, as with --deltatime, so they are left out", source_.name));
+                "the times in {} are out of order, as with --deltatime or joined files, so they are left out",
+                source_.name));
         if (without_image_ != 0)
             profile_.warnings.add(
                 fmt::format("in {} of {}, perf printed \"(inlined)\" in place of the image, which is thus unknown",
@@ -271,6 +288,7 @@ private:
     std::vector<Place> places_;
     bool has_certain_samples_ = false;
     bool has_images_ = false;
+    bool has_earlier_times_ = false;
     u64 first_time_ = 0, last_time_ = 0;
     size_t number_ = 0, samples_ = 0, timed_ = 0, steps_back_ = 0, bad_count_ = 0, without_image_ = 0;
     std::vector<std::string> bad_;

@@ -133,6 +133,7 @@ void join_runs(Profile& profile) {
               .account = whole_account(profile),
               .time_by_threads = time_by_threads(profile)};
     for (const Run& part : profile.runs) whole.duration += part.duration;
+    if (!profile.summed) profile.pauses = pauses_of(profile);
     profile.runs = {whole};
     for (Event& event : profile.events) event.absent_runs = 0;
     for (ProcessLife& process : profile.processes) process.run = 0;

@@ -8,6 +8,7 @@
 
 #include "base/diagnostics.hpp"
 #include "profile/account.hpp"
+#include "profile/arguments.hpp"
 #include "profile/code.hpp"
 #include "profile/waits.hpp"
 
@@ -162,7 +163,7 @@ struct ProcessLife {
     i32 parent = -1;
     std::string comm;
     /// Nothing if they couldn't be read, or weren't to be kept.
-    std::optional<std::vector<std::string>> arguments;
+    Arguments arguments;
     u64 start = 0;
     u64 end = 0;
     /// For which its own threads ran.
@@ -248,6 +249,8 @@ struct Profile {
     /// Whether reading summed alike samples, which then have no times, and the stretch that it took them from.
     bool summed = false;
     Window window;
+    /// Between the parts of a run that was joined from several.
+    std::vector<Window> pauses;
 
     std::vector<Origin> origins;
     Losses losses;

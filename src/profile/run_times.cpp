@@ -71,6 +71,19 @@ u64 end_of_axis(const Profile& profile) {
     return end;
 }
 
+std::vector<Window> pauses_of(const Profile& profile) {
+    if (profile.runs.size() < 2) return profile.pauses;
+    std::vector<Stretch> stretches = stretches_of_runs(profile);
+    std::sort(stretches.begin(), stretches.end(), [](const Stretch& a, const Stretch& b) { return a.from < b.from; });
+    std::vector<Window> pauses;
+    u64 end = stretches.front().until;
+    for (const Stretch& stretch : stretches) {
+        if (end < stretch.from && stretch.from < stretch.until) pauses.push_back({end, stretch.from});
+        end = std::max(end, stretch.until);
+    }
+    return pauses;
+}
+
 std::vector<u64> time_by_threads(const Profile& profile) {
     std::vector<u64> sums;
     for (const Run& run : profile.runs) {

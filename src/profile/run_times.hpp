@@ -14,6 +14,9 @@ void share_axis(Profile& profile);
 /// In microseconds: when the last run, sample or process ended.
 u64 end_of_axis(const Profile& profile);
 
+/// The stretches between its runs, or the parts of one, in which nothing was recorded; in order.
+std::vector<Window> pauses_of(const Profile& profile);
+
 /// The sum over the runs; empty if none tells.
 std::vector<u64> time_by_threads(const Profile& profile);
 /// How many ran on average.

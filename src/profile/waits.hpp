@@ -61,5 +61,6 @@ constexpr std::string_view wall_event = "wall";
 constexpr std::string_view blocked_mark = "[blocked]";
 constexpr std::string_view runnable_mark = "[runnable]";
 constexpr std::string_view unsampled_mark = "[unsampled]";
+constexpr std::string_view unrecorded_mark = "[unrecorded]";
 
 }  // namespace kprof

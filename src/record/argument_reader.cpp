@@ -21,8 +21,16 @@ std::optional<std::string> read_command_line(const std::string& proc, i32 pid) {
     if (const size_t end = line.find('\0');
         line.find(' ') < end && line.find_first_not_of('\0', end) == std::string::npos && end + 8 < line.size())
         line.resize(end + 1);
-    line.shrink_to_fit();
     return line;
+}
+
+Arguments words_of(std::string_view line) {
+    Arguments::Words words;
+    while (!line.empty()) {
+        words.emplace_back(line.substr(0, line.find('\0')));
+        line.remove_prefix(std::min(line.size(), words.back().size() + 1));
+    }
+    return words.empty() ? Arguments() : Arguments(std::move(words));
 }
 
 }  // namespace
@@ -35,25 +43,19 @@ void ArgumentReader::note_exec(i32 pid, u64 time) {
 void ArgumentReader::look() {
     std::erase_if(unread_, [this](const auto& entry) {
         const auto& [pid, exec] = entry;
-        std::optional<std::string> line = read_command_line(proc_, pid);
+        const std::optional<std::string> line = read_command_line(proc_, pid);
         if (!line || line->empty()) return !line || monotonic_time() > exec.noted_at + second;
         const std::lock_guard lock(mutex_);
-        lines_[{pid, exec.time}] = std::move(*line);
+        known_[{pid, exec.time}] = words_of(*line);
         return true;
     });
 }
 
-ArgumentReader::Arguments ArgumentReader::of(i32 pid, u64 time) {
+Arguments ArgumentReader::of(i32 pid, u64 time) {
     const std::lock_guard lock(mutex_);
-    const auto [entry, is_new] = lines_.try_emplace({pid, time});
-    if (is_new && time == 0) entry->second = read_command_line(proc_, pid).value_or("");
-    if (entry->second.empty()) return std::nullopt;
-    std::vector<std::string> words;
-    for (std::string_view rest = entry->second; !rest.empty();) {
-        words.emplace_back(rest.substr(0, rest.find('\0')));
-        rest.remove_prefix(std::min(rest.size(), words.back().size() + 1));
-    }
-    return words;
+    const auto [entry, is_new] = known_.try_emplace({pid, time});
+    if (is_new && time == 0) entry->second = words_of(read_command_line(proc_, pid).value_or(""));
+    return entry->second;
 }
 
 }  // namespace kprof::record

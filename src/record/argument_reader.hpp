@@ -2,19 +2,16 @@
 
 #include <map>
 #include <mutex>
-#include <optional>
 #include <string>
-#include <vector>
 
 #include "base/types.hpp"
+#include "profile/arguments.hpp"
 
 namespace kprof::record {
 
 /// Reads the arguments of each program from procfs while it still runs. One thread notes execs, and another asks.
 class ArgumentReader {
 public:
-    using Arguments = std::optional<std::vector<std::string>>;
-
     explicit ArgumentReader(std::string proc) : proc_(std::move(proc)) {}
 
     void note_exec(i32 pid, u64 time);
@@ -32,8 +29,7 @@ private:
     std::string proc_;
     std::map<i32, Exec> unread_;
     std::mutex mutex_;
-    /// Each is a series of words that end in NUL.
-    std::map<std::pair<i32, u64>, std::string> lines_;
+    std::map<std::pair<i32, u64>, Arguments> known_;
 };
 
 }  // namespace kprof::record

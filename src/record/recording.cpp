@@ -51,6 +51,8 @@ Setup Setup::prepare(Options options) {
     if (setup.plan.timer_for_wall && (!options.scope.cpus.empty() || !options.scope.cgroup.empty()))
         fail(
             "elapsed time can't be shared out with -C or -G, which see only part of what a thread does; use --off-cpu");
+    if (setup.plan.timer_for_wall && !options.scope.tids.empty())
+        fail("elapsed time can't be shared out with -t, which leaves out the other threads; use -p, or --off-cpu");
     setup.kernel_names = supply_kernel_names(options, setup.plan);
     return setup;
 }
@@ -100,7 +102,7 @@ collect::CollectorOptions Recording::collector_options() {
         const auto wall = static_cast<EventId>(profile_.events.size() - 1);
         options.wall = {.runnable = wall - 1, .wall = wall};
         options.process_sources.arguments = [this](i32 pid, u64 exec_time) {
-            return setup_.options.request.wall ? arguments_.of(pid, exec_time) : std::nullopt;
+            return setup_.options.request.wall ? arguments_.of(pid, exec_time) : Arguments();
         };
         options.process_sources.parent = [this, &scope](i32 pid) {
             if (scope.is_command() && !setup_.options.command_is_own_shell) return getpid();

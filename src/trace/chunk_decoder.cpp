@@ -170,6 +170,7 @@ void ChunkDecoder::decode_processes(ByteReader in) {
         if (profile_.processes.size() == limits::threads)
             fail("a table is larger than the limit of {} entries", limits::threads);
         reference(profile_.runs, process.run, limits::runs);
+        process.arguments = *arguments_.insert(process.arguments).first;
         profile_.processes.push_back(std::move(process));
     }
 }

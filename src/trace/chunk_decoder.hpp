@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include <vector>
 
 #include "profile/tally.hpp"
@@ -57,6 +58,7 @@ private:
     Profile& profile_;
     SampleSink& sink_;
     std::vector<u16> depths_{0};
+    std::set<Arguments> arguments_;
     u64 next_sequence_ = 0;
     FrameId last_hosted_ = unknown_frame;
     bool has_gaps_ = false;

@@ -159,7 +159,7 @@ void encode(ByteWriter& out, const ProcessLife& process) {
     out.varint(process.end - process.start);
     out.varint(process.cpu_time);
     out.varint(flags(process.began_earlier, process.ended_later));
-    encode_optional(out, process.arguments ? std::optional(process.arguments->size()) : std::nullopt);
+    encode_optional(out, process.arguments ? std::optional((*process.arguments).size()) : std::nullopt);
     if (!process.arguments) return;
     for (const std::string& word : *process.arguments) encode(out, word);
 }
@@ -179,8 +179,9 @@ void decode(ByteReader& in, ProcessLife& process) {
     const std::optional<u64> words = decode_optional(in);
     if (!words) return;
     if (*words > limits::arguments) fail("a process has more than the limit of {} arguments", limits::arguments);
-    std::vector<std::string>& arguments = process.arguments.emplace();
+    Arguments::Words arguments;
     while (arguments.size() < *words) decode(in, arguments.emplace_back());
+    process.arguments = Arguments(std::move(arguments));
 }
 
 void encode(ByteWriter& out, const Image& image) {

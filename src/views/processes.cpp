@@ -35,7 +35,7 @@ Label command_line(const Node& node, size_t width) {
     const size_t used = 42 + 2 * std::min<size_t>(node.depth, 20);
     const ProcessLife& life = node.life;
     const std::string marks = fmt::format("{}{}", life.began_earlier ? "<" : "", life.ended_later ? ">" : "");
-    Words words{life.arguments};
+    Words words{life.arguments.copy()};
     // The folder would push the arguments off the line.
     if (words.list && !words.list->empty() && !contains(words.list->front(), " "))
         words.list->front() = std::string(base_name(words.list->front()));
@@ -55,7 +55,7 @@ Fields<Node> process_fields(const analysis::Selection& selection, const Options&
     fields.add("pid", "PID", Type::number, [](const Node& node) { return static_cast<double>(node.life.pid); })
         .add("ppid", "", Type::number, [](const Node& node) { return static_cast<double>(node.life.parent); })
         .add("comm", "", Type::text, [](const Node& node) { return Label{node.life.comm}; })
-        .add("argv", "", Type::text, [](const Node& node) { return Words{node.life.arguments}; });
+        .add("argv", "", Type::text, [](const Node& node) { return Words{node.life.arguments.copy()}; });
     fields.add("start", "Start", Type::number, [](const Node& node) { return in_seconds(node.life.start); })
         .with_decimals(3);
     fields.add("end", "End", Type::number, [](const Node& node) { return in_seconds(node.life.end); }).with_decimals(3);

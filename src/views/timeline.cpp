@@ -2,6 +2,7 @@
 
 #include "analysis/episodes.hpp"
 #include "base/text.hpp"
+#include "profile/run_times.hpp"
 #include "views/fields.hpp"
 
 namespace kprof::views {
@@ -16,8 +17,8 @@ using Type = Column::Type;
 struct Step {
     double time = 0;
     analysis::Amount amount;
-    /// Of an event of time, how many threads that comes to.
-    double threads = 0;
+    /// Of an event of time, how many threads that comes to. Nothing for a sliver at either end.
+    Cell threads;
     std::string leaders;
 };
 
@@ -42,6 +43,13 @@ public:
         view.tables.push_back(intervals());
         view.notes.emplace_back(
             "--time FROM,TO selects a stretch for any view, and --interval sets the length of a step.");
+        double paused = 0;
+        for (const Window& pause : pauses_of(selection_.profile()))
+            paused += static_cast<double>(std::clamp(pause.until, axis_.from, axis_.until) -
+                                          std::clamp(pause.from, axis_.from, axis_.until));
+        if (paused > 0)
+            view.notes.push_back(fmt::format("Nothing was recorded for {} of this time, between the recordings.",
+                                             format_duration(paused * 1000)));
         const auto is_lull = [](const Episode& episode) { return episode.kind != Episode::Kind::burst; };
         if (std::any_of(episodes_.begin(), episodes_.end(), is_lull))
             view.notes.emplace_back(selection_.profile().has_event(EventKind::waiting)
@@ -104,8 +112,10 @@ private:
         std::vector<Step> steps;
         for (const Timeline::Interval& interval : timeline_->intervals) {
             const size_t position = steps.size();
+            const u64 length = axis_.length(position);
+            const bool is_sliver = length < std::min<u64>(axis_.interval / 2, 20'000);
             steps.push_back({in_seconds(axis_.start(position)), interval.amount,
-                             interval.amount.weight / 1000 / static_cast<double>(axis_.length(position)),
+                             is_sliver ? Cell() : Cell(interval.amount.weight / 1000 / static_cast<double>(length)),
                              options_.for_people() ? describe_leaders(interval) : ""});
         }
         const Event& event = selection_.event();

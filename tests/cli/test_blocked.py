@@ -79,6 +79,12 @@ def test_a_command_that_waits_for_a_cpu_is_not_said_to_sleep(phases):
     assert "waiting for a CPU" in said and "asleep" not in said and "--off-cpu" not in said
 
 
+def test_a_command_that_naps_in_step_with_the_recorder_is_not_said_to_wait_for_a_cpu(phases):
+    said = record(phases, *["a8", "s17"] * 20).stderr
+    was_kept_waiting = info()["runs"][0]["cpu_time"] < 0.7 * 20 * 8e6
+    assert "waiting for a CPU" not in said or was_kept_waiting
+
+
 def test_a_command_that_sleeps_in_a_child_is_said_to():
     said = record("sh", "-c", "sleep 1; true").stderr
     assert "mostly asleep" in said and "--off-cpu" in said

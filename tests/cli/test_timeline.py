@@ -115,3 +115,24 @@ def test_names_in_the_picture_stay_text():
     for view in ["timeline", "processes"]:
         assert "\x1b" not in kprof("report", "text", "--view", view).stdout
         assert json.loads(kprof("report", "text", "--view", view, "--format", "json").stdout)["samples"] == 99
+
+
+def test_the_pause_between_two_recordings_is_no_lull(phases):
+    record(phases, "a700", flags=["-o", "first"])
+    record(phases, "s300", flags=["-o", "between"])
+    record(phases, "a700", flags=["-o", "second"])
+    episodes = report("first", "second", "--view", "timeline")["episodes"]
+    assert not any(each["start"] < 0.9 < each["end"] for each in episodes)
+    assert "Nothing was recorded for" in kprof("report", "first", "second", "--view", "timeline").stdout
+
+
+def test_a_last_sliver_gets_no_number_of_cpus():
+    lines = [f"a 1 {step / 1000:.6f}: 1000000 cpu-clock: 1 f (x)\n" for step in range(1001)]
+    pathlib.Path("text").write_text("".join(lines))
+    text = kprof("report", "text", "--view", "timeline").stdout
+    assert "0.98  2.00%  1.00  f" in text and "1.00  0.10%        f" in text
+
+
+def test_waits_are_not_cut_into_endless_pieces():
+    pathlib.Path("text").write_text("".join(f"a {tid} 1.0: 60000000000 off-cpu: 1 f (x)\n" for tid in range(1, 500)))
+    assert "raise --interval" in kprof("report", "text", "-s", "time", "--interval", 0.001, status=2).stderr

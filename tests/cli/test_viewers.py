@@ -172,3 +172,34 @@ def test_an_image_that_perf_left_out_is_said():
 def test_the_vdso_is_no_program():
     pathlib.Path("text").write_text(SAMPLE + "\t 931 __vdso_time ([vdso])\n\n")
     assert "libraries 100.0%" in kprof("report", "text").stdout
+
+
+def test_firefox_keeps_the_total_of_many_short_threads():
+    pathlib.Path("text").write_text("".join(f"a {tid} 1.{tid:06}: 300000 wall: 1 f (x)\n" for tid in range(1, 101)))
+    threads = json.loads(kprof("export", "text", "--format", "firefox").stdout)["profile"]["threads"]
+    assert sum(stack is not None for thread in threads for stack, _, _ in thread["samples"]["data"]) == 30
+
+
+@pytest.mark.parametrize("text", [
+    "a 1 1.5: 9 e:  1010 f+0x1 (/bin/a) insn: 3d cf\n", "a 1 1.5: 9 e:  1010 f+0x1 (/bin/a) ABI:2    AX:0x1 \n",
+    "a 1 1.5: 9 e:  1010 f+0x1 (/bin/a) 4K\n", "a 1 1.5: 9 e:                0 \n\t1010 f (/bin/a)\n\n",
+    "#1 pool 1 1.5: 9 e: \n\t1010 f (/bin/a)\n\n",
+], ids=["insn", "iregs", "page-size", "addr", "comment-like-name"])
+def test_other_fields_dont_pass_for_a_frame(text):
+    pathlib.Path("text").write_text(text * 2)
+    result = report("text", "-s", "image,symbol")
+    assert [(row["image"], row["symbol"], row["weight"]) for row in result["rows"]] == [("a", "f", 18)]
+    assert result["warnings"] == []
+
+
+@pytest.mark.parametrize("end, samples", [("spin", 2), ("sp", 1)])
+def test_without_images_a_cut_name_is_still_left_out(end, samples):
+    pathlib.Path("text").write_text(f"a 1 1.5: 9 e: \n\t1010 spin\n\na 1 1.6: 9 e: \n\t1010 {end}")
+    result = report("text")
+    assert sums(result, value="samples") == {"spin": samples} and result["complete"] == (samples == 2)
+
+
+def test_times_before_the_first_are_not_taken_for_it():
+    times = [*range(50, 99), *range(10, 50)]
+    pathlib.Path("text").write_text("".join(f"a 1 {time}.0: 9 e: 1 f (x)\n" for time in times))
+    assert "out of order" in report("text")["warnings"][0]

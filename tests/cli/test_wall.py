@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from harness import info, kprof, needs_kernel, printed_phases, record, report, run, stacks, sums, wait_until
+from harness import KPROF, info, kprof, needs_kernel, printed_phases, record, report, run, stacks, sums, wait_until
 
 pytestmark = needs_kernel
 
@@ -68,6 +68,28 @@ def test_figures_of_the_whole_run_dont_pass_for_those_of_a_stretch(build_trace):
     assert "whole life" in kprof("report", build_trace[0], "--view", "processes", "--time", "0.1,0.2").stdout
     kprof("export", build_trace[0], "--time", "0.1,0.2", "-o", "part.kprof")
     assert "parallelism" not in report("part.kprof", "-e", "wall")
+
+
+def test_an_export_keeps_only_the_arguments_of_what_it_selects(build_trace):
+    kprof("export", build_trace[0], "--focus", "phase_b", "-o", "part.kprof")
+    make, child = report("part.kprof", "--view", "processes")["processes"]
+    assert (make["comm"], child["argv"][1:]) == ("make", ["b700"])
+
+
+def test_forks_share_their_parents_arguments():
+    def megabytes(*command):
+        return int(run("/usr/bin/time", "-f", "%M", KPROF, *command).stderr.split()[-1]) / 1000
+
+    script = "sleep 0.1; for i in $(seq 1000); do (:); done"
+    assert megabytes("record", "--wall", "--", "sh", "-c", script, *range(12000)) < 300
+    assert megabytes("report") < 150
+
+
+def test_time_after_the_last_exit_is_not_running(phases):
+    with subprocess.Popen([phases, "s1500"], stdout=subprocess.DEVNULL) as process:
+        kprof("record", "--wall", "-p", process.pid, "--", "sh", "-c", f"kill {process.pid}; sleep 0.5")
+    result = report("-e", "wall")
+    assert sums(result, value="weight")["[unrecorded]"] > 0.3e9 > result["waits"].get("none", 0)
 
 
 def test_info_counts_no_sample_twice(build_trace):
@@ -150,3 +172,4 @@ def test_diff_blames_the_function_that_sleeps_longer(phases):
 def test_what_wall_cannot_do_is_refused(trace):
     assert "record --wall" in kprof("report", trace, "-e", "wall", status=2).stderr
     assert "-C" in kprof("record", "--wall", "-C", 0, "-p", os.getpid(), "--", "true", status=125).stderr
+    assert "use -p" in kprof("record", "--wall", "-t", os.getpid(), "--", "true", status=125).stderr

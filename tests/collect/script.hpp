@@ -21,7 +21,7 @@ enum ScriptedEvent : size_t { clock, faults, switches, calls, runnable, wall };
 inline CollectorOptions with_wall() {
     return {.samples_every_switch = true,
             .wall = {{runnable, wall}},
-            .process_sources = {[](i32, u64 exec) { return std::vector{std::to_string((exec - start) / microsecond)}; },
+            .process_sources = {[](i32, u64 exec) { return Arguments({std::to_string((exec - start) / microsecond)}); },
                                 [](i32) { return 1; }}};
 }
 

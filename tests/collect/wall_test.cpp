@@ -56,6 +56,24 @@ TEST_CASE("waits that only the end of the run ends have equal parts") {
           Lines{"wall hung 0 500000 hung+10 [blocked]", "wall hung 500 500000 hung+10 [blocked]"});
 }
 
+TEST_CASE("elapsed time lies where it was spent") {
+    Script script(with_wall());
+    script.exec(0, 10, "pool");
+    leave_cpu(script, 500, 10, 0x1010);
+    script.exec(500, 11, "nice");
+    leave_cpu(script, 500, 11, 0x1020, true);
+    script.exec(500, 12, "hog");
+    script.sample(8500, 12, 0x1030);
+    for (const i32 pid : {12, 11, 10}) {
+        get_cpu(script, 8500, pid);
+        script.at(8500, events::ExitRecord{{pid, pid}});
+    }
+    CHECK(only(script.finish(9000), "wall") ==
+          Lines{"wall hog 4500 4000000 hog+30", "wall nice 500 2000000 nice+20 [runnable]",
+                "wall nice 4500 2000000 nice+20 [runnable]", "wall pool 0 500000 [unsampled]",
+                "wall pool 8500 500000 [unrecorded]"});
+}
+
 TEST_CASE("a process has the time for which it ran, and the arguments of its last exec or else its parent's") {
     Script script(with_wall());
     script.exec(5, 10, "sh");
@@ -68,10 +86,10 @@ TEST_CASE("a process has the time for which it ran, and the arguments of its las
     script.at(60, events::ExitRecord{{12, 12}});
     script.finish(100);
 
-    using Words = std::vector<std::string>;
-    CHECK(script.profile.processes == std::vector<ProcessLife>{{0, 11, 10, "cc", Words{"30"}, 10, 50, 30},
-                                                               {0, 12, 10, "sh", Words{"5"}, 10, 60, 0},
-                                                               {0, 10, 1, "sh", Words{"5"}, 0, 100, 10, false, true}});
+    const auto word = [](const char* text) { return Arguments(Arguments::Words{text}); };
+    CHECK(script.profile.processes == std::vector<ProcessLife>{{0, 11, 10, "cc", word("30"), 10, 50, 30},
+                                                               {0, 12, 10, "sh", word("5"), 10, 60, 0},
+                                                               {0, 10, 1, "sh", word("5"), 0, 100, 10, false, true}});
 }
 
 TEST_CASE("a thread that calls exec in place of the first leaves no second one running") {

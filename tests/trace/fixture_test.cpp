@@ -26,8 +26,8 @@ TEST_CASE("write a fixture", "[.fixture]") {
     profile.samples.push_back({.event = 4, .stack = wait.stack, .time = 500, .weight = 2e6});
     profile.runs.front().time_by_threads = {500'000, 1'000'000, 500'000};
     profile.runs.back().absence = Run::Absence::asleep;
-    profile.processes = {{0, 11, 10, "cc", std::vector<std::string>{"cc", "", "a b.c"}, 2000, 3500, 1200},
-                         {0, 10, 1, "make", std::nullopt, 0, 9000, 300, true, true}};
+    profile.processes = {{0, 11, 10, "cc", Arguments({"cc", "", "a b.c"}), 2000, 3500, 1200},
+                         {0, 10, 1, "make", {}, 0, 9000, 300, true, true}};
     const std::string path =
         test::test_file(fmt::format("trace/fixtures/{}.{}-generated.kprof", major_version, minor_version));
     REQUIRE(!open_regular(path));
