@@ -76,6 +76,16 @@ events::Target target_for(const Options& options, i32 child, const Descriptor& c
     return target;
 }
 
+/// Samples in a second of CPU time; 0 if some event has no frequency.
+u64 rate_of(const events::Plan& plan) {
+    u64 rate = 0;
+    for (const events::EventSpec& spec : plan.events) {
+        if (spec.has_samples() && spec.frequency == 0) return 0;
+        rate += spec.frequency;
+    }
+    return rate;
+}
+
 }  // namespace
 
 RunSampler::RunSampler(Recording& recording, i32 child, const Run& run, Meter::CommandUsage usage,
@@ -93,7 +103,8 @@ RunSampler::RunSampler(Recording& recording, i32 child, const Run& run, Meter::C
     if (options.delay != 0) end_of_delay_ = started_ + options.delay;
     run_.unix_start = unix_time();
     if (options.scope.is_command() && run.manner == Run::Manner::alone)
-        sleep_watch_.emplace(recording.setup().processes_folder(), child);
+        sleep_watch_.emplace(recording.setup().processes_folder(), child, rate_of(recording.setup().plan),
+                             recording.samples_so_far());
     // Read after enabling, so that no mapping falls between the list and the records.
     recording_.begin_run(events_, run_, started_, [&options] {
         return options.scope.is_per_cpu() ? all_processes(options.roots.proc) : attached_processes(options);
@@ -129,7 +140,7 @@ void RunSampler::attend(const std::vector<pollfd>& polled) {
     if (monotonic_time() < next_handover_) return;
     recording_.hand_over();
     meter_.look();
-    if (sleep_watch_ && !stopped_) sleep_watch_->look_now_and_then();
+    if (sleep_watch_ && !stopped_) sleep_watch_->look_now_and_then(recording_.samples_so_far());
     next_handover_ = monotonic_time() + handover_interval;
 }
 

@@ -10,8 +10,13 @@
 
 namespace kprof::record {
 
-SleepWatch::SleepWatch(std::string proc, i32 command)
-    : proc_(std::move(proc)), command_(command), started_(monotonic_time()), last_look_(started_) {}
+SleepWatch::SleepWatch(std::string proc, i32 command, u64 rate, u64 samples_so_far)
+    : proc_(std::move(proc)),
+      command_(command),
+      rate_(rate),
+      samples_(samples_so_far),
+      started_(monotonic_time()),
+      last_look_(started_) {}
 
 /// The looks can fall in step with a periodic program, and so always find it running.
 Run::Absence SleepWatch::absence_of_runnable(i32 tid) const {
@@ -42,10 +47,13 @@ Run::Absence SleepWatch::look() const {
     return has_seen_any ? Run::Absence::asleep : Run::Absence::unknown;
 }
 
-void SleepWatch::look_now_and_then() {
+void SleepWatch::look_now_and_then(u64 samples_so_far) {
     const u64 now = monotonic_time();
     if (now - last_look_ < std::max(20 * millisecond, (now - started_) / 20)) return;
-    if (const Run::Absence absence = look(); absence != Run::Absence::unknown)
+    // Where the samples show that it had a CPU, a look would only cost time.
+    const u64 samples = samples_so_far - std::min(samples_so_far, std::exchange(samples_, samples_so_far));
+    const bool had_cpu = rate_ != 0 && samples * second / rate_ >= (now - last_look_) / 5 * 4;
+    if (const Run::Absence absence = had_cpu ? Run::Absence::asleep : look(); absence != Run::Absence::unknown)
         (absence == Run::Absence::asleep ? asleep_ : queued_) += now - last_look_;
     last_look_ = now;
 }

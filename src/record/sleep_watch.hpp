@@ -10,9 +10,10 @@ namespace kprof::record {
 /// could run, and how long that one has had to queue. The looks grow rarer, so that a long run has only a few hundred.
 class SleepWatch {
 public:
-    SleepWatch(std::string proc, i32 command);
+    /// `rate` is how many samples a second of CPU time gives, or 0 if that isn't known.
+    SleepWatch(std::string proc, i32 command, u64 rate, u64 samples_so_far);
 
-    void look_now_and_then();
+    void look_now_and_then(u64 samples_so_far);
     [[nodiscard]] Run::Absence verdict() const;
 
 private:
@@ -21,8 +22,11 @@ private:
 
     std::string proc_;
     i32 command_;
+    u64 rate_;
+    u64 samples_;
     u64 started_;
     u64 last_look_;
+    /// The time in which it wasn't kept waiting, and that in which it was.
     u64 asleep_ = 0;
     u64 queued_ = 0;
 };
