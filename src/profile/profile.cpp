@@ -24,7 +24,8 @@ std::string_view name_of(EventKind kind) {
 u64 Sample::end(const Event& of) const {
     // Ten thousand years, so that no sum of times wraps around.
     constexpr u64 latest = u64{1} << 58;
-    const double length = of.has_duration() ? std::clamp(std::ceil(weight / 1000), 1.0, double{latest}) : 1;
+    const double length =
+        of.has_duration() ? std::clamp(std::ceil(weight / 1000), 1.0, static_cast<double>(latest)) : 1;
     return std::min(time, latest) + static_cast<u64>(length);
 }
 
