@@ -12,7 +12,7 @@ std::vector<ProcessLife> lives_seen_in_samples(const Selection& selection) {
     std::map<std::pair<RunId, i32>, std::pair<ProcessLife, double>> seen;
     for (const Sample& sample : profile.samples) {
         const Thread& thread = profile.threads[sample.thread];
-        const i32 pid = thread.pid >= 0 ? thread.pid : thread.tid;
+        const i32 pid = thread.pid_or_tid();
         auto& [life, cpu_time] =
             seen.try_emplace({sample.run, pid}, ProcessLife{sample.run, pid, -1, "", {}, sample.time}, 0).first->second;
         life.start = std::min(life.start, sample.time);
@@ -42,8 +42,7 @@ public:
         for (size_t id = 0; id < nodes_.size(); ++id)
             positions_[{nodes_[id].life.run, nodes_[id].life.pid, nodes_[id].life.start}] = id;
         for (const Sample* sample : selection.samples) {
-            const Thread& thread = profile.threads[sample->thread];
-            if (const auto id = find(sample->run, thread.pid >= 0 ? thread.pid : thread.tid, sample->time))
+            if (const auto id = find(sample->run, profile.threads[sample->thread].pid_or_tid(), sample->time))
                 nodes_[*id].amount.add(*sample);
         }
     }

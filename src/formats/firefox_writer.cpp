@@ -38,8 +38,7 @@ public:
         const Thread& thread = *part.thread;
         const std::string& process = name == thread.comm ? thread.application : thread.comm;
         out_ << fmt::format(R"({{"name": {}, "processName": {}, "processType": "default", "pid": {}, "tid": {}, )",
-                            json_string(name), json_string(process), thread.pid >= 0 ? thread.pid : thread.tid,
-                            thread.tid)
+                            json_string(name), json_string(process), thread.pid_or_tid(), thread.tid)
              << R"("registerTime": 0, "unregisterTime": null, "markers": {"schema": {"name": 0, "startTime": 1, )"
              << R"("endTime": 2, "phase": 3, "category": 4, "data": 5}, "data": []},)"
              << "\n"
@@ -136,7 +135,6 @@ private:
 
 std::string meta_of(const analysis::Selection& selection, Quantum quantum) {
     const Profile& profile = selection.profile();
-    const std::string command = profile.origins.front().fact("command");
     std::vector<std::string> categories;
     for (const auto& [name, colour] :
          {std::pair("Other", "grey"), {"User", "yellow"}, {"Kernel", "orange"}, {"Python", "blue"}})
@@ -147,7 +145,7 @@ std::string meta_of(const analysis::Selection& selection, Quantum quantum) {
         R"("stackwalk": 1, "debug": 0, "gcpoison": 0, "asyncstack": 0, "presymbolicated": true, "markerSchema": [], )"
         R"("categories": [{}]}})",
         quantum.milliseconds, profile.runs.empty() ? 0 : profile.runs.front().epoch / 1'000'000,
-        json_string(selection.event().name + (command.empty() ? "" : ": " + command)), join(categories, ", "));
+        json_string(title_for_viewers(selection)), join(categories, ", "));
 }
 
 }  // namespace

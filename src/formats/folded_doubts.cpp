@@ -49,8 +49,7 @@ void FoldedDoubts::judge(const std::string& name, Diagnostics& warnings) const {
     if (lacks_callers && is_usual(padded_) && lines_ > 1 && (is_usual(repeated_) || is_usual(numeric_)))
         fail(
             "its lines end in a number, but they are columns and not folded stacks; if `perf script` printed them, "
-            "give "
-            "its -F the fields ip and sym, or name the perf.data itself");
+            "give its -F the fields ip and sym, or name the perf.data itself");
 
     const bool calls_on = std::any_of(stacks_.begin(), stacks_.end(),
                                       [this](std::string_view stack) { return callers_.contains(stack); });

@@ -16,10 +16,9 @@ public:
           numbers_(profile_.functions.size(), unused) {}
 
     void write() {
-        const std::string command = profile_.origins.front().fact("command");
-        const std::string title = selection_.event().name + (command.empty() ? "" : ": " + command);
         out_ << R"({"$schema": "https://www.speedscope.app/file-format-schema.json", "exporter": "kprof )" KPROF_VERSION
-             << R"(", "name": )" << json_string(title) << R"(, "activeProfileIndex": 0, "profiles": [)";
+             << R"(", "name": )" << json_string(title_for_viewers(selection_))
+             << R"(, "activeProfileIndex": 0, "profiles": [)";
         const ThreadOrder threads(selection_);
         for (const ThreadOrder::Part& part : threads.parts()) {
             out_ << (&part == threads.parts().data() ? "\n" : ",\n");

@@ -44,6 +44,11 @@ ThreadOrder::ThreadOrder(const analysis::Selection& selection) : samples_(select
     std::stable_sort(parts_.begin(), parts_.end(), [](const Part& a, const Part& b) { return a.weight > b.weight; });
 }
 
+std::string title_for_viewers(const analysis::Selection& selection) {
+    const std::string command = selection.profile().origins.front().fact("command");
+    return selection.event().name + (command.empty() ? "" : ": " + command);
+}
+
 std::string json_string(const std::string& text) {
     return nlohmann::json(text).dump(-1, ' ', true, nlohmann::json::error_handler_t::replace);
 }

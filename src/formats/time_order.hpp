@@ -32,6 +32,8 @@ private:
 
 void require_times(const analysis::Selection& selection, std::string_view format);
 
+std::string title_for_viewers(const analysis::Selection& selection);
+
 /// In quotes, and nothing but ASCII.
 std::string json_string(const std::string& text);
 

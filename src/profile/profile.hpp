@@ -45,6 +45,9 @@ struct Thread {
     std::string comm;
     /// The name of the process's main thread.
     std::string application;
+
+    /// For where every thread needs a process: some inputs give only the thread's id.
+    [[nodiscard]] i32 pid_or_tid() const { return pid >= 0 ? pid : tid; }
     auto operator<=>(const Thread&) const = default;  // NOLINT(modernize-use-nullptr): it sees the implicit 0
 };
 

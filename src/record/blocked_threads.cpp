@@ -46,7 +46,7 @@ std::vector<collect::EarlierWait> look_at_blocked(const std::string& proc, const
     std::vector<std::string> kernel_stacks;
     for (const i32 tid : threads) {
         if (const auto thread = read_thread_times(proc, tid); !thread || !thread->is_blocked) continue;
-        const std::string folder = fmt::format("{0}/{1}/task/{1}", proc, tid);
+        const std::string folder = thread_folder(proc, tid);
         collect::EarlierWait& wait = waits.emplace_back();
         wait.task = {process_of(proc, tid), tid};
         copy_user_stack(folder, stack_bytes, wait);

@@ -96,8 +96,10 @@ std::optional<ProcessTimes> read_process_times(const std::string& proc, i32 pid)
     return read_times(fmt::format("{}/{}/stat", proc, pid), pid, Subject::process);
 }
 
+std::string thread_folder(const std::string& proc, i32 tid) { return fmt::format("{0}/{1}/task/{1}", proc, tid); }
+
 std::optional<ProcessTimes> read_thread_times(const std::string& proc, i32 tid) {
-    return read_times(fmt::format("{0}/{1}/task/{1}/stat", proc, tid), tid, Subject::thread);
+    return read_times(thread_folder(proc, tid) + "/stat", tid, Subject::thread);
 }
 
 std::optional<u64> resident_size(const std::string& proc, i32 pid) {

@@ -66,4 +66,7 @@ std::vector<i32> children_of(const std::string& proc, i32 pid);
 /// The process and its descendants, parents first, but for the families of those in `others` and of this process.
 std::vector<ProcessTimes> read_family(const std::string& proc, i32 pid, const std::vector<i32>& others = {});
 
+/// Its files are of the thread alone, where those of /proc/TID are of its process.
+std::string thread_folder(const std::string& proc, i32 tid);
+
 }  // namespace kprof::record

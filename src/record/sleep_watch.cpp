@@ -1,7 +1,5 @@
 #include "record/sleep_watch.hpp"
 
-#include <fmt/core.h>
-
 #include "base/clock.hpp"
 #include "base/file.hpp"
 #include "base/text.hpp"
@@ -20,7 +18,7 @@ SleepWatch::SleepWatch(std::string proc, i32 command, u64 rate, u64 samples_so_f
 
 /// The looks can fall in step with a periodic program, and so always find it running.
 Run::Absence SleepWatch::absence_of_runnable(i32 tid) const {
-    const std::string line = read_line(fmt::format("{0}/{1}/task/{1}/schedstat", proc_, tid));
+    const std::string line = read_line(thread_folder(proc_, tid) + "/schedstat");
     std::string_view words = line;
     const u64 ran = parse_unsigned(next_word(words)).value_or(0);
     const u64 queued = parse_unsigned(next_word(words)).value_or(0);
