@@ -40,7 +40,8 @@ def test_diff_compares_together_what_either_side_folds():
         compile_text("app", source + "int main(void) { a(), b(), c(), d(); }", *flags, "-fno-ipa-icf",
                      "-ffunction-sections", "-fuse-ld=lld", "-Wl,--icf=all")
         record("./app", flags=["-o", side])
-    rows = json.loads(kprof("diff", "--format", "json", "old", "new").stdout)["rows"]
+    # A sample may fall in the loader, where mmap and mmap64 share an address too.
+    rows = json.loads(kprof("diff", "-d", "app", "--format", "json", "old", "new").stdout)["rows"]
     assert [row["symbol"] for row in rows if " or " in row["symbol"]] == ["a or b or c or d"]
 
 
