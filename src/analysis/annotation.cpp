@@ -209,14 +209,27 @@ private:
     Diagnostics& warnings_;
 };
 
+void keep_only(FunctionId wanted, const FunctionNames& names, std::vector<Subject>& subjects) {
+    std::erase_if(subjects, [&](const Subject& subject) {
+        const auto is_wanted = [&](const auto& piece) { return names.identity(piece.first) == names.identity(wanted); };
+        const std::string& name = names.profile().functions[wanted].name;
+        const bool owns_it =
+            name != without_cold(name) && names.image(subject.function).name == names.image(wanted).name;
+        return !owns_it && std::none_of(subject.frames.begin(), subject.frames.end(), is_wanted);
+    });
+}
+
 /// Hottest first. Throws if there are none.
 std::vector<Subject> find_subjects(const Selection& selection, const AnnotationRequest& request,
                                    const AnnotationFiles& files, const Annotator& annotator) {
     const auto has_samples = [](const Subject& subject) { return subject.total.samples > 0; };
     std::vector<Subject> subjects = function_subjects(selection, request.symbol, request.source);
     if (subjects.empty() && request.symbol.empty()) fail("there are no samples to annotate");
+    if (request.only) keep_only(*request.only, selection.names, subjects);
     std::vector<std::string> known;
-    if (!request.symbol.empty() &&
+    // Inlined copies have no function's id to go by.
+    const bool has_own_code = request.only && selection.profile().functions[*request.only].start != no_address;
+    if (!request.symbol.empty() && !has_own_code &&
         (request.inlined_too || std::none_of(subjects.begin(), subjects.end(), has_samples))) {
         for (Subject& copies : inlined_subjects(selection, request.symbol, files.lines, files.images, known))
             subjects.push_back(std::move(copies));

@@ -59,6 +59,8 @@ struct AnnotationRequest {
     bool instructions = true;
     /// Look for inlined copies even if a function of that name has samples of its own.
     bool inlined_too = false;
+    /// Of the functions that match, only this one, or the one that it is a piece of.
+    std::optional<FunctionId> only;
 
     /// Source alone of no function in particular means whole files, and so every function.
     [[nodiscard]] bool whole_files() const { return symbol.empty() && !instructions; }

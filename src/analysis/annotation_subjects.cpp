@@ -10,8 +10,13 @@ namespace {
 /// For each function, the one that it is the cold part of, or else itself.
 std::vector<FunctionId> owners_of(const Profile& profile) {
     std::map<std::pair<ImageId, std::string_view>, std::vector<FunctionId>> namesakes;
-    for (FunctionId id = 0; id < profile.functions.size(); ++id)
-        namesakes[{profile.functions[id].image, profile.functions[id].name}].push_back(id);
+    for (const Function& function : profile.functions) {
+        if (without_cold(function.name) != function.name) namesakes[{function.image, without_cold(function.name)}];
+    }
+    for (FunctionId id = 0; id < profile.functions.size(); ++id) {
+        const auto hot = namesakes.find({profile.functions[id].image, profile.functions[id].name});
+        if (hot != namesakes.end()) hot->second.push_back(id);
+    }
     std::vector<FunctionId> owners;
     for (FunctionId id = 0; id < profile.functions.size(); ++id) {
         const auto hot = namesakes.find({profile.functions[id].image, without_cold(profile.functions[id].name)});

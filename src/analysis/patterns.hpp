@@ -16,6 +16,7 @@ struct Pattern {
     /// From "GLOB", "image:GLOB" or "comm:GLOB". Throws if the glob is empty.
     static Pattern parse(const std::string& text);
     [[nodiscard]] std::string spelling() const;
+    bool operator==(const Pattern&) const = default;
 };
 using Patterns = std::vector<Pattern>;
 

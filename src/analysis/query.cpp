@@ -1,5 +1,11 @@
 #include "analysis/query.hpp"
 
+#include <cmath>
+
+#include "analysis/time_axis.hpp"
+#include "base/error.hpp"
+#include "base/text.hpp"
+
 namespace kprof::analysis {
 
 Detail Query::detail_to_read() const {
@@ -11,6 +17,22 @@ Detail Query::detail_to_read() const {
                       has_commands(filter.exclude) || has_commands(filter.hide) ||
                       std::any_of(filter.focus.begin(), filter.focus.end(), has_commands);
     return detail;
+}
+
+Window parse_window(std::string_view text) {
+    const size_t comma = text.find(',');
+    if (comma == std::string::npos) fail("'{}' is not FROM,TO in seconds; either may be left out", text);
+    const auto bound = [](std::string_view word, u64 otherwise) {
+        return word.empty() ? otherwise : static_cast<u64>(std::llround(seconds(word) * 1e6));
+    };
+    const Window window{bound(text.substr(0, comma), 0), bound(text.substr(comma + 1), Window().until)};
+    if (window.from >= window.until) fail("FROM must come before TO");
+    return window;
+}
+
+std::string spell(const Window& window) {
+    return format_number(in_seconds(window.from)) + ',' +
+           (window.until == Window().until ? "" : format_number(in_seconds(window.until)));
 }
 
 }  // namespace kprof::analysis

@@ -78,4 +78,8 @@ struct Query {
     [[nodiscard]] Detail detail_to_read() const;
 };
 
+/// From "FROM,TO" in seconds, of which either may be left out, and back.
+Window parse_window(std::string_view text);
+std::string spell(const Window& window);
+
 }  // namespace kprof::analysis

@@ -15,7 +15,7 @@
 namespace kprof::analysis {
 
 struct Selection::Storage {
-    std::optional<HiddenFrames> hidden;
+    std::shared_ptr<const HiddenFrames> hidden;
     std::deque<Sample> samples;
 };
 
@@ -64,7 +64,7 @@ public:
         for (const Patterns& patterns : filter_.focus) focus_.push_back(test_for(patterns));
         if (!filter_.exclude.empty()) exclude_ = test_for(filter_.exclude);
         if (!filter_.hide.empty() || hides_for_python())
-            storage_->hidden.emplace(original_, match(original_, filter_.hide, warnings_), frames_);
+            hidden_ = std::make_shared<HiddenFrames>(original_, match(original_, filter_.hide, warnings_), frames_);
         if (!filter_.images.empty()) images_ = match(names_left(), filter_.images, warnings_).functions;
         if (!filter_.symbols.empty()) {
             const Matches symbols = match(names_left(), filter_.symbols, warnings_, Clones::if_nothing_else);
@@ -74,11 +74,15 @@ public:
         warn_of_what_samples_lack();
     }
 
-    Selection select(EventId event) {
+    Selection select(EventId event) { return select(event, profile_.samples, nullptr); }
+
+    Selection select(EventId event, std::span<const Sample> samples, std::vector<bool>* taken) {
+        storage_ = std::make_shared<Selection::Storage>(Selection::Storage{hidden_});
+        if (taken != nullptr) taken->assign(samples.size(), false);
         Selection selection{.names = names_left(),
                             .event_id = event,
                             .stack_options = describe_stack_options(filter_, frames_),
-                            .hides_frames = storage_->hidden.has_value(),
+                            .hides_frames = hidden_ != nullptr,
                             .waits = profile_.events[event].has_waits() ? query_.waits : Waits::as_recorded,
                             .axis = axis_,
                             .window = query_.window.value_or(Window()),
@@ -92,13 +96,17 @@ public:
         double undecided = 0;
         bool has_stacks = false;
         std::vector<Sample> parts;
-        const bool takes_whole_stacks = !window_ && focus_.empty() && !exclude_ && !storage_->hidden;
-        for (const Sample& whole : profile_.samples) {
+        const bool takes_whole_stacks = !window_ && focus_.empty() && !exclude_ && !hidden_;
+        const auto take = [&](const Sample& part, const Sample& whole) {
+            if (offer(selection, part, whole) && taken != nullptr)
+                (*taken)[static_cast<size_t>(&whole - samples.data())] = true;
+        };
+        for (const Sample& whole : samples) {
             const bool is_cost = whole.event == event;
             if (!is_cost && profile_.events[whole.event].is_cost()) continue;
             if (!threads_[whole.thread] || !is_listed(filter_.cpus, whole.cpu)) continue;
             if (takes_whole_stacks) {
-                offer(selection, whole, whole);
+                take(whole, whole);
                 continue;
             }
             const std::optional<Sample> inside = window_ ? window_->clip(whole, profile_.events[whole.event]) : whole;
@@ -108,9 +116,9 @@ public:
                 has_stacks = has_stacks || profile_.stacks[whole.stack].caller != empty_stack;
             }
             if (!stack_passes(whole)) continue;
-            if (storage_->hidden) storage_->hidden->hide(*inside, parts);
-            for (const Sample& part : storage_->hidden ? std::span<const Sample>(parts) : std::span(&*inside, 1))
-                offer(selection, part, whole);
+            if (hidden_) hidden_->hide(*inside, parts);
+            for (const Sample& part : hidden_ ? std::span<const Sample>(parts) : std::span(&*inside, 1))
+                take(part, whole);
         }
         selection.is_much_beneath_python = is_much_beneath_python(selection);
         if (judges_frames_) warn_of_unseen_frames(selection, undecided, has_stacks);
@@ -126,9 +134,7 @@ public:
     }
 
 private:
-    [[nodiscard]] const FunctionNames& names_left() const {
-        return storage_->hidden ? storage_->hidden->names() : original_;
-    }
+    [[nodiscard]] const FunctionNames& names_left() const { return hidden_ ? hidden_->names() : original_; }
 
     bool hides_for_python() {
         if (frames_ != Frames::python) return frames_ == Frames::without_interpreter && profile_.has_python();
@@ -139,7 +145,7 @@ private:
     }
 
     [[nodiscard]] bool is_much_beneath_python(const Selection& selection) const {
-        if (frames_ != Frames::unspecified || storage_->hidden || !profile_.has_python()) return false;
+        if (frames_ != Frames::unspecified || hidden_ || !profile_.has_python()) return false;
         const std::vector<FrameId> python = innermost_frames(profile_, python_functions(profile_));
         double beneath = 0;
         for (const Sample* sample : selection.samples) {
@@ -182,8 +188,8 @@ private:
                            [&](const StackTest& test) { return test.needs_frames || test.holds(sample); });
     }
 
-    /// `left` is what the window and hiding have left of `whole`.
-    void offer(Selection& selection, const Sample& left, const Sample& whole) {
+    /// `left` is what the window and hiding have left of `whole`. Returns whether it became part of the cost.
+    bool offer(Selection& selection, const Sample& left, const Sample& whole) {
         const bool is_cost = left.event == selection.event_id;
         const Event& event = profile_.events[left.event];
         const WaitCause cause = event.has_waits() ? sample_waits_->cause_of(whole) : WaitCause::none;
@@ -192,11 +198,11 @@ private:
             part.wait = cause;
             part.stack = waiters_->part_of(left.stack, cause);
         }
-        if (!leaf_passes(images_, part) && !leaf_passes(images_, left)) return;
+        if (!leaf_passes(images_, part) && !leaf_passes(images_, left)) return false;
         if (!leaf_passes(symbols_, part) && !leaf_passes(symbols_, left)) {
             if (is_cost && part.stack < beneath_symbols_.size() && beneath_symbols_[part.stack])
                 selection.beneath_symbols += part.weight;
-            return;
+            return false;
         }
         const auto keep = [&](const Sample& piece) {
             (is_cost ? selection.samples : selection.calls)
@@ -210,15 +216,15 @@ private:
                 "a thread",
                 count_of(limits::pieces, "piece"));
         axis_ ? axis_->split(part, event, keep) : keep(part);
-        if (!is_cost) return;
+        if (!is_cost) return false;
         if (event.has_waits()) selection.by_wait[cause] += part.weight;
         selection.total.add(part);
         selection.negative -= std::min(part.weight, 0.0);
-        if (const auto reason = cut_[whole.stack];
-            reason && !(storage_->hidden && storage_->hidden->mends(whole.stack, *reason))) {
+        if (const auto reason = cut_[whole.stack]; reason && !(hidden_ && hidden_->mends(whole.stack, *reason))) {
             selection.cut += part.count;
             selection.cut_by_reason[*reason] += part.count;
         }
+        return true;
     }
 
     [[nodiscard]] bool leaf_passes(const std::vector<bool>& functions, const Sample& sample) const {
@@ -236,11 +242,11 @@ private:
         check(filter_.cpus, "cpu", [](const Sample& sample) { return sample.cpu != no_cpu; });
         check(filter_.pids, "pid", [&](const Sample& sample) { return profile_.threads[sample.thread].pid >= 0; });
         check(filter_.tids, "tid", [&](const Sample& sample) { return profile_.threads[sample.thread].tid >= 0; });
-        if (storage_->hidden && storage_->hidden->is_estimate()) {
+        if (hidden_ && hidden_->is_estimate()) {
             warnings_.add(
                 "there are no stacks, so --hide shares a function's cost and calls among its callers in proportion to "
                 "their calls");
-        } else if (storage_->hidden && profile_.counts_calls()) {
+        } else if (hidden_ && profile_.counts_calls()) {
             warnings_.add(
                 "calls are counted with their direct caller alone, so those from a hidden function have no caller");
         }
@@ -285,7 +291,9 @@ private:
     std::vector<bool> images_;
     std::vector<bool> symbols_;
     std::vector<bool> beneath_symbols_;
-    std::shared_ptr<Selection::Storage> storage_ = std::make_shared<Selection::Storage>();
+    std::shared_ptr<HiddenFrames> hidden_;
+    /// Of the selection that is being made.
+    std::shared_ptr<Selection::Storage> storage_;
     Diagnostics warnings_;
 };
 
@@ -329,6 +337,28 @@ std::vector<Selection> select_each(const FunctionNames& names, const Query& quer
         if (id != first && events[id].is_cost() && events[id].samples > 0) selections.push_back(selector.select(id));
     }
     return selections;
+}
+
+struct Sieve::Parts {
+    Parts(const FunctionNames& names, Query given)
+        : query(std::move(given)), event(choose_event(names.profile(), query.event)), selector(names, query) {}
+
+    Query query;
+    EventId event;
+    Selector selector;
+};
+
+Sieve::Sieve(const FunctionNames& names, Query query) {
+    query.window.reset();
+    parts_ = std::make_unique<Parts>(names, std::move(query));
+}
+
+Sieve::~Sieve() = default;
+
+const Query& Sieve::query() const { return parts_->query; }
+
+Selection Sieve::select(std::span<const Sample> samples, std::vector<bool>* taken) {
+    return parts_->selector.select(parts_->event, samples, taken);
 }
 
 EventId choose_event(const Profile& profile, const std::string& name) {

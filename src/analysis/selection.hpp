@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <memory>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -91,6 +92,22 @@ Selection select(const FunctionNames& names, const Query& query = {});
 /// That selection and, unless the query names its event, one for every other event that has samples. They share their
 /// tables.
 std::vector<Selection> select_each(const FunctionNames& names, const Query& query);
+
+/// A query that is worked out once, for any number of sets of samples that refer to the profile's tables.
+class Sieve {
+public:
+    /// The samples are taken to lie inside the query's window.
+    Sieve(const FunctionNames& names, Query query);
+    ~Sieve();
+
+    [[nodiscard]] const Query& query() const;
+    /// If given, `taken` gets a mark for each of the samples that has a part in the selection's cost.
+    Selection select(std::span<const Sample> samples, std::vector<bool>* taken = nullptr);
+
+private:
+    struct Parts;
+    std::unique_ptr<Parts> parts_;
+};
 
 /// The event of that name; for "", the one to show by default. Throws if there is none.
 EventId choose_event(const Profile& profile, const std::string& name);

@@ -44,15 +44,34 @@ public:
             image_groups_.push_back(numbers.try_emplace(image.name, numbers.size()).first->second);
     }
 
-    u32 group_of(const Sample& sample, FrameId frame) {
+    /// What the sample itself gives to the rows of all its frames.
+    struct Setting {
+        u32 thread_group = unassigned;
+        u64 moment_and_cpu = 0;
+        bool operator==(const Setting&) const = default;
+    };
+
+    Setting setting_of(const Sample& sample) {
         const u32 moment = interval_of(sample) << 8 | if_used(SortKey::wait, static_cast<u32>(sample.wait));
-        return number(groups_, {pack(frame_group(frame), thread_group(sample.thread)),
-                                pack(moment, if_used(SortKey::cpu, sample.cpu))});
+        return {thread_group(sample.thread), pack(moment, if_used(SortKey::cpu, sample.cpu))};
+    }
+
+    u32 group_of(const Setting& setting, FrameId frame) {
+        const u32 code = frame_group(frame);
+        if (code >= latest_.size()) latest_.resize(code + 1);
+        // Code mostly comes again in the setting that it last had, which saves the look-up.
+        auto& [latest_setting, group] = latest_[code];
+        if (std::exchange(latest_setting, setting) != setting)
+            group = number(groups_, {pack(code, setting.thread_group), setting.moment_and_cpu});
+        return group;
     }
 
     /// While the rows are still in the order of their groups.
     Row& row_for(const Sample& sample, FrameId frame, std::vector<Row>& rows) {
-        const u32 group = group_of(sample, frame);
+        return row_for(sample, frame, group_of(setting_of(sample), frame), rows);
+    }
+
+    Row& row_for(const Sample& sample, FrameId frame, u32 group, std::vector<Row>& rows) const {
         if (group == rows.size())
             rows.push_back({.thread = sample.thread,
                             .cpu = sample.cpu,
@@ -75,8 +94,9 @@ private:
         return uses(SortKey::time) ? static_cast<u32>(axis_.position(sample.time)) : 0;
     }
 
-    u32 frame_group(FrameId id) {
-        if (frame_groups_[id] != unassigned) return frame_groups_[id];
+    u32 frame_group(FrameId id) { return frame_groups_[id] != unassigned ? frame_groups_[id] : assign_frame_group(id); }
+
+    u32 assign_frame_group(FrameId id) {
         const Frame& frame = profile_.frames[id];
         const bool by_function_alone = !uses(SortKey::srcline) && !uses(SortKey::address);
         if (by_function_alone && function_groups_[frame.function] != unassigned)
@@ -113,6 +133,7 @@ private:
     WordPairMap<u32> functions_, lines_, addresses_;
     std::map<Thread, u32> threads_;
     WordPairMap<u32> groups_;
+    std::vector<std::pair<Setting, u32>> latest_;
 };
 
 std::string_view name_of(SortKey key) { return key_names[static_cast<size_t>(key)]; }
@@ -185,8 +206,10 @@ void Table::add_inclusive() {
     const Profile& profile = selection_.profile();
     std::vector<const Sample*> last_counted;
     for (const Sample* sample : selection_.samples) {
+        const Grouper::Setting setting = grouper_->setting_of(*sample);
         for_each_frame(profile, sample->stack, [&](StackId stack) {
-            Row& row = grouper_->row_for(*sample, profile.leaf(stack), rows_);
+            const FrameId frame = profile.leaf(stack);
+            Row& row = grouper_->row_for(*sample, frame, grouper_->group_of(setting, frame), rows_);
             last_counted.resize(rows_.size());
             if (std::exchange(last_counted[row.group], sample) != sample) row.total.add(*sample);
         });
@@ -204,8 +227,9 @@ std::vector<std::vector<Place>> Table::places(size_t rows, Frames which) const {
     for (size_t position = 0; position < rows; ++position) by_group[rows_[position].group] = &found[position];
     for (u32 position = 0; position < selection_.samples.size(); ++position) {
         const Sample& sample = *selection_.samples[position];
+        const Grouper::Setting setting = grouper_->setting_of(sample);
         for_each_frame(profile, sample.stack, [&](StackId stack) {
-            std::vector<Place>* own = by_group[grouper_->group_of(sample, profile.leaf(stack))];
+            std::vector<Place>* own = by_group[grouper_->group_of(setting, profile.leaf(stack))];
             if (own == nullptr) return;
             if (own->empty() || own->back().sample != position) own->push_back({position, stack});
             if (which == Frames::outermost) own->back().stack = stack;

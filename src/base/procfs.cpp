@@ -11,9 +11,10 @@ namespace kprof {
 ProcessStatus::ProcessStatus(const std::string& folder) : text_(read_file(folder + "/status").value_or("")) {}
 
 std::optional<u64> ProcessStatus::number(std::string_view key, int base) const {
-    for (const std::string_view line : split(text_, '\n')) {
-        if (line.substr(0, line.find(':')) == key)
-            return parse_unsigned(line.substr(line.find_last_of("\t ") + 1), base);
+    for (std::string_view line : split(text_, '\n')) {
+        if (line.substr(0, line.find(':')) != key) continue;
+        if (line.ends_with(" kB")) line.remove_suffix(3);
+        return parse_unsigned(line.substr(line.find_last_of("\t ") + 1), base);
     }
     return std::nullopt;
 }

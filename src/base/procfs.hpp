@@ -14,7 +14,7 @@ public:
     /// `folder` is the process's own in procfs. If that can't be read there are no fields.
     explicit ProcessStatus(const std::string& folder);
 
-    /// Of a field with several numbers, the last.
+    /// Of a field with several numbers, the last. A size is in KiB.
     [[nodiscard]] std::optional<u64> number(std::string_view key, int base = 10) const;
 
 private:

@@ -11,6 +11,8 @@
 #include <numeric>
 #include <span>
 
+#include "base/error.hpp"
+
 namespace kprof {
 namespace {
 
@@ -124,6 +126,12 @@ std::optional<double> parse_real(std::string_view text) {
     const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
     if (error != std::errc() || end != text.data() + text.size() || !std::isfinite(value)) return std::nullopt;
     return value;
+}
+
+double seconds(std::string_view word) {
+    const auto number = parse_real(trim(word));
+    if (!number || *number < 0 || *number > 1e9) fail("'{}' is not a number of seconds", word);
+    return *number;
 }
 
 std::optional<std::vector<u32>> parse_ranges(std::string_view text) {

@@ -29,6 +29,8 @@ inline bool contains(std::string_view text, std::string_view part) { return text
 std::optional<u64> parse_unsigned(std::string_view text, int base = 10);
 /// Finite numbers only.
 std::optional<double> parse_real(std::string_view text);
+/// Throws for anything but a number from 0 to a billion.
+double seconds(std::string_view word);
 /// A list such as "0-3,8".
 std::optional<std::vector<u32>> parse_ranges(std::string_view text);
 

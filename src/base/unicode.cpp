@@ -3,6 +3,7 @@
 #include <iconv.h>
 #include <utf8proc.h>
 
+#include <array>
 #include <memory>
 
 namespace kprof {
@@ -77,6 +78,17 @@ std::string clip(std::string_view text, size_t width) {
         clipped += next.bytes;
     }
     return clipped + "…";
+}
+
+std::u32string code_points(std::string_view text) {
+    std::u32string codes;
+    while (!text.empty()) codes += static_cast<char32_t>(take_character(text).code);
+    return codes;
+}
+
+std::string to_utf8(char32_t code) {
+    std::array<u8, 4> bytes{};
+    return {bytes.begin(), bytes.begin() + utf8proc_encode_char(static_cast<utf8proc_int32_t>(code), bytes.data())};
 }
 
 bool has_utf16_mark(Bytes file) { return file.starts_with("\xff\xfe") || file.starts_with("\xfe\xff"); }

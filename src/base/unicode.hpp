@@ -14,6 +14,10 @@ size_t display_width(std::string_view text);
 /// Printable text cut to `width` columns, ending in an ellipsis if it was longer.
 std::string clip(std::string_view text, size_t width);
 
+/// Of printable text.
+std::u32string code_points(std::string_view text);
+std::string to_utf8(char32_t code);
+
 bool has_utf16_mark(Bytes file);
 /// A text file with "\n" or "\r\n" line ends and no byte-order mark. It is taken to be UTF-8 unless that mark says
 /// UTF-16, and throws if that is damaged. The result points into `file` or `storage`.

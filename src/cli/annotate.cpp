@@ -21,12 +21,7 @@ public:
                  source_);
         add_flag(0, "asm", "Instructions only", instructions_);
         add_flag(0, "no-fold", "Also show long stretches without samples", fold_, false);
-        add({0, "source-map", "OLD=NEW", "Look under NEW for sources that were under OLD; repeatable",
-             [this](const std::string& word) {
-                 const size_t equals = word.find('=');
-                 if (equals == std::string::npos || equals == 0) fail("'{}' is not OLD=NEW", word);
-                 source_map_.emplace_back(word.substr(0, equals), word.substr(equals + 1));
-             }});
+        add_source_map_option(*this, source_map_);
         add_text(0, "output-dir", "DIR",
                  "Write the whole source files as a tree in DIR\nIt is refused if that would overwrite one of the "
                  "sources, and doesn't go with a SYMBOL, --asm or JSON.",

@@ -7,6 +7,7 @@
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
+#include <future>
 #include <memory>
 
 #include "base/clock.hpp"
@@ -67,11 +68,11 @@ Console::Console()
     : errors_on_terminal_(isatty(STDERR_FILENO) != 0 && environment("TERM") != "dumb"),
       next_progress_(monotonic_time() + second) {}
 
-render::Style Console::style() const {
-    const bool terminal = isatty(STDOUT_FILENO) != 0;
+render::Style Console::style(int stream) const {
+    const bool terminal = isatty(stream) != 0;
     const bool suits_colour = terminal && environment("NO_COLOR").empty() && environment("TERM") != "dumb";
     return {colour == Colour::always || (colour == Colour::automatic && suits_colour),
-            terminal ? terminal_width(STDOUT_FILENO) : 0};
+            terminal ? terminal_width(stream) : 0};
 }
 
 void Console::print(const OutputStream::Producer& produce, Paging paging) {
@@ -79,6 +80,7 @@ void Console::print(const OutputStream::Producer& produce, Paging paging) {
     std::signal(SIGPIPE, SIG_IGN);
     if (paging == Paging::allowed && use_pager && isatty(STDOUT_FILENO) != 0 && page(produce)) return;
     const int error = produce_into(stdout, produce);
+    has_lost_reader_ = error == EPIPE;
     if (error != 0 && error != EPIPE) fail("cannot write to standard output: {}", describe_errno(error));
 }
 
@@ -94,8 +96,32 @@ void Console::deliver(const OutputStream::Producer& produce, const std::string& 
     file.publish();
 }
 
+void Console::print_aside(const std::string& result) {
+    end_progress();
+    if (const int error = put(stderr, result)) fail("cannot write to standard error: {}", describe_errno(error));
+}
+
+void Console::wait_for(const std::string& activity, const std::function<void()>& work) {
+    const u64 start = monotonic_time();
+    std::future<void> done = std::async(std::launch::async, work);
+    while (done.wait_for(std::chrono::milliseconds(100)) == std::future_status::timeout) {
+        const std::lock_guard lock(mutex_);
+        if (monotonic_time() > next_progress_ + 400 * millisecond)
+            progress(fmt::format("{}: {} s; Ctrl-C gives up", activity, (monotonic_time() - start) / second), -1);
+    }
+    end_progress();
+    done.get();
+}
+
+void Console::lend_to(Reporter* screen) {
+    const std::lock_guard lock(mutex_);
+    screen_ = screen;
+    for (const std::string& message : std::exchange(held_back_, {})) say(message);
+}
+
 void Console::say(const std::string& message) {
     const std::lock_guard lock(mutex_);
+    if (screen_ != nullptr) return held_back_.push_back(message);
     if (is_interrupted && !errors_are_blocked_) errors_are_blocked_ = !wait_for_room(STDERR_FILENO, is_interrupted);
     if (errors_are_blocked_) return;
     end_progress();
@@ -125,6 +151,7 @@ bool Console::progress_is_due() {
 
 void Console::progress(const std::string& activity, double fraction) {
     const std::lock_guard lock(mutex_);
+    if (screen_ != nullptr) return screen_->progress(activity, fraction);
     if (!progress_is_due()) return;
     constexpr size_t bar = 20;
     const auto done = static_cast<size_t>(std::clamp(fraction, 0.0, 1.0) * bar);

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <unistd.h>
+
 #include <mutex>
 #include <set>
 #include <string>
@@ -29,13 +31,20 @@ public:
     Console& operator=(const Console&) = delete;
     ~Console() override { end_progress(); }
 
-    /// For standard output.
-    [[nodiscard]] render::Style style() const;
+    [[nodiscard]] render::Style style(int stream = STDOUT_FILENO) const;
     /// A reader that has gone away is no error. `produce` runs a second time if the pager turns out to be missing.
     void print(const OutputStream::Producer& produce, Paging paging = Paging::allowed);
     void print(const std::string& result, Paging paging = Paging::allowed);
+    [[nodiscard]] bool has_lost_reader() const { return has_lost_reader_; }
     /// To a file if `path` names one, else to standard output without a pager.
     void deliver(const OutputStream::Producer& produce, const std::string& path);
+
+    /// A result on standard error, where standard output is a command's.
+    void print_aside(const std::string& result);
+    /// Does the work in another thread, and shows the time that passes whenever the work itself shows no progress.
+    void wait_for(const std::string& activity, const std::function<void()>& work);
+    /// While a screen of kprof's own is up, progress goes to `screen` and messages are held back. Null ends that.
+    void lend_to(Reporter* screen);
 
     /// A line on standard error.
     void say(const std::string& message);
@@ -56,9 +65,12 @@ private:
     bool errors_on_terminal_;
     u64 next_progress_;
     bool errors_are_blocked_ = false;
+    bool has_lost_reader_ = false;
     bool line_shown_ = false;
     bool title_shown_ = false;
     std::set<std::string> warned_;
+    Reporter* screen_ = nullptr;
+    std::vector<std::string> held_back_;
     /// Standard error may be written to from several threads.
     std::recursive_mutex mutex_;
 };

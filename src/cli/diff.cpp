@@ -1,10 +1,9 @@
 #include "render/diff.hpp"
 
 #include "base/output_file.hpp"
+#include "cli/browsing_verb.hpp"
 #include "cli/comparison_options.hpp"
-#include "cli/reading_verb.hpp"
-#include "diff/soundness.hpp"
-#include "profile/merge.hpp"
+#include "cli/screen.hpp"
 #include "render/diff_summary.hpp"
 #include "trial/trial.hpp"
 
@@ -14,17 +13,17 @@ namespace {
 using diff::Sides;
 enum class DiffFormat { text, json, markdown, junit, html };
 
-class Diff : public ReadingVerb {
+class Diff : public BrowsingVerb {
 public:
     explicit Diff(Console& console)
-        : ReadingVerb(console,
-                      {"diff",
-                       "Tell whether a change made it slower, and where; exits with 1 for a regression",
-                       {"[OPTIONS] [OLD NEW]", "[OPTIONS] --run 'OLD COMMAND' 'NEW COMMAND'"},
-                       {"kprof diff --run './old/app input' './new/app input'",
-                        "kprof diff --run --together --total-threshold 1 --judge cost,elapsed,memory ./old ./new",
-                        "kprof diff --run --save traces --format markdown -o comment.md ./old ./new",
-                        "kprof diff baseline-traces/ new-traces/"}}) {
+        : BrowsingVerb(console,
+                       {"diff",
+                        "Tell whether a change made it slower, and where; exits with 1 for a regression",
+                        {"[OPTIONS] [OLD NEW]", "[OPTIONS] --run 'OLD COMMAND' 'NEW COMMAND'"},
+                        {"kprof diff --run './old/app input' './new/app input'",
+                         "kprof diff --run --together --total-threshold 1 --judge cost,elapsed,memory ./old ./new",
+                         "kprof diff --run --save traces --format markdown -o comment.md ./old ./new",
+                         "kprof diff baseline-traces/ new-traces/"}}) {
         using Word = const std::string&;
         begin_group({"Recording, with --run", ""});
         add_flag(0, "run",
@@ -44,7 +43,7 @@ public:
                         "limits, gives the same verdict.",
                         [this](Word word) { save_in_ = word; }});
         begin_group({"Judging", ""});
-        for (Option& option : judging_options(settings_)) add(std::move(option));
+        for (Option& option : judging_options(settings_)) add_judging_option(std::move(option));
         begin_group({"Output", ""});
         add_choice<DiffFormat>("format",
                                "The form of the output (default: by FILE's extension, else text)\nThe extensions are "
@@ -59,6 +58,7 @@ public:
                  "Where to write (default: standard output)\nOnly the headline is then printed, on standard error. A "
                  "file that is also being read is refused.",
                  output_);
+        add_flag(0, "tui", "Open the comparison in the terminal\nSee kprof-browse(1).", in_browser_);
         add_selection_options(*this, query_);
         add_name_options(*this, query_.code);
         add_file_options(*this, files_);
@@ -73,6 +73,14 @@ private:
         add(std::move(option));
     }
 
+    void add_judging_option(Option option) {
+        option.apply = [this, spelling = option.spelling(), apply = option.apply](const std::string& word) {
+            apply(word);
+            judging_words_.push_back(word.empty() ? spelling : spelling + '=' + word);
+        };
+        add(std::move(option));
+    }
+
     int run(const std::vector<std::string>& arguments) override {
         if (!run_options_.empty() && !records_) fail("--{} goes with --run", run_options_.back());
         require_consistent(run_options_);
@@ -81,52 +89,22 @@ private:
         const Sides<std::string> names = arguments.empty() ? Sides<std::string>{"kprof.data.old", "kprof.data"}
                                                            : Sides<std::string>{arguments[0], arguments[1]};
         const DiffFormat format = choose_format();
-        settings_.query = query_;
-        settings_.files = files_;
-        settings_.settle_event();
-        query_ = settings_.query;
+        if (in_browser_ && (format_ || !output_.empty())) fail("--tui goes with no --format or -o");
+        if (in_browser_) require_terminal("leave out --tui");
+        settle_comparison(settings_);
 
-        const std::unique_ptr<trial::Pair> pair = records_ ? record_sides(names) : read_sides(names);
+        const std::unique_ptr<trial::Pair> pair = records_ ? record_sides(names) : read_sides(names, settings_);
         for (size_t side = 0; side < 2; ++side) announce_files(pair->loaded(side));
         warn(pair->warnings());
         const diff::Comparison comparison = pair->compare();
-        console_.deliver([&](OutputStream& out) { out << render_as(format, comparison, pair->selections()); }, output_);
-        if (!output_.empty()) console_.say(render::headline_of(comparison));
+        if (in_browser_) {
+            browse(*pair, !records_ ? std::vector(names.begin(), names.end()) : saved_, judging_words_);
+        } else {
+            console_.deliver([&](OutputStream& out) { out << render_as(format, comparison, pair->selections()); },
+                             output_);
+        }
+        if (!output_.empty() || in_browser_) console_.say(render::headline_of(comparison));
         return comparison.fails(settings_.strict) ? exit_code::regression : exit_code::done;
-    }
-
-    std::unique_ptr<trial::Pair> read_sides(const Sides<std::string>& names) {
-        Reporter silent;
-        return std::make_unique<trial::Pair>(
-            [&](size_t side) { return read_side(names[side], side == 0 ? console_ : silent); }, names, settings_);
-    }
-
-    [[nodiscard]] const Event& event_of(const Profile& profile) const {
-        return profile.events[analysis::choose_event(profile, query_.event)];
-    }
-
-    Profile read_side(const std::string& name, Reporter& reporter) const {
-        std::vector<std::string> files{name};
-        if (is_folder(name) && !formats::is_perf_folder(name)) {
-            files.clear();
-            for (const std::string& entry : list_folder(name)) {
-                const std::string path = fmt::format("{}{}{}", name, name.ends_with('/') ? "" : "/", entry);
-                const bool is_trace = !is_folder(path) || formats::is_perf_folder(path);
-                if (is_trace && !entry.ends_with(".old") && !entry.starts_with('.')) files.push_back(path);
-            }
-            if (files.empty()) fail("the folder {} has no traces", name);
-        }
-        Profile side;
-        for (const std::string& file : files) {
-            Profile profile = read({file}, reporter);
-            diff::require_sound(profile, event_of(profile), file);
-            if (!side.events.empty()) {
-                diff::require_alike({&event_of(side), &event_of(profile)}, {files.front(), file});
-                profile.events[analysis::choose_event(profile, query_.event)].name = event_of(side).name;
-            }
-            absorb(side, std::move(profile));
-        }
-        return side;
     }
 
     std::unique_ptr<trial::Pair> record_sides(const Sides<std::string>& commands) {
@@ -134,8 +112,11 @@ private:
         const trial::Trial trial(*crew, {{{commands[0]}, {commands[1]}}}, settings_,
                                  {.way_apart = "leave out --together"}, console_);
         crew.reset();
-        for (size_t side = 0; side < 2 && !save_in_.empty(); ++side)
-            write_below(save_in_, side == 0 ? "old.kprof" : "new.kprof", trial.traces()[side]);
+        for (size_t side = 0; side < 2 && !save_in_.empty(); ++side) {
+            const char* name = side == 0 ? "old.kprof" : "new.kprof";
+            write_below(save_in_, name, trial.traces()[side]);
+            saved_.push_back(path_below(save_in_, name));
+        }
         return trial.load();
     }
 
@@ -175,7 +156,10 @@ private:
     trial::Settings settings_;
     bool records_ = false;
     std::vector<std::string> run_options_;
+    std::vector<std::string> judging_words_;
     std::string save_in_;
+    std::vector<std::string> saved_;
+    bool in_browser_ = false;
     std::optional<DiffFormat> format_;
 };
 

@@ -6,9 +6,6 @@ namespace kprof::cli {
 
 std::span<const Habit> habits() {
     static constexpr std::array all{
-        Habit{"top",
-              "record for a while with `kprof record -a --duration 5`, then run `kprof report`; there is no live view"},
-        Habit{"stat", "`kprof info` shows a recording's elapsed and CPU time; counting events is left to perf"},
         Habit{"timechart", "`kprof report --view timeline` shows cost over time"},
         Habit{"buildid-list evlist", "use `kprof info`"},
         Habit{"archive buildid-cache", "it is not needed, since the names are in the trace"},

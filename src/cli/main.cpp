@@ -14,8 +14,8 @@ using Verbs = std::vector<std::unique_ptr<Verb>>;
 
 Verbs make_verbs(Console& console) {
     Verbs verbs;
-    for (const auto make : {make_record, make_report, make_annotate, make_diff, make_gate, make_export, make_script,
-                            make_session, make_info, make_list, make_doctor}) {
+    for (const auto make : {make_record, make_report, make_browse, make_top, make_stat, make_annotate, make_diff,
+                            make_gate, make_export, make_script, make_session, make_info, make_list, make_doctor}) {
         verbs.push_back(make(console));
         verbs.back()->add_common_options();
     }
@@ -32,6 +32,8 @@ std::string overview(const Verbs& verbs) {
 Examples:
   kprof record -- ./app
   kprof report -g
+  kprof browse
+  sudo kprof top
   kprof annotate hot_function
   kprof diff --run ./app-old ./app-new
   kprof gate main

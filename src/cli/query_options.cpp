@@ -2,8 +2,6 @@
 
 #include <unistd.h>
 
-#include <cmath>
-
 #include "base/file.hpp"
 
 namespace kprof::cli {
@@ -36,17 +34,6 @@ std::function<void(Word)> append_numbers(std::vector<u32>& numbers) {
     };
 }
 
-Window time_window(Word word) {
-    const size_t comma = word.find(',');
-    if (comma == std::string::npos) fail("'{}' is not FROM,TO in seconds; either may be left out", word);
-    const auto bound = [](const std::string& text, u64 otherwise) {
-        return text.empty() ? otherwise : static_cast<u64>(std::llround(seconds(text) * 1e6));
-    };
-    const Window window{bound(word.substr(0, comma), 0), bound(word.substr(comma + 1), ~u64{0})};
-    if (window.from >= window.until) fail("FROM must come before TO");
-    return window;
-}
-
 void add_search_path(symbolize::Options& files, Word word) {
     for (const std::string_view part : split(word, ',')) {
         const std::string path(part);
@@ -58,13 +45,8 @@ void add_search_path(symbolize::Options& files, Word word) {
 
 }  // namespace
 
-void add_selection_options(Verb& verb, analysis::Query& query) {
+void add_stack_options(Verb& verb, analysis::Query& query) {
     analysis::Filter& filter = query.filter;
-    verb.begin_group({"Selecting samples", "kprof-report"});
-    verb.add_text('e', "event", "NAME",
-                  "The event to use\nWithout it, text shows every event that has samples, and other formats the first "
-                  "of them, or the one that a pprof file prefers.",
-                  query.event);
     verb.add({0, "focus", "PATTERNS",
               "Only samples with a match anywhere in their stack: globs on the function, image:GLOB or comm:GLOB\nOne "
               "match in the list is enough. If the option is repeated, each must hold.",
@@ -84,6 +66,16 @@ void add_selection_options(Verb& verb, analysis::Query& query) {
         "frames in their place. Unless this is given, a comparison charges the interpreter's own work to the Python "
         "function that it is for.",
         {{"all", Frames::all}, {"python", Frames::python}, {"native", Frames::native}}, query.code.frames);
+}
+
+void add_selection_options(Verb& verb, analysis::Query& query) {
+    analysis::Filter& filter = query.filter;
+    verb.begin_group({"Selecting samples", "kprof-report"});
+    verb.add_text('e', "event", "NAME",
+                  "The event to use\nWithout it, text shows every event that has samples, and other formats the first "
+                  "of them, or the one that a pprof file prefers.",
+                  query.event);
+    add_stack_options(verb, query);
     verb.add({'c', "comms", "GLOBS", "Only threads with these command names",
               append_globs(filter.comms, Pattern::Subject::command)});
     verb.add(
@@ -101,7 +93,16 @@ void add_selection_options(Verb& verb, analysis::Query& query) {
               "Only this stretch, in seconds from the start\nEither end may be left out. A wait counts for the part of "
               "it that lies inside. Only kprof traces, perf.data and `perf script` text have times. Several traces, "
               "and the stretches of a session, count from the start of the earliest.",
-              [&query](Word word) { query.window = time_window(word); }});
+              [&query](Word word) { query.window = analysis::parse_window(word); }});
+}
+
+void add_source_map_option(Verb& verb, symbolize::Sources::Map& map) {
+    verb.add(
+        {0, "source-map", "OLD=NEW", "Look under NEW for sources that were under OLD; repeatable", [&map](Word word) {
+             const size_t equals = word.find('=');
+             if (equals == std::string::npos || equals == 0) fail("'{}' is not OLD=NEW", word);
+             map.emplace_back(word.substr(0, equals), word.substr(equals + 1));
+         }});
 }
 
 void add_name_options(Verb& verb, analysis::CodeDetail& detail) {
@@ -137,6 +138,26 @@ void add_file_options(Verb& verb, formats::LoadOptions& options) {
         0, "binary", "FILE",
         "The program, kernel or nm listing that a gmon.out belongs to\nFor other formats, like a file given to -p.",
         options.binary);
+}
+
+std::vector<std::string> spell_reading(const analysis::CodeDetail& detail, const formats::LoadOptions& options) {
+    std::vector<std::string> words;
+    const auto add = [&words](const char* option, const std::vector<std::string>& values) {
+        for (const std::string& value : values) {
+            if (!value.empty()) words.insert(words.end(), {option, value});
+        }
+    };
+    const symbolize::Options& files = options.files;
+    add("-k", files.kernels);
+    add("-p", files.binaries);
+    add("-p", files.search.folders);
+    add("--kallsyms", {files.kallsyms});
+    add("--symfs", {files.search.symfs});
+    add("--binary", {options.binary});
+    if (!files.kernel_symbols) words.emplace_back("--no-kernel-symbols");
+    if (detail.inline_frames) words.emplace_back("--inline");
+    if (detail.full_names) words.emplace_back("--full-names");
+    return words;
 }
 
 }  // namespace kprof::cli

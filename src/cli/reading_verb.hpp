@@ -15,6 +15,7 @@ public:
 
 protected:
     void add_trace_option();
+    [[nodiscard]] bool has_trace_option() const { return !traces_.empty(); }
 
     /// What -i and the arguments name, or else the default.
     [[nodiscard]] std::vector<std::string> traces(const std::vector<std::string>& arguments);

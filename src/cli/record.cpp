@@ -48,12 +48,7 @@ public:
              [this](const std::string& word) {
                  options_.delay = word == "0" ? 0 : positive_number(word) * millisecond;
              }});
-        add({0, "duration", "SECONDS",
-             "Stop after this long; a COMMAND still running gets SIGTERM, and SIGKILL two seconds later",
-             [this](const std::string& word) {
-                 options_.duration = static_cast<u64>(seconds(word) * 1e9);
-                 if (options_.duration == 0) fail("it must be above 0");
-             }});
+        add_duration_option(*this, options_);
         add({0, "repeat", "N",
              "Run COMMAND N times into one trace, each run kept apart\nkprof-diff(1) sees each run as one observation. "
              "A run that fails is marked so, and ends the series.",
@@ -62,10 +57,7 @@ public:
         add_sampling_options(*this, options_);
     }
 
-    [[nodiscard]] int exit_code_for(const Error& error) const override {
-        const auto* launch = dynamic_cast<const record::LaunchError*>(&error);
-        return launch != nullptr ? launch->status : exit_code::record_failure;
-    }
+    [[nodiscard]] int exit_code_for(const Error& error) const override { return exit_code_of_recording(error); }
 
 private:
     struct Result {

@@ -1,7 +1,8 @@
 #include <unistd.h>
 
+#include "cli/browsing_verb.hpp"
 #include "cli/call_graph_spec.hpp"
-#include "cli/reading_verb.hpp"
+#include "cli/screen.hpp"
 #include "render/view.hpp"
 
 namespace kprof::cli {
@@ -9,17 +10,17 @@ namespace {
 
 enum class ReportFormat { text, json, csv };
 
-class Report : public ReadingVerb {
+class Report : public BrowsingVerb {
 public:
     explicit Report(Console& console)
-        : ReadingVerb(console, {"report",
-                                "Show where the time went",
-                                {"[OPTIONS] [TRACE...]"},
-                                {"kprof report -g", "kprof report --children -t 1", "kprof report --view arcs -S write",
-                                 "kprof report --view timeline", "kprof report -e wall",
-                                 "kprof report --focus parse --hide 'image:libc.so*'",
-                                 "kprof report -g -k vmlinux -d vmlinux,xfs.ko",
-                                 "kprof report --sort image --format json run1.kprof run2.kprof"}}) {
+        : BrowsingVerb(console, {"report",
+                                 "Show where the time went",
+                                 {"[OPTIONS] [TRACE...]"},
+                                 {"kprof report -g", "kprof report --children -t 1",
+                                  "kprof report --view arcs -S write", "kprof report --view timeline",
+                                  "kprof report -e wall", "kprof report --focus parse --hide 'image:libc.so*'",
+                                  "kprof report -g -k vmlinux -d vmlinux,xfs.ko",
+                                  "kprof report --sort image --format json run1.kprof run2.kprof"}}) {
         using Word = const std::string&;
         add_trace_option();
         add_view_option();
@@ -55,6 +56,7 @@ public:
             "format", "The form of the output (default: text)",
             {{"text", ReportFormat::text}, {"json", ReportFormat::json}, {"csv", ReportFormat::csv}}, format_);
         add_flag(0, "header-only", "Show what `kprof info` does instead", header_only_);
+        add_flag(0, "tui", "Open the profile in the terminal instead\nSee kprof-browse(1).", in_browser_);
         add_ignored(0, "stdio", "it is accepted for perf's sake");
         add_ignored('n', "", "samples are always shown");
         add_selection_options(*this, query_);
@@ -74,6 +76,7 @@ private:
     }
 
     int run(const std::vector<std::string>& arguments) override {
+        if (in_browser_) return open_in_browser(arguments);
         ask_for_detail();
         const auto loaded = load(traces(arguments));
         if (header_only_) {
@@ -93,6 +96,19 @@ private:
         if (format_ == ReportFormat::text) show_text(selections);
         if (format_ == ReportFormat::json) show_json(selections.front(), loaded->names());
         if (format_ == ReportFormat::csv) show_csv(selections.front());
+        return exit_code::done;
+    }
+
+    int open_in_browser(const std::vector<std::string>& arguments) {
+        const bool is_tree = kind_->name == "tree";
+        if (format_ != ReportFormat::text || header_only_) fail("--tui goes with no --format or --header-only");
+        if (!is_tree && kind_->name != "flat")
+            fail("the browser has no view {}; leave out --view or --tui", kind_->name);
+        require_terminal("leave out --tui");
+        if (!options_.keys.empty() || options_.limit || interval_ != 0)
+            warn("--sort, -t and --interval don't change the browser");
+        browse(traces(arguments),
+               {.view = is_tree ? tui::View::tree : tui::View::functions, .by_total = options_.children}, waits_);
         return exit_code::done;
     }
 
@@ -189,6 +205,7 @@ private:
     u64 interval_ = 0;
     std::optional<analysis::Waits> waits_;
     bool header_only_ = false;
+    bool in_browser_ = false;
 };
 
 }  // namespace

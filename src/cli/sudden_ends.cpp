@@ -13,6 +13,7 @@
 #include <string_view>
 
 #include "base/output_file.hpp"
+#include "tui/terminal_guard.hpp"
 
 namespace kprof::cli {
 namespace {
@@ -22,6 +23,7 @@ std::atomic<int> failure_status;
 // Everything here runs in a signal handler or without memory, so nothing allocates.
 
 [[noreturn]] void end_with(std::initializer_list<std::string_view> message) {
+    tui::TerminalGuard::restore_now();
     OutputFile::remove_unpublished();
     for (const std::string_view part : message) {
         if (write(STDERR_FILENO, part.data(), part.size()) < 0) break;

@@ -174,12 +174,6 @@ double percentage(const std::string& word, double most) {
     return *number;
 }
 
-double seconds(std::string_view word) {
-    const auto number = parse_real(trim(word));
-    if (!number || *number < 0 || *number > 1e9) fail("'{}' is not a number of seconds", word);
-    return *number;
-}
-
 std::vector<u32> number_list(const std::string& word) {
     const auto numbers = parse_ranges(word);
     if (!numbers) fail("'{}' is not a list of numbers such as 1,4-7", word);

@@ -118,11 +118,13 @@ private:
 /// Readers of option values. They throw for one that is out of range.
 u64 positive_number(const std::string& word, u64 most = INT32_MAX);
 double percentage(const std::string& word, double most = 100);
-double seconds(std::string_view word);
 std::vector<u32> number_list(const std::string& word);
 
 std::unique_ptr<Verb> make_record(Console& console);
 std::unique_ptr<Verb> make_report(Console& console);
+std::unique_ptr<Verb> make_browse(Console& console);
+std::unique_ptr<Verb> make_top(Console& console);
+std::unique_ptr<Verb> make_stat(Console& console);
 std::unique_ptr<Verb> make_annotate(Console& console);
 std::unique_ptr<Verb> make_diff(Console& console);
 std::unique_ptr<Verb> make_gate(Console& console);

@@ -356,27 +356,32 @@ void Collector::end_run(u64 time) {
     settle();
 }
 
-void Collector::finish() {
+void Collector::forget_ids() {
+    stacks_.forget_stacks();
+    processes_.forget_thread_ids();
+}
+
+void Collector::advise(Diagnostics& warnings) const {
     const CollectedCounts& counts = outlet_.counts;
-    generated_code_.advise(counts.samples);
-    outside_.advise(counts.samples);
-    python_.advise(counts.python, counts.samples, profile_.warnings);
+    generated_code_.advise(counts.samples, warnings);
+    outside_.advise(counts.samples, warnings);
+    python_.advise(counts.python, counts.samples, warnings);
     if (waits_.had_gap() && profile_.has_event(EventKind::waiting))
-        profile_.warnings.add(
+        warnings.add(
             "records of switches were lost, and the waits around those moments are cut short or left out, so blocked "
             "time is a lower bound",
             profile_.losses.samples() != 0 ? "raise -m" : "");
     if (waits_.had_gap() && wall_)
-        profile_.warnings.add(
+        warnings.add(
             fmt::format("the elapsed time of those moments is under {}, and the CPU time of processes is not exact",
                         unrecorded_mark));
     const double skipped = 100.0 * static_cast<double>(counts.stacks.skipped_callers) /
                            static_cast<double>(std::max<u64>(counts.samples, 1));
     if (skipped >= 1)
-        profile_.warnings.add(fmt::format("{:.0f}% of these frame-pointer stacks lack the caller of their innermost "
-                                          "user function, which had set up no frame",
-                                          skipped),
-                              "`kprof record` finds that caller");
+        warnings.add(fmt::format("{:.0f}% of these frame-pointer stacks lack the caller of their innermost "
+                                 "user function, which had set up no frame",
+                                 skipped),
+                     "`kprof record` finds that caller");
 }
 
 }  // namespace kprof::collect

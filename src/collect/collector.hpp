@@ -92,8 +92,10 @@ public:
     void settle();
     /// Threads that are still blocked are charged up to `time`.
     void end_run(u64 time);
-    /// Adds the warnings that concern the whole recording.
-    void finish();
+    /// Adds the warnings that concern the whole recording so far.
+    void advise(Diagnostics& warnings) const;
+    /// The profile's tables of stacks and threads have been emptied. No wait or counted call may be under way.
+    void forget_ids();
 
     [[nodiscard]] const CollectedCounts& counts() const { return outlet_.counts; }
     /// Of the run that has ended; see Processes.

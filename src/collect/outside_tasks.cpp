@@ -25,9 +25,9 @@ void OutsideTasks::place(const events::SampleRecord& record, Sample& sample) {
     ++count_;
 }
 
-void OutsideTasks::advise(u64 samples) {
+void OutsideTasks::advise(u64 samples, Diagnostics& warnings) const {
     if (count_ == 0) return;
-    profile_.warnings.add(
+    warnings.add(
         fmt::format("{:.1f}% of samples are of tasks outside the recorder's PID namespace, which can't be told apart: "
                     "they are the command [outside], and their user code has no names",
                     100.0 * static_cast<double>(count_) / static_cast<double>(std::max(samples, count_))),

@@ -90,6 +90,10 @@ void Processes::clear() {
     periods_begun_ = 0;
 }
 
+void Processes::forget_thread_ids() {
+    for (auto& [tid, task] : tasks_) task.id.reset();
+}
+
 ThreadId Processes::thread(const events::Task& task) { return id_of(task, task_of(task)); }
 
 ThreadId Processes::thread_on(const events::Task& task, u32 cpu) {

@@ -39,6 +39,7 @@ public:
     void exit(const events::ExitRecord& record, u64 time);
     void map(const events::Task& task, const unwind::CodeRange& range);
     void clear();
+    void forget_thread_ids();
 
     /// These create what they don't know.
     Process& process(const events::Task& task);

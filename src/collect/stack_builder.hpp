@@ -35,6 +35,7 @@ public:
     /// For the sample that is built next.
     static void prefetch_frames(const PendingSample& sample);
     StackId only_cut(CutReason reason) { return add_cut(empty_stack, reason); }
+    void forget_stacks() { last_stacks_ = {}; }
 
 private:
     /// One frame of the last stack on a CPU. The next usually shares its outer frames, which then need no look-up.

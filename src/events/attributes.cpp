@@ -7,7 +7,7 @@
 
 namespace kprof::events {
 
-perf_event_attr attributes_for(const Plan& plan, const EventSpec& spec, const Encoding& encoding) {
+perf_event_attr counting_attributes(const EventSpec& spec, const Encoding& encoding) {
     perf_event_attr attributes{};
     attributes.size = sizeof attributes;
     attributes.type = encoding.type;
@@ -18,12 +18,17 @@ perf_event_attr attributes_for(const Plan& plan, const EventSpec& spec, const En
     attributes.exclude_user = spec.user ? 0 : 1;
     attributes.exclude_kernel = spec.kernel ? 0 : 1;
     attributes.exclude_hv = spec.user && spec.kernel ? 0 : 1;
+    attributes.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
+    return attributes;
+}
+
+perf_event_attr attributes_for(const Plan& plan, const EventSpec& spec, const Encoding& encoding) {
+    perf_event_attr attributes = counting_attributes(spec, encoding);
     attributes.precise_ip = spec.precision & 3;
     attributes.use_clockid = 1;
     attributes.clockid = CLOCK_MONOTONIC;
     attributes.sample_id_all = 1;
-    attributes.read_format =
-        PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING | (plan.counts_losses ? format_lost : 0);
+    if (plan.counts_losses) attributes.read_format |= format_lost;
     attributes.sample_type =
         PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CPU;
     attributes.freq = spec.frequency != 0 ? 1 : 0;
@@ -55,9 +60,9 @@ perf_event_attr attributes_for(const Plan& plan, const EventSpec& spec, const En
     return attributes;
 }
 
-Descriptor open_event(perf_event_attr attributes, int pid, int cpu, unsigned long flags) {
+Descriptor open_event(perf_event_attr attributes, int pid, int cpu, unsigned long flags, int leader) {
     return Descriptor(
-        static_cast<int>(syscall(SYS_perf_event_open, &attributes, pid, cpu, -1, flags | PERF_FLAG_FD_CLOEXEC)));
+        static_cast<int>(syscall(SYS_perf_event_open, &attributes, pid, cpu, leader, flags | PERF_FLAG_FD_CLOEXEC)));
 }
 
 }  // namespace kprof::events

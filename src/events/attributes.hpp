@@ -7,10 +7,11 @@
 
 namespace kprof::events {
 
-/// The event starts disabled.
+/// These events start disabled. The first only counts.
+perf_event_attr counting_attributes(const EventSpec& spec, const Encoding& encoding);
 perf_event_attr attributes_for(const Plan& plan, const EventSpec& spec, const Encoding& encoding);
 
 /// Empty, with errno set, on failure.
-Descriptor open_event(perf_event_attr attributes, int pid, int cpu, unsigned long flags = 0);
+Descriptor open_event(perf_event_attr attributes, int pid, int cpu, unsigned long flags = 0, int leader = -1);
 
 }  // namespace kprof::events

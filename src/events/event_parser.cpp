@@ -46,6 +46,42 @@ void apply_modifiers(std::string_view modifiers, EventSpec& spec) {
             : static_cast<u32>(std::min<ptrdiff_t>(std::count(modifiers.begin(), modifiers.end(), 'p'), 3));
 }
 
+struct Spelling {
+    std::string text;
+    u32 group = 0;
+    /// Those after the group's closing brace.
+    std::string modifiers;
+};
+
+std::vector<Spelling> split_events(std::string_view list) {
+    std::vector<Spelling> spellings;
+    u32 groups = 0;
+    bool in_group = false;
+    bool in_terms = false;
+    for (size_t i = 0, start = 0; i <= list.size(); ++i) {
+        if (i < list.size() && list[i] == '/') in_terms = !in_terms;
+        if (i < list.size() && (list[i] != ',' || in_terms)) continue;
+        std::string_view text = trim(list.substr(start, i - start));
+        start = i + 1;
+        if (text.starts_with('{')) {
+            text.remove_prefix(1);
+            in_group = true;
+            ++groups;
+        }
+        const size_t close = text.rfind('}');
+        spellings.push_back({std::string(trim(text.substr(0, close))), in_group ? groups : 0});
+        if (close == std::string_view::npos) continue;
+        const std::string_view ending = text.substr(close + 1);
+        if (!ending.empty() && !(ending.starts_with(':') && is_modifiers(ending.substr(1))))
+            fail("cannot use the event '{}': a group's modifiers are u, k, p and P, after a colon", text);
+        for (Spelling& member : spellings) {
+            if (in_group && member.group == groups && !ending.empty()) member.modifiers = ending.substr(1);
+        }
+        in_group = false;
+    }
+    return spellings;
+}
+
 class Parser {
 public:
     explicit Parser(const SystemRoots& roots) : roots_(roots) {}
@@ -177,16 +213,8 @@ EventSpec off_cpu_event() {
 
 std::vector<EventSpec> parse_events(std::string_view list, const SystemRoots& roots) {
     std::vector<EventSpec> specs;
-    bool in_terms = false;
-    size_t start = 0;
-    for (size_t i = 0; i <= list.size(); ++i) {
-        if (i < list.size() && list[i] == '/') in_terms = !in_terms;
-        if (i < list.size() && (list[i] != ',' || in_terms)) continue;
-        std::string_view text = trim(list.substr(start, i - start));
-        start = i + 1;
-        // The members of perf's groups are sampled each by itself.
-        if (text.starts_with('{')) text.remove_prefix(1);
-        if (text.ends_with('}')) text.remove_suffix(1);
+    for (const Spelling& spelling : split_events(list)) {
+        const std::string& text = spelling.text;
         try {
             if (text.empty()) fail("its name is empty");
             const bool is_of_switches = text == off_cpu_event().name || text == "wall" || text == "runnable";
@@ -195,6 +223,11 @@ std::vector<EventSpec> parse_events(std::string_view list, const SystemRoots& ro
         } catch (const Error& error) {
             fail("cannot use the event '{}': {}", text, error.what());
         }
+        EventSpec& spec = specs.back();
+        spec.group = spelling.group;
+        if (spelling.modifiers.empty() || spec.explicit_modes || spec.role != Role::sampling) continue;
+        apply_modifiers(spelling.modifiers, spec);
+        spec.name += ':' + spelling.modifiers;
     }
     return specs;
 }

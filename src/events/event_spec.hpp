@@ -50,9 +50,14 @@ struct EventSpec {
     std::string filter;
     /// It stands in for the other event of its role while threads switch very often, and copies less of the stack.
     bool is_brief = false;
+    /// Those that were written in one pair of braces share a number above 0.
+    u32 group = 0;
 
     [[nodiscard]] bool has_samples() const { return role != Role::tracking && role != Role::switches; }
 };
+
+/// Without the kernel's part, such an event is always 0.
+bool happens_only_in_kernel(const Encoding& encoding);
 
 /// "nanoseconds", "cycles" or "count".
 std::string unit_of(u32 type, u64 config);

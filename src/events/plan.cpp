@@ -22,11 +22,6 @@ int try_event(const Plan& plan, const EventSpec& spec) {
 
 bool is_refusal(int error) { return error == EACCES || error == EPERM || error == ENOSYS; }
 
-bool happens_only_in_kernel(const Encoding& encoding) {
-    return encoding.type == PERF_TYPE_SOFTWARE &&
-           (encoding.config == PERF_COUNT_SW_CONTEXT_SWITCHES || encoding.config == PERF_COUNT_SW_CPU_MIGRATIONS);
-}
-
 bool follows_all_cpu_time(const EventSpec& spec) {
     const Encoding& encoding = spec.encodings.front();
     return spec.user && spec.kernel && (spec.is_cycles || unit_of(encoding.type, encoding.config) == "nanoseconds");

@@ -72,7 +72,7 @@ public:
             fault_ = fmt::format("is damaged ({})", error.what());
         }
         collector_->end_run(newest_);
-        collector_->finish();
+        collector_->advise(profile_.warnings);
         for (const InputFile& part : parts_) part.require_unchanged();
         return finish();
     }

@@ -20,7 +20,7 @@ symbolize::Options files_for(const Profile& profile, const formats::LoadOptions&
     return files;
 }
 
-const Profile& finish(Profile& profile, symbolize::ImageFiles& files, const CodeDetail& detail) {
+void finish(Profile& profile, symbolize::ImageFiles& files, const CodeDetail& detail) {
     if (detail.frames == analysis::Frames::native) keep_native_frames(profile);
     symbolize::name_remaining_frames(profile, files);
     if (detail.inline_frames) {
@@ -32,7 +32,6 @@ const Profile& finish(Profile& profile, symbolize::ImageFiles& files, const Code
         symbolize::add_lines(profile, files, detail.lines == CodeDetail::Lines::all || has_waits);
     }
     if (detail.link_addresses) symbolize::use_link_addresses(profile, files);
-    return profile;
 }
 
 void warn_of_folding(const analysis::FunctionNames& names, Diagnostics& warnings) {
@@ -60,16 +59,29 @@ void warn_of_folding(const analysis::FunctionNames& names, Diagnostics& warnings
 }  // namespace
 
 LoadedProfile::LoadedProfile(Profile profile, const formats::LoadOptions& options, const CodeDetail& detail)
-    : profile_(std::move(profile)),
-      files_(profile_, files_for(profile_, options), profile_.warnings),
-      names_(finish(profile_, files_, detail), detail.full_names) {
+    : profile_(std::move(profile)), files_(profile_, files_for(profile_, options), profile_.warnings), detail_(detail) {
+    finish(profile_, files_, detail);
     for (const std::string& folder : options.files.search.folders) {
         if (!is_folder(folder))
             warnings_.add(fmt::format("{} was not searched: {}", folder, describe_errno()),
                           "check the path given to -p");
     }
+    take_stock();
+}
+
+void LoadedProfile::replace(Profile later) {
+    // The recorder has looked for the same files as naming would.
+    profile_ = std::move(later);
+    files_.forget_functions();
+    if (detail_.frames == analysis::Frames::native) keep_native_frames(profile_);
+    warnings_ = {};
+    take_stock();
+}
+
+void LoadedProfile::take_stock() {
+    names_ = std::make_unique<analysis::FunctionNames>(profile_, detail_.full_names);
     warnings_.add(profile_.caveats([this](ImageId image) { return files_.advice(image, binary::Need::code); }));
-    warn_of_folding(names_, warnings_);
+    warn_of_folding(*names_, warnings_);
 }
 
 }  // namespace kprof::inputs

@@ -108,4 +108,27 @@ StackId Interner::stack(std::span<const FrameId> frames) {
     return id;
 }
 
+void Interner::keep_only(std::deque<Sample>& samples) {
+    const std::vector<StackNode> stacks = std::exchange(profile_.stacks, {StackNode{}});
+    const std::vector<Thread> threads = std::exchange(profile_.threads, {Thread{}});
+    threads_ = {};
+    std::fill(stack_slots_.begin(), stack_slots_.end(), empty_stack);
+    used_slots_ = 0;
+    stacks_indexed_ = 1;
+
+    std::vector<bool> is_used(stacks.size());
+    for (const Sample& sample : samples) is_used[sample.stack] = true;
+    for (size_t id = stacks.size() - 1; id > 0; --id) {
+        if (is_used[id]) is_used[stacks[id].caller] = true;
+    }
+    std::vector<StackId> renewed(stacks.size());
+    for (size_t id = 1; id < stacks.size(); ++id) {
+        if (is_used[id]) renewed[id] = stack(renewed[stacks[id].caller], stacks[id].frame);
+    }
+    for (Sample& sample : samples) {
+        sample.stack = renewed[sample.stack];
+        sample.thread = thread(threads[sample.thread]);
+    }
+}
+
 }  // namespace kprof

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <map>
 #include <span>
 #include <string>
@@ -25,6 +26,8 @@ public:
     /// `frames` is outermost first.
     StackId stack(std::span<const FrameId> frames);
     ThreadId thread(const Thread& thread);
+    /// Takes out the stacks and threads that none of these samples has, and gives the samples their new ids.
+    void keep_only(std::deque<Sample>& samples);
 
 private:
     /// Finds entries by hash. It catches up with its table on use, so that unused indexes cost nothing.

@@ -115,10 +115,7 @@ void merge(Profile& into, const Profile& other, std::span<const Sample* const> s
     }
 
     into.origins.insert(into.origins.end(), other.origins.begin(), other.origins.end());
-    for (const auto counter : {&Losses::in_kernel, &Losses::dropped, &Losses::shortened, &Losses::throttles,
-                               &Losses::process_records, &Losses::calls, &Losses::python_frames}) {
-        into.losses.*counter += other.losses.*counter;
-    }
+    for (const auto counter : Losses::counters) into.losses.*counter += other.losses.*counter;
     into.warnings.add(other.warnings);
     into.complete &= other.complete;
     into.has_times &= other.has_times;

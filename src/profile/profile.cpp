@@ -21,6 +21,13 @@ std::string_view name_of(EventKind kind) {
     return kind == EventKind::unknown ? "unknown" : names[static_cast<size_t>(kind)];
 }
 
+void Event::add(const Sample& sample) {
+    samples += sample.count;
+    weight += sample.weight;
+    if (frequency != 0 && sample.count > 0) squared_weight += sample.weight * sample.weight / sample.count;
+    has_negative_weights = has_negative_weights || sample.weight < 0;
+}
+
 u64 Sample::end(const Event& of) const {
     // Ten thousand years, so that no sum of times wraps around.
     constexpr u64 latest = u64{1} << 58;

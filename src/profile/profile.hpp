@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <functional>
 #include <map>
 #include <optional>
@@ -63,6 +64,8 @@ enum class EventKind : u8 {
 
 std::string_view name_of(EventKind kind);
 
+struct Sample;
+
 struct Event {
     std::string name;
     std::string unit;
@@ -85,6 +88,9 @@ struct Event {
     size_t absent_runs = 0;
 
     static Event counted_calls() { return {.name = "calls", .unit = "count", .kind = EventKind::counted}; }
+
+    /// To its totals.
+    void add(const Sample& sample);
 
     /// Counted calls stand beside the cost of another event, and are no cost themselves.
     [[nodiscard]] bool is_cost() const { return kind != EventKind::counted; }
@@ -221,6 +227,10 @@ struct Losses {
     u64 calls = 0;
     /// Samples in Python code that have only their native frames.
     u64 python_frames = 0;
+
+    static constexpr std::array counters{&Losses::in_kernel,    &Losses::dropped,         &Losses::shortened,
+                                         &Losses::throttles,    &Losses::process_records, &Losses::calls,
+                                         &Losses::python_frames};
 
     [[nodiscard]] u64 samples() const { return in_kernel + dropped; }
     bool operator==(const Losses&) const = default;

@@ -33,29 +33,31 @@ u32 Tally::first_like_last() {
 
 void Tally::add(const Sample& sample) {
     Event& event = profile_.events[sample.event];
-    event.samples += sample.count;
-    event.weight += sample.weight;
-    if (event.frequency != 0 && sample.count > 0) event.squared_weight += sample.weight * sample.weight / sample.count;
-    event.has_negative_weights = event.has_negative_weights || sample.weight < 0;
-    if (!detail_.window) return keep(sample);
-    if (const auto part = detail_.window->clip(sample, event)) keep(*part);
+    event.add(sample);
+    if (!detail_.window) {
+        keep(sample);
+    } else if (const auto part = detail_.window->clip(sample, event)) {
+        keep(*part);
+    }
 }
 
-void Tally::keep(const Sample& sample) {
+u32 Tally::keep(const Sample& sample) {
     std::vector<Sample>& kept = profile_.samples;
     // Room that is never used costs nothing, while each move to a larger place costs page faults.
     if (kept.size() == 1024) kept.reserve(size_t{1} << 17);
     Sample& coarse = kept.emplace_back(sample);
-    if (detail_.times) return;
+    if (detail_.times) return static_cast<u32>(kept.size() - 1);
     coarse.time = 0;
     if (!detail_.runs) coarse.run = 0;
     if (!detail_.cpus) coarse.cpu = no_cpu;
     if (!detail_.threads && profile_.threads[coarse.thread].tid != 0) coarse.thread = unknown_thread;
-    Sample& first = kept[first_like_last()];
-    if (&first == &coarse) return;
+    const u32 position = first_like_last();
+    Sample& first = kept[position];
+    if (&first == &coarse) return position;
     first.count += coarse.count;
     first.weight += coarse.weight;
     kept.pop_back();
+    return position;
 }
 
 }  // namespace kprof

@@ -44,6 +44,8 @@ public:
     Tally(Profile& profile, const Detail& detail);
 
     void add(const Sample& sample) override;
+    /// The same for one that its event's totals have already, whatever the window. Returns the position of its sum.
+    u32 keep(const Sample& sample);
 
 private:
     /// These two take samples by their positions, so that the table holds no copy of them.
@@ -56,7 +58,6 @@ private:
         bool operator()(u32 position, u32 other) const;
     };
 
-    void keep(const Sample& sample);
     /// The position of the first sample that is like the last one. Most stacks occur in one thread only, and are found
     /// without hashing.
     u32 first_like_last();

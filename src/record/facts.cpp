@@ -29,6 +29,8 @@ std::string describe_command(const std::vector<std::string>& words) {
     return fmt::format("{} [and {} more bytes]", line.substr(0, kept), line.size() - kept);
 }
 
+}  // namespace
+
 std::string describe_scope(const Scope& scope) {
     std::vector<std::string> parts;
     if (scope.is_command()) parts.emplace_back("the command and its descendants");
@@ -38,8 +40,6 @@ std::string describe_scope(const Scope& scope) {
     if (!scope.cpus.empty()) parts.push_back(fmt::format("on CPU {}", fmt::join(scope.cpus, ",")));
     return join(parts, ", ");
 }
-
-}  // namespace
 
 Profile describe_recording(const Options& options, const events::Plan& plan) {
     utsname machine{};

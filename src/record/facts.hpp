@@ -5,6 +5,8 @@
 
 namespace kprof::record {
 
+std::string describe_scope(const Scope& scope);
+
 /// A profile with no samples yet: its events, and what is being recorded where and how.
 Profile describe_recording(const Options& options, const events::Plan& plan);
 

@@ -10,6 +10,8 @@ constexpr u64 time_to_exit = 2 * second;
 
 bool is_past(u64 deadline) { return deadline != 0 && monotonic_time() >= deadline; }
 
+bool is_over(const RunSettings& settings) { return is_past(settings.deadline) || settings.has_had_enough(); }
+
 RunResult follow_command(Recording& recording, const OwnProcess& state, const RunSettings& settings) {
     const Options& options = recording.setup().options;
     Descendants descendants(recording.setup().processes_folder());
@@ -28,6 +30,7 @@ RunResult follow_command(Recording& recording, const OwnProcess& state, const Ru
 
     RunResult result{.cramped = sampler.events().rings_are_cramped()};
     std::optional<u32> status;
+    u64 kill_at = 0;
     while (!(status = workload.poll())) {
         sampler.pump({state.signal_descriptor()});
         settings.tick();
@@ -40,11 +43,12 @@ RunResult follow_command(Recording& recording, const OwnProcess& state, const Ru
             sampler.stop();
             settings.failed();
         }
-        if (is_past(settings.deadline) && !workload.poll() && !std::exchange(result.timed_out, true)) {
+        if (is_over(settings) && !workload.poll() && !std::exchange(result.timed_out, true)) {
             sampler.stop();
             workload.send(SIGTERM);
+            kill_at = monotonic_time() + time_to_exit;
         }
-        if (result.timed_out && is_past(settings.deadline + time_to_exit)) workload.send(SIGKILL);
+        if (is_past(kill_at)) workload.send(SIGKILL);
     }
     // Ctrl-C may have ended the command before its signal was read here.
     while (const auto signal = state.next_signal()) result.signal = signal->number;
@@ -70,7 +74,7 @@ RunResult follow_target(Recording& recording, const OwnProcess& state, const Run
         sampler.pump({state.signal_descriptor()});
         settings.tick();
         while (const auto signal = state.next_signal()) result.signal = signal->number;
-        result.timed_out = is_past(settings.deadline);
+        result.timed_out = is_over(settings);
     }
     sampler.finish();
     return result;

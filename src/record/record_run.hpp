@@ -16,6 +16,8 @@ struct RunSettings {
     std::function<void()> started = [] {};
     /// Called every few dozen milliseconds.
     std::function<void()> tick = [] {};
+    /// Once this is true, the run ends as it would at the deadline.
+    std::function<bool()> has_had_enough = [] { return false; };
     /// Called when the recording has failed, and the command goes on without it.
     std::function<void()> failed = [] {};
 };

@@ -331,13 +331,28 @@ void Recording::sync() {
 Summary Recording::finish() {
     Summary summary;
     post({.action = [this, &summary] {
-        collector_.finish();
+        collector_.advise(profile_.warnings);
         warn_of_switches();
         sink_.close();
         summary = {profile_.events, collector_.counts(), profile_.losses.samples(), profile_.caveats()};
     }});
     sync();
     return summary;
+}
+
+void Recording::inspect(std::function<void(const Moment&)> visit) {
+    hand_over();
+    post({.action = [this, visit = std::move(visit), time = horizon_ - std::min(horizon_, epoch_)] {
+        flush();
+        Moment moment{time / microsecond};
+        collector_.advise(moment.advice);
+        visit(moment);
+    }});
+}
+
+void Recording::keep_only(std::deque<Sample>& samples) {
+    interner_.keep_only(samples);
+    collector_.forget_ids();
 }
 
 void Recording::add(const Sample& sample) {

@@ -68,6 +68,17 @@ public:
     /// The events were disabled at the time `end`. What `evidence` says of samples and counters is filled in here.
     void end_run(events::EventSet& events, const Run& run, u64 end, Evidence evidence);
 
+    struct Moment {
+        /// As samples have it.
+        u64 time = 0;
+        /// What the recording would warn of if it ended now, besides the profile's own warnings.
+        Diagnostics advice;
+    };
+    /// Has the other thread call `visit` once the sink has all that was drained. That may use the profile.
+    void inspect(std::function<void(const Moment&)> visit);
+    /// For such a visit, in a recording without waits or counted calls: forgets all other stacks and threads.
+    void keep_only(std::deque<Sample>& samples);
+
     /// Returns once the other thread has done all that it was given, or has failed.
     void wait();
     /// Returns once all that has been drained is with the sink. Throws what stopped the other thread, if anything did.

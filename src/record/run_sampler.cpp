@@ -1,14 +1,8 @@
 #include "record/run_sampler.hpp"
 
-#include <fcntl.h>
-#include <linux/magic.h>
-#include <sys/vfs.h>
-
-#include <set>
-
 #include "base/clock.hpp"
-#include "events/sysfs_events.hpp"
 #include "record/process_scan.hpp"
+#include "record/target.hpp"
 
 namespace kprof::record {
 namespace {
@@ -17,62 +11,11 @@ namespace {
 /// cold, so a ring that asks to be drained sooner doesn't cause one.
 constexpr u64 handover_interval = 25 * millisecond;
 
-Descriptor open_cgroup(const Options& options) {
-    const std::string& name = options.scope.cgroup;
-    if (name.empty()) return {};
-    const std::string root = options.roots.sys + "/fs/cgroup/";
-    const std::array paths{root + "perf_event/" + name, root + name, root + "unified/" + name, name};
-    for (const std::string& path : paths) {
-        Descriptor folder(open(path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
-        struct statfs system {};
-        if (folder && fstatfs(folder.get(), &system) == 0 &&
-            (system.f_type == CGROUP2_SUPER_MAGIC || system.f_type == CGROUP_SUPER_MAGIC))
-            return folder;
-    }
-    fail("there is no cgroup '{}' under {}; /proc/PID/cgroup names a process's", name, root);
-}
-
-std::vector<i32> attached_processes(const Options& options) {
-    std::set<i32> pids;
-    for (const auto* ids : {&options.scope.pids, &options.scope.tids}) {
-        for (const i32 id : *ids) pids.insert(process_of(options.roots.proc, id));
-    }
-    pids.erase(0);
-    return {pids.begin(), pids.end()};
-}
-
-events::Target target_for(const Options& options, i32 child, const Descriptor& cgroup, const Run& run,
-                          const std::optional<events::Home>& home) {
-    const Scope& scope = options.scope;
-    events::Target target{.cpus = events::present_cpus(options.roots),
-                          .cgroup = cgroup.get(),
-                          .delayed = options.delay != 0,
-                          .without_waits = run.lacks_waits,
-                          .hears_execs_at_once = options.request.wall,
-                          .home = home};
-    if (!scope.cpus.empty()) {
-        std::erase_if(target.cpus, [&](u32 cpu) { return std::count(scope.cpus.begin(), scope.cpus.end(), cpu) == 0; });
-        const std::vector<u32> online = events::online_cpus(options.roots);
-        if (std::find_first_of(online.begin(), online.end(), target.cpus.begin(), target.cpus.end()) == online.end())
-            fail("none of the CPUs given with -C is online");
-    }
-    if (scope.is_command()) {
-        target.threads = target.tracked_threads = {child};
-        target.start_on_exec = true;
-    }
-    if (!scope.attaches()) return target;
-
-    std::set<i32> threads(scope.tids.begin(), scope.tids.end());
-    for (const i32 pid : scope.pids) {
-        for (const i32 tid : threads_of(options.roots.proc, pid)) threads.insert(tid);
-    }
-    for (const i32 pid : attached_processes(options)) {
-        for (const i32 tid : threads_of(options.roots.proc, pid)) target.tracked_threads.push_back(tid);
-    }
-    if (target.tracked_threads.empty())
-        fail("there is no process or thread {}", scope.pids.empty() ? scope.tids.front() : scope.pids.front());
-    target.threads.assign(threads.begin(), threads.end());
-    target.descendants = scope.tids.empty();
+events::Target target_of_run(const Options& options, i32 child, const Descriptor& cgroup, const Run& run,
+                             const std::optional<events::Home>& home) {
+    events::Target target = target_for(options, child, cgroup);
+    target.without_waits = run.lacks_waits;
+    target.home = home;
     return target;
 }
 
@@ -92,7 +35,7 @@ RunSampler::RunSampler(Recording& recording, i32 child, const Run& run, Meter::C
                        const std::optional<events::Home>& home)
     : recording_(recording),
       cgroup_(open_cgroup(recording.setup().options)),
-      events_(recording.setup().plan, target_for(recording.setup().options, child, cgroup_, run, home)),
+      events_(recording.setup().plan, target_of_run(recording.setup().options, child, cgroup_, run, home)),
       run_(run),
       meter_(recording.setup().options, recording.setup().processes_folder(), events_.target(), std::move(usage)) {
     const Options& options = recording.setup().options;

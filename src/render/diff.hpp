@@ -10,6 +10,8 @@ namespace kprof::render {
 
 using Selections = diff::Sides<const analysis::Selection*>;
 
+Ink ink_for(diff::Verdict verdict);
+
 std::string diff_text(const diff::Comparison& comparison, const Style& style);
 std::string diff_json(const diff::Comparison& comparison, const Diagnostics& warnings);
 std::string diff_markdown(const diff::Comparison& comparison, const std::vector<std::string>& warnings);

@@ -73,18 +73,6 @@ DiffSummary::Row describe_function(const Comparison& comparison, u32 position, c
             .path = describe_path(comparison.matching, path)};
 }
 
-DiffSummary::Row describe_row(const Comparison& comparison, const diff::Cost::Row& source) {
-    DiffSummary::Row row = describe_function(comparison, source.function, source.change, source.path, comparison.unit);
-    const bool is_by_chance = source.verdict == Verdict::unchanged &&
-                              (source.change.after == 0 || source.change.after >= 2 * source.change.before);
-    row.verdict = source.verdict;
-    row.is_aside = !source.has_say() || !comparison.judged.cost;
-    row.label = source.ignored ? "ignored" : is_by_chance ? "too few" : std::string(name_of(source.verdict));
-    row.has_changed = source.has_say() && source.verdict != Verdict::unchanged && source.verdict != Verdict::moved &&
-                      !comparison.cost.has_too_few_samples;
-    return row;
-}
-
 DiffSummary::Row describe_wait(const Comparison& comparison, const diff::Wait& wait) {
     DiffSummary::Row row = describe_function(comparison, wait.function, wait.change, wait.path, "nanoseconds");
     const bool explains_verdict =
@@ -176,6 +164,18 @@ std::string describe_change(const Change& change, const std::string& unit) {
     if (change.after == 0 || !change.percent) return change.after == 0 ? "gone" : "new";
     return *change.percent < largest_percent ? diff::format_ratio(change.after / change.before)
                                              : '+' + format_weight(change.after - change.before, unit);
+}
+
+DiffSummary::Row describe_row(const Comparison& comparison, const diff::Cost::Row& source) {
+    DiffSummary::Row row = describe_function(comparison, source.function, source.change, source.path, comparison.unit);
+    const bool is_by_chance = source.verdict == Verdict::unchanged &&
+                              (source.change.after == 0 || source.change.after >= 2 * source.change.before);
+    row.verdict = source.verdict;
+    row.is_aside = !source.has_say() || !comparison.judged.cost;
+    row.label = source.ignored ? "ignored" : is_by_chance ? "too few" : std::string(name_of(source.verdict));
+    row.has_changed = source.has_say() && source.verdict != Verdict::unchanged && source.verdict != Verdict::moved &&
+                      !comparison.cost.has_too_few_samples;
+    return row;
 }
 
 DiffSummary summarise(const Comparison& comparison) {

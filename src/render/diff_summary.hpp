@@ -61,6 +61,7 @@ struct DiffSummary {
 };
 
 DiffSummary summarise(const diff::Comparison& comparison);
+DiffSummary::Row describe_row(const diff::Comparison& comparison, const diff::Cost::Row& source);
 
 /// `place` follows the verdict, as " in parse".
 std::string headline_of(const diff::Comparison& comparison, const std::string& place = "");

@@ -9,11 +9,6 @@ namespace {
 
 using diff::Verdict;
 
-Ink ink_for(Verdict verdict) {
-    constexpr std::array inks{Ink::red, Ink::yellow, Ink::cyan, Ink::green, Ink::plain};
-    return inks[static_cast<size_t>(verdict)];
-}
-
 std::string headline_text(const std::string& headline, Verdict verdict, const Style& style) {
     return style.wrap(headline, verdict == Verdict::unchanged ? Ink::bold : ink_for(verdict));
 }
@@ -47,6 +42,11 @@ std::string notes_text(const std::vector<std::string>& notes, const Style& style
 }
 
 }  // namespace
+
+Ink ink_for(Verdict verdict) {
+    constexpr std::array inks{Ink::red, Ink::yellow, Ink::cyan, Ink::green, Ink::plain};
+    return inks[static_cast<size_t>(verdict)];
+}
 
 std::string diff_text(const diff::Comparison& comparison, const Style& style) {
     DiffSummary summary = summarise(comparison);

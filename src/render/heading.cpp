@@ -67,7 +67,7 @@ std::vector<std::string> describe_narrowing(const analysis::Selection& selection
     return lines;
 }
 
-std::vector<std::string> describe_selection(const analysis::Selection& selection) {
+Heading heading_of(const analysis::Selection& selection) {
     const Event& event = selection.event();
     const Profile& profile = selection.profile();
     std::string opening = fmt::format("{}: {}", event.name, count_of(selection.total.samples, "sample"));
@@ -79,8 +79,8 @@ std::vector<std::string> describe_selection(const analysis::Selection& selection
     if (profile.runs.size() > 1) opening += ", in " + count_of(static_cast<double>(runs), "run");
     if (runs != std::ssize(profile.runs)) opening += fmt::format(" of the {}", profile.runs.size());
     if (event.user != event.kernel) opening += event.user ? ", user space only" : ", kernel only";
-    std::vector<std::string> lines{opening};
-    for (std::string& line : describe_narrowing(selection)) lines.push_back(std::move(line));
+    Heading heading{opening, describe_narrowing(selection)};
+    std::vector<std::string>& lines = heading.shares;
     std::vector<std::string> kinds;
     for (const auto& [kind, weight] : analysis::split_by_kind(selection))
         kinds.push_back(fmt::format("{} {:.1f}%", kind, selection.percent(weight)));
@@ -107,7 +107,16 @@ std::vector<std::string> describe_selection(const analysis::Selection& selection
     if (selection.cut != 0)
         gaps.push_back(fmt::format("{} cut short of the root ({:.1f}%){}", count_of(selection.cut, "stack"),
                                    100 * selection.cut / selection.total.samples, describe_cuts(selection)));
-    if (!gaps.empty()) lines.push_back("Missing: " + join(gaps, "; "));
+    if (!gaps.empty()) heading.missing = "Missing: " + join(gaps, "; ");
+    return heading;
+}
+
+std::vector<std::string> describe_selection(const analysis::Selection& selection) {
+    const Heading heading = heading_of(selection);
+    std::vector<std::string> lines{heading.totals};
+    for (const auto* part : {&heading.narrowing, &heading.shares})
+        lines.insert(lines.end(), part->begin(), part->end());
+    if (!heading.missing.empty()) lines.push_back(heading.missing);
     return lines;
 }
 

@@ -10,6 +10,17 @@ namespace kprof::render {
 /// How the selection differs from the whole profile; nothing if it doesn't.
 std::vector<std::string> describe_narrowing(const analysis::Selection& selection);
 
+/// What there is to say of a selection, in parts that may be empty.
+struct Heading {
+    std::string totals;
+    std::vector<std::string> narrowing;
+    /// Where it was spent.
+    std::vector<std::string> shares;
+    std::string missing;
+};
+
+Heading heading_of(const analysis::Selection& selection);
+
 /// What was selected, where it was spent and what is missing, a sentence to each.
 std::vector<std::string> describe_selection(const analysis::Selection& selection);
 

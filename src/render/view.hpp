@@ -12,7 +12,7 @@ void view_text(OutputStream& out, const analysis::Selection& selection, const vi
 
 /// The selection's facts, and each table as a list under its key.
 void view_json(OutputStream& out, const analysis::Selection& selection, const views::View& view,
-               const Diagnostics& warnings);
+               const Diagnostics& warnings, const std::map<std::string, double>& more_facts = {});
 
 /// A row's children follow it. They repeat its names, and have their figures in columns of their own, so that no
 /// column counts anything twice.

@@ -119,8 +119,9 @@ Json selection_json(const analysis::Selection& selection) {
 }  // namespace
 
 void view_json(OutputStream& out, const analysis::Selection& selection, const views::View& view,
-               const Diagnostics& warnings) {
+               const Diagnostics& warnings, const std::map<std::string, double>& more_facts) {
     Json report = selection_json(selection);
+    for (const auto& [key, value] : more_facts) report[key] = json_number(value);
     Diagnostics all = warnings;
     for (const views::Table& table : view.tables) {
         if (table.whole)

@@ -79,21 +79,27 @@ void GeneratedCode::settle(u64 time) {
         refresh(each);
         each.settle(time, sink_);
         if (process->use_count() > 1) continue;
-        const JitProcess::Unnamed unnamed = each.finish(sink_);
-        if (each.drops_frames && each.was_sampled() && each.has_descriptions())
-            profile_.warnings.add(
-                fmt::format("callers in generated code may be skipped: {} was not among the runtime's arguments",
-                            each.runtime->frames_option),
-                "add it");
-        undescribed_[advice_for_undescribed(each)] += unnamed.undescribed;
-        disputed_[advice_for_disputed(each)] += unnamed.disputed;
+        each.finish(sink_);
+        take_stock(each, nameless_, profile_.warnings);
         process->reset();
     }
     std::erase(processes_, nullptr);
     next_round();
 }
 
-void GeneratedCode::advise(u64 samples) {
+void GeneratedCode::take_stock(const JitProcess& process, Nameless& nameless, Diagnostics& warnings) {
+    if (process.drops_frames && process.was_sampled() && process.has_descriptions())
+        warnings.add(fmt::format("callers in generated code may be skipped: {} was not among the runtime's arguments",
+                                 process.runtime->frames_option),
+                     "add it");
+    const JitProcess::Unnamed unnamed = process.unnamed();
+    nameless.undescribed[advice_for_undescribed(process)] += unnamed.undescribed;
+    nameless.disputed[advice_for_disputed(process)] += unnamed.disputed;
+}
+
+void GeneratedCode::advise(u64 samples, Diagnostics& warnings) const {
+    Nameless nameless = nameless_;
+    for (const std::shared_ptr<JitProcess>& process : processes_) take_stock(*process, nameless, warnings);
     const auto warn = [&](const std::map<std::string_view, u64>& counts, double least_percent, std::string_view where) {
         double percent = 0;
         std::pair<u64, std::string_view> commonest;
@@ -102,11 +108,10 @@ void GeneratedCode::advise(u64 samples) {
             commonest = std::max(commonest, {count, advice});
         }
         if (percent >= least_percent)
-            profile_.warnings.add(fmt::format("{:.0f}% of samples are {}", percent, where),
-                                  std::string(commonest.second));
+            warnings.add(fmt::format("{:.0f}% of samples are {}", percent, where), std::string(commonest.second));
     };
-    warn(undescribed_, 5, "in generated code without names");
-    warn(disputed_, 1, "at addresses that a runtime used for more than one function, and have no name");
+    warn(nameless.undescribed, 5, "in generated code without names");
+    warn(nameless.disputed, 1, "at addresses that a runtime used for more than one function, and have no name");
 }
 
 }  // namespace kprof::runtimes

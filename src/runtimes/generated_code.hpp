@@ -28,10 +28,17 @@ public:
     void next_round() { round_ += places_.proc.empty() ? 0 : 1; }
     /// Renames the frames whose code has been described since. All samples up to `time` have come.
     void settle(u64 time);
-    /// Warns if a noticeable part of all `samples` stayed without a name.
-    void advise(u64 samples);
+    /// Warns if a noticeable part of all `samples` is without a name.
+    void advise(u64 samples, Diagnostics& warnings) const;
 
 private:
+    /// Samples without a name, by what would have given them one.
+    struct Nameless {
+        std::map<std::string_view, u64> undescribed;
+        std::map<std::string_view, u64> disputed;
+    };
+
+    static void take_stock(const JitProcess& process, Nameless& nameless, Diagnostics& warnings);
     [[nodiscard]] std::optional<PerfMap> perf_map_of(i32 pid, u64 started) const;
 
     Profile& profile_;
@@ -41,9 +48,8 @@ private:
     std::shared_ptr<Descriptor> perf_map_folder_;
     std::vector<std::shared_ptr<JitProcess>> processes_;
     u64 round_ = 1;
-    /// Samples without a name, by what would have given them one.
-    std::map<std::string_view, u64> undescribed_;
-    std::map<std::string_view, u64> disputed_;
+    /// Of the processes that are no longer followed.
+    Nameless nameless_;
 };
 
 }  // namespace kprof::runtimes

@@ -97,7 +97,7 @@ void JitProcess::settle(u64 time, SampleSink& sink) {
     }
 }
 
-JitProcess::Unnamed JitProcess::finish(SampleSink& sink) {
+void JitProcess::finish(SampleSink& sink) {
     std::string unfinished;
     if (perf_map_) {
         perf_map_->read_unfinished_line([&](Announcement code) {
@@ -106,16 +106,22 @@ JitProcess::Unnamed JitProcess::finish(SampleSink& sink) {
         });
     }
     names_.advance_to(never);
-    Unnamed unnamed;
     for (size_t index = 0; index < uses_.size(); ++index) {
         const CodeNames::Site& site = names_.sites()[index];
         names_.supply(index, inherited_name(site.address, uses_[index].mapped_at));
-        if (!site.name) (site.disputed ? unnamed.disputed : unnamed.undescribed) += uses_[index].samples;
         if (site.name && *site.name == unfinished)
             profile_.warnings.add(fmt::format(
                 "the name {} may be cut short: it is on the last line of a perf map, which has no end", unfinished));
     }
     settle(never, sink);
+}
+
+JitProcess::Unnamed JitProcess::unnamed() const {
+    Unnamed unnamed;
+    for (size_t index = 0; index < uses_.size(); ++index) {
+        const CodeNames::Site& site = names_.sites()[index];
+        if (!site.name) (site.disputed ? unnamed.disputed : unnamed.undescribed) += uses_[index].samples;
+    }
     return unnamed;
 }
 

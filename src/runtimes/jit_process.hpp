@@ -70,7 +70,9 @@ public:
     /// Gives each frame the name that is known to be right, now that all samples up to `time` have come.
     void settle(u64 time, SampleSink& sink);
     /// The same, for the last time.
-    Unnamed finish(SampleSink& sink);
+    void finish(SampleSink& sink);
+    /// So far.
+    [[nodiscard]] Unnamed unnamed() const;
 
 private:
     /// What the profile has for a site.

@@ -23,6 +23,9 @@ public:
     binary::Binary* binary(ImageId image);
     std::optional<LinkAddress> link_address(ImageId image, u64 address);
 
+    /// The profile's functions have been given other ids.
+    void forget_functions() { recorded_names_.clear(); }
+
     /// The files that were looked at so far.
     [[nodiscard]] const std::vector<binary::Attempt>& attempts() const { return finder_.attempts(); }
     [[nodiscard]] const Options& options() const { return options_; }

@@ -23,6 +23,19 @@ Pair::Pair(const std::function<Profile(size_t side)>& read, Sides<std::string> n
     select_waits();
 }
 
+void Pair::select(const std::string& event, const analysis::Filter& filter) {
+    analysis::Query query = settings_.query;
+    query.event = event;
+    query.filter = filter;
+    std::vector<analysis::Selection> costs;
+    for (const auto& side : loaded_) costs.push_back(analysis::select(side->names(), query));
+    settings_.judging.event_is_named |= event != settings_.query.event;
+    settings_.query = query;
+    costs_ = std::move(costs);
+    waits_.clear();
+    select_waits();
+}
+
 void Pair::settle_frames(const Sides<Profile>& profiles) {
     using analysis::Frames;
     Frames& frames = settings_.query.code.frames;

@@ -22,6 +22,9 @@ public:
     /// Each says which side it is of.
     [[nodiscard]] Diagnostics warnings() const;
 
+    /// Takes the place of the selections so far, unless it throws.
+    void select(const std::string& event, const analysis::Filter& filter);
+
     /// `look` is as in the options of a comparison.
     [[nodiscard]] diff::Comparison compare(std::optional<unsigned> look = std::nullopt) const;
 

@@ -9,7 +9,8 @@ MAY_INCLUDE = {
     "runtimes": ["profile"], "collect": ["python", "unwind", "kernel", "runtimes"], "record": ["collect", "trace"],
     "session": ["record"], "doctor": ["python", "kernel", "unwind"], "analysis": ["symbolize"], "diff": ["analysis"],
     "formats": ["collect", "trace", "analysis"], "inputs": ["formats", "session"], "views": ["analysis"],
-    "render": ["views", "diff"], "trial": ["inputs", "diff"], "gate": ["trial", "render"], "cli": ["gate", "doctor"],
+    "render": ["views", "diff"], "trial": ["inputs", "diff"], "gate": ["trial", "render"],
+    "count": ["record", "render"], "tui": ["trial", "render"], "cli": ["gate", "doctor", "count", "tui"],
 }
 SOURCES = sorted((ROOT / "src").glob("*/**/*.[ch]pp"))
 

@@ -84,7 +84,7 @@ public:
     /// Ends the run, and spells out each sample as "EVENT COMMAND TIME WEIGHT STACK".
     Lines finish(u64 time = 0) {
         collector_.end_run(start + time * microsecond);
-        collector_.finish();
+        collector_.advise(profile.warnings);
         Lines lines;
         std::vector<FrameId> frames;
         for (const Sample& sample : samples_) {

@@ -1,0 +1,77 @@
+#include "cli/browsing_verb.hpp"
+
+#include "cli/screen.hpp"
+#include "diff/soundness.hpp"
+#include "profile/merge.hpp"
+#include "tui/pair_source.hpp"
+
+namespace kprof::cli {
+
+void BrowsingVerb::browse(const std::vector<std::string>& names, tui::Place start,
+                          std::optional<analysis::Waits> waits) {
+    start.query = query_;
+    // The window is the user's to change, so everything is read.
+    query_.window.reset();
+    query_.samples.times = true;
+    std::optional<tui::ProfileSource> source;
+    console_.wait_for("reading " + join(names, ", "), [&] {
+        auto loaded = load(names);
+        source.emplace(std::move(loaded), !query_.filter.cpus.empty(), warnings_);
+    });
+    source->spelling = {names, spell_reading(query_.code, files_)};
+    source->source_map = source_map_;
+    const std::string others = names.size() > 1 ? fmt::format(" and {} more", names.size() - 1) : "";
+    run_browser(console_, *source, {std::string(base_name(names.front())) + others, std::move(start), waits});
+}
+
+void BrowsingVerb::browse(trial::Pair& pair, const std::vector<std::string>& traces, std::vector<std::string> judging,
+                          tui::View view) {
+    tui::PairSource source(pair);
+    source.spelling = {traces, spell_reading(query_.code, files_), std::move(judging)};
+    source.source_map = source_map_;
+    run_browser(console_, source, {join(traces, " → "), {.view = view, .query = query_}});
+}
+
+void BrowsingVerb::settle_comparison(trial::Settings& settings) {
+    settings.query = query_;
+    settings.files = files_;
+    settings.settle_event();
+    query_ = settings.query;
+}
+
+std::unique_ptr<trial::Pair> BrowsingVerb::read_sides(const diff::Sides<std::string>& names,
+                                                      const trial::Settings& settings) {
+    Reporter silent;
+    return std::make_unique<trial::Pair>(
+        [&](size_t side) { return read_side(names[side], side == 0 ? console_ : silent); }, names, settings);
+}
+
+const Event& BrowsingVerb::event_of(const Profile& profile) const {
+    return profile.events[analysis::choose_event(profile, query_.event)];
+}
+
+Profile BrowsingVerb::read_side(const std::string& name, Reporter& reporter) const {
+    std::vector<std::string> files{name};
+    if (is_folder(name) && !formats::is_perf_folder(name)) {
+        files.clear();
+        for (const std::string& entry : list_folder(name)) {
+            const std::string path = fmt::format("{}{}{}", name, name.ends_with('/') ? "" : "/", entry);
+            const bool is_trace = !is_folder(path) || formats::is_perf_folder(path);
+            if (is_trace && !entry.ends_with(".old") && !entry.starts_with('.')) files.push_back(path);
+        }
+        if (files.empty()) fail("the folder {} has no traces", name);
+    }
+    Profile side;
+    for (const std::string& file : files) {
+        Profile profile = read({file}, reporter);
+        diff::require_sound(profile, event_of(profile), file);
+        if (!side.events.empty()) {
+            diff::require_alike({&event_of(side), &event_of(profile)}, {files.front(), file});
+            profile.events[analysis::choose_event(profile, query_.event)].name = event_of(side).name;
+        }
+        absorb(side, std::move(profile));
+    }
+    return side;
+}
+
+}  // namespace kprof::cli
