@@ -14,6 +14,7 @@ sources = files(
   'analysis/process_tree.cpp',
   'analysis/query.cpp',
   'analysis/selection.cpp',
+  'analysis/stack_totals.cpp',
   'analysis/table.cpp',
   'analysis/time_axis.cpp',
   'analysis/timeline.cpp',

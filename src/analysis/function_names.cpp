@@ -116,6 +116,11 @@ std::string FunctionNames::label(FunctionId function) const {
     return says_enough ? brief(function) : fmt::format("{} in {}", brief(function), image(function).name);
 }
 
+const std::vector<std::optional<CutReason>>& FunctionNames::cut_stacks() const {
+    if (cut_stacks_.empty()) cut_stacks_ = profile_.cut_stacks();
+    return cut_stacks_;
+}
+
 bool FunctionNames::is_literal(const std::string& glob) const {
     if (glob.find_first_of("*?[") == std::string::npos) return false;
     const auto [entry, is_new] = full_names_.try_emplace(glob);

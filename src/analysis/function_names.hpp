@@ -35,6 +35,9 @@ public:
     /// The same, whatever the image.
     [[nodiscard]] FunctionId symbol(FunctionId function) const { return symbols_[function]; }
 
+    /// The profile's, worked out once.
+    [[nodiscard]] const std::vector<std::optional<CutReason>>& cut_stacks() const;
+
     /// Against the linker's, the full and the short name. A full name such as "f(char*)" is not taken for a glob.
     [[nodiscard]] bool matches(const std::string& glob, FunctionId function) const;
     /// Whether the compiler made the function from one that matches, as it does f.isra.0 or f.cold from f.
@@ -56,6 +59,7 @@ private:
     mutable std::vector<std::string> full_;
     mutable std::vector<std::string> brief_;
     mutable std::map<std::string, bool> full_names_;
+    mutable std::vector<std::optional<CutReason>> cut_stacks_;
 };
 
 /// Against a name as the linker or DWARF spells it, and against its full and short forms.

@@ -70,15 +70,21 @@ std::vector<StackId> HiddenFrames::remains_without(const std::function<bool(Fram
     std::vector<StackId> remains(original_.stacks.size());
     // Whether the frame that code at this place would have been inlined into is gone.
     std::vector<bool> host_is_gone(original_.stacks.size());
+    enum class Fate : u8 { stays, stays_inlined, goes };
+    std::vector<Fate> fates(original_.frames.size());
+    for (FrameId frame = 0; frame < fates.size(); ++frame)
+        fates[frame] = is_gone(frame)                    ? Fate::goes
+                       : original_.frames[frame].inlined ? Fate::stays_inlined
+                                                         : Fate::stays;
     for (StackId id = 1; id < remains.size(); ++id) {
         if (!wanted[id]) continue;
         auto [caller, frame] = original_.stacks[id];
-        if (is_gone(frame)) {
+        if (fates[frame] == Fate::goes) {
             remains[id] = remains[caller];
             host_is_gone[id] = !original_.frames[frame].inlined || host_is_gone[caller];
             continue;
         }
-        if (host_is_gone[caller] && original_.frames[frame].inlined) {
+        if (fates[frame] == Fate::stays_inlined && host_is_gone[caller]) {
             Frame alone = original_.frames[frame];
             alone.inlined = false;
             frame = interner.frame(alone);

@@ -118,11 +118,14 @@ std::string spell(const Patterns& patterns) {
     return join(spellings, ",");
 }
 
-std::vector<bool> Matches::stacks(const Profile& profile) const {
-    std::vector<bool> inside(profile.stacks.size());
+std::vector<u8> Matches::stacks(const Profile& profile) const {
+    std::vector<u8> frames;
+    frames.reserve(profile.frames.size());
+    for (const Frame& frame : profile.frames) frames.push_back(functions[frame.function] ? 1 : 0);
+    std::vector<u8> inside(profile.stacks.size());
     for (StackId id = 1; id < inside.size(); ++id)
-        inside[id] = inside[profile.stacks[id].caller] || functions[profile.frames[profile.leaf(id)].function];
-    inside[empty_stack] = functions[unknown_function];
+        inside[id] = inside[profile.stacks[id].caller] | frames[profile.leaf(id)];
+    inside[empty_stack] = frames[unknown_frame];
     return inside;
 }
 

@@ -29,8 +29,8 @@ struct Matches {
     std::vector<bool> functions;
     std::vector<bool> threads;
 
-    /// For each stack, whether one of the functions is anywhere in it.
-    [[nodiscard]] std::vector<bool> stacks(const Profile& profile) const;
+    /// For each stack, 1 if one of the functions is anywhere in it. Bits would take four times as long.
+    [[nodiscard]] std::vector<u8> stacks(const Profile& profile) const;
 };
 
 /// Whether a name also means the copies and pieces that the compiler made of the function, such as f.cold.

@@ -27,12 +27,12 @@ bool is_listed(const std::vector<u32>& list, u32 number) {
 
 /// A list of patterns, decided once for each stack and thread.
 struct StackTest {
-    std::vector<bool> stacks;
+    std::vector<u8> stacks;
     std::vector<bool> threads;
     /// Whether frames that a cut has lost could have matched.
     bool needs_frames = false;
 
-    [[nodiscard]] bool holds(const Sample& sample) const { return threads[sample.thread] || stacks[sample.stack]; }
+    [[nodiscard]] bool holds(const Sample& sample) const { return threads[sample.thread] || stacks[sample.stack] != 0; }
 };
 
 std::string describe_stack_options(const Filter& filter, Frames frames) {
@@ -55,7 +55,7 @@ public:
           query_(query),
           filter_(query.filter),
           frames_(query.code.frames),
-          cut_(profile_.cut_stacks()) {
+          cut_(names.cut_stacks()) {
         if (query.window && *query.window != profile_.window) window_ = query.window;
         if (window_ && (profile_.summed || !profile_.has_times))
             fail("the samples have no times, so a stretch of time can't be selected");
@@ -96,6 +96,7 @@ public:
         double undecided = 0;
         bool has_stacks = false;
         std::vector<Sample> parts;
+        selection.samples.reserve(samples.size());
         const bool takes_whole_stacks = !window_ && focus_.empty() && !exclude_ && !hidden_;
         const auto take = [&](const Sample& part, const Sample& whole) {
             if (offer(selection, part, whole) && taken != nullptr)
@@ -200,7 +201,7 @@ private:
         }
         if (!leaf_passes(images_, part) && !leaf_passes(images_, left)) return false;
         if (!leaf_passes(symbols_, part) && !leaf_passes(symbols_, left)) {
-            if (is_cost && part.stack < beneath_symbols_.size() && beneath_symbols_[part.stack])
+            if (is_cost && part.stack < beneath_symbols_.size() && beneath_symbols_[part.stack] != 0)
                 selection.beneath_symbols += part.weight;
             return false;
         }
@@ -276,7 +277,7 @@ private:
     const Query& query_;
     const Filter& filter_;
     Frames frames_;
-    std::vector<std::optional<CutReason>> cut_;
+    const std::vector<std::optional<CutReason>>& cut_;
     /// Nothing if reading has applied it already.
     std::optional<Window> window_;
     std::optional<TimeAxis> axis_;
@@ -290,7 +291,7 @@ private:
     /// By function; empty if all pass.
     std::vector<bool> images_;
     std::vector<bool> symbols_;
-    std::vector<bool> beneath_symbols_;
+    std::vector<u8> beneath_symbols_;
     std::shared_ptr<HiddenFrames> hidden_;
     /// Of the selection that is being made.
     std::shared_ptr<Selection::Storage> storage_;

@@ -5,6 +5,7 @@
 #include <map>
 
 #include "analysis/call_graph.hpp"
+#include "analysis/stack_totals.hpp"
 #include "base/error.hpp"
 #include "base/hash_map.hpp"
 #include "base/text.hpp"
@@ -204,6 +205,16 @@ void Table::add_estimates() {
 
 void Table::add_inclusive() {
     const Profile& profile = selection_.profile();
+    const std::vector<const Sample*>& samples = selection_.samples;
+    const auto differ = [this](const Sample* a, const Sample* b) {
+        return grouper_->setting_of(*a) != grouper_->setting_of(*b);
+    };
+    if (!samples.empty() && std::adjacent_find(samples.begin(), samples.end(), differ) == samples.end()) {
+        const std::vector<Amount> totals = totals_by_group(
+            selection_, [&](FrameId frame) { return grouper_->row_for(*samples.front(), frame, rows_).group; });
+        for (size_t group = 0; group < totals.size(); ++group) rows_[group].total = totals[group];
+        return;
+    }
     std::vector<const Sample*> last_counted;
     for (const Sample* sample : selection_.samples) {
         const Grouper::Setting setting = grouper_->setting_of(*sample);

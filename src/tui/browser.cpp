@@ -52,6 +52,7 @@ bool Browser::take_news() {
     Feed::News news = live.feed.take(is_frozen());
     is_over_ = news.is_dismissed;
     if (news.snapshot) {
+        saved_.reset();
         live_span_ = news.snapshot->window.until - news.snapshot->window.from;
         navigator_.refresh([&] { live.source.replace(std::move(news.snapshot->profile)); });
         is_over_ |= ++snapshots_ == live.iterations;
@@ -60,8 +61,8 @@ bool Browser::take_news() {
     return std::exchange(ending_, news.ending) != news.ending || news.snapshot;
 }
 
-Phrase Browser::title() {
-    if (!settings_.live) return {settings_.title};
+Phrase Browser::live_state() {
+    if (!settings_.live) return {};
     const std::string span = fmt::format("last {:.1f} s", analysis::in_seconds(live_span_));
     if (is_frozen()) return {fmt::format("FROZEN, {}; Space goes on", span), Ink::red};
     if (!ending_.empty()) return {ending_, Ink::red};
@@ -72,13 +73,14 @@ Surround Browser::surround() {
     const Place& place = navigator_.place();
     Surround around{.views = source_.views(),
                     .view = place.view,
-                    .title = title(),
+                    .state = live_state(),
                     .whereabouts = describe_query(place.query, navigator_.scene().selection()),
                     .heading = navigator_.scene().heading,
                     .chart = source_.chart(place.strip, Strip::columns_on(terminal_.columns())),
                     .window = place.query.window,
                     .warnings = navigator_.warnings()};
-    if (settings_.live) around.whereabouts.insert(around.whereabouts.begin(), settings_.title);
+    if (!settings_.title.empty())
+        around.whereabouts.front().insert(0, clip(printable(settings_.title), terminal_.columns() / 2) + ": ");
     if (place.view == View::code) around.views.push_back(View::code);
     return around;
 }

@@ -38,7 +38,7 @@ public:
 private:
     void draw();
     [[nodiscard]] Surround surround();
-    [[nodiscard]] Phrase title();
+    [[nodiscard]] Phrase live_state();
     /// Returns whether there is more to do while no key waits.
     bool prepare_names();
     /// Returns whether the screen has changed.
@@ -78,6 +78,8 @@ private:
     u64 snapshots_ = 0;
     u64 live_span_ = 0;
     std::string ending_;
+    /// The file that has the present snapshot, and the query that it was saved with.
+    std::optional<std::pair<std::string, std::vector<std::string>>> saved_;
 };
 
 }  // namespace kprof::tui

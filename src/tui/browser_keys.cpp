@@ -180,6 +180,7 @@ void Browser::begin_saving() {
     const auto accept = [this](const std::string& path) {
         progress("saving " + path, -1);
         source_.save(path);
+        if (settings_.live) saved_.emplace(path, spell_query(navigator_.place().query));
         message_ = {"Saved " + path, Ink::green};
         farewell_.push_back("saved " + path);
     };
@@ -190,11 +191,16 @@ void Browser::begin_saving() {
 }
 
 void Browser::show_command() {
-    const std::string command =
-        command_for(navigator_.place(), navigator_.query(), navigator_.scene(), source_.spelling);
+    analysis::Query query = navigator_.query();
+    Source::Spelling input = source_.spelling;
+    if (saved_ && saved_->second == spell_query(navigator_.place().query)) {
+        input.traces = {saved_->first};
+        query = {.waits = query.waits};
+    }
+    const std::string command = command_for(navigator_.place(), query, navigator_.scene(), input);
     std::vector<Phrase> paragraphs{{}, {command, Ink::bold}, {}, {"It is printed again when you quit, in one piece."}};
-    if (source_.spelling.traces.empty())
-        paragraphs.push_back({settings_.live ? "These samples are in no file: S saves them."
+    if (input.traces.empty())
+        paragraphs.push_back({settings_.live ? "These samples are in no file: Space freezes them, and S saves them."
                                              : "These samples are in no file: --save keeps them."});
     page_ = make_text_pane(std::move(paragraphs));
     if (std::find(farewell_.begin(), farewell_.end(), command) == farewell_.end()) farewell_.push_back(command);

@@ -34,7 +34,8 @@ public:
           profile_(selection_.profile()),
           forest_({{&selection_, identities()}}) {
         const render::Heading parts = render::heading_of(selection_);
-        heading.push_back({parts.totals});
+        // The line above it has the event.
+        heading.push_back({parts.totals.substr(selection_.event().name.size() + 2)});
         if (selection_.is_partial())
             heading.back().text += fmt::format("; shares are of this {} of the whole",
                                                render::format_percent(selection_.percent_of_event(selection_.total)));

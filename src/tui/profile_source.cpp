@@ -66,7 +66,13 @@ const Chart* ProfileSource::chart(const Window& shown, size_t columns) {
         return &*chart_;
     if (!taken_) sieve_->select(profile.samples, &taken_.emplace());
     std::vector<double> weights(axis.count());
-    const auto add = [&](const Sample& part) { weights[axis.position(part.time)] += std::abs(part.weight); };
+    // Neighbours mostly share a column, which saves dividing.
+    size_t column = 0;
+    u64 start = axis.start(0);
+    const auto add = [&](const Sample& part) {
+        if (part.time - start >= axis.interval) start = axis.start(column = axis.position(part.time));
+        weights[column] += std::abs(part.weight);
+    };
     const Window inside{axis.from, axis.until};
     for (size_t i = 0; i < moments_.samples().size(); ++i) {
         if (!(*taken_)[moments_.sum_of(i)]) continue;

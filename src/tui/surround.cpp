@@ -41,8 +41,8 @@ void Surround::draw(Terminal& terminal) const {
     size_t at = 0;
     for (const View each : views)
         at = terminal.put(tabs_row, at, tab_of(each), {each == view ? Ink::bold : Ink::plain, each == view});
-    terminal.put(tabs_row, std::max(at + 1, terminal.columns() - std::min(terminal.columns(), width_of(title.text))),
-                 title.text, {title.ink});
+    terminal.put(tabs_row, std::max(at + 1, terminal.columns() - std::min(terminal.columns(), width_of(state.text))),
+                 state.text, {state.ink});
     terminal.put(1, 0, trail(whereabouts, terminal.columns()), {Ink::bold});
     for (size_t line = 0; line < std::min<size_t>(heading.size(), 2); ++line)
         terminal.put(2 + line, 0, heading[line].text, {heading[line].ink});

@@ -12,8 +12,8 @@ struct Surround {
 
     std::vector<View> views;
     View view = View::functions;
-    /// What is being shown: the traces, or the state of a live recording.
-    Phrase title;
+    /// Of a live recording.
+    Phrase state;
     std::vector<std::string> whereabouts;
     std::vector<Phrase> heading;
     const Chart* chart = nullptr;

@@ -39,8 +39,8 @@ int colour_pair_of(const Look& look) {
                                           {-1, -1},
                                           {-1, -1},
                                           {160, COLOR_RED},
-                                          {34, COLOR_GREEN},
-                                          {172, COLOR_YELLOW},
+                                          {28, COLOR_GREEN},
+                                          {136, COLOR_YELLOW},
                                           {133, COLOR_MAGENTA},
                                           {31, COLOR_CYAN}}};
     constexpr std::array<Colour, 11> fills{{{-1, -1},
@@ -68,20 +68,22 @@ wchar_t ascii_for(char32_t code) {
     return drawn.find(code) < plain.size() ? plain[drawn.find(code)] : '?';
 }
 
-std::optional<Key> mouse_key() {
-    MEVENT event{};
-    if (getmouse(&event) != OK || event.x < 0 || event.y < 0) return std::nullopt;
-    for (const auto& [mask, code] : {std::pair(BUTTON1_PRESSED, Key::press),
-                                     {BUTTON1_RELEASED, Key::release},
-                                     {BUTTON4_PRESSED, Key::wheel_up},
-                                     {BUTTON5_PRESSED, Key::wheel_down}}) {
-        if ((event.bstate & mask) != 0) return Key{code, static_cast<size_t>(event.y), static_cast<size_t>(event.x)};
+/// A quick click is two events at once. The latest comes first.
+std::vector<Key> mouse_keys() {
+    std::vector<Key> keys;
+    for (MEVENT event{}; getmouse(&event) == OK;) {
+        for (const auto& [mask, code] : {std::pair(BUTTON1_PRESSED, Key::press),
+                                         {BUTTON1_RELEASED, Key::release},
+                                         {BUTTON4_PRESSED, Key::wheel_up},
+                                         {BUTTON5_PRESSED, Key::wheel_down}}) {
+            if ((event.bstate & mask) != 0 && event.x >= 0 && event.y >= 0)
+                keys.push_back({code, static_cast<size_t>(event.y), static_cast<size_t>(event.x)});
+        }
     }
-    return std::nullopt;
+    return keys;
 }
 
 std::optional<Key> translate(wint_t code, bool is_function_key) {
-    if (is_function_key && code == KEY_MOUSE) return mouse_key();
     static const std::map<wint_t, char32_t> function_keys{
         {KEY_UP, Key::up},         {KEY_DOWN, Key::down},           {KEY_LEFT, Key::left},     {KEY_RIGHT, Key::right},
         {KEY_PPAGE, Key::page_up}, {KEY_NPAGE, Key::page_down},     {KEY_HOME, Key::home},     {KEY_END, Key::end},
@@ -204,13 +206,17 @@ std::optional<Key> Terminal::next_key() {
         take_size();
         return Key{Key::redraw};
     }
-    for (wint_t code = 0;;) {
+    for (wint_t code = 0; clicks_.empty();) {
         const int kind = wget_wch(stdscr, &code);
         if (kind == ERR) return std::nullopt;
+        if (kind == KEY_CODE_YES && code == KEY_MOUSE) clicks_ = mouse_keys();
         const std::optional<Key> key = translate(code, kind == KEY_CODE_YES);
         if (key && key->code == Key::redraw) take_size();
         if (key) return key;
     }
+    const Key click = clicks_.back();
+    clicks_.pop_back();
+    return click;
 }
 
 void Terminal::wait(int other) {

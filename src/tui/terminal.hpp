@@ -60,6 +60,7 @@ private:
     TerminalGuard guard_;
     ::screen* screen_ = nullptr;
     std::string farewell_;
+    std::vector<Key> clicks_;
     bool has_colour_ = false;
     bool is_unicode_ = false;
     bool has_hung_up_ = false;

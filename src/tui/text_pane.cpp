@@ -41,7 +41,7 @@ public:
         return move_cursor(top_, key, lines_for(area).size(), area.rows) ? Effect::move : Effect::ignored;
     }
 
-    [[nodiscard]] std::string hints() const override { return has_more_ ? "↓ more  Backspace back" : "Backspace back"; }
+    [[nodiscard]] std::string hints() const override { return has_more_ ? "↓ for more" : ""; }
 
 private:
     [[nodiscard]] std::vector<Phrase> lines_for(const Area& area) const {

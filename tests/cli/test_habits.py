@@ -87,7 +87,6 @@ def test_a_program_is_selected_by_its_path():
 @pytest.mark.parametrize(
     "verb, advice",
     [
-        ("top", "record -a"),
         ("timechart", "--view timeline"),
         ("opreport", "kprof report"),
         ("evlist", "kprof info"),

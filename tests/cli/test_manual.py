@@ -8,7 +8,8 @@ from harness import KPROF, ROOT, kprof, run
 
 MAN = ROOT / "man"
 COMPLETION = ROOT / "completion"
-VERBS = ["record", "report", "annotate", "diff", "gate", "export", "script", "session", "info", "list", "doctor"]
+VERBS = ["record", "report", "browse", "top", "stat", "annotate", "diff", "gate", "export", "script", "session",
+         "info", "list", "doctor"]
 DOCUMENTS = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
 OPTION = re.compile(r"(?<![\w-])--?[a-zA-Z][a-z-]*")
 
