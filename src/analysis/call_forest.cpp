@@ -92,7 +92,8 @@ CallForest::Branch& CallForest::total_of(u32 function, Towards towards) {
     Branch*& known = starts_[{function, towards}];
     if (known != nullptr) return *known;
     link();
-    Branch& branch = *(known = &dead_end(function, towards, 0));
+    // Both directions start from the same places, and are mostly wanted together.
+    std::vector<Stop> stops;
     for (u32 side = 0; side < sides_.size(); ++side) {
         const Stacks& stacks = sides_[side];
         const std::vector<StackNode>& table = stacks.profile().stacks;
@@ -102,11 +103,15 @@ CallForest::Branch& CallForest::total_of(u32 function, Towards towards) {
             if (is_inside[id] != 0 || stacks.numbers_of_frames[table[id].frame] != function) continue;
             is_inside[id] = 1;
             const Node& node = stacks.nodes[id];
-            if (node.total != 0 || node.first_callee != empty_stack) branch.stops_.push_back({id, side, node.total});
+            if (node.total != 0 || node.first_callee != empty_stack) stops.push_back({id, side, node.total});
         }
     }
-    settle(branch);
-    return branch;
+    for (const Towards each : {Towards::callers, Towards::callees}) {
+        Branch& branch = *(starts_[{function, each}] = &dead_end(function, each, 0));
+        branch.stops_ = stops;
+        settle(branch);
+    }
+    return *known;
 }
 
 CallForest::Branch& CallForest::self_of(u32 function) {

@@ -121,6 +121,23 @@ const std::vector<std::optional<CutReason>>& FunctionNames::cut_stacks() const {
     return cut_stacks_;
 }
 
+const std::vector<u8>& FunctionNames::outermost_calls() const {
+    if (!outermost_calls_.empty()) return outermost_calls_;
+    const std::vector<StackNode>& stacks = profile_.stacks;
+    outermost_calls_.resize(stacks.size());
+    std::vector<u32> calls(profile_.functions.size());
+    // The counts are of the stack before, which mostly shares its outer frames.
+    for (StackId id = 1; id < stacks.size(); ++id) {
+        for (StackId had = id - 1, wanted = stacks[id].caller; had != wanted;) {
+            StackId& higher = had > wanted ? had : wanted;
+            calls[frame_identities_[stacks[higher].frame]] += had > wanted ? ~0U : 1U;
+            higher = stacks[higher].caller;
+        }
+        outermost_calls_[id] = calls[frame_identities_[stacks[id].frame]]++ == 0 ? 1 : 0;
+    }
+    return outermost_calls_;
+}
+
 bool FunctionNames::is_literal(const std::string& glob) const {
     if (glob.find_first_of("*?[") == std::string::npos) return false;
     const auto [entry, is_new] = full_names_.try_emplace(glob);

@@ -35,8 +35,10 @@ public:
     /// The same, whatever the image.
     [[nodiscard]] FunctionId symbol(FunctionId function) const { return symbols_[function]; }
 
-    /// The profile's, worked out once.
+    /// These two are by stack, and are worked out once. The second is 1 where the innermost function is nowhere further
+    /// out.
     [[nodiscard]] const std::vector<std::optional<CutReason>>& cut_stacks() const;
+    [[nodiscard]] const std::vector<u8>& outermost_calls() const;
 
     /// Against the linker's, the full and the short name. A full name such as "f(char*)" is not taken for a glob.
     [[nodiscard]] bool matches(const std::string& glob, FunctionId function) const;
@@ -60,6 +62,7 @@ private:
     mutable std::vector<std::string> brief_;
     mutable std::map<std::string, bool> full_names_;
     mutable std::vector<std::optional<CutReason>> cut_stacks_;
+    mutable std::vector<u8> outermost_calls_;
 };
 
 /// Against a name as the linker or DWARF spells it, and against its full and short forms.

@@ -9,15 +9,18 @@ HiddenFrames::HiddenFrames(const FunctionNames& original, Matches hidden, Frames
       original_(original.profile()),
       hidden_(std::move(hidden)),
       keeps_only_python_(frames == Frames::python),
-      profile_(original_) {
+      profile_(original_.without_stacks_and_samples()) {
+    hidden_frames_.reserve(original_.frames.size());
+    // The mark of a cut stays, since what it stands for is not known to match.
+    for (const Frame& frame : original_.frames)
+        hidden_frames_.push_back(frame.function != cut_function && hidden_.functions[frame.function]);
     if (frames == Frames::python || frames == Frames::without_interpreter) {
         hidden_in_python_ = python_functions(original_);
         python_ = innermost_frames(original_, hidden_in_python_);
         hidden_in_python_.flip();
         if (!keeps_only_python_) hidden_in_python_ = interpreter_functions(original_);
     }
-    profile_.samples = std::vector<Sample>();
-    profile_.stacks.resize(1);
+    profile_.stacks.reserve(original_.stacks.size() + 3);
     copy_stacks();
     names_.emplace(profile_, original.always_full());
     is_estimate_ =
@@ -28,9 +31,14 @@ HiddenFrames::HiddenFrames(const FunctionNames& original, Matches hidden, Frames
     if (is_estimate_) heirs_ = heirs_by_calls(original, hidden_.functions);
 }
 
-/// The mark of a cut stays, since what it stands for is not known to match.
-bool HiddenFrames::is_hidden(FrameId frame) const {
-    return !original_.is_cut(frame) && hidden_.functions[original_.frames[frame].function];
+const std::vector<u8>& HiddenFrames::outermost_calls() const {
+    if (!python_.empty() || is_estimate_) return names_->outermost_calls();
+    if (!outermost_calls_.empty()) return outermost_calls_;
+    const std::vector<u8>& original = original_names_.outermost_calls();
+    outermost_calls_.assign(profile_.stacks.size(), 1);
+    // Of the stacks that leave the same, the first is the one that has kept its frame.
+    for (size_t id = remains_.size() - 1; id > 0; --id) outermost_calls_[remains_[id]] = original[id];
+    return outermost_calls_;
 }
 
 /// The walk of Python's frames goes on where that of the native ones stops, unless they are only native ones' names.
@@ -45,46 +53,41 @@ bool HiddenFrames::mends(StackId stack, CutReason cut) const {
 
 void HiddenFrames::copy_stacks() {
     Interner interner(profile_);
-    const FrameId nothing_left = interner.frame({.function = interner.function(unknown_image, "[hidden]")});
+    const FrameId nothing_left = interner.new_frame({.function = interner.function(unknown_image, "[hidden]")});
     all_hidden_ = interner.stack(empty_stack, nothing_left);
     all_hidden_after_cut_ = interner.stack(interner.stack(empty_stack, cut_frame), nothing_left);
 
-    std::vector<bool> wanted(original_.stacks.size(), true);
+    std::vector<bool> wanted(python_.size());
     for (StackId id = 0; id < python_.size(); ++id) wanted[id] = !has_python(id);
-    remains_ = remains_without([this](FrameId frame) { return is_hidden(frame); }, wanted, interner);
+    remains_ = remains_without(hidden_frames_, wanted, interner);
     if (python_.empty()) return;
 
     wanted.flip();
     for (size_t id = wanted.size() - 1; id > 0; --id) {
         if (wanted[id]) wanted[original_.stacks[id].caller] = true;
     }
-    const std::vector<StackId> in_python =
-        remains_without([this](FrameId frame) { return is_hidden_in_python(frame); }, wanted, interner);
+    std::vector<bool> gone_in_python(original_.frames.size());
+    for (FrameId frame = 0; frame < gone_in_python.size(); ++frame) gone_in_python[frame] = is_hidden_in_python(frame);
+    const std::vector<StackId> in_python = remains_without(gone_in_python, wanted, interner);
     for (StackId id = 0; id < python_.size(); ++id) {
         if (has_python(id)) remains_[id] = in_python[id];
     }
 }
 
-std::vector<StackId> HiddenFrames::remains_without(const std::function<bool(FrameId)>& is_gone,
-                                                   const std::vector<bool>& wanted, Interner& interner) {
+std::vector<StackId> HiddenFrames::remains_without(const std::vector<bool>& is_gone, const std::vector<bool>& wanted,
+                                                   Interner& interner) {
     std::vector<StackId> remains(original_.stacks.size());
     // Whether the frame that code at this place would have been inlined into is gone.
     std::vector<bool> host_is_gone(original_.stacks.size());
-    enum class Fate : u8 { stays, stays_inlined, goes };
-    std::vector<Fate> fates(original_.frames.size());
-    for (FrameId frame = 0; frame < fates.size(); ++frame)
-        fates[frame] = is_gone(frame)                    ? Fate::goes
-                       : original_.frames[frame].inlined ? Fate::stays_inlined
-                                                         : Fate::stays;
     for (StackId id = 1; id < remains.size(); ++id) {
-        if (!wanted[id]) continue;
+        if (!wanted.empty() && !wanted[id]) continue;
         auto [caller, frame] = original_.stacks[id];
-        if (fates[frame] == Fate::goes) {
+        if (is_gone[frame]) {
             remains[id] = remains[caller];
             host_is_gone[id] = !original_.frames[frame].inlined || host_is_gone[caller];
             continue;
         }
-        if (fates[frame] == Fate::stays_inlined && host_is_gone[caller]) {
+        if (host_is_gone[caller] && original_.frames[frame].inlined) {
             Frame alone = original_.frames[frame];
             alone.inlined = false;
             frame = interner.frame(alone);

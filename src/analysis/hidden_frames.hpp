@@ -18,6 +18,8 @@ public:
     HiddenFrames& operator=(const HiddenFrames&) = delete;
 
     [[nodiscard]] const FunctionNames& names() const { return *names_; }
+    /// That of `names`, which hiding a whole function leaves as it was for the others.
+    [[nodiscard]] const std::vector<u8>& outermost_calls() const;
     /// Whether the profile has call counts in place of stacks, so that a hidden function's callers are estimated.
     [[nodiscard]] bool is_estimate() const { return is_estimate_; }
     /// Whether what is left of a stack of the original is whole, although that was cut.
@@ -27,12 +29,12 @@ public:
     void hide(const Sample& sample, std::vector<Sample>& parts);
 
 private:
-    [[nodiscard]] bool is_hidden(FrameId frame) const;
+    [[nodiscard]] bool is_hidden(FrameId frame) const { return hidden_frames_[frame]; }
     [[nodiscard]] bool is_hidden_in_python(FrameId frame) const;
     [[nodiscard]] bool has_python(StackId stack) const { return !python_.empty() && python_[stack] != unknown_frame; }
     void copy_stacks();
-    /// `wanted` says for which stacks the result is needed.
-    std::vector<StackId> remains_without(const std::function<bool(FrameId)>& is_gone, const std::vector<bool>& wanted,
+    /// `is_gone` is by frame. `wanted` says for which stacks the result is needed, unless that is all.
+    std::vector<StackId> remains_without(const std::vector<bool>& is_gone, const std::vector<bool>& wanted,
                                          Interner& interner);
     [[nodiscard]] StackId stack_of_cost(const Sample& sample) const;
     StackId add_stack(StackId caller, FrameId frame);
@@ -40,6 +42,7 @@ private:
     const FunctionNames& original_names_;
     const Profile& original_;
     Matches hidden_;
+    std::vector<bool> hidden_frames_;
     /// By stack, its innermost Python frame; and by function, whether such a stack loses it. Both may be empty.
     std::vector<FrameId> python_;
     std::vector<bool> hidden_in_python_;
@@ -49,6 +52,7 @@ private:
     std::optional<FunctionNames> names_;
     /// For each of the original's stacks, what is left of it.
     std::vector<StackId> remains_;
+    mutable std::vector<u8> outermost_calls_;
     bool is_estimate_ = false;
     std::map<FunctionId, Heirs> heirs_;
     StackId all_hidden_ = empty_stack;

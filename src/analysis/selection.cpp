@@ -300,6 +300,10 @@ private:
 
 }  // namespace
 
+const std::vector<u8>& Selection::outermost_calls() const {
+    return storage && storage->hidden ? storage->hidden->outermost_calls() : names.outermost_calls();
+}
+
 bool Selection::has_stacks() const {
     return std::any_of(samples.begin(), samples.end(),
                        [this](const Sample* sample) { return profile().stacks[sample->stack].caller != empty_stack; });

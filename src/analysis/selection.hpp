@@ -67,6 +67,8 @@ struct Selection {
     /// Its tables, which the samples' ids refer to. It may be a copy without samples.
     [[nodiscard]] const Profile& profile() const { return names.profile(); }
     [[nodiscard]] const Event& event() const { return profile().events[event_id]; }
+    /// See FunctionNames.
+    [[nodiscard]] const std::vector<u8>& outermost_calls() const;
     /// Whether any sample has a caller.
     [[nodiscard]] bool has_stacks() const;
     /// There are call counts in place of stacks, so inclusive cost can only be estimated.

@@ -57,6 +57,9 @@ public:
         return {thread_group(sample.thread), pack(moment, if_used(SortKey::cpu, sample.cpu))};
     }
 
+    /// Among the samples that have been given rows.
+    [[nodiscard]] bool has_one_setting() const { return settings_ <= 1; }
+
     u32 group_of(const Setting& setting, FrameId frame) {
         const u32 code = frame_group(frame);
         if (code >= latest_.size()) latest_.resize(code + 1);
@@ -69,7 +72,9 @@ public:
 
     /// While the rows are still in the order of their groups.
     Row& row_for(const Sample& sample, FrameId frame, std::vector<Row>& rows) {
-        return row_for(sample, frame, group_of(setting_of(sample), frame), rows);
+        const Setting setting = setting_of(sample);
+        if (std::exchange(last_setting_, setting) != setting) ++settings_;
+        return row_for(sample, frame, group_of(setting, frame), rows);
     }
 
     Row& row_for(const Sample& sample, FrameId frame, u32 group, std::vector<Row>& rows) const {
@@ -98,10 +103,10 @@ private:
     u32 frame_group(FrameId id) { return frame_groups_[id] != unassigned ? frame_groups_[id] : assign_frame_group(id); }
 
     u32 assign_frame_group(FrameId id) {
-        const Frame& frame = profile_.frames[id];
         const bool by_function_alone = !uses(SortKey::srcline) && !uses(SortKey::address);
-        if (by_function_alone && function_groups_[frame.function] != unassigned)
-            return frame_groups_[id] = function_groups_[frame.function];
+        u32& of_function = function_groups_[names_.identity_of_frame(id)];
+        if (by_function_alone && of_function != unassigned) return frame_groups_[id] = of_function;
+        const Frame& frame = profile_.frames[id];
         const ImageId image = profile_.functions[frame.function].image;
         // The same address means something else in another image.
         const bool by_image = uses(SortKey::image) || uses(SortKey::address);
@@ -109,13 +114,16 @@ private:
             if_used(SortKey::symbol, by_image ? names_.identity(frame.function) : names_.symbol(frame.function));
         const u32 space = if_used(SortKey::space, static_cast<u32>(profile_.images[image].space));
         const u32 function = number(functions_, {pack(by_image ? image_groups_[image] : 0, symbol), space});
-        if (by_function_alone) return frame_groups_[id] = function_groups_[frame.function] = function;
+        if (by_function_alone) return frame_groups_[id] = of_function = function;
         const u32 line = number(lines_, {function, if_used(SortKey::srcline, pack(frame.file, frame.line))});
         return frame_groups_[id] = number(addresses_, {line, if_used(SortKey::address, frame.address)});
     }
 
     u32 thread_group(ThreadId id) {
-        if (thread_groups_[id] != unassigned) return thread_groups_[id];
+        return thread_groups_[id] != unassigned ? thread_groups_[id] : assign_thread_group(id);
+    }
+
+    u32 assign_thread_group(ThreadId id) {
         const Thread& thread = profile_.threads[id];
         const Thread key{if_used(SortKey::pid, thread.pid), if_used(SortKey::tid, thread.tid),
                          if_used(SortKey::comm, thread.comm), if_used(SortKey::application, thread.application)};
@@ -135,6 +143,8 @@ private:
     std::map<Thread, u32> threads_;
     WordPairMap<u32> groups_;
     std::vector<std::pair<Setting, u32>> latest_;
+    Setting last_setting_;
+    size_t settings_ = 0;
 };
 
 std::string_view name_of(SortKey key) { return key_names[static_cast<size_t>(key)]; }
@@ -206,10 +216,15 @@ void Table::add_estimates() {
 void Table::add_inclusive() {
     const Profile& profile = selection_.profile();
     const std::vector<const Sample*>& samples = selection_.samples;
-    const auto differ = [this](const Sample* a, const Sample* b) {
-        return grouper_->setting_of(*a) != grouper_->setting_of(*b);
-    };
-    if (!samples.empty() && std::adjacent_find(samples.begin(), samples.end(), differ) == samples.end()) {
+    const bool by_identity =
+        uses(SortKey::symbol) && uses(SortKey::image) && !uses(SortKey::srcline) && !uses(SortKey::address);
+    if (!samples.empty() && grouper_->has_one_setting() && by_identity) {
+        for (const FunctionTotal& total : totals_by_function(selection_)) {
+            if (total.frame) grouper_->row_for(*samples.front(), *total.frame, rows_).total += total.amount;
+        }
+        return;
+    }
+    if (!samples.empty() && grouper_->has_one_setting()) {
         const std::vector<Amount> totals = totals_by_group(
             selection_, [&](FrameId frame) { return grouper_->row_for(*samples.front(), frame, rows_).group; });
         for (size_t group = 0; group < totals.size(); ++group) rows_[group].total = totals[group];
@@ -328,8 +343,10 @@ size_t Table::count_above(double percent) const {
 std::vector<std::pair<std::string, double>> split_by_kind(const Selection& selection) {
     const Profile& profile = selection.profile();
     std::vector<double> by_image(profile.images.size());
+    std::vector<double> by_function(profile.functions.size());
     for (const Sample* sample : selection.samples)
-        by_image[profile.function_of(profile.leaf(sample->stack)).image] += sample->weight;
+        by_function[selection.names.identity_of_frame(profile.leaf(sample->stack))] += sample->weight;
+    for (FunctionId id = 0; id < by_function.size(); ++id) by_image[profile.functions[id].image] += by_function[id];
     std::vector<std::pair<std::string, double>> kinds{{"program", 0}, {"libraries", 0}, {"generated code", 0},
                                                       {"kernel", 0},  {"modules", 0},   {"unknown", 0}};
     double python = 0;

@@ -27,6 +27,7 @@ struct TimeAxis {
     }
     /// With which every start is exact, in seconds.
     [[nodiscard]] int decimals() const;
+    bool operator==(const TimeAxis&) const = default;
 
     /// Calls `visit` with each part of a sample that lasts across intervals. It is counted in the first.
     template <typename Visit>

@@ -8,6 +8,7 @@
 #include <cctype>
 #include <charconv>
 #include <cmath>
+#include <cstring>
 #include <numeric>
 #include <span>
 
@@ -163,7 +164,10 @@ std::string from_hex(std::string_view hex) {
 }
 
 bool glob_match(const std::string& pattern, const std::string& text) {
-    return pattern == text || fnmatch(pattern.c_str(), text.c_str(), 0) == 0;
+    // What comes before the first wildcard rules most texts out, and sooner than fnmatch would.
+    const size_t plain = std::strcspn(pattern.c_str(), "*?[\\");
+    return text.compare(0, plain, pattern, 0, plain) == 0 &&
+           (pattern == text || fnmatch(pattern.c_str(), text.c_str(), 0) == 0);
 }
 
 std::string suggest(std::string_view wrong, const std::vector<std::string>& candidates) {

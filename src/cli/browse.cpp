@@ -27,7 +27,7 @@ public:
 
 private:
     int run(const std::vector<std::string>& arguments) override {
-        require_terminal(compares_ ? "`kprof diff` prints the comparison" : "`kprof report` prints the profile");
+        prepare_to_browse(compares_ ? "`kprof diff` prints the comparison" : "`kprof report` prints the profile");
         if (compares_) {
             compare(arguments.empty() && !has_trace_option() ? std::vector<std::string>{"kprof.data.old", "kprof.data"}
                                                              : traces(arguments));

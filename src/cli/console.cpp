@@ -103,14 +103,18 @@ void Console::print_aside(const std::string& result) {
 
 void Console::wait_for(const std::string& activity, const std::function<void()>& work) {
     const u64 start = monotonic_time();
-    std::future<void> done = std::async(std::launch::async, work);
-    while (done.wait_for(std::chrono::milliseconds(100)) == std::future_status::timeout) {
-        const std::lock_guard lock(mutex_);
-        if (monotonic_time() > next_progress_ + 400 * millisecond)
-            progress(fmt::format("{}: {} s; Ctrl-C gives up", activity, (monotonic_time() - start) / second), -1);
-    }
-    end_progress();
-    done.get();
+    std::future<void> ticker;
+    // The ticker also ends when this is broken by an exception.
+    std::promise<void> done;
+    ticker = std::async(std::launch::async, [&, waiting = done.get_future()] {
+        while (waiting.wait_for(std::chrono::milliseconds(100)) == std::future_status::timeout) {
+            const std::lock_guard lock(mutex_);
+            if (monotonic_time() > next_progress_ + 400 * millisecond)
+                progress(fmt::format("{}: {} s; Ctrl-C gives up", activity, (monotonic_time() - start) / second), -1);
+        }
+        end_progress();
+    });
+    work();
 }
 
 void Console::lend_to(Reporter* screen) {

@@ -41,7 +41,7 @@ public:
 
     /// A result on standard error, where standard output is a command's.
     void print_aside(const std::string& result);
-    /// Does the work in another thread, and shows the time that passes whenever the work itself shows no progress.
+    /// Does the work, and shows the time that passes whenever the work itself shows no progress.
     void wait_for(const std::string& activity, const std::function<void()>& work);
     /// While a screen of kprof's own is up, progress goes to `screen` and messages are held back. Null ends that.
     void lend_to(Reporter* screen);

@@ -90,7 +90,7 @@ private:
                                                            : Sides<std::string>{arguments[0], arguments[1]};
         const DiffFormat format = choose_format();
         if (in_browser_ && (format_ || !output_.empty())) fail("--tui goes with no --format or -o");
-        if (in_browser_) require_terminal("leave out --tui");
+        if (in_browser_) prepare_to_browse("leave out --tui");
         settle_comparison(settings_);
 
         const std::unique_ptr<trial::Pair> pair = records_ ? record_sides(names) : read_sides(names, settings_);

@@ -104,7 +104,7 @@ private:
         if (format_ != ReportFormat::text || header_only_) fail("--tui goes with no --format or --header-only");
         if (!is_tree && kind_->name != "flat")
             fail("the browser has no view {}; leave out --view or --tui", kind_->name);
-        require_terminal("leave out --tui");
+        prepare_to_browse("leave out --tui");
         if (!options_.keys.empty() || options_.limit || interval_ != 0)
             warn("--sort, -t and --interval don't change the browser");
         browse(traces(arguments),

@@ -17,17 +17,16 @@ void add_view_choice(Verb& verb, tui::Place& start) {
     verb.add_flag(0, "no-children", "Sort by self cost (default)", start.by_total, false);
 }
 
-void require_terminal(const std::string& instead) {
+void prepare_to_browse(const std::string& instead) {
     if (const std::string obstacle = tui::Terminal::prepare(); !obstacle.empty())
         fail("cannot browse: {}; {}", obstacle, instead);
+    // Each step frees large tables and makes others, whose fresh pages would take a third of its time.
+    mallopt(M_MMAP_MAX, 0);
+    mallopt(M_ARENA_MAX, 1);
+    mallopt(M_TRIM_THRESHOLD, 256 << 20);
 }
 
 void run_browser(Console& console, tui::Source& source, tui::Browser::Settings settings) {
-    // Each step frees large tables and makes others, whose fresh pages would take much of its time.
-    if (!settings.live) {
-        mallopt(M_MMAP_THRESHOLD, 32 << 20);
-        mallopt(M_TRIM_THRESHOLD, 256 << 20);
-    }
     settings.colour = console.style().colour;
     std::vector<std::string> farewell;
     {

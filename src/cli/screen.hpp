@@ -9,7 +9,7 @@ namespace kprof::cli {
 void add_view_choice(Verb& verb, tui::Place& start);
 
 /// Throws, before anything is read, if there is no terminal. `instead` says what to run then.
-void require_terminal(const std::string& instead);
+void prepare_to_browse(const std::string& instead);
 /// Shows the source until the user quits, and holds messages back meanwhile.
 void run_browser(Console& console, tui::Source& source, tui::Browser::Settings settings);
 

@@ -51,6 +51,11 @@ std::string Origin::fact(const std::string& key) const {
     return found == facts.end() ? "" : found->second;
 }
 
+Profile Profile::without_stacks_and_samples() const {
+    return {images, functions, source_files, frames, {StackNode{}}, threads, events,   runs,     processes,
+            {},     summed,    window,       pauses, origins,       losses,  warnings, complete, has_times};
+}
+
 void Profile::unfold(StackId stack, std::vector<FrameId>& unfolded) const {
     unfolded.clear();
     for (; stack != empty_stack; stack = stacks[stack].caller) unfolded.push_back(stacks[stack].frame);

@@ -279,6 +279,9 @@ struct Profile {
     [[nodiscard]] bool is_python(FrameId frame) const { return image_of(frame).kind == ImageKind::python; }
     [[nodiscard]] bool has_python() const;
 
+    /// A copy of all but those two, which are the largest by far.
+    [[nodiscard]] Profile without_stacks_and_samples() const;
+
     /// Replaces the content of `frames` with those of the stack, outermost first.
     void unfold(StackId stack, std::vector<FrameId>& unfolded) const;
     /// For each stack that fails to reach its root, the innermost reason.

@@ -41,7 +41,7 @@ public:
     analysis::CallForest& forest() override { return forest_; }
     [[nodiscard]] size_t functions() const override { return matching_.functions.size(); }
 
-    Sheet sheet(View view, bool /*by_total*/) override {
+    Sheet sheet(const Place& place) override {
         constexpr size_t figure_width = 9;
         Sheet sheet{.columns = {{"Old", figure_width}, {"New", figure_width}, {"Change", figure_width}},
                     .name_title = "Function",
@@ -50,7 +50,7 @@ public:
         for (size_t side = 0; side < 2; ++side)
             sheet.columns[side].width =
                 std::max(figure_width, render::format_weight(sides_[side].selection.size(), comparison_.unit).size());
-        if (view == View::tree) return sheet;
+        if (place.view == View::tree) return sheet;
 
         const std::vector<diff::Cost::Row>& rows = comparison_.cost.rows;
         sheet.columns.insert(sheet.columns.begin(), {"Verdict", 12, true});

@@ -18,10 +18,7 @@ u64 key_below(u64 parent, u64 function, Towards towards) {
 }  // namespace
 
 Outline::Outline(Scene& scene, Place& place)
-    : scene_(scene),
-      place_(place),
-      is_tree_(place.view == View::tree),
-      sheet_(scene.sheet(place.view, place.by_total)) {
+    : scene_(scene), place_(place), is_tree_(place.view == View::tree), sheet_(scene.sheet(place)) {
     const bool by_function = sheet_.is_among && !place.search.empty();
     const std::vector<bool> functions = by_function ? scene.search(place.search) : std::vector<bool>();
     const std::string lower = lower_case(place.search);

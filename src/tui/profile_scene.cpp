@@ -1,5 +1,7 @@
 #include "tui/profile_scene.hpp"
 
+#include <future>
+
 #include "analysis/call_graph.hpp"
 #include "analysis/table.hpp"
 #include "base/hash_map.hpp"
@@ -55,11 +57,16 @@ public:
     analysis::CallForest& forest() override { return forest_; }
     [[nodiscard]] size_t functions() const override { return profile_.functions.size(); }
 
-    Sheet sheet(View view, bool by_total) override {
-        if (view == View::tree) return tree_sheet();
-        return view == View::threads  ? thread_sheet()
-               : view == View::images ? image_sheet(by_total)
-                                      : function_sheet(by_total);
+    Sheet sheet(const Place& place) override {
+        if (place.view == View::tree) return tree_sheet();
+        if (place.view != View::functions)
+            return place.view == View::threads ? thread_sheet() : image_sheet(place.by_total);
+        // In a large profile the open rows take as long as the table.
+        constexpr size_t large = 20'000;
+        std::future<void> opening;
+        if (selection_.samples.size() > large && !place.opened.empty())
+            opening = std::async(std::launch::async, [this, &place] { prepare_open_rows(place); });
+        return function_sheet(place.by_total);
     }
 
     [[nodiscard]] u64 key_of(u32 function) const override {
@@ -132,11 +139,9 @@ private:
                             {by_total ? "▾Total" : "Total", percent_width},
                             samples_column()},
                 .rows = rows->size(),
-                .cells = [this, rows, by_total](size_t position) -> std::vector<Phrase> {
+                .cells = [this, rows](size_t position) -> std::vector<Phrase> {
                     const analysis::Row& row = *(*rows)[position];
-                    return {share(row.self.weight),
-                            share(row.total.weight),
-                            {format_count((by_total ? row.total : row.self).samples)}};
+                    return {share(row.self.weight), share(row.total.weight), {format_count(row.self.samples)}};
                 }};
     }
 
@@ -182,6 +187,15 @@ private:
             return {is_of_self ? share(branch.total[0]) : Phrase(), is_of_self ? Phrase() : share(branch.total[0])};
         };
         return sheet;
+    }
+
+    void prepare_open_rows(const Place& place) {
+        for (u32 function = 0; function < functions() && !selection_.has_only_calls(); ++function) {
+            const auto entry = place.opened.find(key_of(function));
+            if (entry == place.opened.end() || !entry->second) continue;
+            for (const Towards towards : {Towards::callers, Towards::callees})
+                neighbours(function, towards, place.by_total);
+        }
     }
 
     [[nodiscard]] bool has_several_commands() const {

@@ -25,6 +25,7 @@ ProfileSource::ProfileSource(std::unique_ptr<inputs::LoadedProfile> loaded, bool
 
 void ProfileSource::replace(Profile later) {
     sieve_.reset();
+    chart_.reset();
     moments_ = {};
     loaded_->replace(std::move(later));
     moments_ = loaded_->take_moments(by_cpu_);
@@ -44,7 +45,7 @@ std::unique_ptr<Scene> ProfileSource::scene(const analysis::Query& query) {
         sieve_ = std::make_unique<analysis::Sieve>(loaded_->names(), timeless);
         words_ = std::move(words);
         taken_.reset();
-        chart_.reset();
+        has_new_sieve_ = true;
     }
     window_ = query.window;
     if (window_) sums_in_window_ = moments_.sums_in(profile, *window_);
@@ -61,30 +62,13 @@ const Chart* ProfileSource::chart(const Window& shown, size_t columns) {
     // An axis starts at a multiple of its interval, which may take a column more.
     const analysis::TimeAxis axis{shown.from, until,
                                   rounded_up((until - shown.from - 1) / (std::max<size_t>(columns, 2) - 1) + 1)};
-    if (chart_ && std::tie(chart_->axis.from, chart_->axis.until, chart_->axis.interval) ==
-                      std::tie(axis.from, axis.until, axis.interval))
-        return &*chart_;
     if (!taken_) sieve_->select(profile.samples, &taken_.emplace());
-    std::vector<double> weights(axis.count());
-    // Neighbours mostly share a column, which saves dividing.
-    size_t column = 0;
-    u64 start = axis.start(0);
-    const auto add = [&](const Sample& part) {
-        if (part.time - start >= axis.interval) start = axis.start(column = axis.position(part.time));
-        weights[column] += std::abs(part.weight);
-    };
-    const Window inside{axis.from, axis.until};
-    for (size_t i = 0; i < moments_.samples().size(); ++i) {
-        if (!(*taken_)[moments_.sum_of(i)]) continue;
-        const Sample& sample = moments_.samples()[i];
-        const Event& event = profile.events[sample.event];
-        if (!event.has_duration()) {
-            if (sample.time >= axis.from && sample.time < axis.until) add(sample);
-        } else if (const auto part = inside.clip(sample, event)) {
-            axis.split(*part, event, add);
-        }
+    // Many steps take the same samples as before, and only show them otherwise.
+    if (!chart_ || chart_->axis != axis || (std::exchange(has_new_sieve_, false) && charted_ != *taken_)) {
+        chart_ = {axis, moments_.weights_over(profile, *taken_, {axis.from, axis.until}, axis.interval)};
+        charted_ = *taken_;
     }
-    return &chart_.emplace(Chart{axis, std::move(weights)});
+    return &*chart_;
 }
 
 void ProfileSource::save(const std::string& path) {

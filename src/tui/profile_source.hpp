@@ -28,7 +28,11 @@ private:
     std::vector<std::string> words_;
     std::unique_ptr<analysis::Sieve> sieve_;
     std::optional<std::vector<bool>> taken_;
+    bool has_new_sieve_ = false;
+
     std::optional<Chart> chart_;
+    /// The sums that it is of.
+    std::vector<bool> charted_;
 
     std::optional<Window> window_;
     std::vector<Sample> sums_in_window_;

@@ -67,7 +67,7 @@ public:
     /// The one whose code is annotated.
     [[nodiscard]] virtual const analysis::Selection& selection() const = 0;
     /// In the tree, the rows are the forest's own.
-    virtual Sheet sheet(View view, bool by_total) = 0;
+    virtual Sheet sheet(const Place& place) = 0;
     virtual analysis::CallForest& forest() = 0;
 
     [[nodiscard]] virtual size_t functions() const = 0;

@@ -113,26 +113,32 @@ def bench_memory(options):
               " ".join(f"{size:.0f}" for size in sizes), max(sizes[5:]) <= 1.1 * max(sizes[:5]))
 
 
+def count_one_run(names, program):
+    """The command waits until perf has attached to it, so that both count the very same run."""
+    events = ["-e", ",".join(names)]
+    script = 'echo $$; read go; for i in 1 2 3 4 5; do "$@"; done >/dev/null'
+    command = [KPROF, "stat", *events, "--format", "json", "-o", "ours", "sh", "-c", script, "-", *map(str, program)]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as ours:
+        with subprocess.Popen(["perf", "stat", *events, "-x", ",", "-o", "theirs", "-p", ours.stdout.readline().strip()]):
+            time.sleep(0.5)
+            ours.communicate("\n")
+    rows = [line.split(",") for line in pathlib.Path("theirs").read_text().splitlines() if "," in line]
+    own = json.loads(pathlib.Path("ours").read_text())["counters"]
+    return [(mine["mean"], float(row[0]) * (1e6 if row[1] == "msec" else 1)) for mine, row in zip(own, rows)]
+
+
 def bench_stat(options):
-    names = ["task-clock", "page-faults", "context-switches"]
-    game = ["taskset", "-c", min(os.sched_getaffinity(0)), build("ping_pong.c", "ping_pong"), 100_000]
-    ours = [KPROF, "stat", "-e", ",".join(names), "--format", "json", "-o", "ours", "--"]
-    peer = ["perf", "stat", "-e", ",".join(names), "-x", ",", "-o", "theirs", "--"]
+    names = ["task-clock", "page-faults", "context-switches", "cpu-migrations"]
+    game = [build("ping_pong.c", "ping_pong"), 20_000]
     for title, program in {"sqlite3": SQLITE, "python3": PYTHON, "ping-pong": game}.items():
-        counts = []
-        for _ in range(3 * options.rounds):
-            run(*ours, *program)
-            run(*peer, *program)
-            rows = [line.split(",") for line in pathlib.Path("theirs").read_text().splitlines() if "," in line]
-            own = json.loads(pathlib.Path("ours").read_text())["counters"]
-            counts.append([(mine["mean"], float(row[0]) * (1e6 if row[1] else 1)) for mine, row in zip(own, rows)])
+        counts = [count_one_run(names, program) for _ in range(options.rounds)]
         for name, pairs in zip(names, zip(*counts)):
             mine, theirs = zip(*pairs)
-            # Without ping-pong there are a handful of switches, which other processes cause.
-            if name != "context-switches" or program is game:
-                ratio = statistics.median(mine) / statistics.median(theirs)
-                check(f"stat of {title}: {name}", f"{spread(mine)} | {spread(theirs)} | {ratio:.3f} | 0.98 to 1.02",
-                      abs(ratio - 1) <= 0.02)
+            # perf misses the start of the shell, which is up to a hundred faults and a few switches.
+            if min(theirs) >= (5000 if name == "page-faults" else 200):
+                worst = max((a / b for a, b in pairs), key=lambda ratio: abs(ratio - 1))
+                check(f"stat of {title}: {name}", f"{spread(mine)} | {spread(theirs)} | {worst:.3f} | 0.98 to 1.02",
+                      abs(worst - 1) <= 0.02)
 
 
 def main():
