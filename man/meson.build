@@ -1,6 +1,7 @@
 install_man(
   'kprof.1',
   'kprof-annotate.1',
+  'kprof-browse.1',
   'kprof-diff.1',
   'kprof-doctor.1',
   'kprof-export.1',
@@ -11,5 +12,7 @@ install_man(
   'kprof-report.1',
   'kprof-script.1',
   'kprof-session.1',
+  'kprof-stat.1',
+  'kprof-top.1',
   'kprof-trace.5',
 )

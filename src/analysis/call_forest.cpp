@@ -38,7 +38,7 @@ void CallForest::link() {
 }
 
 template <typename Visit>
-CallForest::Weights CallForest::follow(const Branch& branch, const Visit& visit) {
+CallForest::Weights CallForest::follow(Branch& branch, const Visit& visit) {
     Weights left{};
     for (const Stop& stop : branch.stops_) {
         const Stacks& stacks = sides_[stop.side];
@@ -46,6 +46,7 @@ CallForest::Weights CallForest::follow(const Branch& branch, const Visit& visit)
             StackId caller = stop.stack;
             while (caller != empty_stack && stacks.function_at(caller) == branch.function)
                 caller = stacks.profile().stacks[caller].caller;
+            branch.is_recursive |= caller != stacks.profile().stacks[stop.stack].caller;
             if (caller != empty_stack) visit(Stop{caller, stop.side, stop.weight});
             continue;
         }
@@ -59,6 +60,7 @@ CallForest::Weights CallForest::follow(const Branch& branch, const Visit& visit)
             for (waiting_.pop_back(); callee != empty_stack; callee = stacks.nodes[callee].next_sibling) {
                 if (stacks.function_at(callee) == branch.function) {
                     waiting_.push_back(callee);
+                    branch.is_recursive = true;
                 } else {
                     visit(Stop{callee, stop.side, stacks.nodes[callee].total});
                     rest -= stacks.nodes[callee].total;

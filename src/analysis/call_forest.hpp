@@ -34,6 +34,8 @@ public:
         /// Only towards callees.
         Weights self{};
         bool leads_on = false;
+        /// Direct calls of its function by itself were folded into it.
+        bool is_recursive = false;
         /// It is a part of the self cost of the function that it started from, and not of its total.
         bool is_of_self = false;
 
@@ -88,7 +90,7 @@ private:
     void link();
     /// Gives `visit` each stop that lies one call further, and returns the weight that goes no further.
     template <typename Visit>
-    Weights follow(const Branch& branch, const Visit& visit);
+    Weights follow(Branch& branch, const Visit& visit);
     void settle(Branch& branch);
 
     std::vector<Stacks> sides_;

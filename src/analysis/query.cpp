@@ -1,5 +1,7 @@
 #include "analysis/query.hpp"
 
+#include <fmt/format.h>
+
 #include <cmath>
 
 #include "analysis/time_axis.hpp"
@@ -17,6 +19,19 @@ Detail Query::detail_to_read() const {
                       has_commands(filter.exclude) || has_commands(filter.hide) ||
                       std::any_of(filter.focus.begin(), filter.focus.end(), has_commands);
     return detail;
+}
+
+std::vector<std::string> spell_sample_options(const Filter& filter) {
+    std::vector<std::string> words;
+    for (const auto& [option, patterns] :
+         {std::pair("-c", &filter.comms), {"-d", &filter.images}, {"-S", &filter.symbols}}) {
+        for (const Pattern& pattern : *patterns) words.insert(words.end(), {option, pattern.glob});
+    }
+    for (const auto& [option, numbers] :
+         {std::pair("--pid", &filter.pids), {"--tid", &filter.tids}, {"--cpu", &filter.cpus}}) {
+        if (!numbers->empty()) words.insert(words.end(), {option, fmt::format("{}", fmt::join(*numbers, ","))});
+    }
+    return words;
 }
 
 Window parse_window(std::string_view text) {

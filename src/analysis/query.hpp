@@ -78,6 +78,9 @@ struct Query {
     [[nodiscard]] Detail detail_to_read() const;
 };
 
+/// Its parts that go by the thread, the CPU or the innermost frame, as they would be typed.
+std::vector<std::string> spell_sample_options(const Filter& filter);
+
 /// From "FROM,TO" in seconds, of which either may be left out, and back.
 Window parse_window(std::string_view text);
 std::string spell(const Window& window);

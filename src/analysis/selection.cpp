@@ -82,6 +82,7 @@ public:
         Selection selection{.names = names_left(),
                             .event_id = event,
                             .stack_options = describe_stack_options(filter_, frames_),
+                            .sample_options = join(spell_sample_options(filter_), " "),
                             .hides_frames = hidden_ != nullptr,
                             .waits = profile_.events[event].has_waits() ? query_.waits : Waits::as_recorded,
                             .axis = axis_,
@@ -321,10 +322,15 @@ void Selection::keep_positive() {
 
 Diagnostics Selection::omissions() const {
     Diagnostics said;
-    if (is_partial() && !samples.empty())
-        said.add(fmt::format("this trace is a selection: {:.1f}% of the {} that was recorded", percent_of_event(total),
-                             event().name));
-    if (!stack_options.empty()) said.add("this trace was exported with " + stack_options);
+    if (is_partial() && !samples.empty()) {
+        const double percent = percent_of_event(total);
+        said.add(fmt::format("this trace is a selection: {:.{}f}% of the {} that was recorded", percent,
+                             percent < 0.1 ? 3 : 1, event().name));
+    }
+    std::vector<std::string> options{stack_options, sample_options,
+                                     window != Window() ? "--time " + spell(window) : ""};
+    std::erase(options, "");
+    if (!options.empty()) said.add("this trace was exported with " + join(options, " "));
     return said;
 }
 

@@ -48,6 +48,8 @@ struct Selection {
     double beneath_symbols = 0;
     /// The options that judge or change whole stacks, as they would be typed; empty if there are none.
     std::string stack_options;
+    /// The other options that leave samples out, but for the window.
+    std::string sample_options;
     bool hides_frames = false;
     /// --frames wasn't given, and would move much of the cost.
     bool is_much_beneath_python = false;

@@ -220,7 +220,7 @@ std::string format_count(double count) {
 
 std::string format_duration(double nanoseconds) {
     const double size = std::abs(nanoseconds);
-    if (size >= 1e9) return fmt::format("{:.2f} s", nanoseconds / 1e9);
+    if (size >= 999.95e6) return fmt::format("{:.2f} s", nanoseconds / 1e9);
     if (size >= 1e6 || size == 0) return fmt::format("{:.1f} ms", nanoseconds / 1e6);
     return fmt::format("{:.1f} us", nanoseconds / 1e3);
 }

@@ -108,7 +108,9 @@ private:
             file.publish(OutputFile::Previous::keep_as_old);
             has_started = true;
         };
-        settings.tick = [&] { show_progress(recording.samples_so_far(), monotonic_time() - start); };
+        settings.tick = [&](record::Meter& /*meter*/) {
+            show_progress(recording.samples_so_far(), monotonic_time() - start);
+        };
         settings.failed = [&] {
             console_.say(fmt::format("{}{}\nThe recording has ended, and the command goes on.", recording.failure(),
                                      what_is_left));

@@ -18,7 +18,7 @@ void add_view_choice(Verb& verb, tui::Place& start) {
 }
 
 void prepare_to_browse(const std::string& instead) {
-    if (const std::string obstacle = tui::Terminal::prepare(); !obstacle.empty())
+    if (const std::string obstacle = tui::Terminal::prepare(stdout); !obstacle.empty())
         fail("cannot browse: {}; {}", obstacle, instead);
     // Each step frees large tables and makes others, whose fresh pages would take a third of its time.
     mallopt(M_MMAP_MAX, 0);
@@ -27,6 +27,7 @@ void prepare_to_browse(const std::string& instead) {
 }
 
 void run_browser(Console& console, tui::Source& source, tui::Browser::Settings settings) {
+    settings.output = stdout;
     settings.colour = console.style().colour;
     std::vector<std::string> farewell;
     {

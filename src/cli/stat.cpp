@@ -44,6 +44,8 @@ private:
             fail("there is nothing to count; give a command, as in `kprof stat -- ./app`, or -a or -p");
         if (command.empty() && options_.repeat > 1) fail("--repeat needs a command");
         require_one_target(scope);
+        if (!scope.pids.empty() && !scope.tids.empty())
+            fail("-p takes in new threads and children, and -t none; give one of them");
         if (scope.attaches() && !scope.cpus.empty()) fail("-p and -t count on every CPU; leave out -C");
 
         std::vector<count::Counter> counters = count::plan_counters(options_, detailed_);

@@ -64,7 +64,11 @@ private:
         const bool is_by_default = command.empty() && options_.scope.is_command();
         options_.scope.whole_system |= is_by_default;
         if (path_ == "-") fail("standard output is for the live view; give -o a file");
-        prints_ = prints_ || !tables_.options.for_people() || !tui::Terminal::prepare().empty();
+        prints_ = prints_ || !tables_.options.for_people() || isatty(STDOUT_FILENO) == 0;
+        if (const std::string obstacle = prints_ ? "" : tui::Terminal::prepare(stdout); !obstacle.empty()) {
+            console_.say("printing tables, since " + obstacle);
+            prints_ = true;
+        }
         feed_.emplace();
         if (prints_) settle_tables();
         if (!prints_ && !command.empty()) output_.emplace();
@@ -75,6 +79,9 @@ private:
             console_.say(fmt::format("the first {} of the command's output are left out",
                                      format_size(static_cast<double>(output_->bytes_dropped()))));
         if (output_) console_.print(output_->text(), Console::Paging::never);
+        console_.warn(caveats_);
+        if (result.timed_out && !command.empty())
+            console_.say(fmt::format("ended {}, which was still running", command.front()));
         if (!path_.empty()) console_.say(fmt::format("the whole recording is in {}", path_));
         return static_cast<int>(result.status);
     }
@@ -105,6 +112,14 @@ private:
         }
     }
 
+    [[nodiscard]] bool has_viewer_ended() const {
+        return viewer_.wait_for(std::chrono::seconds(0)) == std::future_status::ready;
+    }
+
+    void take_output() {
+        if (output_ && output_->drain()) feed_->set_output(output_->text());
+    }
+
     /// The viewer may go on afterwards.
     record::RunResult record_and_show(bool is_by_default) {
         const record::OwnProcess state;
@@ -113,9 +128,7 @@ private:
         if (!path_.empty()) file.emplace(path_, [&state] { return state.was_interrupted(); });
         record::LiveRecording live(setup, window_.value_or(10 * delay_) / microsecond,
                                    file ? [&file](Bytes chunk) { file->write(chunk); } : trace::Writer::Output());
-        const auto take_snapshot = [&] {
-            live.take_snapshot([this](record::Snapshot snapshot) { feed_->deliver(std::move(snapshot)); });
-        };
+        const auto deliver = [this](record::Snapshot snapshot) { feed_->deliver(std::move(snapshot)); };
 
         const u64 start = monotonic_time();
         // An empty screen should not last, unless its updates are counted.
@@ -123,32 +136,41 @@ private:
         record::RunSettings settings{
             .deadline = options_.duration != 0 ? start + options_.duration : 0,
             .streams = output_ ? output_->streams() : record::Workload::Streams{.output = STDERR_FILENO}};
+        u64 last_tick = 0;
         settings.started = [&] {
+            last_tick = monotonic_time();
+            if (output_) feed_->set_output("");
             if (file) file->publish(OutputFile::Previous::keep_as_old);
-            viewer_ =
-                std::async(std::launch::async,
-                           [this, empty = record::describe_recording(setup.options, setup.plan)] { show(empty); });
+            viewer_ = std::async(std::launch::async,
+                                 [this, trace = path_, empty = record::describe_recording(setup.options, setup.plan)] {
+                                     show(empty, trace);
+                                 });
         };
-        settings.tick = [&] {
-            if (output_) output_->drain();
-            if (!prints_ && state.was_interrupted()) feed_->dismiss();
-            const bool zeroes = feed_->take_zero_request();
-            if (zeroes) live.zero();
+        std::optional<u64> interrupted;
+        settings.tick = [&](record::Meter& meter) {
             const u64 now = monotonic_time();
-            if (now >= due || zeroes) take_snapshot();
+            if (now - std::exchange(last_tick, now) > second) live.note_stop();
+            take_output();
+            if (!prints_ && !interrupted && state.was_interrupted()) {
+                interrupted = now;
+                feed_->dismiss();
+            }
+            const bool zeroes = feed_->take_zero_request();
+            if (zeroes) live.zero(meter.usage_so_far());
+            if (now >= due || zeroes) live.take_snapshot(meter.usage_so_far(), deliver);
             if (now >= due) due += ((now - due) / delay_ + 1) * delay_;
         };
+        // A command gets a moment to act on a signal by itself.
         settings.has_had_enough = [&] {
             return live->has_failed() ||
-                   (!state.was_interrupted() && viewer_.wait_for(std::chrono::seconds(0)) == std::future_status::ready);
+                   (interrupted ? monotonic_time() > *interrupted + 2 * second : has_viewer_ended());
         };
         try {
             const record::RunResult result = record::record_run(*live, state, settings);
             live->wait();
-            if (output_) output_->drain();
-            if (!result.timed_out || viewer_.wait_for(std::chrono::seconds(0)) != std::future_status::ready)
-                take_snapshot();
-            live->finish();
+            take_output();
+            if (!has_viewer_ended()) live.take_snapshot(std::nullopt, deliver);
+            caveats_ = live->finish().caveats;
             if (file) path_ = file->final_path();
             const bool stays = !prints_ && result.signal == 0 && !result.timed_out;
             feed_->end(options_.command.empty() ? "the target has ended"
@@ -162,7 +184,7 @@ private:
         }
     }
 
-    void show(const Profile& empty) {
+    void show(const Profile& empty, const std::string& trace) {
         // Drawing must not take the recorder's place ahead of what is recorded.
         setpriority(PRIO_PROCESS, static_cast<id_t>(gettid()), usual_priority_);
         formats::LoadOptions files;
@@ -179,7 +201,7 @@ private:
         const std::string title = options_.scope.is_command() ? std::string(base_name(options_.command.front()))
                                                               : record::describe_scope(options_.scope);
         run_browser(console_, source,
-                    {.title = title, .start = start_, .live = {{*feed_, source, tables_.iterations}}});
+                    {.title = title, .start = start_, .live = {{*feed_, source, tables_.iterations, trace}}});
     }
 
     record::Options options_;
@@ -195,6 +217,8 @@ private:
     std::optional<record::OutputTail> output_;
     std::optional<tui::Feed> feed_;
     std::future<void> viewer_;
+    /// Of the whole recording.
+    Diagnostics caveats_;
 };
 
 }  // namespace

@@ -38,7 +38,7 @@ void TopTables::print(Console& console, tui::Feed& feed, inputs::LoadedProfile& 
             Diagnostics warnings = loaded.warnings();
             if (news.skipped != 0)
                 warnings.add(count_of(static_cast<double>(news.skipped), "table") +
-                             " left out, because the output was read too slowly");
+                             " left out, because printing fell behind");
             const auto selections = analysis::select_each(loaded.names(), query);
             const auto view_of = [&](const analysis::Selection& selection) {
                 warnings.add(selection.warnings);

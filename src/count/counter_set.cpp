@@ -108,15 +108,18 @@ void CounterSet::start() {
     }
 }
 
-std::vector<CounterSet::Reading> CounterSet::stop() {
+void CounterSet::stop() {
     for (const Opened& event : opened_) {
         if (event.leads) ioctl(event.descriptor.get(), PERF_EVENT_IOC_DISABLE, 0);
     }
+}
+
+std::vector<CounterSet::Reading> CounterSet::read() const {
     // On a hybrid processor a thread has an event for each kind of core, all enabled wherever it runs.
     std::map<std::pair<size_t, size_t>, events::EventSet::Totals> by_site;
     for (const Opened& event : opened_) {
         events::EventSet::Totals own;
-        if (read(event.descriptor.get(), &own, sizeof own) <= 0)
+        if (::read(event.descriptor.get(), &own, sizeof own) <= 0)
             fail("cannot read the count of {}: {}", counters_[event.counter].spec.name, describe_errno());
         events::EventSet::Totals& sum = by_site[{event.counter, event.site}];
         sum = {sum.count + own.count, std::max(sum.enabled, own.enabled), sum.running + own.running};

@@ -22,10 +22,13 @@ public:
     /// A counter that the kernel refuses gets its obstacle, and one that has an obstacle is passed over.
     CounterSet(std::span<Counter> counters, const events::Target& target);
 
+    [[nodiscard]] bool is_empty() const { return opened_.empty(); }
+
     /// Events that wait for an exec are left to it.
     void start();
+    void stop();
     /// One for each counter.
-    std::vector<Reading> stop();
+    [[nodiscard]] std::vector<Reading> read() const;
 
 private:
     /// A thread or a CPU; the other is -1.

@@ -38,6 +38,7 @@ struct Counts {
     std::string target;
     Series elapsed;
     Series cpu;
+    Series user;
     Series system;
     /// In bytes: the peak resident size of the largest process.
     Series memory;

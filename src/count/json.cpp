@@ -38,15 +38,11 @@ Json counter_json(const Counter& counter, const Counts& counts) {
 }  // namespace
 
 std::string counts_json(const Counts& counts) {
-    Json result{{"schema", render::schema_version},
-                {"target", counts.target},
-                {"runs", counts.elapsed.size()},
-                {"status", counts.status},
-                {"elapsed", spread_json(counts.elapsed)},
-                {"cpu", spread_json(counts.cpu)},
-                {"system", spread_json(counts.system)},
-                {"memory", spread_json(counts.memory)},
-                {"counters", Json::array()}};
+    Json result{{"schema", render::schema_version},       {"target", counts.target},
+                {"runs", counts.elapsed.size()},          {"status", counts.status},
+                {"elapsed", spread_json(counts.elapsed)}, {"cpu", spread_json(counts.cpu)},
+                {"user", spread_json(counts.user)},       {"system", spread_json(counts.system)},
+                {"memory", spread_json(counts.memory)},   {"counters", Json::array()}};
     if (!counts.memory.empty()) result["memory"]["is_bound"] = counts.memory_is_bound;
     for (const Counter& counter : counts.counters) result["counters"].push_back(counter_json(counter, counts));
     render::add_warnings(result, counts.warnings);

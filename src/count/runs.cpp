@@ -47,15 +47,18 @@ public:
         if (const Counter& clock = counts_.counters.back();
             clock.obstacle != Obstacle::none && !options_.scope.is_command())
             fail("cannot count: {}", clock.reason.sentence());
+        if (counters.is_empty() && !options_.scope.is_command())
+            fail("there is nothing to count: the target has exited");
         warn_of_earlier_children();
 
         const record::MachineTimes machine = record::read_machine_times(options_.roots.proc);
-        counters.start();
         started_ = monotonic_time();
+        counters.start();
         if (workload_) workload_->release();
         wait(target);
+        counters.stop();
         const u64 elapsed = monotonic_time() - started_;
-        const std::vector<CounterSet::Reading> readings = counters.stop();
+        const std::vector<CounterSet::Reading> readings = counters.read();
 
         const bool is_whole = counts_.status == 0 && !state_.was_interrupted() && !timed_out_;
         if (!is_whole && !counts_.elapsed.empty()) {
@@ -144,8 +147,10 @@ private:
 
     void add_command(const CounterSet::Reading& clock, u64 inherited_memory) {
         const record::Usage usage = descendants_.usage();
-        const auto cpu = static_cast<double>(usage.time);
+        // Beside what an earlier run has left behind, the accounts lack this one's orphans.
+        const double cpu = std::max(static_cast<double>(usage.time), descendants_.adopts_orphans() ? 0 : clock.count);
         counts_.cpu.push_back(cpu);
+        counts_.user.push_back(cpu - static_cast<double>(usage.system_time));
         counts_.system.push_back(static_cast<double>(usage.system_time));
         counts_.memory.push_back(static_cast<double>(descendants_.peak_memory()));
         counts_.memory_is_bound |= descendants_.peak_memory() <= inherited_memory;
@@ -213,7 +218,8 @@ void settle(Counter& counter, Counts& counts) {
 Counts count_runs(const record::Options& options, std::vector<Counter> counters, const record::OwnProcess& state) {
     Counts counts{
         .target = options.scope.is_command() ? join(options.command, " ") : record::describe_scope(options.scope),
-        .counters = std::move(counters)};
+        .counters = std::move(counters),
+        .warnings = record::warn_of_absent_targets(options)};
     counts.counters.push_back(clock_for(options));
     while (counts.elapsed.size() < options.repeat && CountedRun(options, state, counts).perform()) {
     }

@@ -79,9 +79,7 @@ private:
         add({exact_duration(elapsed), Ink::bold}, counts_.elapsed, "elapsed", "");
         add({exact_duration(cpu), Ink::bold}, counts_.cpu, "CPU time", fmt::format("{:.2f} CPUs busy", cpu / elapsed));
         if (!counts_.system.empty()) {
-            Series user = counts_.cpu;
-            for (size_t run = 0; run < user.size(); ++run) user[run] -= counts_.system[run];
-            add(exact_duration(diff::mean(user)), user, "  user", "");
+            add(exact_duration(diff::mean(counts_.user)), counts_.user, "  user", "");
             add(exact_duration(diff::mean(counts_.system)), counts_.system, "  system", "");
         }
         if (!counts_.memory.empty())

@@ -34,7 +34,7 @@ Descendants::Descendants(std::string proc) : proc_(std::move(proc)) {
     }
     for (const i32 child : own_children(proc_)) strangers_.insert(child);
     // Their orphans would come too, and nothing would tell whose they were.
-    if (strangers_.empty()) prctl(PR_SET_CHILD_SUBREAPER, 1);
+    adopts_orphans_ = strangers_.empty() && prctl(PR_SET_CHILD_SUBREAPER, 1) == 0;
 }
 
 Descendants::~Descendants() { prctl(PR_SET_CHILD_SUBREAPER, 0); }

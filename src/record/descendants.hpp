@@ -18,6 +18,9 @@ public:
     Descendants& operator=(const Descendants&) = delete;
     ~Descendants();
 
+    /// It can't while this process has other children.
+    [[nodiscard]] bool adopts_orphans() const { return adopts_orphans_; }
+
     /// Waits for all that have exited. Returns the wait status of `pid` if it is among them.
     std::optional<int> reap(i32 pid = 0);
     /// With the time so far of those that are still there.
@@ -40,6 +43,7 @@ private:
     std::set<i32> strangers_;
     Usage reaped_{.switches = 0};
     u64 peak_memory_ = 0;
+    bool adopts_orphans_ = false;
 };
 
 }  // namespace kprof::record

@@ -7,15 +7,30 @@
 #include "record/facts.hpp"
 
 namespace kprof::record {
+namespace {
+
+std::optional<EventId> timer_of(const Profile& profile) {
+    for (EventId id = 0; id < profile.events.size(); ++id) {
+        const Event& event = profile.events[id];
+        if (event.follows_cpu_time() && (event.is_time() || event.frequency != 0)) return id;
+    }
+    return std::nullopt;
+}
+
+}  // namespace
 
 LiveRecording::LiveRecording(const Setup& setup, u64 length, trace::Writer::Output output)
     : length_(length),
       profile_(describe_recording(setup.options, setup.plan)),
+      timer_(timer_of(profile_)),
       writer_(output ? std::make_unique<trace::Writer>(profile_, std::move(output)) : nullptr),
       recording_(setup, profile_, *this) {}
 
 void LiveRecording::add(const Sample& sample) {
     samples_.push_back(sample);
+    if (const Event& event = profile_.events[sample.event]; sample.event == timer_)
+        sampled_ +=
+            event.is_time() ? sample.weight : static_cast<double>(second) / static_cast<double>(event.frequency);
     if (writer_) writer_->add(sample);
 }
 
@@ -31,17 +46,17 @@ void LiveRecording::close() {
     if (writer_) writer_->close();
 }
 
-void LiveRecording::take_snapshot(std::function<void(Snapshot)> deliver) {
-    recording_.inspect([this, deliver = std::move(deliver)](const Recording::Moment& moment) {
-        Snapshot snapshot = snapshot_at(moment);
+void LiveRecording::take_snapshot(const std::optional<Usage>& usage, std::function<void(Snapshot)> deliver) {
+    recording_.inspect([this, usage, deliver = std::move(deliver)](const Recording::Moment& moment) {
+        Snapshot snapshot = snapshot_at(moment, usage);
         forget_if_grown(snapshot.profile);
         deliver(std::move(snapshot));
     });
 }
 
-void LiveRecording::zero() {
-    recording_.inspect([this](const Recording::Moment& moment) {
-        losses_.emplace_back(moment.time, profile_.losses);
+void LiveRecording::zero(const std::optional<Usage>& usage) {
+    recording_.inspect([this, usage](const Recording::Moment& moment) {
+        marks_.push_back({moment.time, profile_.losses, sampled_, usage, stops_});
         drop_before(moment.time);
     });
 }
@@ -49,16 +64,16 @@ void LiveRecording::zero() {
 void LiveRecording::drop_before(u64 time) {
     from_ = std::max(from_, time);
     std::erase_if(samples_, [this](const Sample& sample) { return sample.time < from_; });
-    while (losses_.size() > 1 && losses_[1].first <= from_) losses_.pop_front();
+    while (marks_.size() > 1 && marks_[1].time <= from_) marks_.pop_front();
 }
 
-Snapshot LiveRecording::snapshot_at(const Recording::Moment& moment) {
+Snapshot LiveRecording::snapshot_at(const Recording::Moment& moment, const std::optional<Usage>& usage) {
     const Run& whole = profile_.runs.front();
     // Only a run that has ended has a duration.
     const u64 end = whole.duration != 0 ? (whole.unix_start - whole.epoch + whole.duration) / microsecond : moment.time;
     const u64 until = std::max({end, from_, samples_.empty() ? 0 : samples_.back().time + 1});
     drop_before(until - std::min(until, length_));
-    losses_.emplace_back(until, profile_.losses);
+    marks_.push_back({until, profile_.losses, sampled_, usage, stops_});
 
     Snapshot snapshot{{.images = profile_.images}, {from_, until}};
     Profile& copy = snapshot.profile;
@@ -77,10 +92,33 @@ Snapshot LiveRecording::snapshot_at(const Recording::Moment& moment) {
         copy.events[sample.event].add(sample);
     }
     for (const auto counter : Losses::counters)
-        copy.losses.*counter -= std::min(copy.losses.*counter, losses_.front().second.*counter);
+        copy.losses.*counter -= std::min(copy.losses.*counter, marks_.front().losses.*counter);
+    if (marks_.back().stops != marks_.front().stops)
+        copy.warnings.add(
+            "kprof was stopped for a while, and lost the samples of that time; no buffer would hold them all");
     copy.warnings.add(moment.advice);
-    copy.warnings.add(missed_time(profile_));
+    // The account of a run that has ended knows the causes too.
+    whole.account ? copy.warnings.add(missed_time(profile_)) : warn_of_missed_time(copy.warnings);
     return snapshot;
+}
+
+void LiveRecording::warn_of_missed_time(Diagnostics& warnings) const {
+    const Mark& first = marks_.front();
+    const Mark& last = marks_.back();
+    const Scope& scope = recording_.setup().options.scope;
+    if (!timer_ || !first.usage || !last.usage || (scope.attaches() && !scope.cpus.empty())) return;
+    const Usage usage = last.usage->since(*first.usage);
+    const Event& event = profile_.events[*timer_];
+    const u64 in_kernel = std::min(usage.system_time, usage.time);
+    const auto accounted =
+        static_cast<double>((event.kernel ? in_kernel : 0) + (event.user ? usage.time - in_kernel : 0));
+    const double missed = accounted - (last.sampled - first.sampled);
+    if (missed < 0.15 * accounted || missed < static_cast<double>(usage.error + 20 * millisecond)) return;
+    warnings.add(fmt::format("sampling missed about {:.0f}% of the CPU time that the kernel accounted",
+                             100 * missed / accounted),
+                 scope.attaches() ? "children that were there already are sampled only if -p names them, and very "
+                                    "short processes only with -a"
+                                  : "very short processes and setuid programs are sampled only with -a");
 }
 
 void LiveRecording::forget_if_grown(const Profile& snapshot) {

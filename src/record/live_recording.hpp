@@ -25,27 +25,45 @@ public:
     Recording& operator*() { return recording_; }
     Recording* operator->() { return &recording_; }
 
-    /// `deliver` is called soon, from another thread.
-    void take_snapshot(std::function<void(Snapshot)> deliver);
+    /// `deliver` is called soon, from another thread. `usage` is what the kernel has accounted to the target so far.
+    void take_snapshot(const std::optional<Usage>& usage, std::function<void(Snapshot)> deliver);
     /// Later snapshots have nothing from before now.
-    void zero();
+    void zero(const std::optional<Usage>& usage);
+    /// Nothing was drained for a long time, as after Ctrl-Z.
+    void note_stop() { ++stops_; }
 
 private:
+    /// Totals up to a time.
+    struct Mark {
+        u64 time = 0;
+        Losses losses;
+        /// In nanoseconds: the CPU time that the samples stand for.
+        double sampled = 0;
+        std::optional<Usage> usage = Usage();
+        /// How often kprof was stopped.
+        u64 stops = 0;
+    };
+
     void add(const Sample& sample) override;
     void renamed(FrameId frame) override;
     void flush() override;
     void close() override;
 
     void drop_before(u64 time);
-    Snapshot snapshot_at(const Recording::Moment& moment);
+    Snapshot snapshot_at(const Recording::Moment& moment, const std::optional<Usage>& usage);
+    void warn_of_missed_time(Diagnostics& warnings) const;
     void forget_if_grown(const Profile& snapshot);
 
     u64 length_;
     u64 from_ = 0;
     std::deque<Sample> samples_;
-    /// The losses up to each of some times, of which the first is not after `from_`.
-    std::deque<std::pair<u64, Losses>> losses_{{}};
+    /// The first is not after `from_`.
+    std::deque<Mark> marks_{Mark()};
+    double sampled_ = 0;
+    std::atomic<u64> stops_ = 0;
     Profile profile_;
+    /// The event whose samples stand for CPU time, if any does.
+    std::optional<EventId> timer_;
     std::unique_ptr<trace::Writer> writer_;
     Recording recording_;
 };

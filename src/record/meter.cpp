@@ -63,12 +63,17 @@ std::optional<Usage> Meter::read_target() {
     return usage;
 }
 
+std::optional<Usage> Meter::usage_so_far() {
+    const std::optional<Usage> usage = read_target();
+    return usage && first_usage_ ? std::optional(usage->since(*first_usage_)) : std::nullopt;
+}
+
 Evidence Meter::stop(const Hotplug& hotplug) {
     const Scope& scope = options_.scope;
     Evidence evidence{.is_of_whole_cpus = scope.is_per_cpu() && scope.cgroup.empty()};
     if (started_ == 0) return evidence;
     evidence.duration = monotonic_time() - started_;
-    if (const auto usage = read_target(); usage && first_usage_) evidence.usage = usage->since(*first_usage_);
+    evidence.usage = usage_so_far();
 
     const MachineTimes machine = read_machine_times(options_.roots.proc);
     evidence.switches_of_machine = machine.switches - first_machine_.switches;

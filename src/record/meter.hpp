@@ -20,6 +20,8 @@ public:
     void start();
     /// An attached process can't be asked once it is gone, so this is for every few dozen milliseconds.
     void look();
+    /// Since the start; nothing for whole CPUs.
+    std::optional<Usage> usage_so_far();
     Evidence stop(const Hotplug& hotplug);
 
 private:

@@ -28,10 +28,11 @@ Workload::Streams OutputTail::streams() const {
             in_place_of(STDERR_FILENO, writer_)};
 }
 
-void OutputTail::drain() {
+bool OutputTail::drain() {
     std::array<char, kept_output> piece;
     // No more than the pipe holds, since a command that never pauses would keep the rings waiting.
-    for (size_t taken = 0; taken < pipe_size;) {
+    size_t taken = 0;
+    while (taken < pipe_size) {
         const ssize_t size = read(reader_.get(), piece.data(), piece.size());
         if (size <= 0) break;
         text_.append(piece.data(), static_cast<size_t>(size));
@@ -40,6 +41,7 @@ void OutputTail::drain() {
     const size_t excess = text_.size() - std::min(text_.size(), kept_output);
     dropped_ += excess;
     text_.erase(0, excess);
+    return taken != 0;
 }
 
 }  // namespace kprof::record

@@ -13,8 +13,8 @@ public:
 
     /// Streams that lead elsewhere are left alone.
     [[nodiscard]] Workload::Streams streams() const;
-    /// Takes what has been written, so that the command isn't held up.
-    void drain();
+    /// Takes what has been written, so that the command isn't held up. Returns whether there was anything.
+    bool drain();
 
     [[nodiscard]] const std::string& text() const { return text_; }
     [[nodiscard]] u64 bytes_dropped() const { return dropped_; }

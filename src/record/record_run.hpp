@@ -3,6 +3,7 @@
 #include <functional>
 
 #include "base/reporter.hpp"
+#include "record/meter.hpp"
 #include "record/recording.hpp"
 #include "record/workload.hpp"
 
@@ -15,7 +16,7 @@ struct RunSettings {
     /// Called once samples are being taken and the command has started.
     std::function<void()> started = [] {};
     /// Called every few dozen milliseconds.
-    std::function<void()> tick = [] {};
+    std::function<void(Meter&)> tick = [](Meter& /*meter*/) {};
     /// Once this is true, the run ends as it would at the deadline.
     std::function<bool()> has_had_enough = [] { return false; };
     /// Called when the recording has failed, and the command goes on without it.

@@ -11,6 +11,7 @@
 #include "record/named_programs.hpp"
 #include "record/process_scan.hpp"
 #include "record/supplied_kernel.hpp"
+#include "record/target.hpp"
 
 namespace kprof::record {
 namespace {
@@ -53,6 +54,7 @@ Setup Setup::prepare(Options options) {
             "elapsed time can't be shared out with -C or -G, which see only part of what a thread does; use --off-cpu");
     if (setup.plan.timer_for_wall && !options.scope.tids.empty())
         fail("elapsed time can't be shared out with -t, which leaves out the other threads; use -p, or --off-cpu");
+    setup.plan.warnings.add(warn_of_absent_targets(options));
     setup.kernel_names = supply_kernel_names(options, setup.plan);
     return setup;
 }

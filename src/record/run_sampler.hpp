@@ -24,6 +24,7 @@ public:
     void finish();
 
     [[nodiscard]] Run& run() { return run_; }
+    [[nodiscard]] Meter& meter() { return meter_; }
     [[nodiscard]] Evidence& evidence() { return evidence_; }
     [[nodiscard]] events::EventSet& events() { return events_; }
 

@@ -35,6 +35,17 @@ std::vector<i32> attached_processes(const Options& options) {
     return {pids.begin(), pids.end()};
 }
 
+Diagnostics warn_of_absent_targets(const Options& options) {
+    Diagnostics warnings;
+    for (const auto* ids : {&options.scope.pids, &options.scope.tids}) {
+        for (const i32 id : *ids) {
+            if (process_of(options.roots.proc, id) == 0)
+                warnings.add(fmt::format("there is no process or thread {}, so the figures are of the others", id));
+        }
+    }
+    return warnings;
+}
+
 events::Target target_for(const Options& options, i32 child, const Descriptor& cgroup) {
     const Scope& scope = options.scope;
     events::Target target{.cpus = events::present_cpus(options.roots),

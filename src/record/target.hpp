@@ -9,6 +9,8 @@ namespace kprof::record {
 /// Empty if the options name none.
 Descriptor open_cgroup(const Options& options);
 std::vector<i32> attached_processes(const Options& options);
+/// Of the processes and threads that were named and aren't there.
+Diagnostics warn_of_absent_targets(const Options& options);
 /// `child` is a command that waits for its exec, or 0.
 events::Target target_for(const Options& options, i32 child, const Descriptor& cgroup);
 

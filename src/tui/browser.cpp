@@ -9,7 +9,7 @@ Browser::Browser(Source& source, Settings settings)
     : source_(source),
       settings_(std::move(settings)),
       navigator_(source, settings_.start, settings_.waits),
-      terminal_(settings_.colour) {}
+      terminal_(settings_.output, settings_.colour) {}
 
 std::vector<std::string> Browser::run() {
     for (bool is_stale = true; !is_over_;) {
@@ -26,9 +26,18 @@ std::vector<std::string> Browser::run() {
         }
         is_stale = take_news() || is_stale;
         if (std::exchange(is_stale, false)) draw();
+        if (is_over_ && snapshots_ != 0) keep_screen();
         if (!is_over_ && !prepare_names()) terminal_.wait(settings_.live ? settings_.live->feed.descriptor() : -1);
     }
     return farewell_;
+}
+
+/// For where it has ended by itself, so that the user has not finished reading.
+void Browser::keep_screen() {
+    std::vector<std::string> texts = terminal_.contents();
+    texts.pop_back();
+    std::erase(texts, "");
+    farewell_.insert(farewell_.begin(), texts.begin(), texts.end());
 }
 
 /// A search or a pattern has to demangle every name, which would be felt in a large program.
@@ -53,18 +62,20 @@ bool Browser::take_news() {
     is_over_ = news.is_dismissed;
     if (news.snapshot) {
         saved_.reset();
-        live_span_ = news.snapshot->window.until - news.snapshot->window.from;
+        stretch_ = news.snapshot->window;
         navigator_.refresh([&] { live.source.replace(std::move(news.snapshot->profile)); });
         is_over_ |= ++snapshots_ == live.iterations;
     }
     is_over_ |= live.iterations != 0 && !news.ending.empty();
+    if (ending_ != news.ending && !live.feed.output().value_or("").empty())
+        message_ = {"O shows what the command wrote"};
     return std::exchange(ending_, news.ending) != news.ending || news.snapshot;
 }
 
 Phrase Browser::live_state() {
     if (!settings_.live) return {};
-    const std::string span = fmt::format("last {:.1f} s", analysis::in_seconds(live_span_));
-    if (is_frozen()) return {fmt::format("FROZEN, {}; Space goes on", span), Ink::red};
+    const std::string span = fmt::format("last {:.1f} s", analysis::in_seconds(stretch_.until - stretch_.from));
+    if (is_frozen()) return {"FROZEN; Space goes on", Ink::red};
     if (!ending_.empty()) return {ending_, Ink::red};
     return {snapshots_ == 0 ? "live, starting" : "live, " + span, Ink::green};
 }

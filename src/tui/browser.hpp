@@ -18,11 +18,14 @@ public:
         ProfileSource& source;
         /// After this many snapshots it quits; 0 for never.
         u64 iterations = 0;
+        /// Where the whole recording is kept, if anywhere.
+        std::string trace;
     };
     struct Settings {
         std::string title;
         Place start;
         std::optional<analysis::Waits> waits;
+        FILE* output = nullptr;
         bool colour = true;
         std::optional<Live> live;
     };
@@ -37,6 +40,7 @@ public:
 
 private:
     void draw();
+    void keep_screen();
     [[nodiscard]] Surround surround();
     [[nodiscard]] Phrase live_state();
     /// Returns whether there is more to do while no key waits.
@@ -58,6 +62,8 @@ private:
     void begin_range(std::optional<size_t> anchor);
     void begin_saving();
     void show_command();
+    void show_output();
+    [[nodiscard]] bool is_zoomed();
 
     Source& source_;
     Settings settings_;
@@ -76,7 +82,8 @@ private:
 
     bool is_held_ = false;
     u64 snapshots_ = 0;
-    u64 live_span_ = 0;
+    /// Where the present snapshot lies in the recording.
+    Window stretch_;
     std::string ending_;
     /// The file that has the present snapshot, and the query that it was saved with.
     std::optional<std::pair<std::string, std::vector<std::string>>> saved_;

@@ -8,7 +8,7 @@ namespace kprof::tui {
 
 void Browser::handle(const Key& key) {
     if (key.code == Key::redraw) return;
-    is_over_ = key.code == Key::hangup || (key.code == 'q' && !prompt_);
+    is_over_ = key.code == Key::hangup || (key.code == 'q' && (!prompt_ || !Surround::fits(terminal_)));
     if (is_over_ || !Surround::fits(terminal_) || (key.code == Key::release && !range_)) return;
     message_ = {};
     if (prompt_) return handle_prompt(key);
@@ -76,6 +76,13 @@ bool Browser::handle_pages(char32_t key) {
         paragraphs.push_back({join(surround().whereabouts, " › "), Ink::bold});
         paragraphs.insert(paragraphs.end(), navigator_.scene().heading.begin(), navigator_.scene().heading.end());
         page_ = make_text_pane(std::move(paragraphs));
+    } else if (key == 'O' && settings_.live) {
+        show_output();
+    } else if (key == 'i') {
+        const std::optional<Topic> topic = navigator_.pane().topic();
+        if (!topic) fail("choose a row first");
+        page_ = make_text_pane(
+            {{}, {topic->full_name.empty() ? topic->name : topic->full_name, Ink::bold}, {topic->image}});
     } else if (key == 'c') {
         show_command();
     } else if (key == '/') {
@@ -91,7 +98,7 @@ bool Browser::handle_pages(char32_t key) {
 }
 
 bool Browser::handle_live(char32_t key) {
-    if (!settings_.live || (key != ' ' && key != 'F' && key != 'z')) return false;
+    if (!settings_.live || (key != ' ' && key != 'z')) return false;
     if (key == 'z' && !ending_.empty()) fail("the recording has ended");
     if (key == 'z') settings_.live->feed.ask_for_zero();
     is_held_ = key != 'z' && !is_frozen();
@@ -146,6 +153,7 @@ void Browser::take_step(const Key& key) {
             message_ = {fmt::format("{} does nothing here", key.code == ' ' ? "Space" : to_utf8(key.code))};
         return;
     }
+    message_ = {remark_on_namesakes(key.code, navigator_.pane().topic(), navigator_.scene()), Ink::yellow};
     if (next.view == View::code) progress("reading the code and its debug information", -1);
     navigator_.go(std::move(next));
 }
@@ -176,6 +184,17 @@ void Browser::begin_range(std::optional<size_t> anchor) {
     range_.emplace(anchor);
 }
 
+bool Browser::is_zoomed() { return navigator_.place().view == View::flame && !navigator_.place().zoom.empty(); }
+
+void Browser::show_output() {
+    const std::optional<std::string> output = settings_.live->feed.output();
+    if (!output) fail("there is no command");
+    std::vector<Phrase> paragraphs{{"The end of the command's output. It gets no input from the terminal.", Ink::bold}};
+    for (const std::string_view line : split(*output, '\n')) paragraphs.push_back({std::string(line)});
+    page_ = make_text_pane(std::move(paragraphs));
+    page_->handle({Key::end}, surround().area_on(terminal_));
+}
+
 void Browser::begin_saving() {
     const auto accept = [this](const std::string& path) {
         progress("saving " + path, -1);
@@ -184,7 +203,7 @@ void Browser::begin_saving() {
         message_ = {"Saved " + path, Ink::green};
         farewell_.push_back("saved " + path);
     };
-    prompt_ = {.label = "Save what is shown as: ",
+    prompt_ = {.label = is_zoomed() ? "Save, with what the zoom leaves out, as: " : "Save what is shown as: ",
                .text = settings_.live ? "top.kprof" : "selection.kprof",
                .accept = accept,
                .holds_picture = true};
@@ -196,9 +215,15 @@ void Browser::show_command() {
     if (saved_ && saved_->second == spell_query(navigator_.place().query)) {
         input.traces = {saved_->first};
         query = {.waits = query.waits};
+    } else if (settings_.live && !settings_.live->trace.empty()) {
+        input.traces = {settings_.live->trace};
+        const Window range = query.window.value_or(Window());
+        query.window = {stretch_.from + range.from,
+                        stretch_.from + std::min(range.until, stretch_.until - stretch_.from)};
     }
     const std::string command = command_for(navigator_.place(), query, navigator_.scene(), input);
     std::vector<Phrase> paragraphs{{}, {command, Ink::bold}, {}, {"It is printed again when you quit, in one piece."}};
+    if (is_zoomed()) paragraphs.push_back({"It has the whole tree, since a zoom selects nothing; f does."});
     if (input.traces.empty())
         paragraphs.push_back({settings_.live ? "These samples are in no file: Space freezes them, and S saves them."
                                              : "These samples are in no file: --save keeps them."});

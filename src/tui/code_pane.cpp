@@ -6,6 +6,8 @@
 namespace kprof::tui {
 namespace {
 
+constexpr size_t longest_name = 48;
+
 class CodePane : public Pane {
 public:
     CodePane(Scene& scene, Place& place, Source& source, Diagnostics& warnings)
@@ -23,9 +25,11 @@ public:
             analysis::annotate(selection, request, {source.loaded().files(), source.lines(), sources}, warnings);
         warnings.add(source.loaded().files().finder().doubts());
         const analysis::Annotation& function = functions.front();
+        if (!request.instructions && (function.files.empty() || function.files.rbegin()->first.empty()) && !is_python)
+            fail("there are no source lines with samples");
         (request.instructions ? render::add_instructions : render::add_function_source)(
             listing_, {selection, request, functions, sources}, function, false);
-        name_ = function.brief;
+        name_ = clip(printable(function.symbol), longest_name);
         title_ = (scene.is_comparison() ? "New side: " : "") + render::describe_annotation(function, selection);
         whole_ = function.total.weight;
         if (function.total.samples == 0)

@@ -1,7 +1,5 @@
 #include "tui/command.hpp"
 
-#include <fmt/format.h>
-
 #include "views/view.hpp"
 
 namespace kprof::tui {
@@ -30,14 +28,7 @@ Words spell_query(const analysis::Query& query) {
     for (const auto& [option, patterns] : {std::pair("--exclude", &filter.exclude), {"--hide", &filter.hide}}) {
         for (const analysis::Pattern& pattern : *patterns) append(words, {option, pattern.spelling()});
     }
-    for (const auto& [option, patterns] :
-         {std::pair("-c", &filter.comms), {"-d", &filter.images}, {"-S", &filter.symbols}}) {
-        for (const analysis::Pattern& pattern : *patterns) append(words, {option, pattern.glob});
-    }
-    for (const auto& [option, numbers] :
-         {std::pair("--pid", &filter.pids), {"--tid", &filter.tids}, {"--cpu", &filter.cpus}}) {
-        if (!numbers->empty()) append(words, {option, fmt::format("{}", fmt::join(*numbers, ","))});
-    }
+    append(words, analysis::spell_sample_options(filter));
     if (query.window) append(words, {"--time", analysis::spell(*query.window)});
     if (const Frames frames = query.code.frames; frames != Frames::unspecified)
         append(words, {"--frames", frames == Frames::python ? "python" : frames == Frames::native ? "native" : "all"});

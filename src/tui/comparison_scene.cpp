@@ -50,6 +50,8 @@ public:
         for (size_t side = 0; side < 2; ++side)
             sheet.columns[side].width =
                 std::max(figure_width, render::format_weight(sides_[side].selection.size(), comparison_.unit).size());
+        sheet.columns[2].width =
+            std::max(figure_width, 1 + render::format_weight(sides_[1].selection.size(), comparison_.unit).size());
         if (place.view == View::tree) return sheet;
 
         const std::vector<diff::Cost::Row>& rows = comparison_.cost.rows;
@@ -58,7 +60,7 @@ public:
         sheet.rows = rows.size();
         sheet.key = [this, &rows](size_t row) { return key_of(rows[row].function); };
         sheet.topic = [this, &rows](size_t row) { return topic_of(rows[row].function); };
-        sheet.is_among = [&rows](size_t row, const std::vector<bool>& marked) { return marked[rows[row].function]; };
+        sheet.function = [&rows](size_t row) { return rows[row].function; };
         sheet.cells = [this, &rows](size_t position) -> std::vector<Phrase> {
             const render::DiffSummary::Row row = render::describe_row(comparison_, rows[position]);
             const Ink ink = render::ink_for(row.verdict);
@@ -83,7 +85,11 @@ public:
 
     [[nodiscard]] Topic topic_of(u32 function) const override {
         const diff::Matching::Function& entry = matching_.functions[function];
-        Topic topic{.name = entry.brief, .image = entry.image, .space = entry.space, .function = key_of(function)};
+        Topic topic{.name = entry.brief,
+                    .image = entry.image,
+                    .space = entry.space,
+                    .function = key_of(function),
+                    .full_name = entry.symbol};
         // An image's unnamed code is one row here, but many functions in the profiles.
         if (entry.symbol != unknown_name)
             topic.pattern = pattern_for(analysis::Pattern::Subject::function, entry.symbol);

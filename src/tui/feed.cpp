@@ -27,6 +27,16 @@ void Feed::dismiss() {
     eventfd_write(signal_.get(), 1);
 }
 
+void Feed::set_output(const std::string& text) {
+    const std::lock_guard lock(mutex_);
+    output_ = text;
+}
+
+std::optional<std::string> Feed::output() {
+    const std::lock_guard lock(mutex_);
+    return output_;
+}
+
 Feed::News Feed::take(bool is_frozen) {
     const std::lock_guard lock(mutex_);
     eventfd_t count = 0;

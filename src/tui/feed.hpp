@@ -27,6 +27,8 @@ public:
     void end(std::string reason);
     /// Tells the other side to stop at once.
     void dismiss();
+    /// The end of what the command has written.
+    void set_output(const std::string& text);
     bool take_zero_request() { return wants_zero_.exchange(false); }
 
     // For the other.
@@ -34,12 +36,14 @@ public:
     [[nodiscard]] int descriptor() const { return signal_.get(); }
     /// While frozen, a snapshot is left waiting.
     News take(bool is_frozen = false);
+    [[nodiscard]] std::optional<std::string> output();
     void ask_for_zero() { wants_zero_ = true; }
 
 private:
     Descriptor signal_;
     std::mutex mutex_;
     News news_;
+    std::optional<std::string> output_;
     std::atomic<bool> wants_zero_ = false;
 };
 

@@ -27,7 +27,7 @@ public:
             fmt::format("Total {}  Self {}  ", scene_.describe(branch.total), scene_.describe(branch.self));
         const size_t after = terminal.put(area.top + shown, 0, figures, {Ink::bold});
         if (const auto chosen = topic())
-            terminal.put(area.top + shown, after, fmt::format("{}  {}", chosen->name, chosen->image));
+            terminal.put(area.top + shown, after, fmt::format("{}  {}", chosen->full_name, chosen->image));
     }
 
     Effect handle(const Key& key, const Area& area) override {

@@ -16,7 +16,7 @@ std::vector<Phrase> help_page(bool is_live) {
                             {"/ n N", "search; next; previous"},
                             {"s", "sort by self or total"},
                             {"a", "annotate the function"},
-                            {"o", "go to its own row"},
+                            {"o i", "its own row; full name"},
                             {"", "Keeping"},
                             {"c", "the command for this"},
                             {"S", "save this as a trace"},
@@ -35,7 +35,8 @@ std::vector<Phrase> help_page(bool is_live) {
                              {"", "In the code"},
                              {"n N s", "next hot line; back; form"}};
     if (is_live)
-        right.insert(right.end(), {{"", "Live"}, {"Space", "freeze, and go on"}, {"z", "zero: forget all samples"}});
+        right.insert(right.end(),
+                     {{"", "Live"}, {"Space", "freeze, and go on"}, {"z O", "zero; the command's output"}});
     right.resize(left.size(), {"", ""});
 
     const auto describe = [](const Entry& entry, size_t key_width) {

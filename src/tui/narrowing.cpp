@@ -133,6 +133,21 @@ bool narrow(Place& place, char32_t key, const std::optional<Topic>& topic, const
     return true;
 }
 
+std::string remark_on_namesakes(char32_t key, const std::optional<Topic>& topic, const Scene& scene) {
+    if ((key != 'f' && key != 'x' && key != 'H') || !topic || !topic->pattern || topic->function == 0) return "";
+    const analysis::FunctionNames& names = scene.selection().names;
+    Diagnostics ignored;
+    const std::vector<bool> matching = analysis::match(names, {*topic->pattern}, ignored).functions;
+    std::set<FunctionId> functions;
+    std::set<std::string> images;
+    for (FunctionId id = 0; id < matching.size(); ++id) {
+        if (matching[id] && functions.insert(names.identity(id)).second) images.insert(names.image(id).name);
+    }
+    return functions.size() < 2
+               ? ""
+               : fmt::format("That name takes in {} functions, in {}", functions.size(), fmt::join(images, ", "));
+}
+
 std::vector<std::string> describe_query(const analysis::Query& query, const analysis::Selection& selection) {
     const analysis::Filter& filter = query.filter;
     std::vector<std::string> parts{selection.event().name};

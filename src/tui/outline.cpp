@@ -19,7 +19,7 @@ u64 key_below(u64 parent, u64 function, Towards towards) {
 
 Outline::Outline(Scene& scene, Place& place)
     : scene_(scene), place_(place), is_tree_(place.view == View::tree), sheet_(scene.sheet(place)) {
-    const bool by_function = sheet_.is_among && !place.search.empty();
+    const bool by_function = sheet_.function && !place.search.empty();
     const std::vector<bool> functions = by_function ? scene.search(place.search) : std::vector<bool>();
     const std::string lower = lower_case(place.search);
     for (size_t row = 0; row < sheet_.rows; ++row) {
@@ -27,7 +27,7 @@ Outline::Outline(Scene& scene, Place& place)
             return has_text(topic.name, lower) ||
                    (topic.tid >= 0 && (lower == std::to_string(topic.tid) || lower == std::to_string(topic.pid)));
         };
-        if (lower.empty() || (by_function ? sheet_.is_among(row, functions) : has_topic(sheet_.topic(row))))
+        if (lower.empty() || (by_function ? functions[sheet_.function(row)] : has_topic(sheet_.topic(row))))
             rows_.emplace_back(row, sheet_.key(row));
     }
     lay_out();
@@ -36,6 +36,11 @@ Outline::Outline(Scene& scene, Place& place)
 bool Outline::is_open(u64 key, bool by_default) const {
     const auto chosen = place_.opened.find(key);
     return chosen != place_.opened.end() ? chosen->second : by_default;
+}
+
+/// Code without a name may be any number of functions.
+bool Outline::is_recursive(const Branch& branch) const {
+    return branch.is_recursive && scene_.topic_of(branch.function).name != unknown_name;
 }
 
 void Outline::push_branches(const std::vector<Branch*>& branches, size_t parent, std::vector<Line>& waiting) {
@@ -61,7 +66,7 @@ void Outline::push_branches(const std::vector<Branch*>& branches, size_t parent,
         const bool goes_on = branches.size() == 1 && above.branch != nullptr;
         const bool is_heavy = is_tree_ && branch->size() >= open_share * scene_.forest().whole().size();
         waiting.push_back({key, 0, branch, parent, depth, 0, branch->leads_on,
-                           branch->leads_on && is_open(key, goes_on || is_heavy)});
+                           branch->leads_on && is_open(key, goes_on || is_heavy), is_recursive(*branch)});
     }
 }
 
@@ -82,6 +87,7 @@ void Outline::lay_out() {
         const bool can_open = static_cast<bool>(sheet_.neighbours);
         lines_.push_back({.key = key, .row = row, .can_open = can_open, .is_open = can_open && is_open(key, false)});
         if (!lines_.back().is_open) continue;
+        lines_.back().is_recursive = is_recursive(scene_.forest().total_of(sheet_.function(row), Towards::callees));
         for (const Towards towards : {Towards::callees, Towards::callers})
             push_branches(sheet_.neighbours(row, towards), lines_.size() - 1, waiting);
         add_waiting();

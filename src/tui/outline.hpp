@@ -22,6 +22,8 @@ public:
         u32 others = 0;
         bool can_open = false;
         bool is_open = false;
+        /// A row tells only while it is open.
+        bool is_recursive = false;
     };
 
     /// Except in the tree, only the rows that match the place's search are in it.
@@ -43,6 +45,7 @@ private:
     /// Last first.
     void push_branches(const std::vector<Branch*>& branches, size_t parent, std::vector<Line>& waiting);
     [[nodiscard]] bool is_open(u64 key, bool by_default) const;
+    [[nodiscard]] bool is_recursive(const Branch& branch) const;
 
     Scene& scene_;
     Place& place_;

@@ -6,6 +6,7 @@
 #include "analysis/table.hpp"
 #include "base/hash_map.hpp"
 #include "base/text.hpp"
+#include "base/unicode.hpp"
 #include "render/heading.hpp"
 
 namespace kprof::tui {
@@ -15,16 +16,19 @@ using analysis::Pattern;
 using analysis::SortKey;
 
 constexpr size_t percent_width = 7;
+constexpr size_t wait_width = 11;
+constexpr size_t command_width = 15;
 
 /// The heaviest of the names that the samples have, and the number of the others.
 template <typename Name>
-std::string heaviest_name(const std::vector<const Sample*>& samples, const Name& name_of_sample) {
+std::string heaviest_name(const std::vector<const Sample*>& samples, size_t width, const Name& name_of_sample) {
     std::map<std::string_view, double> weights;
     for (const Sample* sample : samples) weights[name_of_sample(*sample)] += sample->weight;
     if (weights.empty()) return "";
     const auto heaviest = std::max_element(weights.begin(), weights.end(),
                                            [](const auto& a, const auto& b) { return a.second < b.second; });
-    return std::string(heaviest->first) + (weights.size() > 1 ? fmt::format(" +{}", weights.size() - 1) : "");
+    const std::string others = weights.size() > 1 ? fmt::format(" +{}", weights.size() - 1) : "";
+    return clip(printable(heaviest->first), width - others.size()) + others;
 }
 
 /// A function's number is its identity.
@@ -42,8 +46,10 @@ public:
             heading.back().text += fmt::format("; shares are of this {} of the whole",
                                                render::format_percent(selection_.percent_of_event(selection_.total)));
         for (const std::string& line : parts.shares) heading.push_back({line});
-        if (!parts.missing.empty()) warnings.push_back(parts.missing);
-        Diagnostics all = selection_.warnings;
+        // Lost samples have a warning of their own, and where nothing was sampled no pattern is at fault.
+        const bool is_only_of_losses = parts.missing.ends_with(" lost") && !contains(parts.missing, ";");
+        if (!parts.missing.empty() && !is_only_of_losses) warnings.push_back(parts.missing);
+        Diagnostics all = selection_.event().samples > 0 ? selection_.warnings : Diagnostics();
         all.add(of_profile);
         if (selection_.has_only_calls()) {
             all.add("there are no stacks, so totals, callers and callees are estimated from the counts of calls");
@@ -75,8 +81,12 @@ public:
     }
 
     [[nodiscard]] Topic topic_of(u32 function) const override {
-        return {names_.brief(function), names_.image(function).name, names_.image(function).space,
-                pattern_for(Pattern::Subject::function, symbol_for(names_, function)), key_of(function)};
+        return {.name = names_.brief(function),
+                .image = names_.image(function).name,
+                .space = names_.image(function).space,
+                .pattern = pattern_for(Pattern::Subject::function, symbol_for(names_, function)),
+                .function = key_of(function),
+                .full_name = names_.full(function)};
     }
 
     [[nodiscard]] std::optional<FunctionId> find_function(u64 key) const override {
@@ -163,14 +173,16 @@ private:
                 {profile_.losses.calls != 0 ? "Calls at least" : "Calls", profile_.losses.calls != 0 ? 14U : 11U},
                 [](const analysis::Row& row) { return row.calls ? format_number(*row.calls) : ""; });
         if (selection_.waits != analysis::Waits::as_recorded)
-            add_column({"Waits for", 11, true}, [](const analysis::Row& row) {
-                return heaviest_name(row.samples, [](const Sample& sample) {
+            add_column({"Waits for", wait_width, true}, [](const analysis::Row& row) {
+                return heaviest_name(row.samples, wait_width, [](const Sample& sample) {
                     return sample.wait == WaitCause::none ? "running" : text_of(sample.wait).key;
                 });
             });
+        // On a narrow screen, whose it is matters more than the count.
+        if (has_several_commands()) sheet.columns[2].least_screen = 100;
         if (has_several_commands())
-            add_column({"Command", 18, true, 110}, [this](const analysis::Row& row) {
-                return heaviest_name(row.samples, [this](const Sample& sample) -> std::string_view {
+            add_column({"Command", command_width, true}, [this](const analysis::Row& row) {
+                return heaviest_name(row.samples, command_width, [this](const Sample& sample) -> std::string_view {
                     return profile_.threads[sample.thread].comm;
                 });
             });
@@ -178,7 +190,7 @@ private:
         sheet.has_images = true;
         sheet.key = [this, function](size_t row) { return key_of(function(row)); };
         sheet.topic = [this, function](size_t row) { return topic_of(function(row)); };
-        sheet.is_among = [function](size_t row, const std::vector<bool>& marked) { return marked[function(row)]; };
+        sheet.function = function;
         sheet.neighbours = [this, function, by_total](size_t row, Towards towards) {
             return neighbours(function(row), towards, by_total);
         };

@@ -84,7 +84,8 @@ void ProfileSource::save(const std::string& path) {
     analysis::Query query = sieve_->query();
     if (query.filter.images.empty() && query.filter.symbols.empty()) query.waits = analysis::Waits::as_recorded;
     analysis::Sieve sieve(loaded_->names(), query);
-    const std::array selections{sieve.select(inside)};
+    std::array selections{sieve.select(inside)};
+    selections.front().window = window_.value_or(Window());
     OutputFile file(path);
     OutputStream::run([&](OutputStream& out) { formats::write_trace(out, selections); },
                       [&file](Bytes piece) { file.write(piece); });

@@ -19,13 +19,13 @@ std::string symbol_for(const analysis::FunctionNames& names, FunctionId function
 }
 
 analysis::Pattern pattern_for(analysis::Pattern::Subject subject, std::string name) {
-    if (split_list(name) != std::vector{name})
-        std::replace_if(
-            name.begin(), name.end(), [](char c) { return c == ',' || c == ' '; }, '?');
-    for (const std::string_view prefix : {"image:", "comm:"}) {
-        if (name.starts_with(prefix) && name[prefix.size()] != ':') name[prefix.size() - 1] = '?';
-    }
-    return {subject, std::move(name)};
+    if (split_list(name) == std::vector{name} && !name.starts_with("image:") && !name.starts_with("comm:"))
+        return {subject, std::move(name)};
+    // It would be split, trimmed or taken for another kind, so it becomes a glob without the characters that do that.
+    std::string glob;
+    for (const char c : name)
+        glob += contains(", :", {&c, 1}) ? "?" : (contains("*?[\\", {&c, 1}) ? "\\" : "") + std::string(1, c);
+    return {subject, glob};
 }
 
 }  // namespace kprof::tui

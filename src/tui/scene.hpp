@@ -28,6 +28,8 @@ struct Topic {
     u64 function = 0;
     i32 pid = -1;
     i32 tid = -1;
+    /// Of a function, whose `name` may be shortened.
+    std::string full_name;
 };
 
 /// A table whose cells are made only for the rows that are seen.
@@ -47,9 +49,9 @@ struct Sheet {
     size_t rows = 0;
     std::function<u64(size_t row)> key;
     std::function<Topic(size_t row)> topic;
-    std::function<bool(size_t row, const std::vector<bool>& functions)> is_among;
     std::function<std::vector<Phrase>(size_t row)> cells;
-    /// For rows of functions. Heaviest first.
+    /// These three are for rows of functions. Neighbours come heaviest first.
+    std::function<u32(size_t row)> function;
     std::function<std::vector<Branch*>(size_t row, Towards)> neighbours;
     std::function<std::vector<Phrase>(const Branch&)> cells_of_branch;
 };

@@ -8,7 +8,7 @@ namespace {
 /// With as many decimals as there is room for.
 std::string label_for(u64 time) {
     const double seconds = analysis::in_seconds(time);
-    const double scale = std::pow(10, seconds < 10 ? 3 : seconds < 1000 ? 2 : 0);
+    const double scale = std::pow(10, seconds < 0.01 ? 5 : seconds < 10 ? 3 : seconds < 1000 ? 2 : 0);
     return format_number(std::round(seconds * scale) / scale) + " s";
 }
 
@@ -20,7 +20,7 @@ std::pair<size_t, size_t> Strip::columns_of(const std::optional<Window>& window)
 }
 
 Window Strip::window_of(size_t first, size_t last) const {
-    return {std::max(chart.axis.start(first), chart.axis.from), std::min(chart.axis.start(last + 1), chart.axis.until)};
+    return {std::max(chart.axis.start(first), chart.axis.from), chart.axis.start(last + 1)};
 }
 
 size_t Strip::column_at(size_t screen_column) const {

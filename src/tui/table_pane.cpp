@@ -39,8 +39,10 @@ public:
         const size_t wanted = has_cursor() ? outline_.lines()[cursor_.line].depth : 0;
         const size_t stride = std::max<size_t>(room / 4, 1);
         const size_t shift = wanted > 2 * stride ? (wanted / stride - 1) * stride : 0;
-        for (size_t position = cursor_.first_shown; position < std::min(count, cursor_.first_shown + shown); ++position)
-            draw_line(terminal, area.top + 1 + position - cursor_.first_shown, position, shift, room);
+        const std::vector<Topic> topics =
+            topics_from(cursor_.first_shown, std::min(shown, count - cursor_.first_shown));
+        for (size_t i = 0; i < topics.size(); ++i)
+            draw_line(terminal, area.top + 1 + i, cursor_.first_shown + i, topics[i], shift, room);
     }
 
     Effect handle(const Key& key, const Area& area) override {
@@ -94,6 +96,20 @@ private:
         return line.branch != nullptr ? scene_.topic_of(line.branch->function) : outline_.sheet().topic(line.row);
     }
 
+    /// Functions that would look alike get their full names.
+    [[nodiscard]] std::vector<Topic> topics_from(size_t first, size_t count) const {
+        std::vector<Topic> topics;
+        std::map<std::string, std::set<std::string>> meanings;
+        for (const Outline::Line& line : std::span(outline_.lines()).subspan(first, count)) {
+            const Topic& topic = topics.emplace_back(topic_of(line));
+            meanings[topic.name].insert(topic.full_name);
+        }
+        for (Topic& topic : topics) {
+            if (meanings[topic.name].size() > 1 && !topic.full_name.empty()) topic.name = topic.full_name;
+        }
+        return topics;
+    }
+
     void go_to(size_t line) {
         is_lost_ = false;
         if (outline_.lines().empty()) return;
@@ -138,10 +154,11 @@ private:
             if (terminal.columns() < column.least_screen) continue;
             const Phrase cell = i < cells.size() ? cells[i] : Phrase();
             const size_t width = display_width(printable(cell.text));
-            // A number is never cut, since it would then be another.
-            const size_t start = column.is_text ? at : at + column.width - std::min(width, at + column.width);
-            terminal.put(row, start, cell.text, {cell.ink, is_chosen}, column.is_text ? column.width : width);
-            at += column.width + gap;
+            // A number is never cut or overwritten, since it would then be another. One that is too wide moves the
+            // rest.
+            const size_t room = column.is_text ? column.width : std::max(column.width, width);
+            terminal.put(row, column.is_text ? at : at + room - width, cell.text, {cell.ink, is_chosen}, room);
+            at += room + gap;
         }
         if (!sheet.has_images) return at;
         const size_t width = std::clamp<size_t>((terminal.columns() - std::min(terminal.columns(), at)) / 4, 8, 28);
@@ -149,10 +166,10 @@ private:
         return at + width + 1;
     }
 
-    void draw_line(Terminal& terminal, size_t row, size_t position, size_t shift, size_t room) const {
+    void draw_line(Terminal& terminal, size_t row, size_t position, const Topic& topic, size_t shift,
+                   size_t room) const {
         const Outline::Line& line = outline_.lines()[position];
         const bool is_chosen = has_cursor() && position == cursor_.line;
-        const Topic topic = topic_of(line);
         const Ink ink = line.others != 0 ? Ink::dim : render::ink_for_space(topic.space);
         terminal.fill(row, 0, "", {Ink::plain, is_chosen}, terminal.columns());
         const Sheet& sheet = outline_.sheet();
@@ -179,7 +196,8 @@ private:
             at = terminal.put(row, at, arrow, {Ink::cyan, is_chosen});
         }
         const bool is_match = line.branch != nullptr && line.others == 0 && search_.matches(line.branch->function);
-        terminal.put(row, at, topic.name, {ink, is_chosen, is_match ? Fill::match : Fill::none});
+        at = terminal.put(row, at, topic.name, {ink, is_chosen, is_match ? Fill::match : Fill::none});
+        if (line.is_recursive) terminal.put(row, at, " [recursive]", {Ink::dim, is_chosen});
     }
 
     Scene& scene_;

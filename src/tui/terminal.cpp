@@ -15,6 +15,7 @@
 #define NCURSES_NOMACROS
 #define NCURSES_WIDECHAR 1
 #include <curses.h>
+#include <termcap.h>
 
 namespace kprof::tui {
 namespace {
@@ -98,21 +99,24 @@ std::optional<Key> translate(wint_t code, bool is_function_key) {
 
 }  // namespace
 
-std::string Terminal::prepare() {
-    if (isatty(STDOUT_FILENO) == 0) return "standard output is not a terminal";
+std::string Terminal::prepare(FILE* output) {
+    if (isatty(fileno(output)) == 0) return "standard output is not a terminal";
     if (!open_keyboard()) return "there is no terminal to read keys from";
     if (environment("TERM").empty() || environment("TERM") == "dumb") return "TERM names no terminal with a screen";
+    if (tgetent(nullptr, environment("TERM").c_str()) != 1)
+        return fmt::format("terminfo has no terminal '{}' (install ncurses-term, or set TERM=xterm-256color)",
+                           environment("TERM"));
     static_cast<void>(std::setlocale(LC_CTYPE, ""));
     return "";
 }
 
-Terminal::Terminal(bool colour)
-    : keyboard_(open_keyboard()),
-      guard_(STDOUT_FILENO),
-      screen_(keyboard_ ? newterm(nullptr, stdout, keyboard_.get()) : nullptr),
+Terminal::Terminal(FILE* output, bool colour)
+    : output_(fileno(output)),
+      keyboard_(open_keyboard()),
+      guard_(output_),
+      screen_(keyboard_ ? newterm(nullptr, output, keyboard_.get()) : nullptr),
       is_unicode_(std::string_view(nl_langinfo(CODESET)) == "UTF-8") {
-    if (screen_ == nullptr)
-        fail("terminfo has no terminal '{}'; install ncurses-term, or set TERM=xterm-256color", environment("TERM"));
+    if (screen_ == nullptr) fail("cannot draw on a terminal of the kind '{}'", environment("TERM"));
     const bool has_mouse =
         mousemask(BUTTON1_PRESSED | BUTTON1_RELEASED | BUTTON4_PRESSED | BUTTON5_PRESSED, nullptr) != 0;
     farewell_ = (has_mouse ? "\x1b[?1006;1000l" : "") + capability("sgr0") + capability("cnorm") + capability("rmkx") +
@@ -141,7 +145,7 @@ Terminal::Terminal(bool colour)
 }
 
 Terminal::~Terminal() {
-    endwin();
+    if (!is_paused_) endwin();
     TerminalGuard::arm("");
     delscreen(screen_);
 }
@@ -151,13 +155,26 @@ size_t Terminal::columns() const { return static_cast<size_t>(getmaxx(stdscr)); 
 
 void Terminal::take_size() {
     winsize size{};
-    if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_row != 0 && size.ws_col != 0)
+    if (ioctl(output_, TIOCGWINSZ, &size) == 0 && size.ws_row != 0 && size.ws_col != 0)
         resize_term(size.ws_row, size.ws_col);
     clearok(curscr, true);
 }
 
 void Terminal::blank() { werase(stdscr); }
-void Terminal::show() { wrefresh(stdscr); }
+void Terminal::show() {
+    if (!is_paused_) wrefresh(stdscr);
+}
+
+std::vector<std::string> Terminal::contents() const {
+    std::vector<std::string> texts(rows());
+    for (size_t row = 0; row < texts.size(); ++row) {
+        std::wstring wide(columns() * CCHARW_MAX + 1, 0);
+        mvwinnwstr(stdscr, static_cast<int>(row), 0, wide.data(), static_cast<int>(wide.size() - 1));
+        for (const wchar_t code : std::wstring_view(wide.c_str())) texts[row] += to_utf8(static_cast<char32_t>(code));
+        texts[row].erase(texts[row].find_last_not_of(' ') + 1);
+    }
+    return texts;
+}
 
 std::wstring Terminal::drawable(std::string_view text) const {
     std::wstring wide;
@@ -191,19 +208,24 @@ void Terminal::fill(size_t row, size_t column, std::string_view text, Look look,
 }
 
 void Terminal::pause() {
-    endwin();
+    if (!std::exchange(is_paused_, true)) endwin();
     TerminalGuard::arm("");
     TerminalGuard::pause();
-    TerminalGuard::arm(farewell_);
 }
+
+bool Terminal::is_in_background() const { return tcgetpgrp(output_) > 0 && tcgetpgrp(output_) != getpgrp(); }
 
 std::optional<Key> Terminal::next_key() {
     if (has_hung_up_) return Key{Key::hangup};
-    if (const TerminalGuard::Notice notice = guard_.take_notice(); notice != TerminalGuard::Notice::none) {
-        if (notice == TerminalGuard::Notice::pause) pause();
+    const TerminalGuard::Notice notice = guard_.take_notice();
+    if (notice == TerminalGuard::Notice::pause) pause();
+    if (is_paused_ && is_in_background()) return std::nullopt;
+    if (std::exchange(is_paused_, false) || notice != TerminalGuard::Notice::none) {
+        TerminalGuard::arm(farewell_);
         // A shell may have changed the modes while kprof was stopped.
         reset_prog_mode();
         take_size();
+        show();
         return Key{Key::redraw};
     }
     for (wint_t code = 0; clicks_.empty();) {
@@ -222,7 +244,9 @@ std::optional<Key> Terminal::next_key() {
 void Terminal::wait(int other) {
     std::array<pollfd, 3> entries{
         {{fileno(keyboard_.get()), POLLIN, 0}, {guard_.descriptor(), POLLIN, 0}, {other, POLLIN, 0}}};
-    poll(entries.data(), entries.size(), -1);
+    // What is typed meanwhile is the shell's, and no signal need tell of the return to the foreground.
+    if (is_paused_) entries.front().events = 0;
+    poll(entries.data(), entries.size(), is_paused_ ? 200 : -1);
     has_hung_up_ = (entries.front().revents & (POLLHUP | POLLERR | POLLNVAL)) != 0;
 }
 

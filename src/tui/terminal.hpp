@@ -28,9 +28,9 @@ struct Look {
 class Terminal {
 public:
     /// Why there can be none; "" if there can. It takes the locale from the environment, so no other thread may run.
-    static std::string prepare();
+    static std::string prepare(FILE* output);
 
-    explicit Terminal(bool colour);
+    Terminal(FILE* output, bool colour);
     Terminal(const Terminal&) = delete;
     Terminal& operator=(const Terminal&) = delete;
     ~Terminal();
@@ -45,6 +45,8 @@ public:
     /// The same, with spaces up to that width.
     void fill(size_t row, size_t column, std::string_view text, Look look, size_t width);
     void show();
+    /// What has been drawn, a line for each row.
+    [[nodiscard]] std::vector<std::string> contents() const;
 
     /// Never waits.
     std::optional<Key> next_key();
@@ -54,8 +56,11 @@ public:
 private:
     void take_size();
     void pause();
+    /// After a pause, kprof may be continued in the background, where it must leave the terminal alone.
+    [[nodiscard]] bool is_in_background() const;
     [[nodiscard]] std::wstring drawable(std::string_view text) const;
 
+    int output_;
     std::unique_ptr<FILE, int (*)(FILE*)> keyboard_;
     TerminalGuard guard_;
     ::screen* screen_ = nullptr;
@@ -64,6 +69,7 @@ private:
     bool has_colour_ = false;
     bool is_unicode_ = false;
     bool has_hung_up_ = false;
+    bool is_paused_ = false;
 };
 
 }  // namespace kprof::tui

@@ -76,7 +76,7 @@ void TerminalGuard::restore_now() {
     const size_t size = guarded.farewell_size.exchange(0);
     if (size == 0) return;
     tcsetattr(guarded.terminal, TCSANOW, &guarded.modes);
-    [[maybe_unused]] const ssize_t written = write(STDOUT_FILENO, guarded.farewell.data(), size);
+    [[maybe_unused]] const ssize_t written = write(guarded.terminal, guarded.farewell.data(), size);
 }
 
 TerminalGuard::Notice TerminalGuard::take_notice() {

@@ -70,7 +70,8 @@ def bench_browse(options):
     run(KPROF, "record", *faults, "--call-graph", "dwarf,2048", "-o", "trace", *program)
     run("perf", "record", *faults, "--no-bpf-event", "-g", "-o", "peer", *program)
     samples, distinct = [report(name)["samples"] for name in ["trace", "peer"]], len(stacks("trace"))
-    check("samples, and stacks", f"{samples[0]} in {distinct} | {samples[1]}", min(samples) >= 10**6 and distinct >= 10**5)
+    check("samples, and stacks", f"{samples[0]} in {distinct} | {samples[1]}",
+          min(samples) >= 10**6 and distinct >= 10**5)
     times = in_turn(options.rounds, lambda: seconds_to_show(b"step_", KPROF, "browse", "trace"),
                     lambda: seconds_to_show(b"step_", "perf", "report", "-i", "peer", "--tui", "--no-inline"))
     compare("the first screen, s", *times, 0.05)
@@ -91,7 +92,7 @@ def watch(command, seconds, looks=1):
 
 
 def bench_top(options):
-    query = "with recursive n(i) as (values(1) union all select i + 1 from n) select sum(length(printf('%f', i))) from n"
+    query = "with recursive n(i) as (values(1) union all select i + 1 from n) select max(printf('%f', i)) from n"
     programs = {"sqlite3": [SQLITE[0], ":memory:", query], "python3": [*PYTHON[:-1], 10**6]}
     for name, program in programs.items():
         with subprocess.Popen(list(map(str, program)), stdout=subprocess.DEVNULL) as busy:
@@ -107,7 +108,8 @@ def bench_top(options):
 def bench_memory(options):
     """New processes, and in them stacks that have never been seen."""
     program = build("many_stacks.c", "many_stacks")
-    for title, command in [("stacks", [program, 10**12, 1]), ("processes", ["sh", "-c", f"while :; do {program} 2000 1; done"])]:
+    commands = {"stacks": [program, 10**12, 1], "processes": ["sh", "-c", f"while :; do {program} 2000 1; done"]}
+    for title, command in commands.items():
         sizes = [size for _, size in watch([KPROF, "top", "-F", 9999, "--", *command], 10 * options.seconds, 10)]
         check(f"top with ever new {title}, MB at each tenth of {10 * options.seconds} s",
               " ".join(f"{size:.0f}" for size in sizes), max(sizes[5:]) <= 1.1 * max(sizes[:5]))
@@ -119,7 +121,8 @@ def count_one_run(names, program):
     script = 'echo $$; read go; for i in 1 2 3 4 5; do "$@"; done >/dev/null'
     command = [KPROF, "stat", *events, "--format", "json", "-o", "ours", "sh", "-c", script, "-", *map(str, program)]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as ours:
-        with subprocess.Popen(["perf", "stat", *events, "-x", ",", "-o", "theirs", "-p", ours.stdout.readline().strip()]):
+        shell = ours.stdout.readline().strip()
+        with subprocess.Popen(["perf", "stat", *events, "-x", ",", "-o", "theirs", "-p", shell]):
             time.sleep(0.5)
             ours.communicate("\n")
     rows = [line.split(",") for line in pathlib.Path("theirs").read_text().splitlines() if "," in line]

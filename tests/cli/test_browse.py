@@ -82,7 +82,8 @@ def sqlite(tmp_path_factory):
 
 
 def test_functions_by_self_and_total(shop):
-    assert functions(shop)[:3] == [("malloc", "54.00", "54.00"), ("compare", "25.00", "25.00"), ("parse", "10.00", "40.00")]
+    assert functions(shop)[:3] == [
+        ("malloc", "54.00", "54.00"), ("compare", "25.00", "25.00"), ("parse", "10.00", "40.00")]
     shop.press("s", "▾Total")
     assert functions(shop)[0] == ("main", "0.00", "100.00") and ("sort", "0.00", "40.00") in functions(shop)
     assert_as_reported(shop, "shop")
@@ -112,7 +113,8 @@ def test_light_callers_are_summed_and_open_too():
 def test_every_step_is_shown_and_undone(shop):
     screens = [(shop.text, shop.chosen)]
     for keys, then in [("f", "› focus malloc$"), (ENTER, "← parse"), ("jH", "hide parse$"), ("s", "▾Total"),
-                       ("/sort\r", "search sort$"), ("x", "exclude sort"), (TAB, r"Total +Self"), ("0", "^shop: samples$")]:
+                       ("/sort\r", "search sort$"), ("x", "exclude sort"), (TAB, r"Total +Self"),
+                       ("0", "^shop: samples$")]:
         if keys == "jH":
             shop.press("j")
             screens[-1], keys = (shop.text, shop.chosen), "H"
@@ -148,14 +150,15 @@ def test_the_tree_is_reports(sqlite):
     with browse(sqlite, "--view", "tree", columns=200, rows=100) as terminal:
         shown = re.findall(r"^ *([\d.]+)% +(?:([\d.]+)% +)?\S+ +[▸▾]? +(\S+)$", terminal.text, re.M)
         rows = iter(json.loads(kprof(*command_of(terminal), "--format", "json").stdout)["tree"])
-    expected = collections.Counter((f"{row['total_percent']:.2f}", f"{row['percent']:.2f}", row["symbol"]) for row in rows)
+    expected = collections.Counter(
+        (f"{row['total_percent']:.2f}", f"{row['percent']:.2f}", row["symbol"]) for row in rows)
     assert len(shown) > 10
     assert not collections.Counter((total, own or "0.00", name) for total, own, name in shown) - expected
 
 
 def boxes(terminal, name):
     """The widths of its boxes, on a terminal without colour."""
-    return [len(box) + 1 for line in terminal.lines for box in re.findall(r"▏([^▏░ ]*)", line) if box.rstrip("_") == name]
+    return [len(box) + 1 for box in re.findall(r"▏([^▏░\s]*)", terminal.text) if box.rstrip("_") == name]
 
 
 def test_the_flame_graph_is_to_scale_and_zooms():
@@ -221,10 +224,12 @@ def test_a_range_of_the_timeline(phases):
         terminal.press(BACK, "phase_a")
         strip = terminal.lines[4]
         first, last = (function(at for at, sign in enumerate(strip) if "▁" <= sign <= "█") for function in [min, max])
-        for keys, only in [(terminal.mouse(last - 15, 4, release_at=last), "phase_c"), (f"r{TAB}HHHHHH{ENTER}", "phase_a")]:
+        for keys, only in [(terminal.mouse(last - 15, 4, release_at=last), "phase_c"),
+                           (f"r{TAB}HHHHHH{ENTER}", "phase_a")]:
             terminal.press(keys, lambda: "Enter callers" in terminal.text and re.search(r"\[.*\]", terminal.lines[4]))
             assert set(re.findall(r"phase_\w", terminal.text)) == {only}
-            assert_as_reported(terminal, "kprof.data", "--time", "{},{}".format(*re.search(r"([\d.]+)–([\d.]+)", terminal.text).groups()))
+            chosen = re.search(r"[\d.]+–[\d.]+", terminal.text)[0]
+            assert_as_reported(terminal, "kprof.data", "--time", chosen.replace("–", ","))
             terminal.press(BACK, lambda: "[" not in terminal.lines[4])
         terminal.press("r2,1" + ENTER, "FROM must come before TO")
         # With a focus, the strip shows when that function ran.
@@ -270,12 +275,14 @@ def test_saving_keeps_what_is_shown(phases):
         terminal.press("S\x15part" + ENTER, "Saved part")
     saved, expected = report("part"), report("--time", "0.1,0.3", "--focus", "phase_a")
     assert saved["rows"] == expected["rows"] and "a selection" in saved["warnings"][0]
+    assert saved["warnings"][1].endswith("--focus phase_a --time 0.1,0.3")
     assert report("part", "--time", "0,0.1")["samples"] == 0
 
 
 def test_the_command_is_printed_afterwards_and_runs():
-    pathlib.Path("it's here").write_text("main;f(int, char*);[x] $HOME 3\nmain;operator,;g 1\nmain;image:a 1\n")
-    for name, samples in [("f", 3), ("[x]", 3), ("operator,", 1), ("image:a", 1)]:
+    pathlib.Path("it's here").write_text(
+        "main;f(int, char*);[x] $HOME 3\nmain;operator,;g 1\nmain;image:a 1\nmain;a, b[0] 2\n")
+    for name, samples in [("f", 3), ("[x]", 3), ("operator,", 1), ("image:a", 1), ("b[0", 2)]:
         with browse("it's here") as terminal:
             terminal.press(f"/{name}{ENTER}fc", "printed again")
             assert terminal.finish() == 0
@@ -332,3 +339,24 @@ def test_a_comparison(split):
     with Terminal(KPROF, "diff", "--tui", "--threshold", "7", "old.kprof", "new.kprof") as terminal:
         terminal.until("q quit")
         assert "--threshold=7" in command_of(terminal) and terminal.finish() == 1
+
+
+def test_wide_figures_never_overwrite_each_other():
+    for name, count in [("old", 3), ("new", 98765432100)]:
+        pathlib.Path(name).write_text(f"main;c {count}\n")
+    with browse("--diff", "old", "new") as terminal:
+        assert re.search(r" 3 +98,765,432,100 +\+98,765,432,097 ", terminal.chosen)
+
+
+def test_a_step_that_takes_in_namesakes_says_so():
+    pathlib.Path("two").write_bytes(makers.pprof({(("work", "a"),): [3], (("work", "b"),): [2], (("rest", "a"),): [1]}))
+    with browse("two") as terminal:
+        terminal.press("x", "takes in 2 functions, in a, b")
+
+
+def test_overloads_are_told_apart_and_recursion_is_marked():
+    pathlib.Path("names").write_text("main;work(int) 3\nmain;work(double) 2\nmain;fib(int);fib(int) 1\n")
+    with browse("names") as terminal:
+        assert [name for name, _, _ in functions(terminal)] == ["work(int)", "work(double)", "fib", "main"]
+        terminal.press("jj" + ENTER, r"▾ fib \[recursive\]")
+        terminal.press("i", r"^fib\(int\)$")

@@ -8,7 +8,7 @@ import subprocess
 
 import pytest
 
-from harness import KPROF, SQLITE, build, compile_text, kprof, needs_kernel, processes_with, run, wait_until
+from harness import KPROF, SQLITE, build, compile_text, kprof, needs_kernel, run, wait_until
 
 
 def stat(*arguments, **options):
@@ -65,7 +65,8 @@ def test_repeat_gives_the_spread_and_leaves_a_failed_run_out(faults):
     assert result["faults"]["mean"] == pytest.approx(51200, rel=0.02)
     assert result["faults"]["stddev"] == pytest.approx(statistics.stdev([25600, 51200, 76800]), rel=0.02)
     pathlib.Path("runs").unlink()
-    assert re.search(r"51,\d+ +±(49|50)\.\d% +faults", kprof("stat", "-e", "faults", "-r", 3, "sh", "-c", script).stderr)
+    text = kprof("stat", "-e", "faults", "-r", 3, "sh", "-c", script).stderr
+    assert re.search(r"51,\d+ +±(49|50)\.\d% +faults", text)
 
 
 def test_streams_statuses_and_the_output_file():
@@ -83,7 +84,8 @@ def test_streams_statuses_and_the_output_file():
 def test_what_cannot_be_counted_is_never_zero(two_counters):
     words = ["-e", "LLC-loads,cs:u,major-faults", "true"]
     result = stat(*words, env=two_counters)
-    assert [(each["mean"], each["state"]) for each in result["counters"]][:2] == [(None, "not supported"), (None, "not counted")]
+    assert [(each["mean"], each["state"]) for each in result["counters"]][:2] == [
+        (None, "not supported"), (None, "not counted")]
     assert result["major-faults"]["state"] == "counted"
     text = kprof("stat", *words, env=two_counters).stderr
     assert re.search(r"not supported +LLC-loads\n +not counted +cs:u", text) and "doesn't offer it" in text
@@ -95,7 +97,8 @@ def test_shared_counters_are_scaled_and_marked(two_counters, split):
         assert result[name]["mean"] == pytest.approx(result["task-clock"]["mean"], rel=0.02)
         assert result[name]["scaled"] and result[name]["running_percent"] == pytest.approx(50, abs=0.01)
     assert result["cycles"]["group"] == result["instructions"]["group"] != result["branches"]["group"]
-    assert re.search(r"~[\d,]+ +instructions +1.00 a cycle; scaled from (50.0|49.9)%", kprof("stat", split, 0.2, env=two_counters).stderr)
+    text = kprof("stat", split, 0.2, env=two_counters).stderr
+    assert re.search(r"~[\d,]+ +instructions +1.00 a cycle; scaled from (50.0|49.9)%", text)
     alone = stat("-e", "cycles,instructions", split, 0.1, env=two_counters)["instructions"]
     assert not alone["scaled"] and alone["running_percent"] == 100 and alone["per_cycle"] == pytest.approx(1, abs=0.01)
 
@@ -111,8 +114,10 @@ def test_groups_stay_groups(two_counters):
 
 @needs_kernel
 def test_modes_of_a_group_apply_to_each_member():
-    result = stat("-e", "{faults,minor-faults}:k,faults:u,faults", "dd", "if=/dev/zero", "of=/dev/null", "bs=1M", "count=1", "status=none")
-    assert result["minor-faults:k"]["mean"] >= 256 and result["faults:k"]["mean"] + result["faults:u"]["mean"] == result["faults"]["mean"]
+    reading = ["dd", "if=/dev/zero", "of=/dev/null", "bs=1M", "count=1", "status=none"]
+    result = stat("-e", "{faults,minor-faults}:k,faults:u,faults", *reading)
+    assert result["minor-faults:k"]["mean"] >= 256
+    assert result["faults:k"]["mean"] + result["faults:u"]["mean"] == result["faults"]["mean"]
 
 
 @pytest.mark.parametrize("flag", ["-p", "-t"])
@@ -131,8 +136,8 @@ def test_a_running_process_is_counted_until_it_ends(faults, flag):
 
 def test_an_interrupted_or_cut_off_run_still_has_its_figures(split):
     assert "cut the command off" in stat("--duration", 0.2, split, 100)["warnings"][0]
-    with subprocess.Popen([KPROF, "stat", split, "100.5"], stderr=subprocess.PIPE, text=True) as counter:
-        wait_until(lambda: any(pathlib.Path(f"/proc/{pid}/comm").read_text() == "split\n" for pid in processes_with("100.5")))
+    with subprocess.Popen([KPROF, "stat", split, "100"], stderr=subprocess.PIPE, text=True) as counter:
+        wait_until(lambda: run("pgrep", "-P", counter.pid, "-x", "split", status=None).stdout)
         counter.send_signal(signal.SIGTERM)
         assert "elapsed" in counter.stderr.read() and counter.wait() == 128 + signal.SIGTERM
 
@@ -141,3 +146,16 @@ def test_work_that_outlives_the_command_is_named(split):
     result = stat("sh", "-c", f"{split} 3 >/dev/null 2>&1 & echo $! >pid")
     os.kill(int(pathlib.Path("pid").read_text()), signal.SIGKILL)
     assert "outlived the command" in result["warnings"][0]
+
+
+def test_orphans_count_in_every_run_of_a_series(split):
+    result = stat("-e", "task-clock", "-r", 3, "sh", "-c", f"({split} 0.2 | cat &) | cat; (sleep 5 >/dev/null 2>&1 &)")
+    assert result["cpu"]["min"] > 0.19e9
+
+
+def test_a_target_that_is_not_there_is_no_zero():
+    with subprocess.Popen(["true"]) as zombie:
+        wait_until(lambda: ") Z" in pathlib.Path(f"/proc/{zombie.pid}/stat").read_text())
+        assert "has exited" in kprof("stat", "-p", zombie.pid, status=125).stderr
+    assert "no process or thread 4194305" in stat("-p", f"{os.getpid()},4194305", "--duration", 0.01)["warnings"][0]
+    assert "give one of them" in kprof("stat", "-p", os.getpid(), "-t", os.getpid(), status=125).stderr

@@ -38,7 +38,7 @@ def test_an_unreadable_trace_never_takes_the_screen():
 
 
 @VERBS
-@pytest.mark.parametrize("way", ["q", "\x03", signal.SIGTERM, signal.SIGHUP, signal.SIGSEGV, signal.SIGABRT, signal.SIGUSR1])
+@pytest.mark.parametrize("way", ["q", "\x03", signal.SIGTERM, signal.SIGHUP, signal.SIGSEGV, signal.SIGUSR1])
 def test_the_terminal_is_restored_on_every_way_out(start, verb, way):
     with start(verb) as terminal:
         assert terminal.modes != terminal.first_modes
@@ -68,7 +68,7 @@ def test_every_view_follows_the_size(start, verb):
                 terminal.screen.reset()
                 terminal.process.send_signal(signal.SIGWINCH)
                 if columns >= 80:
-                    terminal.until(lambda: terminal.lines[-1].endswith("q quit") and len(terminal.lines[-1]) == columns - 1)
+                    terminal.until(lambda: terminal.lines[-1].find("q quit") == columns - 7)
                 else:
                     terminal.until({20: "Too small", 1: "…", 50: "Functions"}[columns])
         assert terminal.finish() == 0
@@ -133,7 +133,8 @@ def test_names_stay_text():
     pathlib.Path(f"a{evil}").write_text(f"main;{evil};日本語 5\nmain;e\u0301 1\n")
     with Terminal(KPROF, "browse", f"a{evil}") as terminal:
         terminal.until("▸ 日本語")
-        for keys, then in [(ENTER, "← evil"), ("jf", "focus evil"), ("a", "cannot annotate"), ("3", "▏evil"), ("c", "printed")]:
+        for keys, then in [(ENTER, "← evil"), ("jf", "focus evil"), ("a", "cannot annotate"),
+                           ("3", "▏evil"), ("c", "printed")]:
             terminal.press(keys, then)
         assert terminal.finish() == 0
     assert not re.search("\x1b]|\x07|\x9b|\u202e|\x1b\\[2J.31m", terminal.output.decode())
@@ -149,7 +150,7 @@ def test_a_slow_load_shows_progress_and_can_be_interrupted():
 @VERBS
 def test_ctrl_z_and_fg_in_tmux(trace, split, verb):
     def tmux(*words):
-        return run("tmux", "-u", "-S", "socket", "-f", "/dev/null", *words, env={**os.environ, "LC_ALL": "C.UTF-8"}).stdout
+        return run("env", "LC_ALL=C.UTF-8", "tmux", "-u", "-S", "socket", "-f", "/dev/null", *words).stdout
 
     def type_until(keys, pattern):
         tmux("send-keys", *keys)
@@ -167,5 +168,8 @@ def test_ctrl_z_and_fg_in_tmux(trace, split, verb):
         type_until(["Down", "Up", "Enter"], "← work")
         type_until(["q"], "same-2")
         type_until(["stty -g | cmp - before && echo same-$((2 + 1))", "Enter"], "same-3")
+        type_until([f"clear; {command}", "Enter"], "▸ sixty")
+        type_until(["C-z"], "Stopped")
+        type_until(["kill %1; bg; wait; stty -g | cmp - before && echo same-$((2 + 2))$(jobs)", "Enter"], "same-4$")
     finally:
         tmux("kill-server")

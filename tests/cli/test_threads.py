@@ -1,10 +1,12 @@
 """Work for all of kprof's threads. CI also runs these with a build under TSan, which exits with 66 on a race."""
 import json
 import os
+import pathlib
 import shutil
 import subprocess
 
-from harness import PYTHON, build, kprof, passes_through, record, report, run, share, stacks
+from harness import KPROF, PYTHON, build, kprof, passes_through, record, report, run, share, stacks
+from terminal import ENTER, Terminal
 
 
 def test_recorder_over_several_runs_and_events():
@@ -53,3 +55,20 @@ def test_one_file_that_serves_two_paths_is_unwound_on_several_threads():
     for flag in ["--binary", "-p"]:
         counts = stacks("perf.data", flag, PYTHON[0])
         assert sum(counts.values()) > 2048 and share(counts, lambda stack: passes_through(stack, "_start")) > 80
+
+
+def test_top_draws_beside_the_recorder():
+    program = build("many_stacks.c", "many_stacks")
+    with Terminal(KPROF, "top", "--delay", 0.2, "-F", 4000, "--", program, 10**12, 1) as terminal:
+        terminal.until("step_")
+        for keys, then in [(ENTER, "←"), ("z3", "^Total"), (" ", "FROZEN"), ("S" + ENTER, "Saved"), (" ", "live")]:
+            terminal.press(keys, then)
+        assert terminal.finish() == 0
+
+
+def test_the_browser_opens_rows_beside_their_table():
+    pathlib.Path("wide").write_text("".join(f"main;a{i // 150};b{i % 150};leaf 1\n" for i in range(22500)))
+    with Terminal(KPROF, "browse", "wide") as terminal:
+        terminal.until("leaf")
+        terminal.press(ENTER + "jx", r"22,350 samples[\s\S]*144 more callers")
+        assert terminal.finish() == 0

@@ -1,11 +1,15 @@
 import json
+import os
 import pathlib
 import re
+import signal
 import subprocess
+import time
 
 import pytest
 
 from harness import KPROF, assert_split, build, compile_text, kprof, processes_with, report, run, stacks, sums
+from harness import wait_until
 from terminal import BACK, ENTER, Terminal
 from test_browse import assert_as_reported, branches, functions
 
@@ -17,7 +21,7 @@ def top(*arguments, **options):
 
 
 def reports(*arguments, **options):
-    return [json.loads(line) for line in kprof("top", *TIMER, "--format", "json", *arguments, **options).stdout.splitlines()]
+    return list(map(json.loads, kprof("top", *TIMER, "--format", "json", *arguments, **options).stdout.splitlines()))
 
 
 def shares(terminal):
@@ -30,7 +34,7 @@ def samples(terminal):
 
 @pytest.fixture(scope="module")
 def switching(tmp_path_factory):
-    """Spends a quarter of its time in `rising`, and once the file `switch` is there, three quarters or, with `only`, all."""
+    """`rising` has a quarter of its time; with the file `switch`, three quarters; and with `only`, all."""
     return compile_text(tmp_path_factory.mktemp("switching") / "switching", """
         #include <unistd.h>
         KEEP void falling(double seconds) { SPIN(seconds); }
@@ -90,7 +94,7 @@ def test_the_flame_graph_and_the_code_are_live(switching):
         terminal.until(r"▏rising_{55}")
         terminal.press(f"/rising{ENTER}a", r"void rising\(double")
         counts = set()
-        terminal.until(lambda: counts.add(re.search(r"rising in switching: (\d+)", terminal.text)[1]) or len(counts) > 1)
+        terminal.until(lambda: counts.add(re.search(r"in switching: (\d+)", terminal.text)[1]) or len(counts) > 1)
 
 
 def test_a_range_holds_the_picture_until_it_is_left(switching):
@@ -106,6 +110,7 @@ def test_the_screen_outlasts_the_command_whose_output_comes_afterwards(switching
         pathlib.Path("end").touch()
         terminal.until("ended with status 7")
         assert "falling" in terminal.text and b"said-2" not in terminal.output
+        terminal.press("O", "^said-2\ncomplained$")
         assert terminal.finish() == 7 and "said-2\r\ncomplained" in terminal.farewell
 
 
@@ -113,7 +118,7 @@ def test_a_running_process_is_left_running(switching):
     with subprocess.Popen([switching]) as process:
         try:
             with top("-p", process.pid, "--iterations", 5) as terminal:
-                assert terminal.finish("") == 0 and b"falling" in terminal.output
+                assert terminal.finish("") == 0 and "▸ falling" in terminal.farewell
             assert process.poll() is None
         finally:
             process.kill()
@@ -140,11 +145,11 @@ def test_each_line_of_json_is_a_report_of_its_stretch_of_the_trace(split):
 
 def test_forgetting_old_stacks_and_threads_keeps_the_rest_right():
     program = build("many_stacks.c", "many_stacks")
-    command = ["sh", "-c", f"for i in $(seq 1500); do {program} 3 1; done; {program} 20000 1"]
+    command = ["sh", "-c", f"for i in $(seq 1500); do {program} 3 1; done; {program} 20000 10"]
     flags = ["-e", "page-faults", "-c", 1, "-m", 8192, "--call-graph", "dwarf,4096"]
     kprof("record", *flags, "--", program, 20000, 1)
     calls = {call for stack in stacks() for call in zip(stack, stack[1:])}
-    lines = kprof("top", *flags, "--delay", 0.05, "--window", 0.05, "--view", "tree", "--format", "json", "--", *command)
+    lines = kprof("top", *flags, "--delay", 0.05, "--view", "tree", "--format", "json", "--window", 0.05, *command)
     checked = 0
     for line in map(json.loads, lines.stdout.splitlines()):
         assert {row["comm"] for row in line["rows"] if row["symbol"].startswith("step_")} <= {"many_stacks"}
@@ -167,3 +172,44 @@ def test_statuses_and_refusals(split):
     assert re.search("record --wall|permission", kprof("top", "-e", "off-cpu", "--", split, status=125).stderr)
     assert "at least" in kprof("top", "--delay", 0, "--", split, status=125).stderr
     assert "no process" in kprof("top", "-p", 2**22 + 1, status=125).stderr
+
+
+def test_time_that_has_no_samples_is_said_while_it_runs_and_after(split):
+    with subprocess.Popen(["sh", "-c", f"{split} 100.25; true"], start_new_session=True) as parent:
+        try:
+            wait_until(lambda: len(processes_with(f"{split} 100.25")) == 2)
+            with top("-p", parent.pid) as terminal:
+                terminal.until(r"! sampling missed about \d+% .*children")
+                assert terminal.finish() == 0 and "-p" in terminal.farewell and "split" in terminal.farewell
+        finally:
+            os.killpg(parent.pid, signal.SIGKILL)
+
+
+def test_ctrl_c_also_ends_a_command_that_ignores_it(split):
+    with top("--", "sh", "-c", f"trap '' INT; exec {split} 100") as terminal:
+        terminal.until("sixty")
+        assert terminal.finish("\x03") == 0
+
+
+def test_an_unknown_terminal_gets_tables(split):
+    with top("--", split, 0.1, env={"TERM": "no-such-terminal"}) as terminal:
+        assert terminal.finish("") == 0 and b"terminfo has no terminal" in terminal.output and "sixty" in terminal.text
+
+
+def test_the_command_of_a_kept_recording_names_its_stretch(switching):
+    with top("-o", "kept", "--window", 0.5, "--", switching) as terminal:
+        terminal.until(r"last 0.5 s[\s\S]*falling")
+        terminal.press(" c", "printed again")
+        shown = samples(terminal)
+        assert terminal.finish() == 0
+        words = re.search(r"kprof report (.*)\r$", terminal.farewell, re.M)[1].split()
+    assert report(*words)["samples"] == pytest.approx(shown, abs=3)
+
+
+def test_being_stopped_is_named_as_the_cause_of_losses(switching):
+    with top("--window", 100, "--", switching) as terminal:
+        terminal.until("falling")
+        terminal.process.send_signal(signal.SIGSTOP)
+        time.sleep(1.2)
+        terminal.process.send_signal(signal.SIGCONT)
+        terminal.until("! kprof was stopped")

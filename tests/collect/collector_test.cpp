@@ -18,6 +18,27 @@ TEST_CASE("a sample meets the mappings and the name that its process had at that
           Lines{"clock sh 1 7 sh+10", "clock sh 3 7 sh+20", "clock cc 5 7 cc+20", "clock sh 7 7 plugin.so+10"});
 }
 
+TEST_CASE("forgetting stacks and threads keeps those of the samples that stay, and later ones right") {
+    Profile profile;
+    Interner interner(profile);
+    std::vector<FrameId> frames;
+    for (const char* name : {"main", "old", "kept", "leaf"})
+        frames.push_back(interner.frame({.function = interner.function(unknown_image, name)}));
+    static_cast<void>(interner.stack(std::vector{frames[0], frames[1], frames[3]}));
+    static_cast<void>(interner.thread({.tid = 1}));
+    const std::vector kept{frames[0], frames[2], frames[3]};
+    std::deque<Sample> samples{{.thread = interner.thread({.tid = 2}), .stack = interner.stack(kept)}};
+
+    interner.keep_only(samples);
+    std::vector<FrameId> unfolded;
+    profile.unfold(samples.front().stack, unfolded);
+    CHECK(unfolded == kept);
+    CHECK(profile.stacks.size() == 4);
+    CHECK(profile.threads == std::vector<Thread>{{}, {.tid = 2}});
+    CHECK(interner.stack(kept) == samples.front().stack);
+    CHECK(interner.thread({.tid = 2}) == samples.front().thread);
+}
+
 TEST_CASE("kernel frames stand on user frames, and a walk that reaches no root is marked as cut") {
     Script script;
     script.exec(0, 7, "app");

@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from harness import passes_through, report, share, stacks, sums
@@ -70,3 +72,11 @@ def test_procfs_of_another_pid_namespace(isolation):
     step = isolation.step("foreign_proc")
     assert step.status == 125 and "--mount-proc" in step.err
     assert report(isolation / "foreign_proc_command.kprof", "-d", "contained")["rows"][0]["symbol"] == "contained_sixty"
+
+
+def test_top_and_stat_keep_to_a_cgroup(isolation):
+    last = json.loads(isolation.step("top_cgroup").out.splitlines()[-1])
+    assert sums(last).most_common(1)[0][0] == "contained_sixty" and "split" not in sums(last, "comm")
+    counts = json.loads(isolation.step("stat_cgroup").err)
+    # The program outside is busy throughout, and would double it.
+    assert 0.9e9 < counts["cpu"]["mean"] < 1.05 * counts["elapsed"]["mean"]

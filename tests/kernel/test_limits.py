@@ -1,3 +1,4 @@
+import json
 import re
 
 import pytest
@@ -69,3 +70,21 @@ def test_list_from_another_boot_is_refused(limits):
 def test_locked_memory_limit_is_named_with_a_remedy_that_works(limits):
     assert limits.step("no_memory").status == 125 and "locked-memory" in limits.step("no_memory").err
     assert limits.step("memory_lifted").status == 0
+
+
+def test_top_and_stat_give_a_user_the_remedy(limits):
+    for step in map(limits.step, ["top", "stat"]):
+        assert step.status == 125 and "sudo sysctl kernel.perf_event_paranoid=0" in step.err
+    assert "kprof top -p PID" in limits.step("top").err
+    assert limits.step("top-lifted").status == 0 and "cpu-clock" in limits.step("top-lifted").out
+
+
+@pytest.mark.parametrize("paranoid", [2, 3])
+def test_stat_shows_no_zero_for_what_a_user_may_not_count(limits, paranoid):
+    result = json.loads(limits.step(f"stat{paranoid}").err)
+    counters = {counter["event"]: counter for counter in result["counters"]}
+    assert result["elapsed"]["mean"] > 2e8 and result["cpu"]["mean"] > 0
+    assert counters["context-switches"]["state"] == "accounted" and counters["context-switches"]["mean"] >= 4
+    assert counters["cpu-migrations"]["mean"] is None and "paranoid" in counters["cpu-migrations"]["reason"]
+    faults = counters["page-faults"]
+    assert faults["mean"] > 100 and (faults["lacks_kernel"] if paranoid == 2 else faults["state"] == "accounted")

@@ -1,5 +1,6 @@
 import bisect
 import gzip
+import json
 import lzma
 import pathlib
 import re
@@ -9,6 +10,7 @@ import struct
 import pytest
 
 from harness import kprof, passes_through, report, run, share, stacks, sums
+from terminal import USUAL_SCREEN, Screen, Stream
 
 
 def test_stacks_run_from_the_program_through_the_kernel_into_the_module(system):
@@ -108,3 +110,27 @@ def test_trace_holds_no_absolute_kernel_address(system, name):
     content = run("zstd", "-dc", input=(system / f"{name}.kprof").read_bytes(), text=False).stdout
     text = re.search(r"(\w+) T _text", system.step("kallsyms").out)[1]
     assert text.encode() not in content and struct.pack("<Q", int(text, 16))[2:] not in content
+
+
+def test_top_shows_the_whole_system_on_a_screen(system):
+    assert system.step("top").status == 0
+    screen = Screen(120, 40)
+    Stream(screen).feed((system / "top.out").read_bytes().rpartition(USUAL_SCREEN)[0])
+    text = "\n".join(screen.display)
+    assert "the whole system: cpu-clock" in text and "kernel" in screen.display[3]
+    assert re.search(r"% .* split +split +▸ sixty", text) and re.search(r"% .* vmlinux +▸ \w+", text)
+
+
+def test_top_of_the_whole_system_is_what_its_trace_has(system):
+    lines = list(map(json.loads, system.step("top_json").out.splitlines()))
+    assert len(lines) == 3 and sums(lines[-1], "comm").keys() >= {"split", "kprof"} and sums(lines[-1])["sixty"] > 0
+    expected = report(system / "top.kprof", "--time", f"0,{lines[-1]['until']:.6f}")
+    shown, kept = (sums(each, "comm", "samples") for each in [lines[-1], expected])
+    assert all(shown[comm] == pytest.approx(kept[comm], abs=3) for comm in kept)
+
+
+def test_stat_counts_for_the_whole_system(system):
+    result = json.loads(system.step("stat").err)
+    faults, clock, syncs = (counter["mean"] for counter in result["counters"])
+    assert syncs == 3 and faults > 100 and clock == pytest.approx(result["elapsed"]["mean"], rel=0.1)
+    assert 0 < result["cpu"]["mean"] <= clock * 1.01 and result["memory"] is None

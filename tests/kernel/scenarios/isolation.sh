@@ -58,7 +58,10 @@ mkdir /sys/fs/cgroup/service
 step bare_cgroup kprof record -G service -o bare -- true
 echo +pids >/sys/fs/cgroup/cgroup.subtree_control
 ./split 100 &
-step cgroup kprof record -G service -o cgroup.kprof -- sh -c 'echo $$ >/sys/fs/cgroup/service/cgroup.procs; exec ./contained 1'
+join=(sh -c 'echo $$ >/sys/fs/cgroup/service/cgroup.procs; exec ./contained 1')
+step cgroup kprof record -G service -o cgroup.kprof -- "${join[@]}"
+step top_cgroup kprof top -G service --window 1000 --format json -- "${join[@]}"
+step stat_cgroup kprof stat -G service --format json -- "${join[@]}"
 kill $!
 
 # shellcheck disable=SC2016

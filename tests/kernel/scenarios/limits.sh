@@ -24,13 +24,17 @@ for paranoid in 3 2; do
     sysctl -q kernel.perf_event_paranoid=$paranoid kernel.kptr_restrict=0
     attempt "paranoid$paranoid"
     step "off_cpu$paranoid" as_user kprof record --off-cpu -- true
+    step "stat$paranoid" as_user kprof stat --format json -- sh -c 'sleep 0.1; sleep 0.1'
     follow_advice "paranoid$paranoid"
     attempt "paranoid$paranoid-lifted"
 done
 
 attempt system -a
+step top as_user kprof top --iterations 1
+step stat as_user kprof stat -a -- true
 follow_advice system
 attempt system-lifted -a
+step top-lifted as_user kprof top --iterations 1
 
 for restrict in 1 2; do
     sysctl -q kernel.perf_event_paranoid=1 kernel.kptr_restrict=$restrict

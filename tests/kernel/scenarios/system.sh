@@ -29,3 +29,10 @@ step bpf_before kprof record -o bpf_before.kprof -p $! --duration 1
 kill $!
 
 step doctor_same kprof doctor -k "$VMLINUX"
+
+./split 10000 &
+step top script -qec "stty columns 120 rows 40; TERM=xterm-256color LC_ALL=C.UTF-8 kprof top -F 199 --iterations 3 --window 100" /dev/null
+step top_json kprof top -a -F 199 --iterations 3 --window 100 --format json -o top.kprof
+kill $!
+mountpoint -q /sys/kernel/tracing || mount -t tracefs tracefs /sys/kernel/tracing
+step stat kprof stat -a -e page-faults,cpu-clock,syscalls:sys_enter_sync --format json -- sh -c 'sync; sync; sync'
