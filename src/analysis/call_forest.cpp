@@ -98,14 +98,15 @@ CallForest::Branch& CallForest::total_of(u32 function, Towards towards) {
     std::vector<Stop> stops;
     for (u32 side = 0; side < sides_.size(); ++side) {
         const Stacks& stacks = sides_[side];
-        const std::vector<StackNode>& table = stacks.profile().stacks;
-        std::vector<u8> is_inside(table.size());
+        const std::span<const StackNode> table = stacks.profile().stacks;
+        const std::span<const u32> numbers = stacks.numbers_of_frames;
         for (StackId id = 1; id < table.size(); ++id) {
-            is_inside[id] = is_inside[table[id].caller];
-            if (is_inside[id] != 0 || stacks.numbers_of_frames[table[id].frame] != function) continue;
-            is_inside[id] = 1;
+            if (numbers[table[id].frame] != function) continue;
             const Node& node = stacks.nodes[id];
-            if (node.total != 0 || node.first_callee != empty_stack) stops.push_back({id, side, node.total});
+            if (node.total == 0 && node.first_callee == empty_stack) continue;
+            StackId outer = table[id].caller;
+            while (outer != empty_stack && numbers[table[outer].frame] != function) outer = table[outer].caller;
+            if (outer == empty_stack) stops.push_back({id, side, node.total});
         }
     }
     for (const Towards each : {Towards::callers, Towards::callees}) {

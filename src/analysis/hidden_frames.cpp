@@ -20,7 +20,7 @@ HiddenFrames::HiddenFrames(const FunctionNames& original, Matches hidden, Frames
         hidden_in_python_.flip();
         if (!keeps_only_python_) hidden_in_python_ = interpreter_functions(original_);
     }
-    profile_.stacks.reserve(original_.stacks.size() + 3);
+    profile_.stacks.reserve(original_.stacks.size() + 4);
     copy_stacks();
     names_.emplace(profile_, original.always_full());
     is_estimate_ =
@@ -34,10 +34,12 @@ HiddenFrames::HiddenFrames(const FunctionNames& original, Matches hidden, Frames
 const std::vector<u8>& HiddenFrames::outermost_calls() const {
     if (!python_.empty() || is_estimate_) return names_->outermost_calls();
     if (!outermost_calls_.empty()) return outermost_calls_;
-    const std::vector<u8>& original = original_names_.outermost_calls();
+    const std::span<const u8> original = original_names_.outermost_calls();
+    const std::span<const StackId> remains = remains_;
     outermost_calls_.assign(profile_.stacks.size(), 1);
     // Of the stacks that leave the same, the first is the one that has kept its frame.
-    for (size_t id = remains_.size() - 1; id > 0; --id) outermost_calls_[remains_[id]] = original[id];
+    const std::span<u8> own = outermost_calls_;
+    for (size_t id = remains.size() - 1; id > 0; --id) own[remains[id]] = original[id];
     return outermost_calls_;
 }
 
@@ -76,24 +78,35 @@ void HiddenFrames::copy_stacks() {
 
 std::vector<StackId> HiddenFrames::remains_without(const std::vector<bool>& is_gone, const std::vector<bool>& wanted,
                                                    Interner& interner) {
-    std::vector<StackId> remains(original_.stacks.size());
+    const std::span<const StackNode> stacks = original_.stacks;
+    std::vector<StackId> remains(stacks.size());
     // Whether the frame that code at this place would have been inlined into is gone.
-    std::vector<bool> host_is_gone(original_.stacks.size());
-    for (StackId id = 1; id < remains.size(); ++id) {
+    const bool has_inlines =
+        std::any_of(original_.frames.begin(), original_.frames.end(), std::mem_fn(&Frame::inlined));
+    std::vector<bool> host_is_gone(has_inlines ? stacks.size() : 0);
+    auto next = static_cast<StackId>(profile_.stacks.size());
+    profile_.stacks.resize(next + stacks.size());
+    const std::span<StackNode> left = profile_.stacks;
+    StackId of_previous = empty_stack;
+    for (StackId id = 1; id < stacks.size(); ++id) {
         if (!wanted.empty() && !wanted[id]) continue;
-        auto [caller, frame] = original_.stacks[id];
+        auto [caller, frame] = stacks[id];
+        // Most stacks follow their caller's, and reading back what was just written is slow.
+        const StackId outer = caller + 1 == id && wanted.empty() ? of_previous : remains[caller];
         if (is_gone[frame]) {
-            remains[id] = remains[caller];
-            host_is_gone[id] = !original_.frames[frame].inlined || host_is_gone[caller];
+            remains[id] = of_previous = outer;
+            if (has_inlines) host_is_gone[id] = !original_.frames[frame].inlined || host_is_gone[caller];
             continue;
         }
-        if (host_is_gone[caller] && original_.frames[frame].inlined) {
+        if (has_inlines && host_is_gone[caller] && original_.frames[frame].inlined) {
             Frame alone = original_.frames[frame];
             alone.inlined = false;
             frame = interner.frame(alone);
         }
-        remains[id] = add_stack(remains[caller], frame);
+        left[next] = {outer, frame};
+        remains[id] = of_previous = next++;
     }
+    profile_.stacks.resize(next);
     return remains;
 }
 

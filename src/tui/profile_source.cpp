@@ -26,6 +26,7 @@ ProfileSource::ProfileSource(std::unique_ptr<inputs::LoadedProfile> loaded, bool
 void ProfileSource::replace(Profile later) {
     sieve_.reset();
     chart_.reset();
+    window_.reset();
     moments_ = {};
     loaded_->replace(std::move(later));
     moments_ = loaded_->take_moments(by_cpu_);
@@ -47,8 +48,8 @@ std::unique_ptr<Scene> ProfileSource::scene(const analysis::Query& query) {
         taken_.reset();
         has_new_sieve_ = true;
     }
-    window_ = query.window;
-    if (window_) sums_in_window_ = moments_.sums_in(profile, *window_);
+    if (std::exchange(window_, query.window) != query.window && window_)
+        sums_in_window_ = moments_.sums_in(profile, *window_);
     Diagnostics warnings = loaded_->warnings();
     warnings.add(warnings_);
     return make_profile_scene(
