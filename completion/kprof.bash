@@ -18,11 +18,11 @@ declare -gA _kprof_options=(
         --hide= --frames= -c= --comms= -d= --dsos= -S= --symbols= --pid= --tid= --cpu= --time= --inline --full-names -k=
         --vmlinux= --kallsyms= --no-kernel-symbols --no-vmlinux -p= --search-path= --symfs= --binary= --color=
         --no-pager -v --verbose -h --help'
-    [top]='-d= --delay= --window= --iterations= --duration= -o= --output= --view= --children --no-children --stdio
-        --format= --percent-limit= --source-map= --focus= --exclude= --hide= --frames= --full-names -a --all-cpus -p=
-        --pid= -t= --tid= -C= --cpu= -G= --cgroup= --no-kernel -e= --event= -F= --freq= -c= --count= --call-graph=
-        --no-python -m= --mmap-pages= -g -z --compression-level -k= --vmlinux= --kallsyms= --no-vmlinux --color=
-        --no-pager -v --verbose -h --help'
+    [top]='-d= --delay= --window= -z --zero --iterations= --duration= -o= --output= --view= --children --no-children
+        --stdio --format= --percent-limit= --source-map= --focus= --exclude= --hide= --frames= --full-names -a
+        --all-cpus -p= --pid= -t= --tid= -C= --cpu= -G= --cgroup= --no-kernel -e= --event= -F= --freq= -c= --count=
+        --call-graph= --no-python -m= --mmap-pages= -g -k= --vmlinux= --kallsyms= --no-vmlinux --color= --no-pager -v
+        --verbose -h --help'
     [stat]='-e= --event= -d --detailed -r= --repeat= --duration= --format= -o= --output= -a --all-cpus -p= --pid= -t=
         --tid= -C= --cpu= -G= --cgroup= --no-kernel --color= --no-pager -v --verbose -h --help'
     [annotate]='-i= --input= -s= --symbol= --source --asm --no-fold --source-map= --output-dir= --format= --inline

@@ -106,8 +106,10 @@ void add_sampling_options(Verb& verb, record::Options& options, Sampling samplin
               "are lost.",
               [&](Word word) { request.ring_pages = positive_number(word, 1 << 18); }});
     verb.add_ignored('g', "", "stacks are recorded by default");
-    verb.add({'z', "compression-level", "LEVEL", "Changes nothing: a trace is always compressed", [](Word) {},
-              [](Word word) { return parse_unsigned(word).has_value(); }});
+    if (sampling == Sampling::into_trace) {
+        verb.add({'z', "compression-level", "LEVEL", "Changes nothing: a trace is always compressed", [](Word) {},
+                  [](Word word) { return parse_unsigned(word).has_value(); }});
+    }
 
     verb.begin_group({"Kernel names", "kprof-record"});
     verb.add_text('k', "vmlinux", "FILE",

@@ -26,10 +26,9 @@ public:
         using Word = const std::string&;
         add({'d', "delay", "SECONDS", "The time from one update to the next (default: 1)",
              [this](Word word) { delay_ = stretch(word); }});
-        add({0, "window", "SECONDS",
-             "How long a sample counts (default: ten times the delay)\nWith the delay itself, each update has only "
-             "what is new.",
+        add({0, "window", "SECONDS", "How long a sample counts (default: ten times the delay)",
              [this](Word word) { window_ = stretch(word); }});
+        add_flag('z', "zero", "Show at each update only what is new since the last", shows_only_new_);
         add({0, "iterations", "N", "End after N updates",
              [this](Word word) { tables_.iterations = positive_number(word); }});
         add_duration_option(*this, options_);
@@ -63,6 +62,7 @@ private:
         options_.command = command;
         const bool is_by_default = command.empty() && options_.scope.is_command();
         options_.scope.whole_system |= is_by_default;
+        if (shows_only_new_ && window_) fail("--zero and --window both say how long a sample counts; give one of them");
         if (path_ == "-") fail("standard output is for the live view; give -o a file");
         prints_ = prints_ || !tables_.options.for_people() || isatty(STDOUT_FILENO) == 0;
         if (const std::string obstacle = prints_ ? "" : tui::Terminal::prepare(stdout); !obstacle.empty()) {
@@ -126,7 +126,8 @@ private:
         const record::Setup setup = prepare(is_by_default);
         std::optional<OutputFile> file;
         if (!path_.empty()) file.emplace(path_, [&state] { return state.was_interrupted(); });
-        record::LiveRecording live(setup, window_.value_or(10 * delay_) / microsecond,
+        const auto length = shows_only_new_ ? std::nullopt : std::optional(window_.value_or(10 * delay_) / microsecond);
+        record::LiveRecording live(setup, length,
                                    file ? [&file](Bytes chunk) { file->write(chunk); } : trace::Writer::Output());
         const auto deliver = [this](record::Snapshot snapshot) { feed_->deliver(std::move(snapshot)); };
 
@@ -208,6 +209,7 @@ private:
     u64 delay_ = second;
     std::optional<u64> window_;
     std::string path_;
+    bool shows_only_new_ = false;
     bool prints_ = false;
     tui::Place start_;
     symbolize::Sources::Map source_map_;

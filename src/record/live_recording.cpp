@@ -19,7 +19,7 @@ std::optional<EventId> timer_of(const Profile& profile) {
 
 }  // namespace
 
-LiveRecording::LiveRecording(const Setup& setup, u64 length, trace::Writer::Output output)
+LiveRecording::LiveRecording(const Setup& setup, std::optional<u64> length, trace::Writer::Output output)
     : length_(length),
       profile_(describe_recording(setup.options, setup.plan)),
       timer_(timer_of(profile_)),
@@ -49,6 +49,11 @@ void LiveRecording::close() {
 void LiveRecording::take_snapshot(const std::optional<Usage>& usage, std::function<void(Snapshot)> deliver) {
     recording_.inspect([this, usage, deliver = std::move(deliver)](const Recording::Moment& moment) {
         Snapshot snapshot = snapshot_at(moment, usage);
+        if (!length_) {
+            // One that comes late goes into the next, so that each is in exactly one.
+            samples_.clear();
+            drop_before(snapshot.window.until);
+        }
         forget_if_grown(snapshot.profile);
         deliver(std::move(snapshot));
     });
@@ -72,7 +77,7 @@ Snapshot LiveRecording::snapshot_at(const Recording::Moment& moment, const std::
     // Only a run that has ended has a duration.
     const u64 end = whole.duration != 0 ? (whole.unix_start - whole.epoch + whole.duration) / microsecond : moment.time;
     const u64 until = std::max({end, from_, samples_.empty() ? 0 : samples_.back().time + 1});
-    drop_before(until - std::min(until, length_));
+    if (length_) drop_before(until - std::min(until, *length_));
     marks_.push_back({until, profile_.losses, sampled_, usage, stops_});
 
     Snapshot snapshot{{.images = profile_.images}, {from_, until}};
@@ -88,7 +93,7 @@ Snapshot LiveRecording::snapshot_at(const Recording::Moment& moment, const std::
     copy.runs = {{.unix_start = epoch, .duration = (until - from_) * microsecond, .epoch = epoch}};
     for (Event& event : copy.events) event.samples = 0;
     for (Sample& sample : copy.samples) {
-        sample.time -= from_;
+        sample.time -= std::min(sample.time, from_);
         copy.events[sample.event].add(sample);
     }
     for (const auto counter : Losses::counters)
@@ -107,6 +112,10 @@ void LiveRecording::warn_of_missed_time(Diagnostics& warnings) const {
     const Mark& last = marks_.back();
     const Scope& scope = recording_.setup().options.scope;
     if (!timer_ || !first.usage || !last.usage || (scope.attaches() && !scope.cpus.empty())) return;
+    // These are warned of already, with their own remedies.
+    if (last.stops != first.stops || last.losses.samples() != first.losses.samples() ||
+        last.losses.throttles != first.losses.throttles)
+        return;
     const Usage usage = last.usage->since(*first.usage);
     const Event& event = profile_.events[*timer_];
     const u64 in_kernel = std::min(usage.system_time, usage.time);

@@ -18,9 +18,9 @@ struct Snapshot {
 /// A recording that keeps only its latest samples, and forgets the stacks and threads of the others.
 class LiveRecording : private SampleSink {
 public:
-    /// `length` is in microseconds. With an `output`, the whole recording is also written as a trace, which must keep
-    /// every stack.
-    LiveRecording(const Setup& setup, u64 length, trace::Writer::Output output);
+    /// `length` is in microseconds; without one, a snapshot has what came since the last. With an `output`, the whole
+    /// recording is also written as a trace, which must keep every stack.
+    LiveRecording(const Setup& setup, std::optional<u64> length, trace::Writer::Output output);
 
     Recording& operator*() { return recording_; }
     Recording* operator->() { return &recording_; }
@@ -54,7 +54,7 @@ private:
     void warn_of_missed_time(Diagnostics& warnings) const;
     void forget_if_grown(const Profile& snapshot);
 
-    u64 length_;
+    std::optional<u64> length_;
     u64 from_ = 0;
     std::deque<Sample> samples_;
     /// The first is not after `from_`.

@@ -143,6 +143,12 @@ def test_each_line_of_json_is_a_report_of_its_stretch_of_the_trace(split):
         assert line["samples"] == pytest.approx(expected["samples"], abs=3)
 
 
+def test_with_zero_each_sample_is_in_one_update(split):
+    lines = reports("--delay", 0.3, "--zero", "-o", "kept", "--", split, 1)
+    left_out = any("left out" in warning for line in lines for warning in line["warnings"])
+    assert len(lines) > 1 and (left_out or sum(line["samples"] for line in lines) == report("kept")["samples"])
+
+
 def test_forgetting_old_stacks_and_threads_keeps_the_rest_right():
     program = build("many_stacks.c", "many_stacks")
     command = ["sh", "-c", f"for i in $(seq 1500); do {program} 3 1; done; {program} 20000 10"]
