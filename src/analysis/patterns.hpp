@@ -29,7 +29,7 @@ struct Matches {
     std::vector<bool> functions;
     std::vector<bool> threads;
 
-    /// For each stack, 1 if one of the functions is anywhere in it. Bits would take four times as long.
+    /// For each stack, 1 if one of the functions is anywhere in it. Bytes are quicker to fill than bits.
     [[nodiscard]] std::vector<u8> stacks(const Profile& profile) const;
 };
 

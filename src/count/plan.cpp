@@ -1,7 +1,5 @@
 #include "count/plan.hpp"
 
-#include <linux/perf_event.h>
-
 #include "base/text.hpp"
 #include "events/event_parser.hpp"
 #include "events/permissions.hpp"
@@ -40,8 +38,7 @@ std::vector<Counter> counters_for(const std::string& list, const record::Options
         Counter& counter = counters.emplace_back(Counter{std::move(given)});
         events::EventSpec& spec = counter.spec;
         const events::Encoding& encoding = spec.encodings.front();
-        const bool needs_kernel =
-            !spec.user || happens_only_in_kernel(encoding) || encoding.type == PERF_TYPE_TRACEPOINT;
+        const bool needs_kernel = events::needs_kernel(spec);
         const bool wants_kernel = spec.kernel && options.request.kernel;
         spec.kernel = wants_kernel && of_kernel.empty();
         if (needs_kernel && !wants_kernel) {

@@ -108,7 +108,6 @@ private:
     }
 
     void wait(const events::Target& target) {
-        constexpr u64 time_to_exit = 2 * second;
         constexpr u64 between_looks = 20 * millisecond;
         const u64 deadline = options_.duration != 0 ? started_ + options_.duration : ~u64{0};
         for (;;) {
@@ -118,7 +117,7 @@ private:
             if (workload_ ? status.has_value() : now >= deadline || state_.was_interrupted() || !is_alive(target))
                 break;
             if (now >= deadline && !std::exchange(timed_out_, true)) workload_->send(SIGTERM);
-            if (timed_out_ && now >= deadline + time_to_exit) workload_->send(SIGKILL);
+            if (timed_out_ && now >= deadline + record::time_to_exit) workload_->send(SIGKILL);
             memory_.look();
             // A command's end is a signal, so nothing needs to wake beside it.
             const u64 longest = options_.scope.attaches() || timed_out_ ? between_looks : 60 * second;

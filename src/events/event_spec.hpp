@@ -56,8 +56,8 @@ struct EventSpec {
     [[nodiscard]] bool has_samples() const { return role != Role::tracking && role != Role::switches; }
 };
 
-/// Without the kernel's part, such an event is always 0.
-bool happens_only_in_kernel(const Encoding& encoding);
+/// Without the kernel's part, the event would always be 0.
+bool needs_kernel(const EventSpec& spec);
 
 /// "nanoseconds", "cycles" or "count".
 std::string unit_of(u32 type, u64 config);

@@ -5,8 +5,6 @@
 
 #include <array>
 
-#include "events/event_spec.hpp"
-
 namespace kprof::events {
 namespace {
 
@@ -90,11 +88,6 @@ std::string name_of_event(u32 type, u64 config) {
     }
     if (type == PERF_TYPE_SOFTWARE && config == PERF_COUNT_SW_DUMMY) return "dummy";
     return type == PERF_TYPE_RAW ? fmt::format("r{:x}", config) : fmt::format("type{}/config={:#x}/", type, config);
-}
-
-bool happens_only_in_kernel(const Encoding& encoding) {
-    return encoding.type == PERF_TYPE_SOFTWARE &&
-           (encoding.config == PERF_COUNT_SW_CONTEXT_SWITCHES || encoding.config == PERF_COUNT_SW_CPU_MIGRATIONS);
 }
 
 std::string unit_of(u32 type, u64 config) {

@@ -22,6 +22,11 @@ int try_event(const Plan& plan, const EventSpec& spec) {
 
 bool is_refusal(int error) { return error == EACCES || error == EPERM || error == ENOSYS; }
 
+bool happens_only_in_kernel(const Encoding& encoding) {
+    return encoding.type == PERF_TYPE_SOFTWARE &&
+           (encoding.config == PERF_COUNT_SW_CONTEXT_SWITCHES || encoding.config == PERF_COUNT_SW_CPU_MIGRATIONS);
+}
+
 bool follows_all_cpu_time(const EventSpec& spec) {
     const Encoding& encoding = spec.encodings.front();
     return spec.user && spec.kernel && (spec.is_cycles || unit_of(encoding.type, encoding.config) == "nanoseconds");
@@ -134,9 +139,7 @@ private:
     }
 
     void settle_modes(EventSpec& spec) {
-        const Encoding& encoding = spec.encodings.front();
-        if (!spec.user || happens_only_in_kernel(encoding) || encoding.type == PERF_TYPE_TRACEPOINT)
-            need_kernel("the event " + spec.name);
+        if (needs_kernel(spec)) need_kernel("the event " + spec.name);
         if (spec.kernel && request_.kernel && kernel_refusal_ != 0 && !std::exchange(plan_.kernel_is_refused, true)) {
             plan_.warnings.add("kernel time is left out, because " + explain(Access::kernel, kernel_refusal_));
         }
@@ -213,6 +216,11 @@ private:
 };
 
 }  // namespace
+
+bool needs_kernel(const EventSpec& spec) {
+    const Encoding& encoding = spec.encodings.front();
+    return !spec.user || happens_only_in_kernel(encoding) || encoding.type == PERF_TYPE_TRACEPOINT;
+}
 
 bool Plan::samples_kernel() const {
     return std::any_of(events.begin(), events.end(), [](const EventSpec& spec) { return spec.kernel; });

@@ -6,8 +6,6 @@
 namespace kprof::record {
 namespace {
 
-constexpr u64 time_to_exit = 2 * second;
-
 bool is_past(u64 deadline) { return deadline != 0 && monotonic_time() >= deadline; }
 
 bool is_over(const RunSettings& settings) { return is_past(settings.deadline) || settings.has_had_enough(); }

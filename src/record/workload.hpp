@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "base/clock.hpp"
 #include "record/descendants.hpp"
 #include "record/own_process.hpp"
 
@@ -15,6 +16,9 @@ public:
     LaunchError(const std::string& message, int exit_status) : Error(message), status(exit_status) {}
     int status;
 };
+
+/// From SIGTERM to SIGKILL, for a command that is cut off.
+constexpr u64 time_to_exit = 2 * second;
 
 /// A child that waits before its exec until its events are open.
 class Workload {

@@ -46,7 +46,6 @@ std::unique_ptr<Scene> ProfileSource::scene(const analysis::Query& query) {
         sieve_ = std::make_unique<analysis::Sieve>(loaded_->names(), timeless);
         words_ = std::move(words);
         taken_.reset();
-        has_new_sieve_ = true;
     }
     if (std::exchange(window_, query.window) != query.window && window_)
         sums_in_window_ = moments_.sums_in(profile, *window_);
@@ -65,7 +64,7 @@ const Chart* ProfileSource::chart(const Window& shown, size_t columns) {
                                   rounded_up((until - shown.from - 1) / (std::max<size_t>(columns, 2) - 1) + 1)};
     if (!taken_) sieve_->select(profile.samples, &taken_.emplace());
     // Many steps take the same samples as before, and only show them otherwise.
-    if (!chart_ || chart_->axis != axis || (std::exchange(has_new_sieve_, false) && charted_ != *taken_)) {
+    if (!chart_ || chart_->axis != axis || charted_ != *taken_) {
         chart_ = {axis, moments_.weights_over(profile, *taken_, {axis.from, axis.until}, axis.interval)};
         charted_ = *taken_;
     }

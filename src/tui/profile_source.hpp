@@ -28,7 +28,6 @@ private:
     std::vector<std::string> words_;
     std::unique_ptr<analysis::Sieve> sieve_;
     std::optional<std::vector<bool>> taken_;
-    bool has_new_sieve_ = false;
 
     std::optional<Chart> chart_;
     /// The sums that it is of.
