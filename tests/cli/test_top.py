@@ -8,7 +8,7 @@ import time
 
 import pytest
 
-from harness import KPROF, assert_split, build, compile_text, kprof, processes_with, report, run, stacks, sums
+from harness import KPROF, assert_split, build, compile_text, kprof, processes_with, report, run, sums
 from harness import wait_until
 from terminal import BACK, ENTER, Terminal
 from test_browse import assert_as_reported, branches, functions
@@ -149,12 +149,27 @@ def test_with_zero_each_sample_is_in_one_update(split):
     assert len(lines) > 1 and (left_out or sum(line["samples"] for line in lines) == report("kept")["samples"])
 
 
+def calls_of_many_stacks(count):
+    """By the program's own rule, since a recording of it may have lost or cut a stack."""
+    def scramble(value):
+        value = (value ^ value >> 31) * 0x9e3779b97f4a7c15 % 2**64
+        return (value ^ value >> 29) * 0xd6e8feb86659fd93 % 2**64 >> 40
+
+    calls = set()
+    for stack in range(count):
+        path = ["_start", "__libc_start_main", "__libc_start_call_main", "main"]
+        for depth in range(16 + scramble(stack) % 16):
+            family = stack >> (17 - depth) if depth < 15 else stack
+            path.append(f"step_{scramble(family << 5 | depth) % 1000:03}")
+        calls.update(zip(path, path[1:]))
+    return calls
+
+
 def test_forgetting_old_stacks_and_threads_keeps_the_rest_right():
     program = build("many_stacks.c", "many_stacks")
     command = ["sh", "-c", f"for i in $(seq 1500); do {program} 3 1; done; {program} 20000 10"]
     flags = ["-e", "page-faults", "-c", 1, "-m", 8192, "--call-graph", "dwarf,4096"]
-    kprof("record", *flags, "--", program, 20000, 1)
-    calls = {call for stack in stacks() for call in zip(stack, stack[1:])}
+    calls = calls_of_many_stacks(20000)
     lines = kprof("top", *flags, "--delay", 0.05, "--view", "tree", "--format", "json", "--window", 0.05, *command)
     checked = 0
     for line in map(json.loads, lines.stdout.splitlines()):
