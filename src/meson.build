@@ -5,6 +5,7 @@ sources = files(
   'analysis/call_forest.cpp',
   'analysis/call_graph.cpp',
   'analysis/call_paths.cpp',
+  'analysis/code_kinds.cpp',
   'analysis/episodes.cpp',
   'analysis/function_names.cpp',
   'analysis/heirs.cpp',
@@ -202,6 +203,11 @@ sources = files(
   'render/info.cpp',
   'render/listing.cpp',
   'render/page.cpp',
+  'render/page_archive.cpp',
+  'render/page_samples.cpp',
+  'render/page_sources.cpp',
+  'render/page_stacks.cpp',
+  'render/page_still.cpp',
   'render/style.cpp',
   'render/view_csv.cpp',
   'render/view_json.cpp',
@@ -366,23 +372,45 @@ else
   sources += files('python/walker_generic.cpp')
 endif
 
-sources += custom_target(
+page_template = custom_target(
   input: files(
     'render/page/page.html',
     'render/page/page.css',
     'render/page/format.js',
+    'render/page/elements.js',
+    'render/page/archive.js',
+    'render/page/address.js',
+    'render/page/pairs.js',
     'render/page/stacks.js',
+    'render/page/threads.js',
+    'render/page/profile.js',
+    'render/page/search.js',
+    'render/page/range.js',
+    'render/page/selection.js',
     'render/page/frames.js',
+    'render/page/scene.js',
+    'render/page/figures.js',
+    'render/page/heading.js',
+    'render/page/layout.js',
+    'render/page/painter.js',
     'render/page/graph.js',
+    'render/page/bins.js',
+    'render/page/timeline.js',
     'render/page/table.js',
+    'render/page/details.js',
+    'render/page/controls.js',
+    'render/page/explorer.js',
     'render/page/main.js',
   ),
   output: 'page_template.cpp',
   command: [find_program('render/page/embed.py'), '@OUTPUT@', '@INPUT@'],
 )
 
+# On its own, or every change to the page's script would compile the whole library again.
+page_library = static_library('page', page_template, dependencies: dependencies)
+
 precompiled = 'base/precompiled.hpp'
 # Hidden, or the compiler must allow for each function being replaced at run time, and inlines none of them.
 library = static_library('kprof', sources, dependencies: dependencies, cpp_pch: precompiled, gnu_symbol_visibility: 'hidden')
-kprof_library = declare_dependency(link_with: library, dependencies: dependencies, include_directories: '.')
+kprof_library = declare_dependency(link_with: [library, page_library], dependencies: dependencies, include_directories: '.')
 kprof = executable('kprof', cli_sources, dependencies: kprof_library, cpp_pch: precompiled, install: true)

@@ -55,7 +55,7 @@ struct Selection {
     bool is_much_beneath_python = false;
     /// For an event that has waits: its weight by what was waited for.
     std::map<WaitCause, double> by_wait;
-    /// Unless this is `as_recorded`, the samples of waits have their cause and a shorter stack.
+    /// Unless this is `as_recorded`, the samples of waits have their cause, and may have a shorter stack.
     Waits waits = Waits::as_recorded;
     /// Only for a query with an interval. No sample then lasts from one into the next.
     std::optional<TimeAxis> axis;

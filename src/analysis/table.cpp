@@ -340,29 +340,4 @@ size_t Table::count_above(double percent) const {
     return static_cast<size_t>(std::partition_point(rows_.begin(), rows_.end(), is_shown) - rows_.begin());
 }
 
-std::vector<std::pair<std::string, double>> split_by_kind(const Selection& selection) {
-    const Profile& profile = selection.profile();
-    std::vector<double> by_image(profile.images.size());
-    std::vector<double> by_function(profile.functions.size());
-    for (const Sample* sample : selection.samples)
-        by_function[selection.names.identity_of_frame(profile.leaf(sample->stack))] += sample->weight;
-    for (FunctionId id = 0; id < by_function.size(); ++id) by_image[profile.functions[id].image] += by_function[id];
-    std::vector<std::pair<std::string, double>> kinds{{"program", 0}, {"libraries", 0}, {"generated code", 0},
-                                                      {"kernel", 0},  {"modules", 0},   {"unknown", 0}};
-    double python = 0;
-    for (size_t id = 0; id < by_image.size(); ++id) {
-        const Image& image = profile.images[id];
-        if (image.kind == ImageKind::python) python += std::exchange(by_image[id], 0);
-        const bool is_shared = is_library(image.file_name()) || image.kind == ImageKind::vdso;
-        const size_t user_kind = image.name == unknown_name           ? 5
-                                 : image.kind == ImageKind::anonymous ? 2
-                                 : is_shared                          ? 1
-                                                                      : 0;
-        kinds[image.space == Space::kernel ? 3 : image.space == Space::module ? 4 : user_kind].second += by_image[id];
-    }
-    kinds.emplace(kinds.begin(), "Python", python);
-    std::erase_if(kinds, [](const auto& kind) { return kind.second == 0; });
-    return kinds;
-}
-
 }  // namespace kprof::analysis

@@ -85,7 +85,4 @@ private:
 /// "FILE:LINE", or "??:0".
 std::string source_line(const Profile& profile, const Frame& frame);
 
-/// The selection's weight by the kind of code that it was in, for the kinds that have any.
-std::vector<std::pair<std::string, double>> split_by_kind(const Selection& selection);
-
 }  // namespace kprof::analysis

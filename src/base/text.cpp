@@ -105,6 +105,12 @@ std::string folder_of(std::string_view path) {
     return slash == std::string_view::npos ? "." : std::string(path.substr(0, slash));
 }
 
+std::string expand_tabs(std::string_view line) {
+    std::string expanded;
+    for (const char c : line) expanded.append(c == '\t' ? 8 - expanded.size() % 8 : 1, c == '\t' ? ' ' : c);
+    return expanded;
+}
+
 std::string lower_case(std::string_view text) {
     std::string lower(text);
     for (char& c : lower) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;

@@ -23,6 +23,7 @@ std::string_view next_word(std::string_view& text);
 std::string_view base_name(std::string_view path);
 std::string folder_of(std::string_view path);
 std::string lower_case(std::string_view text);
+std::string expand_tabs(std::string_view line);
 inline bool contains(std::string_view text, std::string_view part) { return text.find(part) != std::string_view::npos; }
 
 /// The whole of `text` must be the number. Base 16 allows "0x"; base 0 is decimal unless that prefix is there.

@@ -146,7 +146,7 @@ private:
             case DiffFormat::junit:
                 return render::diff_junit(comparison, warnings, settings_.strict);
             case DiffFormat::html:
-                return render::diff_html(comparison, sides, warnings);
+                return render::diff_html(comparison, render::comparison_section(comparison, sides, warnings));
             case DiffFormat::text:
                 break;
         }

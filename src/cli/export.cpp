@@ -63,6 +63,11 @@ private:
                                  format_);
         add_choice<formats::Count>("count", "What the numbers of folded stacks are (default: weight)",
                                    {{"samples", formats::Count::samples}, {"weight", formats::Count::weight}}, count_);
+        add_flag(0, "source",
+                 "Give the html page the cost of each source line, and its text\nThe page then holds every line that "
+                 "is in a stack, and the three on either side.",
+                 with_source_);
+        add_source_map_option(*this, source_map_);
     }
 
     int run(const std::vector<std::string>& arguments) override {
@@ -75,6 +80,13 @@ private:
                                       format == ExportFormat::speedscope;
         if (format == ExportFormat::kprof || is_for_timelines)
             query_.samples = {.runs = true, .cpus = true, .times = true};
+        if (format != ExportFormat::html && (with_source_ || !source_map_.empty()))
+            fail("only the html page holds source; `kprof annotate --source` prints it");
+        if (!with_source_ && !source_map_.empty()) fail("--source-map needs --source");
+        if (format == ExportFormat::html) {
+            query_.samples.times = true;
+            query_.waits = analysis::Waits::with_cause;
+        }
         // It holds addresses, which Python's functions lack.
         if (format == ExportFormat::gmon) query_.code.frames = analysis::Frames::native;
         const auto loaded = load(traces(arguments));
@@ -85,6 +97,12 @@ private:
         for (analysis::Selection& selection : selections) {
             if (format != ExportFormat::pprof && format != ExportFormat::kprof) selection.keep_positive();
             warn(selection.warnings);
+        }
+
+        if (with_source_) {
+            Diagnostics gaps;
+            sources_.emplace(selections, loaded->files(), source_map_, gaps);
+            warn(gaps);
         }
 
         Diagnostics lost_in_writing;
@@ -122,7 +140,7 @@ private:
             case ExportFormat::speedscope:
                 return formats::write_speedscope(out, selections.front());
             case ExportFormat::html:
-                out << render::flame_html(selections, warnings_.sentences());
+                out << render::flame_html(selections, sources_ ? &*sources_ : nullptr, warnings_.sentences());
                 return;
             case ExportFormat::svg:
                 out << render::flame_svg(selections.front(), warnings_.sentences());
@@ -132,6 +150,9 @@ private:
 
     std::optional<ExportFormat> format_;
     formats::Count count_ = formats::Count::weight;
+    bool with_source_ = false;
+    symbolize::Sources::Map source_map_;
+    std::optional<render::PageSources> sources_;
 };
 
 }  // namespace

@@ -34,11 +34,11 @@ std::vector<Benchmark> regressed_parts(const Config& config, const diff::Suite& 
     return parts;
 }
 
-void write_reports(const diff::Suite& suite, const trial::Pair& worst, Results& results) {
+void write_reports(const diff::Suite& suite, const std::vector<render::PageSection>& sections, Results& results) {
     results.write("comment.md", render::suite_markdown(suite));
     results.write("junit.xml", render::suite_junit(suite));
     results.write("result.json", render::suite_json(suite));
-    results.write("diff.html", render::suite_html(suite, worst.selections()));
+    results.write("diff.html", render::suite_html(suite, sections));
 }
 
 }  // namespace
@@ -52,7 +52,7 @@ diff::Suite run_gate(Workshop& workshop, const Repository& repository, const Con
     const diff::Sides<Build> builds{build_or_explain(bench, revisions[0], results),
                                     build_or_explain(bench, revisions[1], results)};
     diff::Suite suite{revisions};
-    std::unique_ptr<trial::Pair> worst;
+    std::vector<render::PageSection> sections;
     const size_t count = config.benchmarks.size();
     for (const Benchmark& benchmark : config.benchmarks) {
         workshop.announce(fmt::format("benchmark {} of {}: {}", suite.benchmarks.size() + 1, count, benchmark.name));
@@ -63,17 +63,17 @@ diff::Suite run_gate(Workshop& workshop, const Repository& repository, const Con
         for (const std::string& sentence : warnings.sentences())
             workshop.reporter().warn(benchmark.name + ", " + sentence);
         suite.benchmarks.push_back({benchmark.name, folder, pair->compare(), warnings, benchmark.settings.strict});
-        results.write(folder + "/diff.html",
-                      render::diff_html(suite.benchmarks.back().comparison, pair->selections(), warnings.sentences()));
-        if (&suite.worst() == &suite.benchmarks.back()) worst = std::move(pair);
+        const diff::Comparison& comparison = suite.benchmarks.back().comparison;
+        sections.push_back(render::comparison_section(comparison, pair->selections(), warnings.sentences()));
+        results.write(folder + "/diff.html", render::diff_html(comparison, sections.back()));
     }
     // The verdict stands even if bisecting is cut off.
-    write_reports(suite, *worst, results);
+    write_reports(suite, sections, results);
     if (!with_bisection) return suite;
     const std::vector<Benchmark> parts = regressed_parts(config, suite);
     suite.bisection = parts.empty() ? diff::Bisection{.remark = "nothing regressed"}
                                     : bisect(workshop, repository, bench, builds, parts);
-    write_reports(suite, *worst, results);
+    write_reports(suite, sections, results);
     return suite;
 }
 

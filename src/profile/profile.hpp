@@ -191,7 +191,7 @@ struct Sample {
     ThreadId thread = unknown_thread;
     u32 cpu = no_cpu;
     StackId stack = empty_stack;
-    /// Set only by a selection that has shortened the stack to the code that waited.
+    /// Set only by a selection that was asked what its waits are for.
     WaitCause wait = WaitCause::none;
     /// Microseconds from the start of the recording.
     u64 time = 0;

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "diff/suite.hpp"
+#include "render/page.hpp"
 #include "render/style.hpp"
 
 namespace kprof::render {
@@ -18,14 +19,15 @@ std::string diff_markdown(const diff::Comparison& comparison, const std::vector<
 /// `strict` makes an inconclusive result a failure.
 std::string diff_junit(const diff::Comparison& comparison, const std::vector<std::string>& warnings, bool strict);
 /// The verdict, and a flame graph of the mean cost of a run, coloured by how it changed.
-std::string diff_html(const diff::Comparison& comparison, const Selections& sides,
-                      const std::vector<std::string>& warnings);
+PageSection comparison_section(const diff::Comparison& comparison, const Selections& sides,
+                               const std::vector<std::string>& warnings);
+std::string diff_html(const diff::Comparison& comparison, const PageSection& section);
 
 std::string suite_text(const diff::Suite& suite, const Style& style);
 std::string suite_json(const diff::Suite& suite);
 std::string suite_markdown(const diff::Suite& suite);
 std::string suite_junit(const diff::Suite& suite);
-/// A line for each benchmark, which links to its own page, and then the page of the worst, whose samples `sides` are.
-std::string suite_html(const diff::Suite& suite, const Selections& sides);
+/// There is a section for each benchmark, in their order.
+std::string suite_html(const diff::Suite& suite, const std::vector<PageSection>& sections);
 
 }  // namespace kprof::render

@@ -1,12 +1,11 @@
 #include <fmt/core.h>
 
-#include <map>
-
+#include "base/unicode.hpp"
 #include "render/diff.hpp"
 #include "render/diff_summary.hpp"
 #include "render/escape.hpp"
 #include "render/heading.hpp"
-#include "render/page.hpp"
+#include "render/page_still.hpp"
 
 namespace kprof::render {
 namespace {
@@ -17,14 +16,16 @@ using diff::Sides;
 std::string verdict_table(const DiffSummary& summary) {
     if (summary.rows.empty()) return "";
     std::string table =
-        "<div class=\"sheet\"><table id=\"verdicts\"><thead><tr><th>Verdict<th class=\"number\">Old<th "
-        "class=\"number\">New<th class=\"number\">Change<th class=\"number\">95% "
-        "interval<th>Image<th>Function<tbody>\n";
+        R"(<div class="sheet"><table class="verdicts cards"><thead><tr><th>Verdict<th class="number">Self old)"
+        R"(<th class="number">Self new<th class="number">Change<th class="number">95% interval<th>Image<th>Function<tbody>)";
     for (const DiffSummary::Row& row : summary.rows) {
         table += fmt::format(R"(<tr data-function="{0}"><td class="{1}">{2})", row.function,
                              row.waits.empty() ? row.label : "regression", row.label);
-        for (const std::string& figure : {row.before, row.after, row.change, row.interval})
-            table += "<td class=\"number\">" + escape_markup(figure);
+        for (const auto& [css_class, figure] : {std::pair("before", row.before),
+                                                {"after", row.after},
+                                                {"change", row.change},
+                                                {"interval", row.interval}})
+            table += fmt::format(R"(<td class="number {}">{}</td>)", css_class, escape_markup(figure));
         table += fmt::format("<td>{}<td class=\"name\"><button>{}</button>", escape_markup(row.image),
                              escape_markup(row.symbol));
         if (!row.story().empty()) table += fmt::format("<div class=\"path\">{}</div>", escape_markup(row.story()));
@@ -33,35 +34,8 @@ std::string verdict_table(const DiffSummary& summary) {
     return table + "</table></div>\n";
 }
 
-/// A function's number on the page is its position in the matching.
-Json page_data(const Comparison& comparison, const Sides<diff::Side>& sides) {
-    PageStacks stacks;
-    for (const diff::Matching::Function& function : comparison.matching.functions)
-        stacks.add_function(label_of(function), function.symbol, function.image, function.space, function.is_python);
-    std::map<u32, Sides<double>> weights;
-    for (size_t side = 0; side < 2; ++side) {
-        const auto& samples = sides[side].selection.samples;
-        const std::vector<u32> numbers =
-            stacks.add_stacks(sides[side].selection.profile(), samples, comparison.matching.positions[side]);
-        for (size_t i = 0; i < samples.size(); ++i) weights[numbers[i]][side] += samples[i]->weight;
-    }
-    Json costs = Json::array();
-    for (const auto& [stack, weight] : weights) {
-        costs.push_back(stack);
-        for (size_t side = 0; side < 2; ++side)
-            costs.push_back(json_number(weight[side] / static_cast<double>(sides[side].runs.size())));
-    }
-    const Json everything{{"name", ""}, {"tid", -1}, {"costs", std::move(costs)}};
-    Json data = stacks.to_json();
-    data["isDiff"] = true;
-    data["events"].push_back(
-        {{"name", comparison.event}, {"unit", comparison.unit}, {"threads", Json::array({everything})}});
-    return data;
-}
-
-/// `opening` is markup.
-std::string comparison_page(const std::string& title, const std::string& opening, const Comparison& comparison,
-                            const Selections& wholes, const std::vector<std::string>& warnings) {
+std::string comparison_heading(const Comparison& comparison, const Selections& wholes,
+                               const std::vector<std::string>& warnings) {
     DiffSummary summary = summarise(comparison);
     if (!summary.omission.empty()) summary.notes.insert(summary.notes.begin(), summary.omission);
     if (!comparison.waits.empty() && comparison.event_kind != EventKind::waiting)
@@ -69,26 +43,47 @@ std::string comparison_page(const std::string& title, const std::string& opening
             fmt::format("the graph is of {} alone, and doesn't show the waits", noun_for_cost(comparison)));
     for (size_t side = 0; side < 2; ++side)
         summary.notes.push_back((side == 0 ? "old: " : "new: ") + join(describe_selection(*wholes[side]), ". "));
-    const std::string heading = opening + markup_list("facts", summary.facts) + markup_list("warnings", warnings) +
-                                verdict_table(summary) + markup_list("notes", summary.notes);
-    return fill_page(title, heading, page_data(comparison, diff::sides_of(wholes, comparison.cost.manner)));
+    return markup_list("facts", summary.facts) + markup_list("warnings", warnings) + verdict_table(summary) +
+           markup_list("notes", summary.notes);
 }
 
-std::string headline_markup(const std::string& headline, diff::Verdict verdict) {
-    return fmt::format("<h1 class=\"{}\">{}</h1>\n", name_of(verdict), escape_markup(headline));
+/// A function's number on the page is its position in the matching.
+PageSamples mean_costs(const diff::Matching& matching, const Sides<diff::Side>& sides, PageStacks& stacks) {
+    std::vector<PageSamples::Entry> entries;
+    for (size_t side = 0; side < 2; ++side) {
+        const analysis::Selection& selection = sides[side].selection;
+        std::vector<u32> functions;
+        functions.reserve(selection.profile().frames.size());
+        for (const Frame& frame : selection.profile().frames)
+            functions.push_back(matching.positions[side][frame.function]);
+        const std::vector<u32> numbers = stacks.add(selection, functions);
+        for (size_t i = 0; i < numbers.size(); ++i) {
+            entries.push_back({{.stack = numbers[i]}});
+            entries.back().measures.at(side) =
+                selection.samples[i]->weight / static_cast<double>(sides[side].runs.size());
+        }
+    }
+    return {std::move(entries), 0, false};
+}
+
+std::string headline_markup(std::string_view tag, const std::string& headline, diff::Verdict verdict) {
+    return fmt::format("<{0} class=\"{1}\">{2}</{0}>\n", tag, name_of(verdict), escape_markup(headline));
 }
 
 std::string benchmark_table(const diff::Suite& suite) {
-    std::string table = R"(<div class="sheet"><table id="benchmarks"><thead><tr><th>Verdict)";
-    for (const std::string& title : titles_of_figures(suite)) table += "<th class=\"number\">" + title;
+    const std::vector<std::string> titles = titles_of_figures(suite);
+    std::string table = R"(<div class="sheet"><table id="benchmarks" class="cards"><thead><tr><th>Verdict)";
+    for (const std::string& title : titles) table += "<th class=\"number\">" + title;
     table += "<th>Benchmark<tbody>\n";
     for (const diff::Suite::Benchmark& benchmark : suite.benchmarks) {
         table += fmt::format(R"(<tr><td class="{0}">{0})", name_of(benchmark.comparison.verdict));
+        auto title = titles.begin();
         for (const DiffSummary::Figure& figure : summarise(benchmark.comparison).figures) {
-            table += fmt::format(R"(<td class="number {}">{})", figure.is_judged ? name_of(figure.verdict) : "",
+            table += fmt::format(R"(<td class="number {}" data-title="{}">{})",
+                                 figure.is_judged ? name_of(figure.verdict) : "", *title++,
                                  escape_markup(fmt::format("{} → {}, {}", figure.before, figure.after, figure.cell())));
         }
-        table += fmt::format("<td class=\"name\"><a href=\"{}/diff.html\">{}</a>\n", escape_markup(benchmark.folder),
+        table += fmt::format("<td class=\"name\"><a href=\"#benchmark={}\">{}</a>\n", escape_markup(benchmark.folder),
                              escape_markup(benchmark.name));
     }
     return table + "</table></div>\n";
@@ -96,17 +91,49 @@ std::string benchmark_table(const diff::Suite& suite) {
 
 }  // namespace
 
-std::string diff_html(const Comparison& comparison, const Selections& sides, const std::vector<std::string>& warnings) {
-    const std::string headline = headline_of(comparison);
-    return comparison_page(headline, headline_markup(headline, comparison.verdict), comparison, sides, warnings);
+PageSection comparison_section(const Comparison& comparison, const Selections& sides,
+                               const std::vector<std::string>& warnings) {
+    const diff::Matching& matching = comparison.matching;
+    std::vector<PageFunction> functions;
+    functions.reserve(matching.functions.size());
+    for (const diff::Matching::Function& function : matching.functions)
+        functions.push_back({label_of(function), function.symbol, function.image,
+                             frame_kind(function.image, function.space, function.is_python)});
+    PageStacks stacks;
+    const PageSamples samples = mean_costs(matching, diff::sides_of(sides, comparison.cost.manner), stacks);
+    PageArchive archive;
+    Json event = samples.to_json(archive);
+    event.update({{"name", printable(comparison.event)}, {"unit", printable(comparison.unit)}});
+    const Json data{{"isDiff", true},
+                    {"functions", to_json(functions)},
+                    {"cut", matching.positions[0][cut_function]},
+                    {"stacks", stacks.to_json(archive)},
+                    {"threads", Json::array({Json::array({-1, -1, "", ""})})},
+                    {"events", Json::array({event})}};
+    return {comparison_heading(comparison, sides, warnings),
+            still_markup({functions, stacks, samples, comparison.unit, true}), archive.pack(data)};
 }
 
-std::string suite_html(const diff::Suite& suite, const Selections& sides) {
+std::string diff_html(const Comparison& comparison, const PageSection& section) {
+    const std::string headline = headline_of(comparison);
+    return fill_page(headline, headline_markup("h1", headline, comparison.verdict), section.markup());
+}
+
+std::string suite_html(const diff::Suite& suite, const std::vector<PageSection>& sections) {
+    std::string markup;
+    for (size_t i = 0; i < sections.size(); ++i) {
+        const diff::Suite::Benchmark& benchmark = suite.benchmarks[i];
+        PageSection section = sections[i];
+        section.heading.insert(0, headline_markup("h2", benchmark.name + " · " + headline_of(benchmark.comparison),
+                                                  benchmark.comparison.verdict));
+        // The first is the one that the page opens with.
+        markup.insert(&benchmark == &suite.worst() ? 0 : markup.size(), section.markup(benchmark.folder));
+    }
     const std::string headline = headline_of(suite);
-    const diff::Suite::Benchmark& worst = suite.worst();
-    const std::string opening = headline_markup(headline, suite.verdict()) + markup_list("facts", facts_of(suite)) +
-                                benchmark_table(suite) + fmt::format("<h2>{}</h2>\n", escape_markup(worst.name));
-    return comparison_page(headline, opening, worst.comparison, sides, worst.warnings.sentences());
+    return fill_page(headline,
+                     headline_markup("h1", headline, suite.verdict()) + markup_list("facts", facts_of(suite)) +
+                         benchmark_table(suite),
+                     markup);
 }
 
 }  // namespace kprof::render

@@ -1,83 +1,176 @@
 #include <fmt/core.h>
 
 #include <map>
+#include <set>
 
-#include "base/error.hpp"
+#include "base/unicode.hpp"
+#include "profile/run_times.hpp"
 #include "render/escape.hpp"
 #include "render/flame.hpp"
 #include "render/heading.hpp"
 #include "render/page.hpp"
+#include "render/page_still.hpp"
 
 namespace kprof::render {
 namespace {
 
 using analysis::Selection;
 
-/// Only the functions in the selected stacks are named, so what a filter left out isn't in the page.
-std::vector<u32> add_functions(PageStacks& stacks, const std::vector<Selection>& events) {
-    constexpr u32 absent = ~u32{0};
-    const analysis::FunctionNames& names = events.front().names;
-    const Profile& profile = names.profile();
-    std::vector<u32> numbers(profile.functions.size(), absent);
-    const auto add = [&](FunctionId function) {
-        const FunctionId identity = names.identity(function);
-        const Image& image = names.image(identity);
-        if (numbers[identity] == absent)
-            numbers[identity] = stacks.add_function(names.label(identity), names.full(identity), image.name,
-                                                    image.space, image.kind == ImageKind::python);
-        numbers[function] = numbers[identity];
-    };
-    add(unknown_function);
-    std::vector<bool> seen(profile.stacks.size());
-    for (const Selection& selection : events) {
-        for (const Sample* sample : selection.samples) {
-            for (StackId stack = sample->stack; !seen[stack]; stack = profile.stacks[stack].caller) {
-                seen[stack] = true;
-                add(profile.frames[profile.leaf(stack)].function);
+/// What a part of the selection needs for a heading of its own, and the heading of all of it.
+Json describe_event(const Selection& selection) {
+    const Event& event = selection.event();
+    std::vector<std::string> facts = describe_selection(selection);
+    for (std::string& fact : facts) fact = printable(fact);
+    return {
+        {"name", printable(event.name)},
+        {"unit", printable(event.unit)},
+        {"isElapsed", event.kind == EventKind::elapsed},
+        {"facts", facts},
+        {"scope", describe_scope(selection)},
+        {"options", printable(selection.stack_options)},
+        {"hidesFrames", selection.hides_frames},
+        {"losses", describe_losses(selection)},
+        {"whole", event.has_negative_weights ? Json() : Json{json_number(event.weight), json_number(event.samples)}}};
+}
+
+class ProfileSection {
+public:
+    ProfileSection(const std::vector<Selection>& events, const PageSources* sources)
+        : events_(events), profile_(events.front().profile()), sources_(sources) {
+        add_functions();
+        add_threads();
+        if (profile_.has_times && !profile_.summed) axis_ = analysis::TimeAxis::of(profile_, events.front().window, 0);
+    }
+
+    PageSection make(std::string heading) {
+        std::string still;
+        Json events = Json::array();
+        for (const Selection& selection : events_) {
+            const PageSamples samples = samples_of(selection);
+            if (events.empty())
+                still = still_markup({functions_, stacks_, samples, selection.event().unit, false, programs()});
+            events.push_back(describe_event(selection));
+            events.back().update(samples.to_json(archive_));
+        }
+        Json data{{"isDiff", false},
+                  {"functions", to_json(functions_)},
+                  {"cut", function_of_frame_[cut_frame]},
+                  {"codeKinds", analysis::code_kinds},
+                  {"stacks", stacks_.to_json(archive_)},
+                  {"events", std::move(events)}};
+        for (size_t cause = 0; cause < wait_texts.size(); ++cause)
+            data["waits"].push_back({wait_texts[cause].key, phrase_among_waits(static_cast<WaitCause>(cause))});
+        data["threads"] = Json::array();
+        for (const Thread& thread : threads_)
+            data["threads"].push_back({thread.pid, thread.tid, printable(thread.comm), program_of(thread)});
+        if (axis_) {
+            data["axis"] = {{"from", axis_->from}, {"until", axis_->until}, {"pauses", Json::array()}};
+            for (const Window& pause : pauses_of(profile_)) data["axis"]["pauses"].push_back({pause.from, pause.until});
+        }
+        if (sources_ != nullptr) {
+            data["source"] = sources_->to_json(function_of_frame_);
+            data["source"]["stacks"] = line_stacks_.to_json(archive_);
+        }
+        return {std::move(heading), std::move(still), archive_.pack(data)};
+    }
+
+private:
+    static constexpr u32 absent = ~u32{0};
+
+    void add_functions() {
+        const analysis::FunctionNames& names = events_.front().names;
+        std::vector<u32> numbers(profile_.functions.size(), absent);
+        const std::vector<bool> wanted = frames_in(events_);
+        function_of_frame_.resize(wanted.size());
+        for (FrameId frame = 0; frame < wanted.size(); ++frame) {
+            if (!wanted[frame]) continue;
+            const FunctionId id = names.identity_of_frame(frame);
+            if (numbers[id] == absent) {
+                const Image& image = names.image(id);
+                numbers[id] = static_cast<u32>(functions_.size());
+                functions_.push_back({names.label(id), names.full(id), image.name,
+                                      frame_kind(image.name, image.space, image.kind == ImageKind::python),
+                                      analysis::kind_of_code(image)});
+            }
+            function_of_frame_[frame] = numbers[id];
+        }
+    }
+
+    void add_threads() {
+        // By value: a thread that was sampled before it had a name is in the table twice.
+        std::map<Thread, u32> known;
+        thread_numbers_.assign(profile_.threads.size(), absent);
+        for (const Selection& selection : events_) {
+            for (const Sample* sample : selection.samples) {
+                if (thread_numbers_[sample->thread] != absent) continue;
+                const auto [entry, is_new] = known.try_emplace(profile_.threads[sample->thread], threads_.size());
+                if (is_new) threads_.push_back(entry->first);
+                thread_numbers_[sample->thread] = entry->second;
             }
         }
     }
-    return numbers;
-}
 
-Json describe_event(const Selection& selection, const std::vector<u32>& stacks) {
-    // By value: a thread that was sampled before it had a name is in the table twice.
-    std::map<Thread, std::map<u32, analysis::Amount>> amounts;
-    for (size_t i = 0; i < stacks.size(); ++i)
-        amounts[selection.profile().threads[selection.samples[i]->thread]][stacks[i]].add(*selection.samples[i]);
-    Json threads = Json::array();
-    for (const auto& [thread, by_stack] : amounts) {
-        Json costs = Json::array();
-        for (const auto& [stack, amount] : by_stack) {
-            costs.push_back(stack);
-            costs.push_back(json_number(amount.weight));
-            costs.push_back(json_number(amount.samples));
-        }
-
-        threads.push_back({{"name", thread.comm}, {"tid", thread.tid}, {"costs", std::move(costs)}});
+    static std::string program_of(const Thread& thread) {
+        return printable(!thread.application.empty() ? thread.application
+                         : !thread.comm.empty()      ? thread.comm
+                                                     : "unnamed");
     }
-    return {{"name", selection.event().name}, {"unit", selection.event().unit}, {"threads", std::move(threads)}};
-}
+
+    /// Empty if there is only one.
+    [[nodiscard]] std::vector<std::string> programs() const {
+        std::vector<std::string> names;
+        names.reserve(threads_.size());
+        for (const Thread& thread : threads_) names.push_back(program_of(thread));
+        if (std::set(names.begin(), names.end()).size() < 2) names.clear();
+        return names;
+    }
+
+    /// Very many samples get coarser times, so that the page grows with the stacks rather than with the recording.
+    [[nodiscard]] u64 step_for(const Selection& selection) const {
+        constexpr size_t most_exact = 2'000'000;
+        if (!axis_) return 0;
+        const bool is_exact = selection.samples.size() <= most_exact || selection.event().has_duration();
+        return is_exact ? 1 : std::max<u64>(axis_->interval / 10, 1);
+    }
+
+    PageSamples samples_of(const Selection& selection) {
+        const std::vector<u32> stacks = stacks_.add(selection, function_of_frame_);
+        const std::vector<u32> line_stacks =
+            sources_ != nullptr ? line_stacks_.add(selection, sources_->sites()) : std::vector<u32>(stacks.size());
+        std::vector<PageSamples::Entry> entries;
+        entries.reserve(stacks.size());
+        for (size_t i = 0; i < stacks.size(); ++i) {
+            const Sample& sample = *selection.samples[i];
+            entries.push_back({{thread_numbers_[sample.thread], stacks[i], line_stacks[i], sample.wait},
+                               sample.time,
+                               {sample.weight, sample.count}});
+        }
+        return {std::move(entries), step_for(selection), selection.event().has_duration()};
+    }
+
+    const std::vector<Selection>& events_;
+    const Profile& profile_;
+    const PageSources* sources_;
+    std::optional<analysis::TimeAxis> axis_;
+    std::vector<PageFunction> functions_;
+    std::vector<u32> function_of_frame_;
+    std::vector<Thread> threads_;
+    /// By ThreadId.
+    std::vector<u32> thread_numbers_;
+    PageStacks stacks_;
+    PageStacks line_stacks_;
+    PageArchive archive_;
+};
 
 }  // namespace
 
-std::string flame_html(const std::vector<Selection>& events, const std::vector<std::string>& warnings) {
-    if (events.empty()) fail("the profile has no events to draw");
-    const Profile& profile = events.front().profile();
-    const std::string title = picture_title(profile);
-    std::string heading = fmt::format("<h1>{}</h1>\n", escape_markup(title));
-    PageStacks stacks;
-    const std::vector<u32> functions = add_functions(stacks, events);
-    Json described = Json::array();
-    for (const Selection& selection : events) {
-        heading += fmt::format("<div class=\"event\"{}>{}</div>\n", described.empty() ? "" : " hidden",
-                               markup_list("facts", describe_selection(selection)));
-        described.push_back(describe_event(selection, stacks.add_stacks(profile, selection.samples, functions)));
-    }
-    Json data = stacks.to_json();
-    data["isDiff"] = false;
-    data["events"] = std::move(described);
-    return fill_page(title, heading + markup_list("warnings", warnings), data);
+std::string flame_html(const std::vector<Selection>& events, const PageSources* sources,
+                       const std::vector<std::string>& warnings) {
+    const std::string title = picture_title(events.front().profile());
+    const std::string heading =
+        markup_list("facts", describe_selection(events.front())) + markup_list("warnings", warnings);
+    return fill_page(title, fmt::format("<h1>{}</h1>\n", escape_markup(title)),
+                     ProfileSection(events, sources).make(heading).markup());
 }
 
 }  // namespace kprof::render

@@ -4,7 +4,7 @@
 
 #include <numeric>
 
-#include "analysis/table.hpp"
+#include "analysis/code_kinds.hpp"
 #include "base/text.hpp"
 #include "profile/missed_time.hpp"
 #include "profile/run_times.hpp"
@@ -28,9 +28,8 @@ std::string describe_waits(const analysis::Selection& selection) {
     if (is_elapsed && !selection.by_wait.contains(WaitCause::cpu)) causes.emplace(0, WaitCause::cpu);
     std::vector<std::string> parts;
     for (const auto& [percent, cause] : causes) {
-        const std::string_view phrase = cause == WaitCause::unknown ? "for something else" : text_of(cause).phrase;
         if (cause != WaitCause::none && (percent >= 0.05 || cause == WaitCause::cpu))
-            parts.push_back(fmt::format("{} {:.1f}%", phrase, percent));
+            parts.push_back(fmt::format("{} {:.1f}%", phrase_among_waits(cause), percent));
     }
     if (!is_elapsed) return "Waiting: " + join(parts, ", ");
     const auto running = selection.by_wait.find(WaitCause::none);
@@ -50,6 +49,10 @@ std::string describe_parallelism(std::vector<u64> times, bool is_partial) {
 
 }  // namespace
 
+std::string_view phrase_among_waits(WaitCause cause) {
+    return cause == WaitCause::unknown ? "for something else" : text_of(cause).phrase;
+}
+
 std::vector<std::string> describe_narrowing(const analysis::Selection& selection) {
     const Event& event = selection.event();
     std::vector<std::string> lines;
@@ -67,18 +70,44 @@ std::vector<std::string> describe_narrowing(const analysis::Selection& selection
     return lines;
 }
 
+std::string describe_scope(const analysis::Selection& selection) {
+    const Event& event = selection.event();
+    const Profile& profile = selection.profile();
+    std::string scope;
+    const auto runs =
+        std::count_if(profile.runs.begin(), profile.runs.end(), [&](const Run& run) { return run.recorded(event); }) -
+        static_cast<ptrdiff_t>(event.absent_runs);
+    if (profile.runs.size() > 1) scope += ", in " + count_of(static_cast<double>(runs), "run");
+    if (runs != std::ssize(profile.runs)) scope += fmt::format(" of the {}", profile.runs.size());
+    if (event.user != event.kernel) scope += event.user ? ", user space only" : ", kernel only";
+    return scope;
+}
+
+std::vector<std::string> describe_losses(const analysis::Selection& selection) {
+    const Event& event = selection.event();
+    const Profile& profile = selection.profile();
+    std::vector<std::string> gaps;
+    if (!profile.complete) gaps.emplace_back("the input is cut short or damaged");
+    if (profile.losses.samples() != 0)
+        gaps.push_back(count_of(static_cast<double>(profile.losses.samples()), "sample") + " lost");
+    if (profile.losses.python_frames != 0 && profile.has_python())
+        gaps.push_back("the Python frames of " + count_of(static_cast<double>(profile.losses.python_frames), "sample"));
+    if (const auto account = whole_account(profile); account && event.follows_cpu_time()) {
+        const auto share = static_cast<double>((*account)[Gap::refused_kernel]) /
+                           static_cast<double>(std::max<u64>(account->accounted, 1));
+        if (share >= 0.025)
+            gaps.push_back(fmt::format("{:.0f}% of the CPU time, which was in the kernel", 100 * share));
+    }
+    return gaps;
+}
+
 Heading heading_of(const analysis::Selection& selection) {
     const Event& event = selection.event();
     const Profile& profile = selection.profile();
     std::string opening = fmt::format("{}: {}", event.name, count_of(selection.total.samples, "sample"));
     if (selection.total.weight != selection.total.samples)
         opening += ", " + format_weight(selection.total.weight, event.unit) + (event.unit == "count" ? " events" : "");
-    const auto runs =
-        std::count_if(profile.runs.begin(), profile.runs.end(), [&](const Run& run) { return run.recorded(event); }) -
-        static_cast<ptrdiff_t>(event.absent_runs);
-    if (profile.runs.size() > 1) opening += ", in " + count_of(static_cast<double>(runs), "run");
-    if (runs != std::ssize(profile.runs)) opening += fmt::format(" of the {}", profile.runs.size());
-    if (event.user != event.kernel) opening += event.user ? ", user space only" : ", kernel only";
+    opening += describe_scope(selection);
     Heading heading{opening, describe_narrowing(selection)};
     std::vector<std::string>& lines = heading.shares;
     std::vector<std::string> kinds;
@@ -92,18 +121,7 @@ Heading heading_of(const analysis::Selection& selection) {
         lines.push_back(describe_parallelism(times, selection.is_partial()));
     if (selection.is_much_beneath_python)
         lines.emplace_back("Python: --frames python charges native code to the function that calls it");
-    std::vector<std::string> gaps;
-    if (!profile.complete) gaps.emplace_back("the input is cut short or damaged");
-    if (profile.losses.samples() != 0)
-        gaps.push_back(count_of(static_cast<double>(profile.losses.samples()), "sample") + " lost");
-    if (profile.losses.python_frames != 0 && profile.has_python())
-        gaps.push_back("the Python frames of " + count_of(static_cast<double>(profile.losses.python_frames), "sample"));
-    if (const auto account = whole_account(profile); account && event.follows_cpu_time()) {
-        const auto share = static_cast<double>((*account)[Gap::refused_kernel]) /
-                           static_cast<double>(std::max<u64>(account->accounted, 1));
-        if (share >= 0.025)
-            gaps.push_back(fmt::format("{:.0f}% of the CPU time, which was in the kernel", 100 * share));
-    }
+    std::vector<std::string> gaps = describe_losses(selection);
     if (selection.cut != 0)
         gaps.push_back(fmt::format("{} cut short of the root ({:.1f}%){}", count_of(selection.cut, "stack"),
                                    100 * selection.cut / selection.total.samples, describe_cuts(selection)));

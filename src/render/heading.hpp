@@ -10,6 +10,14 @@ namespace kprof::render {
 /// How the selection differs from the whole profile; nothing if it doesn't.
 std::vector<std::string> describe_narrowing(const analysis::Selection& selection);
 
+/// The runs and the modes that its totals are of, as what follows them; often empty.
+std::string describe_scope(const analysis::Selection& selection);
+
+/// What the recording lacks, whichever part of it is selected.
+std::vector<std::string> describe_losses(const analysis::Selection& selection);
+
+std::string_view phrase_among_waits(WaitCause cause);
+
 /// What there is to say of a selection, in parts that may be empty.
 struct Heading {
     std::string totals;

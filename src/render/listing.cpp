@@ -16,12 +16,6 @@ using analysis::Annotation;
 using analysis::LineCost;
 using analysis::SourceLine;
 
-std::string expand_tabs(std::string_view line) {
-    std::string expanded;
-    for (const char c : line) expanded.append(c == '\t' ? 8 - expanded.size() % 8 : 1, c == '\t' ? ' ' : c);
-    return expanded;
-}
-
 std::string describe(const SourceLine& line) {
     return fmt::format("{}:{}", line.first.empty() ? "??" : base_name(line.first), line.second);
 }

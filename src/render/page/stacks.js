@@ -1,80 +1,106 @@
-/* exported Stacks, Costs */
+/* global Pairs */
+/* exported Costs, Stacks */
 "use strict";
 
-/*
- * The page's data:
- *   functions        [label, full name or "", image, kind] for each function
- *   leaves           the innermost function of each stack; stack 0 is the root and has none
- *   callerDistances  how far before each stack that of its caller is
- *   events           {name, unit, threads: [{name, tid, costs}]}
- * `costs` is a flat list of triples: a stack and its two measures. These are its weight and its samples or, where
- * `isDiff` is set, its mean weight in an old and in a new run.
- *
- * Stacks can be thousands of frames deep, so nothing that walks them recurses.
+/**
+ * Each stack is its caller's stack, which comes before it, and a leaf: a position in `functions`, or for the stacks of
+ * source lines in their sites. Stack 0 is the root. They can be thousands deep, so nothing that walks them recurses.
  */
 class Stacks {
-    constructor(data) {
-        this.functions = data.functions.map(([label, fullName, image, kind], id) => (
-            {id, label, fullName: fullName || label, image, kind}));
-        this.count = data.leaves.length;
-        this.leaves = Uint32Array.from(data.leaves);
-        this.callers = Uint32Array.from(data.callerDistances).map((distance, stack) => stack - distance);
+    constructor(functions, callers, leaves) {
+        Object.assign(this, {functions, callers, leaves, count: leaves.length});
         // In both, 0 stands for none.
         this.firstCallee = new Uint32Array(this.count);
         this.nextSibling = new Uint32Array(this.count);
         for (let stack = this.count - 1; stack > 0; --stack) {
-            this.nextSibling[stack] = this.firstCallee[this.callers[stack]];
-            this.firstCallee[this.callers[stack]] = stack;
+            this.nextSibling[stack] = this.firstCallee[callers[stack]];
+            this.firstCallee[callers[stack]] = stack;
         }
-        this.isOutermost = this.findOutermost();
+        this.depths = new Uint32Array(this.count);
+        for (let stack = 1; stack < this.count; ++stack) this.depths[stack] = this.depths[callers[stack]] + 1;
+        this.isOutermost = this.outermostBy(leaves, functions.length);
     }
 
-    /** Marks the stacks whose innermost function isn't also among its callers. */
-    findOutermost() {
+    /** Flags the stacks whose key isn't also that of one of their callers, so that recursion can count once. */
+    outermostBy(keys, keyCount) {
+        const {callers, firstCallee, nextSibling} = this;
         const isOutermost = new Uint8Array(this.count);
-        const openCalls = new Uint32Array(this.functions.length);
-        for (let stack = this.firstCallee[0]; stack !== 0;) {
-            isOutermost[stack] = openCalls[this.leaves[stack]]++ === 0;
-            let next = this.firstCallee[stack];
-            for (; next === 0 && stack !== 0; stack = this.callers[stack]) {
-                --openCalls[this.leaves[stack]];
-                next = this.nextSibling[stack];
+        const open = new Uint32Array(keyCount);
+        for (let stack = firstCallee[0]; stack !== 0;) {
+            isOutermost[stack] = open[keys[stack]]++ === 0 ? 1 : 0;
+            let next = firstCallee[stack];
+            for (; next === 0 && stack !== 0; stack = callers[stack]) {
+                --open[keys[stack]];
+                next = nextSibling[stack];
             }
             stack = next;
         }
         return isOutermost;
     }
-}
 
-/** One measure of some threads, summed by stack and by function. */
-class Costs {
-    constructor(stacks, threads, measure) {
-        this.stacks = stacks;
-        this.self = new Float64Array(stacks.count);
-        for (const {costs} of threads) {
-            for (let at = 0; at < costs.length; at += 3) this.self[costs[at]] += costs[at + 1 + measure];
-        }
-        this.total = this.self.slice();
-        this.functionSelf = new Float64Array(stacks.functions.length);
-        this.functionTotal = new Float64Array(stacks.functions.length);
-        for (let stack = stacks.count - 1; stack > 0; --stack) {
-            this.total[stacks.callers[stack]] += this.total[stack];
-            this.functionSelf[stacks.leaves[stack]] += this.self[stack];
-            if (stacks.isOutermost[stack]) this.functionTotal[stacks.leaves[stack]] += this.total[stack];
-        }
-        this.whole = this.total[0];
+    /** Flags the stacks that hold a marked function. */
+    holding(marks) {
+        const {callers, leaves, count} = this;
+        const holds = new Uint8Array(count);
+        for (let stack = 1; stack < count; ++stack) holds[stack] = holds[callers[stack]] | marks[leaves[stack]];
+        return holds;
     }
 
-    /** The cost of the stacks that hold a marked function. Each counts once, however many it holds. */
-    through(marks) {
-        const {count, callers, leaves} = this.stacks;
-        const holdsMark = new Uint8Array(count);
-        let sum = 0;
-        for (let stack = 1; stack < count; ++stack) {
-            holdsMark[stack] = holdsMark[callers[stack]] | marks[leaves[stack]];
-            if (holdsMark[stack]) sum += this.self[stack];
+    /**
+     * Makes the `listed` stacks anew, without the functions that `hidden` flags, and each beneath its entry in `tops`
+     * if those are given. One that loses all its frames gets `standIn`. Returns the new stacks, and the list in them.
+     */
+    rearrange(listed, {functions = this.functions, hidden, standIn, tops}) {
+        const {callers, leaves} = this;
+        const pairs = new Pairs();
+        const made = new Uint32Array(this.count);
+        const madeBeneath = new Int32Array(this.count).fill(-1);
+        const missing = [];
+        const relisted = listed.map((old, index) => {
+            const top = tops ? pairs.numberOf(0, tops[index]) : 0;
+            let known = old;
+            for (; known !== 0 && madeBeneath[known] !== top; known = callers[known]) missing.push(known);
+            let stack = known === 0 ? top : made[known];
+            while (missing.length > 0) {
+                const next = missing.pop();
+                if (!hidden[leaves[next]]) stack = pairs.numberOf(stack, leaves[next]);
+                made[next] = stack;
+                madeBeneath[next] = top;
+            }
+            return stack === top ? pairs.numberOf(top, standIn) : stack;
+        });
+        return [new Stacks(functions, new Uint32Array(pairs.firsts), new Uint32Array(pairs.seconds)), relisted];
+    }
+}
+
+/** One measure, summed by stack and by function. */
+class Costs {
+    static of(stacks, listed, amounts) {
+        const self = new Float64Array(stacks.count);
+        for (let index = 0; index < listed.length; ++index) self[listed[index]] += amounts[index];
+        return new Costs(stacks, self);
+    }
+
+    constructor(stacks, self) {
+        const {callers, leaves, isOutermost} = stacks;
+        const total = self.slice();
+        const functionSelf = new Float64Array(stacks.functions.length);
+        const functionTotal = new Float64Array(stacks.functions.length);
+        for (let stack = stacks.count - 1; stack > 0; --stack) {
+            total[callers[stack]] += total[stack];
+            functionSelf[leaves[stack]] += self[stack];
+            if (isOutermost[stack]) functionTotal[leaves[stack]] += total[stack];
         }
-        return sum;
+        Object.assign(this, {stacks, self, total, functionSelf, functionTotal, whole: total[0]});
+    }
+
+    /** `flags` has one for each stack. */
+    only(flags) {
+        return new Costs(this.stacks, this.self.map((cost, stack) => cost * flags[stack]));
+    }
+
+    sumOf(flags) {
+        return this.self.reduce((sum, cost, stack) => sum + cost * flags[stack], 0);
     }
 
     /** The cost of the stacks that `other` doesn't have. */

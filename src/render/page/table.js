@@ -1,67 +1,73 @@
-/* global createElement, formatCount */
-/* exported FunctionTable */
+/* global byId, createButton, createElement, formatCount */
+/* exported FunctionTable, createFunctionRow */
 "use strict";
 
-const ROWS_AT_ONCE = 100;
-const NAME_COLUMNS = [
-    {title: "Image", className: "image", value: ({image}) => image},
-    {title: "Function", className: "name", value: ({label}) => label},
-];
+const ROWS_AT_ONCE = 200;
 
-/** The sortable list of functions. Each row names its function in `data-function`. */
+/** A click on it picks the function. `cells` go before the name. */
+function createFunctionRow(entry, cells) {
+    const row = createElement("tr", "", entry.kind);
+    row.dataset.function = entry.id;
+    const name = Object.assign(createElement("td", "", "name"), {title: entry.fullName});
+    name.dataset.image = entry.image;
+    name.append(createElement("button", entry.label));
+    row.append(...cells, name);
+    return row;
+}
+
+/** The sortable list of functions. The view's `sort` is a column's key, with "-" after it for the reverse order. */
 class FunctionTable {
-    /** A figure has a `title`, the `value` of a function to sort by, and its `text`. */
-    constructor(element, moreButton, figures, firstOrder, onRender) {
-        Object.assign(this, {element, moreButton, onRender, functions: [], limit: ROWS_AT_ONCE});
-        this.columns = [...figures.map(figure => ({...figure, className: "number"})), ...NAME_COLUMNS];
-        this.order = {column: this.columns.find(({title}) => title === firstOrder), descending: true};
-        for (const column of this.columns) {
-            column.heading = element.tHead.rows[0].appendChild(createElement("th", "", column.className));
-            column.heading.append(createElement("button", column.title));
-            column.heading.addEventListener("click", () => this.sortBy(column));
-        }
-        moreButton.addEventListener("click", () => {
-            this.limit *= 4;
-            this.render();
-        });
+    /** `change` takes changes to the view, and `onRows` is called when there are new ones. */
+    constructor(change, onRows) {
+        Object.assign(this, {change, onRows, element: byId("functions"), listed: null, sort: null});
+        byId("more").addEventListener("click", () => this.addRows());
     }
 
-    show(functions) {
-        this.functions = functions;
-        this.limit = ROWS_AT_ONCE;
-        this.render();
+    /** It stays as it is, scrolled as it is, unless its rows change. */
+    show({listed, view: {sort}}, figures) {
+        byId("caption").textContent = figures.describeTable();
+        if (listed === this.listed && sort === this.sort) return;
+        Object.assign(this, {listed, sort});
+        const imageRoom = figures.isComparison ? "wide" : "medium";
+        this.element.dataset.imageRoom = imageRoom;
+        this.columns = [
+            ...figures.columns().map(column => ({...column, className: `number ${column.room}`, isFigure: true})),
+            {key: "image", title: "Image", className: `image ${imageRoom}`, value: ({image}) => image},
+            {key: "function", title: "Function", className: "name", value: ({label}) => label},
+        ];
+        const columnFor = wanted => this.columns.find(({key}) => key === wanted);
+        const order = columnFor(sort.replace(/-$/, "")) || columnFor("self");
+        const isReversed = sort.endsWith("-");
+        const sign = Boolean(order.isFigure) === isReversed ? 1 : -1;
+        this.showHeadings(order, isReversed, sign);
+        this.sorted = listed.map(entry => ({entry, value: order.value(entry)}))
+            .sort((a, b) => sign * (Number(a.value > b.value) - Number(a.value < b.value)));
+        this.element.tBodies[0].replaceChildren();
+        this.addRows();
+        this.element.parentElement.scrollTop = 0;
     }
 
-    sortBy(column) {
-        const descending = column === this.order.column ? !this.order.descending : column.className === "number";
-        this.order = {column, descending};
-        this.render();
+    showHeadings(order, isReversed, sign) {
+        const row = this.element.tHead.rows[0];
+        const focused = [...row.cells].findIndex(cell => cell.contains(document.activeElement));
+        row.replaceChildren(...this.columns.map(column => {
+            const heading = createElement("th", "", column.className);
+            const sort = column.key + (column === order && !isReversed ? "-" : "");
+            heading.append(createButton(column.title, () => this.change({sort})));
+            if (column === order) heading.setAttribute("aria-sort", sign > 0 ? "ascending" : "descending");
+            return heading;
+        }));
+        if (row.cells[focused]) row.cells[focused].firstChild.focus();
     }
 
-    render() {
-        const {column, descending} = this.order;
-        for (const {heading} of this.columns) heading.removeAttribute("aria-sort");
-        column.heading.setAttribute("aria-sort", descending ? "descending" : "ascending");
-        const ascending = (a, b) => Number(a.value > b.value) - Number(a.value < b.value);
-        const entries = this.functions.map(entry => ({entry, value: column.value(entry)}));
-        entries.sort(descending ? (a, b) => ascending(b, a) : ascending);
-        const rows = document.createDocumentFragment();
-        for (const {entry} of entries.slice(0, this.limit)) rows.append(this.createRow(entry));
-        this.element.tBodies[0].replaceChildren(rows);
-        this.moreButton.hidden = entries.length <= this.limit;
-        this.moreButton.textContent = `Show more of the ${formatCount(entries.length, "function")}`;
-        this.onRender();
-    }
-
-    createRow(entry) {
-        const row = createElement("tr", "", entry.kind);
-        row.dataset.function = entry.id;
-        for (const {className, text, value} of this.columns.slice(0, -1)) {
-            row.append(createElement("td", (text || value)(entry), className));
-        }
-        const name = row.appendChild(createElement("td", "", "name"));
-        name.title = entry.fullName;
-        name.append(createElement("button", entry.label));
-        return row;
+    addRows() {
+        const [body] = this.element.tBodies;
+        const cellsFor = entry => this.columns.slice(0, -1).map(
+            ({className, text, value}) => createElement("td", (text || value)(entry), className));
+        body.append(...this.sorted.slice(body.rows.length, body.rows.length + ROWS_AT_ONCE).map(
+            ({entry}) => createFunctionRow(entry, cellsFor(entry))));
+        const left = this.sorted.length - body.rows.length;
+        Object.assign(byId("more"), {hidden: left === 0, textContent: `Show more (${formatCount(left)} left)`});
+        this.onRows();
     }
 }

@@ -1,0 +1,41 @@
+/* exported Search */
+"use strict";
+
+/**
+ * The functions that a query finds: text in any case, or a /regular expression/, in the name of a function or of its
+ * image. "name:" or "image:" in front looks in one of them alone.
+ */
+class Search {
+    constructor(functions, query) {
+        const [, place, pattern] = /^(?:(name|image):(?!:)\s*)?(.*)$/s.exec(query.trim());
+        Object.assign(this, {found: [], images: new Set(), isMalformed: false});
+        let test;
+        try {
+            test = Search.testFor(pattern);
+        } catch (error) {
+            if (!(error instanceof SyntaxError)) throw error;
+            this.isMalformed = true;
+            return;
+        }
+        if (place !== "name") this.images = new Set([...new Set(functions.map(({image}) => image))].filter(test));
+        this.isByName = ({label, fullName}) => (
+            place !== "image" && (test(label) || (fullName !== label && test(fullName))));
+        this.found = functions.filter(entry => this.images.has(entry.image) || this.isByName(entry));
+    }
+
+    static testFor(pattern) {
+        const expression = /^\/(.+)\/(i?)$/.exec(pattern);
+        if (!expression) {
+            const lowered = pattern.toLowerCase();
+            return name => name.toLowerCase().includes(lowered);
+        }
+        const compiled = new RegExp(expression[1], expression[2]);
+        return name => compiled.test(name);
+    }
+
+    /** The images that brought in some of these functions, whose own names don't match. */
+    imagesBehind(functions) {
+        const brought = functions.filter(entry => this.images.has(entry.image) && !this.isByName(entry));
+        return [...new Set(brought.map(({image}) => image))];
+    }
+}

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "analysis/code_kinds.hpp"
+#include "base/hash_map.hpp"
+#include "render/page_archive.hpp"
+
+namespace kprof::render {
+
+struct PageFunction {
+    std::string label;
+    std::string full_name;
+    std::string image;
+    /// As `frame_kind` gives it.
+    std::string_view kind;
+    analysis::CodeKind code_kind = analysis::CodeKind::unknown;
+};
+
+Json to_json(std::span<const PageFunction> functions);
+
+/// Which frames are in the stacks of the selections, whose tables must be the same. A page holds nothing of the others,
+/// so what a filter left out isn't published with it.
+std::vector<bool> frames_in(std::span<const analysis::Selection> selections);
+
+/// A page's stacks. They are made of numbers that stand for functions or lines, so those that differ only in their
+/// addresses are one. Stack 0 is the root, and a stack's caller comes before it.
+class PageStacks {
+public:
+    /// Returns the stack of each sample. `numbers` has that of each of the profile's frames.
+    std::vector<u32> add(const analysis::Selection& selection, std::span<const u32> numbers);
+
+    [[nodiscard]] std::span<const u32> callers() const { return callers_; }
+    [[nodiscard]] std::span<const u32> leaves() const { return leaves_; }
+    [[nodiscard]] Json to_json(PageArchive& archive) const;
+
+private:
+    u32 stack_of(u32 caller, u32 leaf);
+
+    std::vector<u32> callers_{0};
+    std::vector<u32> leaves_{0};
+    WordMap<u32> known_;
+};
+
+}  // namespace kprof::render
