@@ -19,7 +19,7 @@ std::string diff_markdown(const diff::Comparison& comparison, const std::vector<
 /// `strict` makes an inconclusive result a failure.
 std::string diff_junit(const diff::Comparison& comparison, const std::vector<std::string>& warnings, bool strict);
 /// The verdict, and a flame graph of the mean cost of a run, coloured by how it changed.
-PageSection comparison_section(const diff::Comparison& comparison, const Selections& sides,
+PageSection comparison_section(const diff::Comparison& comparison, const Selections& wholes,
                                const std::vector<std::string>& warnings);
 std::string diff_html(const diff::Comparison& comparison, const PageSection& section);
 

@@ -13,13 +13,41 @@ namespace {
 using diff::Comparison;
 using diff::Sides;
 
-std::string verdict_table(const DiffSummary& summary) {
+/// The functions that the stacks or the verdict have. As on a profile's page, those that a filter left out aren't
+/// there.
+struct ComparedFunctions {
+    std::vector<PageFunction> listed;
+    /// By position in the matching.
+    std::vector<u32> numbers;
+
+    ComparedFunctions(const diff::Matching& matching, const Sides<diff::Side>& sides, const DiffSummary& summary)
+        : numbers(matching.functions.size()) {
+        std::vector<bool> wanted(numbers.size());
+        for (const DiffSummary::Row& row : summary.rows) wanted[row.function] = true;
+        for (size_t side = 0; side < 2; ++side) {
+            const std::vector<bool> frames = frames_in({&sides[side].selection, 1});
+            for (FrameId frame = 0; frame < frames.size(); ++frame) {
+                if (frames[frame])
+                    wanted[matching.positions[side][sides[side].selection.profile().frames[frame].function]] = true;
+            }
+        }
+        for (size_t position = 0; position < wanted.size(); ++position) {
+            if (!wanted[position]) continue;
+            const diff::Matching::Function& function = matching.functions[position];
+            numbers[position] = static_cast<u32>(listed.size());
+            listed.push_back({label_of(function), function.symbol, function.image,
+                              frame_kind(function.image, function.space, function.is_python)});
+        }
+    }
+};
+
+std::string verdict_table(const DiffSummary& summary, std::span<const u32> numbers) {
     if (summary.rows.empty()) return "";
     std::string table =
         R"(<div class="sheet"><table class="verdicts cards"><thead><tr><th>Verdict<th class="number">Self old)"
         R"(<th class="number">Self new<th class="number">Change<th class="number">95% interval<th>Image<th>Function<tbody>)";
     for (const DiffSummary::Row& row : summary.rows) {
-        table += fmt::format(R"(<tr data-function="{0}"><td class="{1}">{2})", row.function,
+        table += fmt::format(R"(<tr data-function="{0}"><td class="{1}">{2})", numbers[row.function],
                              row.waits.empty() ? row.label : "regression", row.label);
         for (const auto& [css_class, figure] : {std::pair("before", row.before),
                                                 {"after", row.after},
@@ -34,28 +62,27 @@ std::string verdict_table(const DiffSummary& summary) {
     return table + "</table></div>\n";
 }
 
-std::string comparison_heading(const Comparison& comparison, const Selections& wholes,
-                               const std::vector<std::string>& warnings) {
-    DiffSummary summary = summarise(comparison);
+std::string comparison_heading(const Comparison& comparison, DiffSummary summary, std::span<const u32> numbers,
+                               const Selections& wholes, const std::vector<std::string>& warnings) {
     if (!summary.omission.empty()) summary.notes.insert(summary.notes.begin(), summary.omission);
     if (!comparison.waits.empty() && comparison.event_kind != EventKind::waiting)
         summary.notes.push_back(
             fmt::format("the graph is of {} alone, and doesn't show the waits", noun_for_cost(comparison)));
     for (size_t side = 0; side < 2; ++side)
         summary.notes.push_back((side == 0 ? "old: " : "new: ") + join(describe_selection(*wholes[side]), ". "));
-    return markup_list("facts", summary.facts) + markup_list("warnings", warnings) + verdict_table(summary) +
+    return markup_list("facts", summary.facts) + markup_list("warnings", warnings) + verdict_table(summary, numbers) +
            markup_list("notes", summary.notes);
 }
 
-/// A function's number on the page is its position in the matching.
-PageSamples mean_costs(const diff::Matching& matching, const Sides<diff::Side>& sides, PageStacks& stacks) {
+PageSamples mean_costs(const diff::Matching& matching, const Sides<diff::Side>& sides,
+                       const ComparedFunctions& compared, PageStacks& stacks) {
     std::vector<PageSamples::Entry> entries;
     for (size_t side = 0; side < 2; ++side) {
         const analysis::Selection& selection = sides[side].selection;
         std::vector<u32> functions;
         functions.reserve(selection.profile().frames.size());
         for (const Frame& frame : selection.profile().frames)
-            functions.push_back(matching.positions[side][frame.function]);
+            functions.push_back(compared.numbers[matching.positions[side][frame.function]]);
         const std::vector<u32> numbers = stacks.add(selection, functions);
         for (size_t i = 0; i < numbers.size(); ++i) {
             entries.push_back({{.stack = numbers[i]}});
@@ -91,27 +118,25 @@ std::string benchmark_table(const diff::Suite& suite) {
 
 }  // namespace
 
-PageSection comparison_section(const Comparison& comparison, const Selections& sides,
+PageSection comparison_section(const Comparison& comparison, const Selections& wholes,
                                const std::vector<std::string>& warnings) {
     const diff::Matching& matching = comparison.matching;
-    std::vector<PageFunction> functions;
-    functions.reserve(matching.functions.size());
-    for (const diff::Matching::Function& function : matching.functions)
-        functions.push_back({label_of(function), function.symbol, function.image,
-                             frame_kind(function.image, function.space, function.is_python)});
+    const Sides<diff::Side> sides = diff::sides_of(wholes, comparison.cost.manner);
+    const DiffSummary summary = summarise(comparison);
+    const ComparedFunctions functions(matching, sides, summary);
     PageStacks stacks;
-    const PageSamples samples = mean_costs(matching, diff::sides_of(sides, comparison.cost.manner), stacks);
+    const PageSamples samples = mean_costs(matching, sides, functions, stacks);
     PageArchive archive;
     Json event = samples.to_json(archive);
     event.update({{"name", printable(comparison.event)}, {"unit", printable(comparison.unit)}});
     const Json data{{"isDiff", true},
-                    {"functions", to_json(functions)},
-                    {"cut", matching.positions[0][cut_function]},
+                    {"functions", to_json(functions.listed)},
+                    {"cut", functions.numbers[matching.positions[0][cut_function]]},
                     {"stacks", stacks.to_json(archive)},
                     {"threads", Json::array({Json::array({-1, -1, "", ""})})},
                     {"events", Json::array({event})}};
-    return {comparison_heading(comparison, sides, warnings),
-            still_markup({functions, stacks, samples, comparison.unit, true}), archive.pack(data)};
+    return {comparison_heading(comparison, summary, functions.numbers, wholes, warnings),
+            still_markup({functions.listed, stacks, samples, comparison.unit, true}), archive.pack(data)};
 }
 
 std::string diff_html(const Comparison& comparison, const PageSection& section) {

@@ -1,5 +1,7 @@
 """An HTML page of kprof's, used as a reader would: by pointer and keys."""
+import base64
 import collections
+import gzip
 import pathlib
 import re
 from collections.abc import Iterable
@@ -22,6 +24,12 @@ def perf_text(samples: Iterable[tuple[str, int, int, float, list[str]]]) -> str:
         "".join(f"\t 1 {frame}\n" for frame in frames) + "\n"
         for name, pid, tid, time, frames in sorted(samples, key=lambda sample: sample[3])))
     return "samples.txt"
+
+
+def unpacked(markup: str) -> str:
+    """All that a page tells: its text, and the names in its packed data."""
+    return re.sub('(?<=<script type="text/plain">)[^<]+',
+                  lambda data: gzip.decompress(base64.b64decode(data[0] + "==")).partition(b"\n")[0].decode(), markup)
 
 
 class Page:

@@ -8,6 +8,7 @@ import pytest
 
 from harness import kprof, record, report, run, stacks, sums
 from oracles import annotate
+from page import unpacked
 from pythons import DEBIANS, FUNCTIONS, SHARES, line_with, python_stacks
 
 pytestmark = pytest.mark.skipif(os.geteuid() != 0, reason="reading Python's frames takes BPF")
@@ -124,7 +125,7 @@ def test_pprof_itself_has_the_lines(shares):
 def test_pictures_give_python_a_colour(shares, trace):
     assert 'class="python' in kprof("export", shares, "--format", "svg").stdout
     assert 'class="python' not in kprof("export", trace, "--format", "svg").stdout
-    assert '"shares.py","python"]' in kprof("export", shares, "--format", "html").stdout
+    assert '"shares.py","python",' in unpacked(kprof("export", shares, "--format", "html").stdout)
 
 
 def checkouts():

@@ -8,6 +8,7 @@ import pytest
 
 import makers
 from harness import PYTHON, ROOT, SQLITE, build, kprof, record, report, run, stacks, sums
+from page import unpacked
 
 SHOP = "main;log;send 1\nmain;reply;send;copy 60\nmain;parse;copy 9\nmain;parse 30\n"
 
@@ -53,8 +54,14 @@ def test_every_view_answers_as_it_would_for_the_rewritten_profile(view, form):
 @pytest.mark.parametrize("name", ["out.html", "out.svg", "out.kprof", "out.pb.gz"])
 def test_every_export_leaves_out_what_was_filtered_and_says_so(name):
     kprof("export", "shop", "--exclude", "log", "--hide", "rep*", "-o", name)
-    text = pathlib.Path(name).read_text() if name.endswith(("html", "svg")) else json.dumps(report(name, "--children"))
+    is_picture = name.endswith(("html", "svg"))
+    text = unpacked(pathlib.Path(name).read_text()) if is_picture else json.dumps(report(name, "--children"))
     assert "--exclude log --hide rep*" in text and "parse" in text and "reply" not in text
+
+
+def test_the_page_of_a_diff_holds_no_name_that_was_filtered():
+    text = unpacked(kprof("diff", "shop", "shop", "--exclude", "rep*", "--format", "html").stdout)
+    assert '["parse",' in text and "reply" not in text
 
 
 def test_gmon_export_and_annotate_charge_a_hidden_function_to_its_caller(trace, split):
