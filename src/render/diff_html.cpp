@@ -68,6 +68,10 @@ std::string comparison_heading(const Comparison& comparison, DiffSummary summary
     if (!comparison.waits.empty() && comparison.event_kind != EventKind::waiting)
         summary.notes.push_back(
             fmt::format("the graph is of {} alone, and doesn't show the waits", noun_for_cost(comparison)));
+    if (comparison.cost.total_is_cpu_time)
+        summary.notes.emplace_back(
+            "the total above is the kernel's account of the CPU time; the graph adds up samples, so its total can "
+            "differ");
     for (size_t side = 0; side < 2; ++side)
         summary.notes.push_back((side == 0 ? "old: " : "new: ") + join(describe_selection(*wholes[side]), ". "));
     return markup_list("facts", summary.facts) + markup_list("warnings", warnings) + verdict_table(summary, numbers) +

@@ -72,6 +72,7 @@ def test_the_gates_page_holds_every_benchmark(page: Page, split: pathlib.Path, p
         page.click("#benchmarks a", name)
         wait_until(lambda: page.text("h2").startswith(name))
         assert {"phase_a", "sixty"} & set(page.names()) == {function}
+    assert "the kernel's account of the CPU time; the graph adds up samples" in page.text(".notes")
     page.travel(-1)
     page.reload()
     assert page.text("h2").startswith(MARKUP_NAME) and "phase_a" in page.names()

@@ -63,6 +63,16 @@ def test_a_range_holds_its_start_but_not_its_end(page: Page) -> None:
         assert (page.text("#notices") != "") == (samples in (0, 3000))
 
 
+def test_millions_of_samples_have_coarser_times_and_exact_figures_for_them(page: Page) -> None:
+    with open("samples.txt", "w") as samples:
+        samples.writelines(f"app 7 {5 + step / 1e5:.6f}: 1 cycles: 1 f{step // 500_000} (/a)\n"
+                           for step in range(2_000_100))
+    page.open("export", "samples.txt")
+    page.fill("#time", "4.5001,6.0001", Keys.ENTER)
+    assert "Time: 4.5 s to 6 s, in steps of 50 ms" in page.texts(".facts li")
+    assert "150,000 samples" in page.text(".facts") and page.self_shares() == {"f1": 66.67, "f0": 33.33}
+
+
 @in_both_browsers
 def test_a_thread_is_what_report_gives_for_it_in_every_event(page: Page, mixed: pathlib.Path) -> None:
     tid = report("-s", "tid", "--comms", "other", mixed)["rows"][0]["tid"]

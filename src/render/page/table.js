@@ -9,7 +9,7 @@ function createFunctionRow(entry, cells) {
     const row = createElement("tr", "", entry.kind);
     row.dataset.function = entry.id;
     const name = Object.assign(createElement("td", "", "name"), {title: entry.fullName});
-    name.dataset.image = entry.image;
+    name.dataset.image = entry.label.endsWith(` in ${entry.image}`) ? "" : entry.image;
     name.append(createElement("button", entry.label));
     row.append(...cells, name);
     return row;
