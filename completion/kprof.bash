@@ -37,10 +37,10 @@ declare -gA _kprof_options=(
     [gate]='--init --config= --bisect -o= --output= --format= --repeat= --max-time= --warmup= --timeout= -F= --freq=
         --judge= --threshold= --total-threshold= --min-share= --elapsed-threshold= --memory-threshold= --ignore=
         --strict --color= --no-pager -v --verbose -h --help'
-    [export]='-i= --input= -o= --output= --format= --count= --source --source-map= -e= --event= --focus= --exclude=
-        --hide= --frames= -c= --comms= -d= --dsos= -S= --symbols= --pid= --tid= --cpu= --time= --inline --full-names -k=
-        --vmlinux= --kallsyms= --no-kernel-symbols --no-vmlinux -p= --search-path= --symfs= --binary= --color=
-        --no-pager -v --verbose -h --help'
+    [export]='-i= --input= -o= --output= --format= --count= --source --source-map= --waits= -e= --event= --focus=
+        --exclude= --hide= --frames= -c= --comms= -d= --dsos= -S= --symbols= --pid= --tid= --cpu= --time= --inline
+        --full-names -k= --vmlinux= --kallsyms= --no-kernel-symbols --no-vmlinux -p= --search-path= --symfs= --binary=
+        --color= --no-pager -v --verbose -h --help'
     [script]='-i= --input= -o= --output= -e= --event= --focus= --exclude= --hide= --frames= -c= --comms= -d= --dsos= -S=
         --symbols= --pid= --tid= --cpu= --time= --inline --full-names -k= --vmlinux= --kallsyms= --no-kernel-symbols
         --no-vmlinux -p= --search-path= --symfs= --binary= --color= --no-pager -v --verbose -h --help'
@@ -84,6 +84,7 @@ declare -gA _kprof_choices=(
     ['gate --color']='auto always never'
     ['export --format']='folded html svg pprof gmon kprof perf-script firefox speedscope'
     ['export --count']='samples weight'
+    ['export --waits']='own kernel'
     ['export --frames']='all python native'
     ['export --color']='auto always never'
     ['script --frames']='all python native'

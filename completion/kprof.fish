@@ -207,6 +207,7 @@ complete -c kprof -n $when -l format -x -a 'folded html svg pprof gmon kprof per
 complete -c kprof -n $when -l count -x -a 'samples weight' -d 'What the numbers of folded stacks are'
 complete -c kprof -n $when -l source -d 'Give the html page the cost of each source line, and its text'
 complete -c kprof -n $when -l source-map -x -d 'Look under NEW for sources that were under OLD'
+complete -c kprof -n $when -l waits -x -a 'own kernel' -d 'Where the html page ends the stack of a wait: at the program'"'"'s own function'
 set when '__kprof_verb_is script'
 complete -c kprof -n $when -s i -l input -r -F -d 'A trace in any format, - for standard input, or session:NAME'
 complete -c kprof -n $when -s o -l output -r -F -d 'Where to write'

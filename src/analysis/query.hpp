@@ -45,8 +45,6 @@ enum class Frames {
 /// Where the stack of a wait ends.
 enum class Waits {
     as_recorded,
-    /// There too, but its sample tells the cause.
-    with_cause,
     /// At the innermost function that the user may have written.
     own,
     /// At the innermost outside the scheduler.

@@ -48,7 +48,6 @@ StackId Waiters::choose(StackId stack, Rank enough) {
 }
 
 StackId Waiters::part_of(StackId stack, WaitCause cause) {
-    if (which_ == Waits::with_cause) return stack;
     // A thread that waits for a CPU is charged like the code that it was running.
     const Rank enough = cause == WaitCause::cpu ? Rank::c_library : which_ == Waits::kernel ? Rank::kernel : Rank::own;
     const auto [entry, is_new] = parts_.try_emplace(pack(stack, static_cast<u32>(enough)));

@@ -91,6 +91,7 @@ private:
         const DiffFormat format = choose_format();
         if (in_browser_ && (format_ || !output_.empty())) fail("--tui goes with no --format or -o");
         if (in_browser_) prepare_to_browse("leave out --tui");
+        settings_.is_for_page = format == DiffFormat::html;
         settle_comparison(settings_);
 
         const std::unique_ptr<trial::Pair> pair = records_ ? record_sides(names) : read_sides(names, settings_);

@@ -68,6 +68,11 @@ private:
                  "is in a stack, and the three on either side.",
                  with_source_);
         add_source_map_option(*this, source_map_);
+        add_choice<analysis::Waits>(
+            "waits",
+            "Where the html page ends the stack of a wait: at the program's own function (default), or the "
+            "kernel's\nSee WAITS in kprof-report(1). The other formats have the whole stack.",
+            {{"own", analysis::Waits::own}, {"kernel", analysis::Waits::kernel}}, waits_);
     }
 
     int run(const std::vector<std::string>& arguments) override {
@@ -82,10 +87,11 @@ private:
             query_.samples = {.runs = true, .cpus = true, .times = true};
         if (format != ExportFormat::html && (with_source_ || !source_map_.empty()))
             fail("only the html page holds source; `kprof annotate --source` prints it");
+        if (format != ExportFormat::html && waits_) fail("--waits changes only the html page");
         if (!with_source_ && !source_map_.empty()) fail("--source-map needs --source");
         if (format == ExportFormat::html) {
             query_.samples.times = true;
-            query_.waits = analysis::Waits::with_cause;
+            query_.waits = waits_.value_or(analysis::Waits::own);
         }
         // It holds addresses, which Python's functions lack.
         if (format == ExportFormat::gmon) query_.code.frames = analysis::Frames::native;
@@ -150,6 +156,7 @@ private:
 
     std::optional<ExportFormat> format_;
     formats::Count count_ = formats::Count::weight;
+    std::optional<analysis::Waits> waits_;
     bool with_source_ = false;
     symbolize::Sources::Map source_map_;
     std::optional<render::PageSources> sources_;

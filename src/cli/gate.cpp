@@ -19,6 +19,7 @@ public:
         for (Option& option : judging_options(settings)) add(std::move(option));
         add_selection_options(*this, settings.query);
         add_name_options(*this, settings.query.code);
+        settings.is_for_page = true;
     }
 
     [[nodiscard]] std::vector<gate::Key> keys() const {

@@ -1,5 +1,7 @@
 #include <fmt/core.h>
 
+#include <set>
+
 #include "base/unicode.hpp"
 #include "render/diff.hpp"
 #include "render/diff_summary.hpp"
@@ -78,8 +80,32 @@ std::string comparison_heading(const Comparison& comparison, DiffSummary summary
            markup_list("notes", summary.notes);
 }
 
+/// Sorted. Empty if there is only one, or if each side has its own: `old` and `new` would have no stack in common.
+std::vector<std::string> common_programs(const Sides<diff::Side>& sides) {
+    Sides<std::set<std::string>> programs;
+    for (size_t side = 0; side < 2; ++side) {
+        const analysis::Selection& selection = sides[side].selection;
+        for (const Sample* sample : selection.samples)
+            programs[side].insert(program_of(selection.profile().threads[sample->thread]));
+    }
+    // A helper may be too brief to be sampled every time.
+    const auto is_common = [&](size_t side) {
+        const analysis::Selection& selection = sides[side].selection;
+        double alone = 0;
+        for (const Sample* sample : selection.samples)
+            alone += programs[1 - side].contains(program_of(selection.profile().threads[sample->thread]))
+                         ? 0
+                         : sample->weight;
+        return selection.percent(alone) < 1;
+    };
+    if (!is_common(0) && !is_common(1)) return {};
+    programs[0].merge(programs[1]);
+    return programs[0].size() < 2 ? std::vector<std::string>() : std::vector(programs[0].begin(), programs[0].end());
+}
+
 PageSamples mean_costs(const diff::Matching& matching, const Sides<diff::Side>& sides,
-                       const ComparedFunctions& compared, PageStacks& stacks) {
+                       const ComparedFunctions& compared, const std::vector<std::string>& programs,
+                       PageStacks& stacks) {
     std::vector<PageSamples::Entry> entries;
     for (size_t side = 0; side < 2; ++side) {
         const analysis::Selection& selection = sides[side].selection;
@@ -89,7 +115,10 @@ PageSamples mean_costs(const diff::Matching& matching, const Sides<diff::Side>& 
             functions.push_back(compared.numbers[matching.positions[side][frame.function]]);
         const std::vector<u32> numbers = stacks.add(selection, functions);
         for (size_t i = 0; i < numbers.size(); ++i) {
-            entries.push_back({{.stack = numbers[i]}});
+            const auto program =
+                std::lower_bound(programs.begin(), programs.end(),
+                                 program_of(selection.profile().threads[selection.samples[i]->thread]));
+            entries.push_back({{static_cast<u32>(program - programs.begin()), numbers[i]}});
             entries.back().measures.at(side) =
                 selection.samples[i]->weight / static_cast<double>(sides[side].runs.size());
         }
@@ -128,19 +157,31 @@ PageSection comparison_section(const Comparison& comparison, const Selections& w
     const Sides<diff::Side> sides = diff::sides_of(wholes, comparison.cost.manner);
     const DiffSummary summary = summarise(comparison);
     const ComparedFunctions functions(matching, sides, summary);
+    const std::vector<std::string> programs = common_programs(sides);
     PageStacks stacks;
-    const PageSamples samples = mean_costs(matching, sides, functions, stacks);
+    const PageSamples samples = mean_costs(matching, sides, functions, programs, stacks);
     PageArchive archive;
     Json event = samples.to_json(archive);
     event.update({{"name", printable(comparison.event)}, {"unit", printable(comparison.unit)}});
+    Json threads = Json::array();
+    for (const std::string& program : programs.empty() ? std::vector{std::string()} : programs)
+        threads.push_back(Json::array({-1, -1, program, program}));
+    Json waits = Json::array();
+    for (const DiffSummary::Row& row : summary.rows) {
+        if (!row.waits.empty())
+            waits.push_back(
+                Json::array({functions.numbers[row.function], fmt::format("waits {} → {}; in {}", row.before, row.after,
+                                                                          printable(noun_for_cost(comparison)))}));
+    }
     const Json data{{"isDiff", true},
+                    {"grownWaits", waits},
                     {"functions", to_json(functions.listed)},
                     {"cut", functions.numbers[matching.positions[0][cut_function]]},
                     {"stacks", stacks.to_json(archive)},
-                    {"threads", Json::array({Json::array({-1, -1, "", ""})})},
+                    {"threads", threads},
                     {"events", Json::array({event})}};
     return {comparison_heading(comparison, summary, functions.numbers, wholes, warnings),
-            still_markup({functions.listed, stacks, samples, comparison.unit, true}), archive.pack(data)};
+            still_markup({functions.listed, stacks, samples, comparison.unit, true, programs}), archive.pack(data)};
 }
 
 std::string diff_html(const Comparison& comparison, const PageSection& section) {

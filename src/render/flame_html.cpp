@@ -16,6 +16,21 @@ namespace {
 
 using analysis::Selection;
 
+/// What the reader would otherwise take for granted.
+std::vector<std::string> cautions_for(const Selection& selection) {
+    std::vector<std::string> cautions;
+    if (selection.waits == analysis::Waits::own)
+        cautions.emplace_back(
+            "The stack of a wait ends at the function that waited; kprof export --waits kernel goes on into the "
+            "libraries and the kernel.");
+    if (!selection.samples.empty() && !selection.has_stacks())
+        cautions.emplace_back(
+            "The samples have no callers, so totals, Focus, Exclude and Hide see only the function that was running.");
+    if (!selection.calls.empty())
+        cautions.emplace_back("Counted calls are left out; kprof report --view gprof has them.");
+    return cautions;
+}
+
 /// What a part of the selection needs for a heading of its own, and the heading of all of it.
 Json describe_event(const Selection& selection) {
     const Event& event = selection.event();
@@ -26,6 +41,8 @@ Json describe_event(const Selection& selection) {
         {"unit", printable(event.unit)},
         {"isElapsed", event.kind == EventKind::elapsed},
         {"facts", facts},
+        {"cautions", cautions_for(selection)},
+        {"parallelism", describe_parallelism(selection, true)},
         {"scope", describe_scope(selection)},
         {"options", printable(selection.stack_options)},
         {"hidesFrames", selection.hides_frames},
@@ -108,12 +125,6 @@ private:
                 thread_numbers_[sample->thread] = entry->second;
             }
         }
-    }
-
-    static std::string program_of(const Thread& thread) {
-        return printable(!thread.application.empty() ? thread.application
-                         : !thread.comm.empty()      ? thread.comm
-                                                     : "unnamed");
     }
 
     /// Empty if there is only one.

@@ -37,7 +37,11 @@ std::string describe_waits(const analysis::Selection& selection) {
                        running == selection.by_wait.end() ? 0 : selection.percent(running->second), join(parts, ", "));
 }
 
-std::string describe_parallelism(std::vector<u64> times, bool is_partial) {
+}  // namespace
+
+std::string describe_parallelism(const analysis::Selection& selection, bool is_partial) {
+    std::vector<u64> times = time_by_threads(selection.profile());
+    if (times.empty() || selection.event().kind != EventKind::elapsed) return "";
     times.resize(std::max<size_t>(times.size(), 2));
     const double whole = std::max(std::accumulate(times.begin(), times.end(), 0.0), 1.0);
     const auto [none, one] = std::pair(static_cast<double>(times[0]), static_cast<double>(times[1]));
@@ -46,8 +50,6 @@ std::string describe_parallelism(std::vector<u64> times, bool is_partial) {
         is_partial ? " of the whole" : "", mean_threads(times), 100 * none / whole, 100 * one / whole,
         100 * std::max(whole - none - one, 0.0) / whole);
 }
-
-}  // namespace
 
 std::string_view phrase_among_waits(WaitCause cause) {
     return cause == WaitCause::unknown ? "for something else" : text_of(cause).phrase;
@@ -103,7 +105,6 @@ std::vector<std::string> describe_losses(const analysis::Selection& selection) {
 
 Heading heading_of(const analysis::Selection& selection) {
     const Event& event = selection.event();
-    const Profile& profile = selection.profile();
     std::string opening = fmt::format("{}: {}", event.name, count_of(selection.total.samples, "sample"));
     if (selection.total.weight != selection.total.samples)
         opening += ", " + format_weight(selection.total.weight, event.unit) + (event.unit == "count" ? " events" : "");
@@ -117,8 +118,8 @@ Heading heading_of(const analysis::Selection& selection) {
         lines.push_back(describe_waits(selection));
     } else if (!kinds.empty() && !(kinds.size() == 1 && kinds.front().starts_with("unknown")))
         lines.push_back((selection.hides_frames ? "Charged to: " : "Spent in: ") + join(kinds, ", "));
-    if (const std::vector<u64> times = time_by_threads(profile); !times.empty() && event.kind == EventKind::elapsed)
-        lines.push_back(describe_parallelism(times, selection.is_partial()));
+    if (std::string line = describe_parallelism(selection, selection.is_partial()); !line.empty())
+        lines.push_back(std::move(line));
     if (selection.is_much_beneath_python)
         lines.emplace_back("Python: --frames python charges native code to the function that calls it");
     std::vector<std::string> gaps = describe_losses(selection);

@@ -16,6 +16,9 @@ std::string describe_scope(const analysis::Selection& selection);
 /// What the recording lacks, whichever part of it is selected.
 std::vector<std::string> describe_losses(const analysis::Selection& selection);
 
+/// Empty unless the event is elapsed time.
+std::string describe_parallelism(const analysis::Selection& selection, bool is_partial);
+
 std::string_view phrase_among_waits(WaitCause cause);
 
 /// What there is to say of a selection, in parts that may be empty.

@@ -41,6 +41,10 @@ std::string picture_title(const Profile& profile) {
     return command.empty() ? "Flame graph" : clip(printable(command), longest);
 }
 
+std::string program_of(const Thread& thread) {
+    return printable(!thread.application.empty() ? thread.application : !thread.comm.empty() ? thread.comm : "unnamed");
+}
+
 std::string_view frame_kind(std::string_view image, Space space, bool is_python) {
     if (is_python) return "python";
     return image == unknown_name && space == Space::user ? "unknown" : space_name(space);

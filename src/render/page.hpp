@@ -31,6 +31,8 @@ std::string markup_list(std::string_view css_class, const std::vector<std::strin
 
 /// What was profiled, as far as the profile tells.
 std::string picture_title(const Profile& profile);
+/// Printable.
+std::string program_of(const Thread& thread);
 
 /// What decides a frame's colour: "user", "python", "kernel", "module" or "unknown".
 std::string_view frame_kind(std::string_view image, Space space, bool is_python);

@@ -1,8 +1,7 @@
 #include "render/page_samples.hpp"
 
 #include <algorithm>
-
-#include "base/hash_map.hpp"
+#include <utility>
 
 namespace kprof::render {
 
@@ -26,21 +25,25 @@ PageSamples::PageSamples(std::vector<Entry> entries, u64 step, bool has_duration
 }
 
 Json PageSamples::to_json(PageArchive& archive) const {
-    WordPairMap<u32> known;
-    std::vector<u32> threads, stacks, line_stacks, waits, cells;
+    // In order, neighbours differ little, and a thread's samples have their high bytes in common.
+    std::vector<Cell> known;
+    known.reserve(entries_.size());
+    for (const Entry& entry : entries_) known.push_back(entry.cell);
+    std::sort(known.begin(), known.end());
+    known.erase(std::unique(known.begin(), known.end()), known.end());
+    std::vector<u32> threads, stack_steps, line_stacks, waits, cells;
+    u32 last_stack = 0;
+    for (const Cell& cell : known) {
+        threads.push_back(cell.thread);
+        stack_steps.push_back(cell.stack - std::exchange(last_stack, cell.stack));
+        line_stacks.push_back(cell.line_stack);
+        waits.push_back(static_cast<u32>(cell.wait));
+    }
     std::vector<double> gaps, first, second;
     u64 previous = 0;
     for (const auto& [cell, time, measures] : entries_) {
-        if (!threads.empty() && threads.back() != cell.thread) previous = 0;
-        const WordPair key{pack(cell.thread, cell.stack), pack(cell.line_stack, static_cast<u32>(cell.wait))};
-        const auto [entry, is_new] = known.try_emplace(key, static_cast<u32>(threads.size()));
-        if (is_new) {
-            threads.push_back(cell.thread);
-            stacks.push_back(cell.stack);
-            line_stacks.push_back(cell.line_stack);
-            waits.push_back(static_cast<u32>(cell.wait));
-        }
-        cells.push_back(entry->second);
+        if (!cells.empty() && threads[cells.back()] != cell.thread) previous = 0;
+        cells.push_back(static_cast<u32>(std::lower_bound(known.begin(), known.end(), cell) - known.begin()));
         const u64 steps = (time - std::exchange(previous, time)) / std::max<u64>(step_, 1);
         gaps.push_back(static_cast<double>(steps));
         first.push_back(measures[0]);
@@ -50,7 +53,7 @@ Json PageSamples::to_json(PageArchive& archive) const {
             {"hasDurations", has_durations_},
             {"cells",
              {{"threads", archive.add(threads)},
-              {"stacks", archive.add(stacks)},
+              {"stackSteps", archive.add(stack_steps)},
               {"lineStacks", archive.add(line_stacks)},
               {"waits", archive.add(waits)}}},
             {"samples",

@@ -23,6 +23,8 @@ struct Settings {
     diff::ComparisonOptions judging;
     /// An inconclusive result fails too.
     bool strict = false;
+    /// A page keeps programs apart, which takes the samples' threads.
+    bool is_for_page = false;
     analysis::Query query;
     formats::LoadOptions files;
 

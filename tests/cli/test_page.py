@@ -96,7 +96,7 @@ def test_a_librarys_name_finds_all_its_frames(page: Page) -> None:
     page.open("export", perf_text(("app", 7, 7, 0.001 * step, [*stack, "main (/bin/app)"])
                                   for step, stack in enumerate(stacks + [[]] * 2)))
     for query, expected in {"libz": "3 functions, with all of libz.so.1: 80.00%", "image:libz": ": 70.00%",
-                            "name:libz_": "1 function: 10.00%"}.items():
+                            "name:libz": "1 function: 10.00%", "libz*": "not a glob"}.items():
         page.search(query)
         assert expected in page.text("#matched")
 
@@ -146,6 +146,26 @@ def test_a_filter_says_what_cut_stacks_kept_from_it(page: Page) -> None:
     page.travel(-1)
     page.click("#exclude")
     assert "3 stacks cut short of the root (100.0%)" in page.text(".facts")
+
+
+def test_samples_without_callers_are_said_to_be_so(page: Page) -> None:
+    open_folded(page, {"main": 1, "work": 9})
+    assert "no callers" in page.text("#cautions")
+    open_small(page)
+    assert page.text("#cautions") == ""
+
+
+def test_overloads_have_their_arguments(page: Page) -> None:
+    open_folded(page, {"main;work(int)": 3, "main;work(double)": 2, "main;rest(int)": 1})
+    assert page.names() == ["work(int)", "work(double)", "rest", "main"]
+
+
+def test_a_match_below_an_inverted_zoom_counts_even_after_one_above(page: Page) -> None:
+    open_folded(page, {"main;a;x;a;b": 2, "main;c": 1})
+    page.click("#invert")
+    page.click_at(page.in_graph(0.1, row=3))
+    page.search("/^a$/")
+    assert page.current() == "x" and page.text("#position") == "1 frame"
 
 
 def test_source_lines_are_there_only_when_asked_for(page: Page) -> None:
@@ -243,8 +263,8 @@ def test_very_deep_stacks_can_be_explored(page: Page) -> None:
 
 def test_an_address_that_does_not_fit_is_explained(page: Page) -> None:
     open_small(page)
-    page.visit("page.html", "#event=cycles&thread=tid:5&time=1,2&focus=abc&zoom=abc&function=abc&match=7&sort=x")
-    assert len(page.texts("#notices li")) == 6 and page.self_shares()["lex"] == 45
+    page.visit("page.html", "#event=cycles&thread=tid:5&time=1,2&focus=abc&zoom=abc&function=abc&hide=?/(/&group=x")
+    assert len(page.texts("#notices li")) == 8 and page.self_shares()["lex"] == 45
 
 
 @pytest.mark.parametrize("width", [420, 600, 800])

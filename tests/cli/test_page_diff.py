@@ -4,8 +4,8 @@ import pathlib
 import pytest
 
 from browsers import Chromium
-from harness import commit, git, kprof, wait_until
-from page import MARKUP_NAME, Page, in_both_browsers
+from harness import commit, git, kprof, needs_kernel, wait_until
+from page import MARKUP_NAME, Page, in_both_browsers, perf_text
 
 PATH = ["main", *(f"a_long_step_on_the_way_{step}" for step in range(4)), "culprit"]
 
@@ -46,6 +46,22 @@ def test_a_narrow_window_shows_the_path_to_its_end(page: Page, width: int) -> No
     page.visit("page.html")
     assert page.text(".path").endswith("culprit")
     assert page.clipped(".verdicts :is(td, .path), #functions td:is(.number, .name), #details td") == []
+
+
+@pytest.mark.parametrize("names, top", [(["cc", "ld", "cc", "ld"], "cc"), (["old", "ld", "new", "ld"], "_start")])
+def test_programs_are_apart_if_both_sides_have_them(page: Page, names: list[str], top: str) -> None:
+    for side, (chief, other) in {"old": names[:2], "new": names[2:]}.items():
+        samples = [(chief, 7, 7, 0, ["_start (/a)"])] * 3 + [(other, 8, 8, 0, ["_start (/a)"])]
+        pathlib.Path(perf_text(samples)).rename(side)
+    page.open("diff", "old", "new")
+    assert page.tooltip_at(0.5, row=1)[0] == top
+
+
+@needs_kernel
+def test_a_blamed_wait_has_the_verdicts_figure_beside_its_cpu_time(page: Page, phases: pathlib.Path) -> None:
+    page.open("diff", "--run", "--repeat", 3, "--judge", "elapsed", f"{phases} a20 s10", f"{phases} a20 s300", status=1)
+    page.click(".verdicts button")
+    assert f"waits {page.texts('.before')[0]} → {page.texts('.after')[0]}; in CPU time, self" in page.text("#matched")
 
 
 def test_without_scripts_the_verdict_remains(page: Page) -> None:

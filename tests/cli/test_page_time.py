@@ -29,10 +29,11 @@ def steady() -> str:
 def assert_as_report(page: Page, *arguments: object) -> None:
     """The heading, line by line, and the share of every function."""
     heading = kprof("report", *arguments).stdout.partition("\n\n")[0].splitlines()
-    shared = re.compile(r"(?!Missing|Parallelism|Time|Thread|Process)")
+    shared = re.compile(r"(?!Missing|Time|Thread|Process)")
     assert list(filter(shared.match, page.texts(".facts li"))) == list(filter(shared.match, heading))
     expected = +sums(report("-s", "symbol,image", "-t", 0, *arguments))
-    assert len(expected) > 0 and page.self_shares() == pytest.approx(dict(expected), abs=0.03)
+    shown = page.self_shares()
+    assert len(expected) > 0 and all(abs(shown.get(name, 0) - expected[name]) < 0.03 for name in {*shown, *expected})
 
 
 @in_both_browsers
@@ -68,7 +69,7 @@ def test_millions_of_samples_have_coarser_times_and_exact_figures_for_them(page:
         samples.writelines(f"app 7 {5 + step / 1e5:.6f}: 1 cycles: 1 f{step // 500_000} (/a)\n"
                            for step in range(2_000_100))
     page.open("export", "samples.txt")
-    page.fill("#time", "4.5001,6.0001", Keys.ENTER)
+    page.fill("#time", "4.5499,5.9501", Keys.ENTER)
     assert "Time: 4.5 s to 6 s, in steps of 50 ms" in page.texts(".facts li")
     assert "150,000 samples" in page.text(".facts") and page.self_shares() == {"f1": 66.67, "f0": 33.33}
 
@@ -112,8 +113,30 @@ def test_a_range_takes_its_part_of_a_wait(page: Page, phases: pathlib.Path, even
     record(phases, "a100", "s400", "b100", flags=["--wall", "--off-cpu"])
     page.open("export", "-e", event)
     page.fill("#time", "0.05,0.3", Keys.ENTER)
-    heading = kprof("report", "-e", event, "--time", "0.05,0.3").stdout.splitlines()
-    assert [line for line in page.texts(".facts li") if not line.startswith("Time")][:3] == heading[:3]
+    assert_as_report(page, "-e", event, "--time", "0.05,0.3")
+    assert "--waits kernel" in page.text("#cautions")
+    page.open("export", "-e", event, "--waits", "kernel")
+    assert_as_report(page, "-e", event, "--waits", "kernel")
+
+
+def test_a_thread_that_ran_two_programs_has_both_names(page: Page) -> None:
+    page.open("export", perf_text(("sh" if step < 6 else "app", 7, 7, step / 1000, ["main (/a)"])
+                                  for step in range(10)))
+    assert page.texts("#tracks button") == ["sh → app 7"]
+    page.search("app")
+    assert "choose it under Thread" in page.text("#matched")
+    page.choose("#thread", "every app")
+    assert ": 4 samples" in page.text(".facts")
+
+
+def test_a_zoom_on_a_bar_ends_with_its_selection(page: Page) -> None:
+    frames = ["wide"] * 500 + [f"thin_{number}" for number in range(3000)]
+    page.open("export", perf_text(("app", 7, 7, step / 1000, [f"{name} (/a)", "main (/a)"])
+                                  for step, name in enumerate(frames)))
+    page.click_at(page.in_graph(0.6, row=2))
+    assert page.text("#current").startswith("3,000 narrow frames")
+    page.fill("#time", "0.5,0.504", Keys.ENTER)
+    assert page.current() == "main" and page.self_shares() == {f"thin_{number}": 25 for number in range(4)}
 
 
 @in_both_browsers

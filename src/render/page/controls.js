@@ -101,6 +101,6 @@ class Controls {
         byId("filters").replaceChildren(...filters.map(({kind, term, label}) => createButton(`${kind}: ${label}`,
             () => this.change({[kind]: view[kind].filter(other => other !== term)}), "Remove this filter")));
         if (profile.isDiff) byId("filters").append(createElement("span", "The verdict is of all the stacks.", "note"));
-        byId("filters").hidden = filters.length === 0;
+        byId("filters").hidden = filters.length === 0 && !(profile.isDiff && view.thread);
     }
 }

@@ -24,6 +24,8 @@ class Details {
         byId("source").hidden = !profile.source;
         byId("no-source").hidden = Boolean(profile.source) || profile.isDiff;
         if (profile.source) byId("lines").replaceChildren(...this.sourceRows(profile.source.files));
+        const hottest = byId("lines").querySelector(".picked");
+        byId("source").scrollTop = hottest ? hottest.offsetTop - byId("source").clientHeight / 2 : 0;
         byId("details").scrollTop = 0;
     }
 
@@ -67,8 +69,11 @@ class Details {
         const costs = this.selection.costsByLine();
         const sites = costs[0].stacks.functions.filter(
             ({id, owner}) => owner === this.subject.id && costs.some(({functionTotal}) => functionTotal[id] > 0));
+        const weigh = ({id}) => costs[this.selection.isComparison ? 1 : 0].functionTotal[id];
+        const hottest = sites.reduce((best, site) => (weigh(site) > weigh(best) ? site : best), sites[0]);
         const createLine = (site, number, text) => {
             const row = createElement("tr", "", site ? "" : "context");
+            row.classList.toggle("picked", site === hottest);
             const figures = ["functionSelf", "functionTotal"].map(
                 sums => this.createFigure(costs.map(side => (site ? side[sums][site.id] : 0))));
             row.append(...figures, createElement("td", number || "", "number line"), createElement("td", text, "code"));

@@ -1,4 +1,4 @@
-/* global Controls, Details, FILTER_KINDS, Figures, FunctionTable, Graph, Keeper, Scene, Timeline */
+/* global Controls, Details, FILTER_KINDS, Figures, FunctionTable, Graph, Keeper, SampleSelection, Scene, Timeline */
 /* global byId, describeSelection, fillList */
 /* exported Explorer */
 "use strict";
@@ -35,6 +35,9 @@ class Explorer {
                 () => fillList(section.querySelector(".facts"), describeSelection(selection)));
         }
         fillList(byId("notices"), scene.notices);
+        fillList(byId("cautions"), selection.event.cautions || []);
+        this.blamed = [...section.querySelectorAll(".verdicts td.regression")].map(
+            cell => profile.functions[cell.parentElement.dataset.function]);
         byId("elsewhere").textContent = this.figures.describeOtherSide();
         this.controls.show(scene, this.figures);
         this.timeline.show(scene);
@@ -42,9 +45,14 @@ class Explorer {
         this.graph.show(scene);
     }
 
-    /** Matches are numbered by weight, so after most changes a number would mean another frame. */
+    /** Matches and the frames of a bar are numbered by weight, so after a change a number may mean another frame. */
     change(changes, gesture) {
-        this.address.change({match: "", ...changes}, gesture);
+        const {view} = this.address;
+        const next = {...view, match: "", ...changes};
+        if (SampleSelection.inputsOf(next) !== SampleSelection.inputsOf(view) || next.widths !== view.widths) {
+            for (const field of ["zoom", "invertedZoom"]) next[field] = next[field].replace(/(^|\.)\d+-\d+$/, "");
+        }
+        this.address.change(next, gesture);
     }
 
     /** Goes to the first match: inside the zoom if there is one, else outside, else on the other side's widths. */
@@ -112,9 +120,11 @@ class Explorer {
         actions[event.key]();
     }
 
-    /** The function with the most cost of its own, or with the most growth of that. */
+    /** The function that a verdict blames, or that with the most cost of its own, or with the most growth of that. */
     findHottest() {
         const {listed, zoomedCosts, selection: {isComparison}} = this.scene;
+        const blamed = this.blamed.find(entry => listed.includes(entry));
+        if (blamed) return blamed;
         const [first, second] = zoomedCosts.map(costs => costs.functionSelf);
         const size = ({id}) => (isComparison ? second[id] - first[id] : first[id]);
         return listed.reduce((best, entry) => (size(entry) > size(best) ? entry : best), listed[0]);

@@ -46,10 +46,12 @@ class Figures {
 
     /** A verdict is of a function's own cost and a frame's width is of its total, so a picked one has both. */
     describeMarks() {
-        const {picked, search, marks, zoomed, zoomedCosts, selection} = this.scene;
+        const {picked, search, marks, zoomed, zoomedCosts, selection, profile} = this.scene;
         if (!marks) return search ? "Not a regular expression" : "";
         if (picked) {
-            return `${picked.label}: self ${this.describeFunction(picked, "functionSelf")}; ` +
+            const waits = profile.grownWaits.get(picked.id);
+            return `${picked.label}: ${waits ? `${waits}, ` : ""}` +
+                `self ${this.describeFunction(picked, "functionSelf")}; ` +
                 `with what it calls ${this.describeFunction(picked, "functionTotal")}`;
         }
         const found = Scene.present(search.found, this.costs);
@@ -58,7 +60,8 @@ class Figures {
         const holds = selection.stacks.holding(marks);
         const costOf = both => this.describe(both.map(costs => costs.sumOf(holds)));
         return `${formatCount(found.length, "function")}${source && `, with all of ${source}`}: ` +
-            `${costOf(this.costs)}${zoomed.parent ? `; in the zoom ${costOf(zoomedCosts)}` : ""}`;
+            `${costOf(this.costs)}${zoomed.parent ? `; in the zoom ${costOf(zoomedCosts)}` : ""}` +
+            search.hintFor(profile.threads);
     }
 
     describeTable() {

@@ -196,11 +196,9 @@ class CallerTree extends FrameTree {
         const isInside = this.stacksIn(frame);
         const paths = new Pairs();
         const [innermost, pathOf] = [new Uint32Array(count), new Uint32Array(count)];
-        const pathTo = sampled => () => {
+        const pathTo = (mark, sampled) => () => {
             const path = this.groups[sampled] === 0 ? [] : [leaves[this.groups[sampled]]];
-            for (let stack = sampled; stack !== callers[innermost[sampled]]; stack = callers[stack]) {
-                path.push(leaves[stack]);
-            }
+            for (let stack = sampled; stack !== callers[mark]; stack = callers[stack]) path.push(leaves[stack]);
             return path;
         };
         const found = new Map();
@@ -209,9 +207,14 @@ class CallerTree extends FrameTree {
             if (innermost[stack] === 0) continue;
             const before = innermost[stack] === stack ? paths.numberOf(0, this.groups[stack]) : pathOf[callers[stack]];
             pathOf[stack] = paths.numberOf(before, leaves[stack]);
-            if (!isInside[stack] || self[stack] === 0 || this.depthOf(innermost[stack], stack) < frame.depth) continue;
-            if (!found.has(pathOf[stack])) found.set(pathOf[stack], {weight: 0, path: pathTo(stack)});
-            found.get(pathOf[stack]).weight += self[stack];
+            if (!isInside[stack] || self[stack] === 0) continue;
+            let [mark, key] = [innermost[stack], pathOf[stack]];
+            // A mark above the frame doesn't count, but a later one does.
+            while (mark !== 0 && this.depthOf(mark, stack) < frame.depth) mark = innermost[callers[mark]];
+            if (mark === 0) continue;
+            if (mark !== innermost[stack]) key = pathTo(mark, stack)().join();
+            if (!found.has(key)) found.set(key, {weight: 0, path: pathTo(mark, stack)});
+            found.get(key).weight += self[stack];
         }
         return [...found.values()].sort((a, b) => b.weight - a.weight);
     }

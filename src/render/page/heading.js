@@ -75,6 +75,7 @@ function describeSelection(selection) {
         weight < wholeWeight && `Selected: ${formatPercent(weight, wholeWeight)} of the whole ` +
             `(${formatCount(wholeSamples, "sample")}); percentages are of the selection`,
         weight > 0 && (describeWaits(selection, percentOf) || describeCodeKinds(selection, percentOf)),
+        event.parallelism,
         describeGaps(selection),
     ].filter(Boolean);
 }

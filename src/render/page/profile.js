@@ -5,6 +5,7 @@
 /*
  * The data of a section, where a name in angle brackets is a column of the archive:
  *   isDiff     whether it compares runs; then an event has only a name and a unit beside its samples
+ *   grownWaits in a diff, [function, its blocked time on each side] for each wait in the verdict
  *   functions  [label, full name or "", image, kind, position in codeKinds]; `cut` is the one for a cut stack's root
  *   stacks     {<leaves>, <callerDistances>}
  *   threads    [pid, tid, name, program], with -1 for a number that isn't known
@@ -16,14 +17,17 @@
 
 /**
  * One event's samples, by thread and then by time. All that tells them apart but their time is in their cell:
- *   cells    {<threads>, <stacks>, <lineStacks>, <waits>}
+ *   cells    {<threads>, <stackSteps>, <lineStacks>, <waits>}
  *   samples  {<cells>, <gaps>, <first>, <second>}
- * A gap is the time since the thread's last sample, in `step`s. The two measures are weight and count or, in a diff,
- * the mean weight in an old and a new run. With `hasDurations` a sample lasts for as long as its weight.
+ * A cell's stack is the last one's plus its step, modulo 2^32. A gap is the time since the thread's last sample, in
+ * `step`s. The two measures are weight and count or, in a diff, the mean weight in an old and a new run. With
+ * `hasDurations` a sample lasts for as long as its weight.
  */
 class Samples {
     constructor(archive, event, threadCount) {
         Object.assign(this, event, {cells: archive.columns(event.cells), samples: archive.columns(event.samples)});
+        let stack = 0;
+        this.cells.stacks = this.cells.stackSteps.map(step => (stack += step));
         this.cellCount = this.cells.stacks.length;
         const {threads} = this.cells;
         const {cells, gaps, first} = this.samples;
@@ -64,10 +68,11 @@ class Profile {
     constructor(archive) {
         const {data} = archive;
         const {isDiff, axis, codeKinds, waits} = data;
-        Object.assign(this, {isDiff, axis, codeKinds, waits, byKey: null});
+        Object.assign(this, {isDiff, axis, codeKinds, waits, grownWaits: new Map(data.grownWaits), byKey: null});
         this.functions = [...data.functions, ["[hidden]", "", "[unknown]", "unknown", -1]].map(
             ([label, fullName, image, kind, codeKind], id) => (
                 {id, label, fullName: fullName || label, image, kind, codeKind, key: ""}));
+        Profile.tellOverloadsApart(this.functions);
         this.cut = this.functions[data.cut];
         this.hidden = this.functions[data.functions.length];
         this.threads = data.threads.map(([pid, tid, name, program], id) => (
@@ -82,6 +87,17 @@ class Profile {
         const sites = [...data.source.sites, [this.hidden.id, 0, 0]].map(([owner, file, line], id) => (
             {id, owner, file, line}));
         this.source = {files: data.source.files, stacks: Profile.readStacks(archive, data.source.stacks, sites)};
+    }
+
+    static tellOverloadsApart(functions) {
+        const firsts = new Map();
+        const overloads = functions.flatMap(entry => {
+            const key = `${entry.image}\n${entry.label}`;
+            if (!firsts.has(key)) firsts.set(key, entry);
+            return firsts.get(key).fullName === entry.fullName ? [] : [entry, firsts.get(key)];
+        });
+        // The arguments of a template can fill a page.
+        for (const entry of overloads.filter(({fullName}) => fullName.length <= 100)) entry.label = entry.fullName;
     }
 
     static readStacks(archive, description, functions) {
@@ -101,7 +117,7 @@ class Profile {
         if (this.byKey) return;
         this.byKey = new Map();
         for (const entry of this.functions) {
-            entry.key = Profile.hash(`${entry.fullName}\n${entry.label}\n${entry.image}`).toString(36);
+            entry.key = Profile.hash(`${entry.fullName}\n${entry.image}`).toString(36);
             while (this.byKey.has(entry.key)) entry.key += "_";
             this.byKey.set(entry.key, entry);
         }

@@ -4,12 +4,12 @@
 
 /** A stretch of a profile's axis, in microseconds. */
 class TimeRange {
-    /** FROM,TO in seconds, as --time takes it. Returns null for anything else. Both ends go to multiples of `step`. */
+    /** FROM,TO in seconds, as --time takes it. Returns null for anything else. It grows to multiples of `step`. */
     static parse(text, axis, step) {
         const ends = /^\s*(\d+\.?\d*|\.\d+)?\s*,\s*(\d+\.?\d*|\.\d+)?\s*$/.exec(text);
         if (!ends) return null;
-        const [from, until] = [ends[1] || 0, ends[2] || Infinity].map(end => Math.round(end * 1e6 / step) * step);
-        return from < until ? new TimeRange(from, until, axis) : null;
+        const [from, until] = [ends[1] || 0, ends[2] || Infinity].map(end => Math.round(end * 1e6) / step);
+        return from < until ? new TimeRange(Math.floor(from) * step, Math.ceil(until) * step, axis) : null;
     }
 
     static all(axis) {

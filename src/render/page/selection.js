@@ -31,12 +31,17 @@ class SampleSelection {
         this.hidden = profile.marksFor(this.filtersOf("hide").flatMap(({functions}) => functions));
         this.hidden[profile.cut.id] = 0;
         this.defaultGrouping = new Set(groupsOf(profile.threads, "program")).size > 1 ? "program" : "none";
-        this.grouping = groupsOf([], view.group) || view.group === "none" ? view.group : this.defaultGrouping;
+        this.grouping = this.resolve("grouping", view.group, key => (groupsOf([], key) || key === "none") && key) ||
+            this.defaultGrouping;
         [this.stacks, this.cellStacks] = keeper.keep(
             "stacks", [this.event, this.grouping, JSON.stringify(view.hide)], () => this.arrange());
         this.isComparison = profile.isDiff || Boolean(this.against);
         this.isNarrowed = Boolean(this.threads || this.range || this.against) || this.filters.length > 0;
         this.judgeCells();
+        // A profile's heading has their number.
+        if (profile.isDiff && this.isUndecided.includes(1)) {
+            this.notices.push("Some stacks are cut short, so Focus and Exclude judge them without their outer frames.");
+        }
         this.sum();
     }
 
@@ -54,7 +59,7 @@ class SampleSelection {
             const reason = axis ? "a range is FROM,TO in seconds, such as 0.5,1.5" : "the samples have no times";
             this.notices.push(`The range "${text}" is left out: ${reason}.`);
         } else if (range.recorded <= 0) {
-            this.notices.push(`Nothing was recorded from ${range.describe()}.`);
+            this.notices.push(`This page has nothing from ${range.describe()}.`);
         }
         return range;
     }
@@ -62,7 +67,9 @@ class SampleSelection {
     readFilter(kind, term) {
         if (term.startsWith(QUERY_SIGN)) {
             const query = term.slice(QUERY_SIGN.length);
-            return {kind, term, label: `"${query}"`, functions: new Search(this.profile.functions, query).found};
+            const {found, isMalformed} = new Search(this.profile.functions, query);
+            if (isMalformed) this.notices.push(`${query} is not a regular expression, so that filter is left out.`);
+            return isMalformed ? null : {kind, term, label: `"${query}"`, functions: found};
         }
         const entry = this.resolve("function", term, key => this.profile.functionFor(key));
         return entry && {kind, term, label: entry.label, functions: [entry]};

@@ -40,8 +40,8 @@ class FunctionTable {
         const isReversed = sort.endsWith("-");
         const sign = Boolean(order.isFigure) === isReversed ? 1 : -1;
         this.showHeadings(order, isReversed, sign);
-        this.sorted = listed.map(entry => ({entry, value: order.value(entry)}))
-            .sort((a, b) => sign * (Number(a.value > b.value) - Number(a.value < b.value)));
+        this.sorted = listed.map(entry => ({entry, value: order.value(entry), total: columnFor("total").value(entry)}))
+            .sort((a, b) => sign * (Number(a.value > b.value) - Number(a.value < b.value)) || b.total - a.total);
         this.element.tBodies[0].replaceChildren();
         this.addRows();
         this.element.parentElement.scrollTop = 0;

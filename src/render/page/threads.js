@@ -15,7 +15,7 @@ const GROUP_LABELS = new Map([["program", ({program}) => program], ["process", p
 
 /**
  * Gathers threads by key, the heaviest first. A thread that is renamed or runs another program is listed again, so
- * each set has `size` for how many it truly has, and `main` for the entry that names it.
+ * each set has `size` for how many it truly has, and `main` for the entry that names it, with all of that one's names.
  */
 function gatherThreads(threads, weights, keyOf) {
     const sets = new Map();
@@ -27,18 +27,24 @@ function gatherThreads(threads, weights, keyOf) {
         set.weight += weights[thread.id];
         if (weights[thread.id] > weights[set.main.id]) set.main = thread;
     }
-    return Array.from(sets.values(), set => ({...set, size: new Set(set.threads.map(threadKey)).size}))
-        .sort((a, b) => b.weight - a.weight);
+    return Array.from(sets.values(), set => {
+        const lives = set.threads.filter(thread => threadKey(thread) === threadKey(set.main));
+        const [name, program] = ["name", "program"].map(key => [...new Set(lives.map(life => life[key]))].join(" → "));
+        return {...set, main: {...set.main, name, program}, size: new Set(set.threads.map(threadKey)).size};
+    }).sort((a, b) => b.weight - a.weight);
 }
 
 /** Each thread, each process of several, and those that share a name. */
 function threadChoices(threads, weights) {
     const gather = (keyOf, leastSize, label) => gatherThreads(threads, weights, keyOf)
         .filter(({size}) => size >= leastSize).map(set => ({...set, label: label(set.main)}));
+    const singles = gather(threadKey, 1, threadLabel);
+    const renamed = new Set(singles.flatMap(set => set.threads.filter(({name}) => name !== set.main.name)));
+    const isWorthOffering = set => set.threads.length < threads.length && (set.size > 1 || renamed.has(set.threads[0]));
     return [
         ...gather(processKey, 2, thread => `process ${processLabel(thread)}`),
-        ...gather(nameKey, 2, ({name}) => `every ${name}`).filter(set => set.threads.length < threads.length),
-        ...gather(threadKey, 1, threadLabel),
+        ...gather(nameKey, 1, ({name}) => `every ${name}`).filter(isWorthOffering),
+        ...singles,
     ].sort((a, b) => b.weight - a.weight);
 }
 
