@@ -6,77 +6,87 @@
 _kprof_verbs='record report browse top stat annotate diff gate export script session info list doctor'
 declare -gA _kprof_options=(
     [record]='-o= --output= -D= --delay= --duration= --repeat= -q --quiet -a --all-cpus -p= --pid= -t= --tid= -C= --cpu=
-        -G= --cgroup= --no-kernel -e= --event= -F= --freq= -c= --count= --call-graph= --no-python --off-cpu --wall
-        --count-calls= -m= --mmap-pages= -g -z --compression-level -k= --vmlinux= --kallsyms= --no-vmlinux --color=
-        --no-pager -v --verbose -h --help'
+        -G= --cgroup= --no-kernel -e= --event= --filter= -F= --freq= -c= --count= --call-graph= --no-python --off-cpu
+        --wall --count-calls= --time-calls= -m= --mmap-pages= -g -z --compression-level -k= --vmlinux= --kallsyms=
+        --guest-kallsyms= --guest-vmlinux= --no-vmlinux --color= --no-pager -v --verbose -h --help'
     [report]='-i= --input= --view= -l -g --call-graph --children --no-children -s= --sort= --interval= --waits= -t=
-        --percent-limit= --format= --header-only --tui --stdio -n -e= --event= --focus= --exclude= --hide= --frames= -c=
-        --comms= -d= --dsos= -S= --symbols= --pid= --tid= --cpu= --time= --inline --full-names -k= --vmlinux=
-        --kallsyms= --no-kernel-symbols --no-vmlinux -p= --search-path= --symfs= --binary= --color= --no-pager -v
-        --verbose -h --help'
-    [browse]='-i= --input= --diff --view= --children --no-children --source-map= -e= --event= --focus= --exclude=
-        --hide= --frames= -c= --comms= -d= --dsos= -S= --symbols= --pid= --tid= --cpu= --time= --inline --full-names -k=
-        --vmlinux= --kallsyms= --no-kernel-symbols --no-vmlinux -p= --search-path= --symfs= --binary= --color=
-        --no-pager -v --verbose -h --help'
+        --percent-limit= --format= --header-only --tui --stdio -n -e= --event= --weight= --focus= --exclude= --hide=
+        --context= --frames= -c= --comms= -d= --dsos= -S= --symbols= --pid= --tid= --cpu= --time= --inline --full-names
+        -k= --vmlinux= --kallsyms= --guest-kallsyms= --guest-vmlinux= --no-kernel-symbols --no-vmlinux -p=
+        --search-path= --symfs= --binary= --color= --no-pager -v --verbose -h --help'
+    [browse]='-i= --input= --diff --view= --children --no-children --source-map= -e= --event= --weight= --focus=
+        --exclude= --hide= --context= --frames= -c= --comms= -d= --dsos= -S= --symbols= --pid= --tid= --cpu= --time=
+        --inline --full-names -k= --vmlinux= --kallsyms= --guest-kallsyms= --guest-vmlinux= --no-kernel-symbols
+        --no-vmlinux -p= --search-path= --symfs= --binary= --color= --no-pager -v --verbose -h --help'
     [top]='-d= --delay= --window= -z --zero --iterations= --duration= -o= --output= --view= --children --no-children
-        --stdio --format= --percent-limit= --source-map= --focus= --exclude= --hide= --frames= --full-names -a
-        --all-cpus -p= --pid= -t= --tid= -C= --cpu= -G= --cgroup= --no-kernel -e= --event= -F= --freq= -c= --count=
-        --call-graph= --no-python -m= --mmap-pages= -g -k= --vmlinux= --kallsyms= --no-vmlinux --color= --no-pager -v
-        --verbose -h --help'
+        --stdio --format= --percent-limit= --source-map= --focus= --exclude= --hide= --context= --frames= --full-names
+        -a --all-cpus -p= --pid= -t= --tid= -C= --cpu= -G= --cgroup= --no-kernel -e= --event= --filter= -F= --freq= -c=
+        --count= --call-graph= --no-python -m= --mmap-pages= -g -k= --vmlinux= --kallsyms= --guest-kallsyms=
+        --guest-vmlinux= --no-vmlinux --color= --no-pager -v --verbose -h --help'
     [stat]='-e= --event= -d --detailed -r= --repeat= --duration= --format= -o= --output= -a --all-cpus -p= --pid= -t=
         --tid= -C= --cpu= -G= --cgroup= --no-kernel --color= --no-pager -v --verbose -h --help'
     [annotate]='-i= --input= -s= --symbol= --source --asm --no-fold --source-map= --output-dir= --format= --inline
-        --full-names --stdio -e= --event= --focus= --exclude= --hide= --frames= -c= --comms= -d= --dsos= -S= --symbols=
-        --pid= --tid= --cpu= --time= -k= --vmlinux= --kallsyms= --no-kernel-symbols --no-vmlinux -p= --search-path=
-        --symfs= --binary= --color= --no-pager -v --verbose -h --help'
+        --full-names --stdio -e= --event= --weight= --focus= --exclude= --hide= --context= --frames= -c= --comms= -d=
+        --dsos= -S= --symbols= --pid= --tid= --cpu= --time= -k= --vmlinux= --kallsyms= --guest-kallsyms=
+        --guest-vmlinux= --no-kernel-symbols --no-vmlinux -p= --search-path= --symfs= --binary= --color= --no-pager -v
+        --verbose -h --help'
     [diff]='--run --together --repeat= --max-time= --warmup= --timeout= -F= --freq= --save= --judge= --threshold=
         --total-threshold= --min-share= --elapsed-threshold= --memory-threshold= --ignore= --strict --format= -o=
-        --output= --tui -e= --event= --focus= --exclude= --hide= --frames= -c= --comms= -d= --dsos= -S= --symbols=
-        --pid= --tid= --cpu= --time= --inline --full-names -k= --vmlinux= --kallsyms= --no-kernel-symbols --no-vmlinux
-        -p= --search-path= --symfs= --binary= --color= --no-pager -v --verbose -h --help'
+        --output= --tui -e= --event= --weight= --focus= --exclude= --hide= --context= --frames= -c= --comms= -d= --dsos=
+        -S= --symbols= --pid= --tid= --cpu= --time= --inline --full-names -k= --vmlinux= --kallsyms= --guest-kallsyms=
+        --guest-vmlinux= --no-kernel-symbols --no-vmlinux -p= --search-path= --symfs= --binary= --color= --no-pager -v
+        --verbose -h --help'
     [gate]='--init --config= --bisect -o= --output= --format= --repeat= --max-time= --warmup= --timeout= -F= --freq=
         --judge= --threshold= --total-threshold= --min-share= --elapsed-threshold= --memory-threshold= --ignore=
         --strict --color= --no-pager -v --verbose -h --help'
-    [export]='-i= --input= -o= --output= --format= --count= --source --source-map= --waits= -e= --event= --focus=
-        --exclude= --hide= --frames= -c= --comms= -d= --dsos= -S= --symbols= --pid= --tid= --cpu= --time= --inline
-        --full-names -k= --vmlinux= --kallsyms= --no-kernel-symbols --no-vmlinux -p= --search-path= --symfs= --binary=
-        --color= --no-pager -v --verbose -h --help'
-    [script]='-i= --input= -o= --output= -e= --event= --focus= --exclude= --hide= --frames= -c= --comms= -d= --dsos= -S=
-        --symbols= --pid= --tid= --cpu= --time= --inline --full-names -k= --vmlinux= --kallsyms= --no-kernel-symbols
+    [export]='-i= --input= -o= --output= --format= --count= --source --source-map= --waits= -e= --event= --weight=
+        --focus= --exclude= --hide= --context= --frames= -c= --comms= -d= --dsos= -S= --symbols= --pid= --tid= --cpu=
+        --time= --inline --full-names -k= --vmlinux= --kallsyms= --guest-kallsyms= --guest-vmlinux= --no-kernel-symbols
         --no-vmlinux -p= --search-path= --symfs= --binary= --color= --no-pager -v --verbose -h --help'
-    [session]='-a --all-cpus -p= --pid= -t= --tid= -C= --cpu= -G= --cgroup= --no-kernel -e= --event= -F= --freq= -c=
-        --count= --call-graph= --no-python --off-cpu --wall --count-calls= -m= --mmap-pages= -g -z --compression-level
-        -k= --vmlinux= --kallsyms= --no-vmlinux --color= --no-pager -v --verbose -h --help'
-    [info]='-i= --input= --check --format= -k= --vmlinux= --kallsyms= --no-kernel-symbols --no-vmlinux -p=
-        --search-path= --symfs= --binary= --color= --no-pager -v --verbose -h --help'
+    [script]='-i= --input= -o= --output= -e= --event= --weight= --focus= --exclude= --hide= --context= --frames= -c=
+        --comms= -d= --dsos= -S= --symbols= --pid= --tid= --cpu= --time= --inline --full-names -k= --vmlinux=
+        --kallsyms= --guest-kallsyms= --guest-vmlinux= --no-kernel-symbols --no-vmlinux -p= --search-path= --symfs=
+        --binary= --color= --no-pager -v --verbose -h --help'
+    [session]='-a --all-cpus -p= --pid= -t= --tid= -C= --cpu= -G= --cgroup= --no-kernel -e= --event= --filter= -F=
+        --freq= -c= --count= --call-graph= --no-python --off-cpu --wall --count-calls= --time-calls= -m= --mmap-pages=
+        -g -z --compression-level -k= --vmlinux= --kallsyms= --guest-kallsyms= --guest-vmlinux= --no-vmlinux --color=
+        --no-pager -v --verbose -h --help'
+    [info]='-i= --input= --check --format= -k= --vmlinux= --kallsyms= --guest-kallsyms= --guest-vmlinux=
+        --no-kernel-symbols --no-vmlinux -p= --search-path= --symfs= --binary= --color= --no-pager -v --verbose -h
+        --help'
     [list]='--all --color= --no-pager -v --verbose -h --help'
     [doctor]='-k= --vmlinux= --color= --no-pager -v --verbose -h --help'
 )
 declare -gA _kprof_choices=(
     ['record --call-graph']='dwarf fp none'
     ['record --color']='auto always never'
-    ['report --view']='flat tree apps arcs gprof timeline processes'
-    ['report -s']='comm pid tid cpu space image symbol srcline address time wait'
-    ['report --sort']='comm pid tid cpu space image symbol srcline address time wait'
+    ['report --view']='flat tree apps arcs gprof timeline processes calls'
+    ['report -s']='comm pid tid cpu space image symbol srcline address time wait context'
+    ['report --sort']='comm pid tid cpu space image symbol srcline address time wait context'
     ['report --waits']='own kernel'
     ['report --format']='text json csv'
+    ['report --context']='task softirq hardirq idle guest'
     ['report --frames']='all python native'
     ['report --color']='auto always never'
     ['browse --view']='functions tree flame threads images'
+    ['browse --context']='task softirq hardirq idle guest'
     ['browse --frames']='all python native'
     ['browse --color']='auto always never'
     ['top --view']='functions tree flame threads images'
     ['top --format']='text json'
+    ['top --context']='task softirq hardirq idle guest'
     ['top --frames']='all python native'
     ['top --call-graph']='dwarf fp none'
     ['top --color']='auto always never'
     ['stat --format']='text json'
     ['stat --color']='auto always never'
     ['annotate --format']='text json'
+    ['annotate --context']='task softirq hardirq idle guest'
     ['annotate --frames']='all python native'
     ['annotate --color']='auto always never'
     ['diff --judge']='cost elapsed memory'
     ['diff --format']='text json markdown junit html'
+    ['diff --context']='task softirq hardirq idle guest'
     ['diff --frames']='all python native'
     ['diff --color']='auto always never'
     ['gate --format']='text json'
@@ -85,8 +95,10 @@ declare -gA _kprof_choices=(
     ['export --format']='folded html svg pprof gmon kprof perf-script firefox speedscope'
     ['export --count']='samples weight'
     ['export --waits']='own kernel'
+    ['export --context']='task softirq hardirq idle guest'
     ['export --frames']='all python native'
     ['export --color']='auto always never'
+    ['script --context']='task softirq hardirq idle guest'
     ['script --frames']='all python native'
     ['script --color']='auto always never'
     [session]='start stop dump save reset shutdown status list'

@@ -1,9 +1,12 @@
 catch2 = dependency('catch2', required: get_option('tests'), include_type: 'system', allow_fallback: get_option('tests').enabled())
 
 unit_sources = files(
+  # First, since it must configure Catch before another file of its group includes that.
+  'support/main.cpp',
   'analysis/views_test.cpp',
   'base/base_test.cpp',
   'binary/names_test.cpp',
+  'collect/call_timer_test.cpp',
   'collect/collector_test.cpp',
   'collect/losses_test.cpp',
   'collect/wall_test.cpp',
@@ -11,6 +14,7 @@ unit_sources = files(
   'diff/together_test.cpp',
   'events/event_parser_test.cpp',
   'events/ring_test.cpp',
+  'events/tracepoint_fields_test.cpp',
   'fuzz/findings_test.cpp',
   'kernel/kallsyms_test.cpp',
   'python/python_test.cpp',
@@ -18,7 +22,6 @@ unit_sources = files(
   'record/record_buffer_test.cpp',
   'runtimes/code_names_test.cpp',
   'support/helpers.cpp',
-  'support/main.cpp',
   'trace/fixture_test.cpp',
   'trace/trace_test.cpp',
   'unwind/unwinder_test.cpp',

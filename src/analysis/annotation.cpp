@@ -3,6 +3,7 @@
 #include <set>
 
 #include "analysis/annotation_subjects.hpp"
+#include "analysis/kernel_listing.hpp"
 #include "base/text.hpp"
 #include "binary/demangle.hpp"
 #include "binary/listing.hpp"
@@ -55,6 +56,8 @@ public:
     std::optional<Diagnostic> annotate(const Subject& subject, Annotation& result) const {
         const Image& image = profile_.images[result.image];
         if (image.kind == ImageKind::python) return annotate_python(subject, result);
+        const binary::Binary* found = image.has_file() ? files_.images.binary(result.image) : nullptr;
+        if ((found == nullptr || !found->code()) && annotate_from_memory(subject, result)) return std::nullopt;
         if (!image.has_file() && image.kind != ImageKind::vdso)
             return Diagnostic{fmt::format("the code of {} is in no file", image.name)};
         binary::Binary* binary = files_.images.binary(result.image);
@@ -77,7 +80,10 @@ public:
             if (!extent)
                 return Diagnostic{fmt::format("nothing in {} tells where its unnamed code starts and ends", image.name),
                                   "`kprof report --sort address` shows the addresses"};
-            add_own_instructions(subject, host, list_instructions(result.image, *binary, *extent, hits), result);
+            const RunningCode* running = running_code_of(profile_, host);
+            result.is_from_memory |= running != nullptr;
+            add_own_instructions(subject, host, list_instructions(result.image, *binary, *extent, running, hits),
+                                 result);
         }
         if (request_.source) load_sources(result);
         return std::nullopt;
@@ -102,6 +108,50 @@ private:
         }
         load_sources(result);
         return std::nullopt;
+    }
+
+    /// Without a file, addresses count from the function's start. Returns whether that could be done.
+    bool annotate_from_memory(const Subject& subject, Annotation& result) const {
+        const RunningCode* running = running_code_of(profile_, subject.function);
+        if (running == nullptr || !request_.instructions || !subject.frames.contains(subject.function)) return false;
+        const std::vector<binary::Instruction> code = list_running_code(*running, {}, 0);
+        std::set<u64> targets;
+        for (const binary::Instruction& instruction : code) {
+            if (instruction.target) targets.insert(instruction.target->value);
+        }
+        for (const binary::Instruction& instruction : code)
+            result.instructions.push_back({.address = instruction.address.value,
+                                           .text = instruction.text,
+                                           .is_jump_target = targets.contains(instruction.address.value)});
+        for (const auto& [host, frames] : subject.frames) {
+            if (host != subject.function)
+                result.instructions.push_back({.text = "(not recorded)", .part = names_.brief(host)});
+            for (const auto& [frame, amount] : frames) {
+                const LinkAddress address{profile_.frames[frame].address - profile_.functions[host].start};
+                const auto after = std::partition_point(
+                    code.begin(), code.end(), [address](const auto& each) { return each.address <= address; });
+                (host != subject.function ? result.instructions.back()
+                                          : result.instructions[static_cast<size_t>(after - code.begin()) - 1])
+                    .amount += amount;
+                charge_lines(result, {}, amount);
+            }
+        }
+        return result.is_from_memory = true;
+    }
+
+    /// The instructions as they ran if that is known, and what is to be said of them.
+    [[nodiscard]] std::pair<std::vector<binary::Instruction>, Patches> code_of(ImageId image, binary::Binary& binary,
+                                                                               const binary::Extent& part,
+                                                                               const RunningCode* running) const {
+        std::vector<binary::Instruction> in_file = binary::list_function(binary, part);
+        if (profile_.images[image].space == Space::user) return {std::move(in_file), {}};
+        if (running != nullptr) {
+            auto ran = list_running_code(*running, {part.start}, binary::shown_address(binary.file(), {part.start}));
+            Patches patches = compare_with_file(ran, in_file);
+            return {std::move(ran), std::move(patches)};
+        }
+        if (!patch_sites_.contains(image)) patch_sites_[image] = kernel::patch_sites(*binary.code());
+        return {in_file, patches_listed(in_file, patch_sites_[image])};
     }
 
     [[noreturn]] void refuse_rebuilt(ImageId image) const {
@@ -164,6 +214,7 @@ private:
 
     [[nodiscard]] std::vector<AnnotatedInstruction> list_instructions(ImageId image, binary::Binary& binary,
                                                                       const binary::Extent& function,
+                                                                      const RunningCode* running,
                                                                       std::map<LinkAddress, Amount> hits) const {
         std::vector<AnnotatedInstruction> listed;
         std::vector<LinkAddress> addresses;
@@ -175,7 +226,8 @@ private:
         };
         for (const binary::Extent& part : parts_of(binary, function, hits)) {
             const size_t first = addresses.size();
-            for (binary::Instruction& instruction : binary::list_function(binary, part)) {
+            auto [code, patches] = code_of(image, binary, part, part.start == function.start ? running : nullptr);
+            for (binary::Instruction& instruction : code) {
                 // A sample inside an instruction is in code that the kernel patched after loading it.
                 Amount amount;
                 for (auto hit = hits.lower_bound(instruction.address);
@@ -183,6 +235,7 @@ private:
                     amount += hit->second;
                 if (instruction.target) targets.insert(*instruction.target);
                 add(instruction.address, std::move(instruction.text), amount);
+                listed.back().patch = patches[instruction.address];
             }
             if (first != 0 && first < addresses.size())
                 listed[first].part = binary::shorten(binary::demangle(std::string(part.name)));
@@ -207,6 +260,7 @@ private:
     const AnnotationRequest& request_;
     const AnnotationFiles& files_;
     Diagnostics& warnings_;
+    mutable std::map<ImageId, std::map<LinkAddress, kernel::PatchSite>> patch_sites_;
 };
 
 void keep_only(FunctionId wanted, const FunctionNames& names, std::vector<Subject>& subjects) {

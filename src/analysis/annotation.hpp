@@ -22,6 +22,8 @@ struct AnnotatedInstruction {
     bool is_jump_target = false;
     /// Set on the first instruction of a part after the first, such as "f.cold".
     std::string part;
+    /// In the kernel: how it differs, or may, between the file and what ran.
+    std::string patch;
 
     [[nodiscard]] SourceLine line() const {
         return places.empty() ? SourceLine() : SourceLine(places.front().file, places.front().line);
@@ -45,6 +47,8 @@ struct Annotation {
     std::vector<FunctionId> hosts;
     /// Set for a function in Python, whose cost includes the native code that it calls.
     std::optional<u32> first_python_line;
+    /// Its instructions are those that the recorder read from the kernel's memory.
+    bool is_from_memory = false;
     Amount total;
     std::map<SourceLine, LineCost> lines;
     /// Each sample counts once for every file that has one of its lines.

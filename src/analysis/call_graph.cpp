@@ -31,18 +31,35 @@ public:
         }
     }
 
+    void add_timed_calls(const Selection& selection) {
+        std::vector<bool> is_counted;
+        for (const CallGraph::Node& node : graph.nodes) is_counted.push_back(node.calls.has_value());
+        for (const auto* list : {&selection.timed, &selection.unpaired}) {
+            for (const Sample* calls : *list) {
+                unfold(calls->stack);
+                if (path_.back() >= is_counted.size() || !is_counted[path_.back()]) add_calls(*calls);
+                if (list != &selection.timed) continue;
+                graph.nodes[path_.back()].measured +=
+                    {calls_itself() ? 0 : calls->count,
+                     selection.outermost_calls()[calls->stack] != 0 ? calls->weight : 0};
+            }
+        }
+    }
+
     void add_calls(const Sample& calls) {
         unfold(calls.stack);
         CallGraph::Node& callee = graph.nodes[path_.back()];
-        const bool recursive = path_.size() > 1 && path_.front() == path_.back();
+        const bool recursive = calls_itself();
         callee.calls = callee.calls.value_or(0) + (recursive ? 0 : calls.count);
         callee.recursive_calls += recursive ? calls.count : 0;
         if (path_.size() < 2 || recursive) return;
-        CallGraph::Arc& link = arc(path_.front(), path_.back());
+        CallGraph::Arc& link = arc(path_[path_.size() - 2], path_.back());
         link.calls = link.calls.value_or(0) + calls.count;
     }
 
 private:
+    [[nodiscard]] bool calls_itself() const { return path_.size() > 1 && path_[path_.size() - 2] == path_.back(); }
+
     static void charge(CallGraph::Share& share, const Sample& sample, bool in_callee) {
         share.total.add(sample);
         if (in_callee) share.in_callee.add(sample);
@@ -112,6 +129,7 @@ CallGraph call_graph(const Selection& selection) {
     CallGraph& graph = builder.graph;
     graph.estimated = selection.has_only_calls();
     for (const Sample* calls : selection.calls) builder.add_calls(*calls);
+    builder.add_timed_calls(selection);
     if (graph.estimated) estimate_from_calls(graph);
     for (CallGraph::Node& node : graph.nodes) {
         node.callers = largest_first(node.callers, [&](size_t i) {

@@ -15,9 +15,11 @@ struct CallGraph {
         FunctionId function = 0;
         Amount self;
         Amount total;
-        /// From other functions, and from itself; only where calls were counted.
+        /// From other functions, and from itself; only where calls were counted or timed.
         std::optional<double> calls;
         double recursive_calls = 0;
+        /// The timed calls from other functions, and for how long it was in one.
+        Amount measured;
         /// Numbered from 1, where time was estimated from call counts.
         u32 cycle = 0;
         /// Positions in `arcs`, heaviest first.

@@ -18,7 +18,7 @@ TimeAxis fine_axis(const Selection& selection) {
     TimeAxis fine = selection.axis.value_or(TimeAxis());
     const u64 span = fine.until - fine.from;
     const double steps =
-        selection.event().has_duration() ? 3000 : std::clamp(selection.total.samples / samples_a_step, 1.0, 3000.0);
+        selection.event().has_waits() ? 3000 : std::clamp(selection.total.samples / samples_a_step, 1.0, 3000.0);
     fine.interval = std::max<u64>((span / static_cast<u64>(steps) + shortest / 2) / shortest, 1) * shortest;
     return fine;
 }

@@ -128,9 +128,12 @@ StackId HiddenFrames::stack_of_cost(const Sample& sample) const {
 
 void HiddenFrames::hide(const Sample& sample, std::vector<Sample>& parts) {
     parts.clear();
-    const bool is_cost = original_.events[sample.event].is_cost();
+    const Event& event = original_.events[sample.event];
+    const bool is_cost = event.is_cost() && event.kind != EventKind::timed;
     const auto [caller, leaf] = original_.stacks[sample.stack];
-    if (!is_cost && (hidden_.threads[sample.thread] || is_hidden(leaf))) return;
+    if (!is_cost &&
+        (hidden_.threads[sample.thread] || (has_python(sample.stack) ? is_hidden_in_python(leaf) : is_hidden(leaf))))
+        return;
     const FrameId giver = is_cost ? leaf : original_.leaf(caller);
     if (!is_estimate_ || !is_hidden(giver) || hidden_.threads[sample.thread]) {
         parts.emplace_back(sample).stack = is_cost ? stack_of_cost(sample) : remains_[sample.stack];

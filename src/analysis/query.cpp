@@ -13,6 +13,7 @@ namespace kprof::analysis {
 Detail Query::detail_to_read() const {
     Detail detail = samples;
     detail.window = window;
+    detail.weight = weight;
     detail.times |= interval.has_value();
     detail.cpus |= !filter.cpus.empty();
     detail.threads |= !filter.comms.empty() || !filter.pids.empty() || !filter.tids.empty() ||
@@ -31,6 +32,8 @@ std::vector<std::string> spell_sample_options(const Filter& filter) {
          {std::pair("--pid", &filter.pids), {"--tid", &filter.tids}, {"--cpu", &filter.cpus}}) {
         if (!numbers->empty()) words.insert(words.end(), {option, fmt::format("{}", fmt::join(*numbers, ","))});
     }
+    for (const Context context : filter.contexts)
+        words.insert(words.end(), {"--context", std::string(name_of(context))});
     return words;
 }
 

@@ -19,6 +19,7 @@ struct Filter {
     std::vector<u32> pids;
     std::vector<u32> tids;
     std::vector<u32> cpus;
+    std::vector<Context> contexts;
 
     /// A sample needs a match, anywhere in its whole stack, for each of these lists, and none for `exclude`.
     std::vector<Patterns> focus;
@@ -28,7 +29,7 @@ struct Filter {
 
     [[nodiscard]] bool lets_all_through() const {
         return comms.empty() && images.empty() && symbols.empty() && pids.empty() && tids.empty() && cpus.empty() &&
-               focus.empty() && exclude.empty();
+               contexts.empty() && focus.empty() && exclude.empty();
     }
 };
 
@@ -71,6 +72,8 @@ struct Query {
     /// For an answer over time: the length of its intervals in microseconds, or 0 for one that suits.
     std::optional<u64> interval;
     Waits waits = Waits::as_recorded;
+    /// The field of a tracepoint that takes the place of its weight.
+    std::string weight;
     /// What the answer needs. `detail_to_read` adds what the filter and the window do.
     Detail samples;
     CodeDetail code;
@@ -78,7 +81,7 @@ struct Query {
     [[nodiscard]] Detail detail_to_read() const;
 };
 
-/// Its parts that go by the thread, the CPU or the innermost frame, as they would be typed.
+/// Its parts that go by the thread, the CPU, the context or the innermost frame, as they would be typed.
 std::vector<std::string> spell_sample_options(const Filter& filter);
 
 /// From "FROM,TO" in seconds, of which either may be left out, and back.

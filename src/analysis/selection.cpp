@@ -4,12 +4,14 @@
 #include <deque>
 #include <span>
 
+#include "analysis/call_times.hpp"
 #include "analysis/hidden_frames.hpp"
 #include "analysis/wait_causes.hpp"
 #include "analysis/waiters.hpp"
 #include "base/error.hpp"
 #include "base/limits.hpp"
 #include "base/text.hpp"
+#include "profile/fields.hpp"
 #include "profile/python_stacks.hpp"
 
 namespace kprof::analysis {
@@ -21,8 +23,9 @@ struct Selection::Storage {
 
 namespace {
 
-bool is_listed(const std::vector<u32>& list, u32 number) {
-    return list.empty() || std::binary_search(list.begin(), list.end(), number);
+template <typename Entry>
+bool is_listed(const std::vector<Entry>& list, Entry entry) {
+    return list.empty() || std::binary_search(list.begin(), list.end(), entry);
 }
 
 /// A list of patterns, decided once for each stack and thread.
@@ -60,6 +63,7 @@ public:
         if (window_ && (profile_.summed || !profile_.has_times))
             fail("the samples have no times, so a stretch of time can't be selected");
         if (query.interval) axis_ = TimeAxis::of(profile_, query.window.value_or(Window()), *query.interval);
+        require_weight();
         choose_threads();
         for (const Patterns& patterns : filter_.focus) focus_.push_back(test_for(patterns));
         if (!filter_.exclude.empty()) exclude_ = test_for(filter_.exclude);
@@ -105,7 +109,8 @@ public:
         };
         for (const Sample& whole : samples) {
             const bool is_cost = whole.event == event;
-            if (!is_cost && profile_.events[whole.event].is_cost()) continue;
+            if (!is_cost && list_for(selection, whole) == nullptr) continue;
+            if (!is_listed(filter_.contexts, whole.context)) continue;
             if (!threads_[whole.thread] || !is_listed(filter_.cpus, whole.cpu)) continue;
             if (takes_whole_stacks) {
                 take(whole, whole);
@@ -122,11 +127,16 @@ public:
             for (const Sample& part : hidden_ ? std::span<const Sample>(parts) : std::span(&*inside, 1))
                 take(part, whole);
         }
+        if (selection.event().kind == EventKind::timed) selection.timed = selection.samples;
+        if (!filter_.contexts.empty()) warn_of_contexts(selection, samples);
         selection.is_much_beneath_python = is_much_beneath_python(selection);
         if (judges_frames_) warn_of_unseen_frames(selection, undecided, has_stacks);
         if (const size_t absent = selection.event().absent_runs; absent != 0)
             selection.warnings.add(fmt::format("{} was not recorded in {} of the {} runs, so it has nothing of them",
                                                selection.event().name, absent, profile_.runs.size()));
+        if (selection.event().kind == EventKind::timed && has_nested_calls(selection))
+            selection.warnings.add(
+                "some timed calls lie inside others, so a sum of their durations has that time more than once");
         if (selection.negative > 0)
             selection.warnings.add(fmt::format(
                 "{} is a difference, with negative values that sum to -{}; percentages are of all values without their "
@@ -137,6 +147,24 @@ public:
 
 private:
     [[nodiscard]] const FunctionNames& names_left() const { return hidden_ ? hidden_->names() : original_; }
+
+    /// Null for a sample that is nothing to the selection.
+    std::vector<const Sample*>* list_for(Selection& selection, const Sample& sample) const {
+        if (sample.event == selection.event_id) return &selection.samples;
+        const EventKind kind = profile_.events[sample.event].kind;
+        return kind == EventKind::counted    ? &selection.calls
+               : kind == EventKind::timed    ? &selection.timed
+               : kind == EventKind::unpaired ? &selection.unpaired
+                                             : nullptr;
+    }
+
+    void warn_of_contexts(Selection& selection, std::span<const Sample> samples) const {
+        Selection all{.names = original_, .event_id = selection.event_id};
+        for (const Sample& sample : samples) {
+            if (std::vector<const Sample*>* list = list_for(all, sample)) list->push_back(&sample);
+        }
+        selection.warnings.add(all.doubts_of_context());
+    }
 
     bool hides_for_python() {
         if (frames_ != Frames::python) return frames_ == Frames::without_interpreter && profile_.has_python();
@@ -155,6 +183,14 @@ private:
             beneath += innermost != unknown_frame && innermost != profile_.leaf(sample->stack) ? sample->weight : 0;
         }
         return selection.percent(beneath) >= 20;
+    }
+
+    void require_weight() const {
+        const auto is_weighed = [this](const Event& event) { return event.unit == query_.weight; };
+        if (query_.weight.empty() || std::any_of(profile_.events.begin(), profile_.events.end(), is_weighed)) return;
+        const std::vector<std::string> known = field_names(profile_);
+        fail("no sample has the field '{}'; {}", query_.weight,
+             known.empty() ? "only the tracepoints that kprof records have fields" : "there are " + join(known, ", "));
     }
 
     void choose_threads() {
@@ -207,10 +243,9 @@ private:
             return false;
         }
         const auto keep = [&](const Sample& piece) {
-            (is_cost ? selection.samples : selection.calls)
-                .push_back(piece == whole ? &whole : &storage_->samples.emplace_back(piece));
+            list_for(selection, piece)->push_back(piece == whole ? &whole : &storage_->samples.emplace_back(piece));
         };
-        if (axis_ && event.has_duration())
+        if (axis_ && event.has_waits())
             pieces_ += axis_->position(std::max(part.end(event) - 1, part.time)) - axis_->position(part.time);
         if (pieces_ > limits::pieces)
             fail(
@@ -221,6 +256,7 @@ private:
         if (!is_cost) return false;
         if (event.has_waits()) selection.by_wait[cause] += part.weight;
         selection.total.add(part);
+        selection.by_context[static_cast<size_t>(part.context)] += part.weight;
         selection.negative -= std::min(part.weight, 0.0);
         if (const auto reason = cut_[whole.stack]; reason && !(hidden_ && hidden_->mends(whole.stack, *reason))) {
             selection.cut += part.count;
@@ -303,6 +339,30 @@ private:
 
 const std::vector<u8>& Selection::outermost_calls() const {
     return storage && storage->hidden ? storage->hidden->outermost_calls() : names.outermost_calls();
+}
+
+Diagnostics Selection::doubts_of_context() const {
+    double doubtful = 0;
+    double all = 0;
+    for (const Sample* sample : samples) {
+        const auto [caller, leaf] = profile().stacks[sample->stack];
+        const Image& image = profile().image_of(leaf);
+        const bool is_alone = caller == empty_stack || profile().is_cut(profile().leaf(caller));
+        const bool is_nameless =
+            profile().function_of(leaf).name.empty() && profile().function_of(profile().leaf(caller)).name.empty();
+        all += sample->count;
+        if (image.space != Space::user && image.kind != ImageKind::guest && (is_alone || is_nameless))
+            doubtful += sample->count;
+    }
+    Diagnostics doubts;
+    if (doubtful > 0 && doubtful >= all / 100)
+        doubts.add(
+            fmt::format("{:.0f}% of the samples are in the kernel without callers or without names, so an interrupt "
+                        "among them counts as task or idle",
+                        100 * doubtful / all));
+    if (!calls.empty() || !unpaired.empty())
+        doubts.add("calls that are only counted have no stack, so those in an interrupt count as task or idle");
+    return doubts;
 }
 
 bool Selection::has_stacks() const {
@@ -393,6 +453,7 @@ EventId choose_event(const Profile& profile, const std::string& name) {
     if (known.empty()) fail("the profile has no events");
     const std::string advice = name == wall_event || name == runnable_event ? "; `kprof record --wall` records it"
                                : name == "off-cpu"                          ? "; `kprof record --off-cpu` records it"
+                               : name == Event::timed_calls().name          ? "; `kprof record --time-calls` records it"
                                                                             : "";
     fail("the profile has no event '{}'; it has {}{}", name, join(known, ", "), advice);
 }

@@ -38,6 +38,9 @@ struct Selection {
     std::vector<const Sample*> samples;
     /// The counted calls that go with them.
     std::vector<const Sample*> calls;
+    /// Likewise the timed calls, and those that couldn't be timed.
+    std::vector<const Sample*> timed;
+    std::vector<const Sample*> unpaired;
     Amount total;
     /// The sum of the negative weights in that, without its sign.
     double negative = 0;
@@ -55,6 +58,7 @@ struct Selection {
     bool is_much_beneath_python = false;
     /// For an event that has waits: its weight by what was waited for.
     std::map<WaitCause, double> by_wait;
+    std::array<double, context_names.size()> by_context{};
     /// Unless this is `as_recorded`, the samples of waits have their cause, and may have a shorter stack.
     Waits waits = Waits::as_recorded;
     /// Only for a query with an interval. No sample then lasts from one into the next.
@@ -71,6 +75,10 @@ struct Selection {
     [[nodiscard]] const Event& event() const { return profile().events[event_id]; }
     /// See FunctionNames.
     [[nodiscard]] const std::vector<u8>& outermost_calls() const;
+    /// Whether calls were counted or timed.
+    [[nodiscard]] bool knows_calls() const { return profile().counts_calls() || profile().times_calls(); }
+    /// For an answer that goes by context: how much of it is in doubt.
+    [[nodiscard]] Diagnostics doubts_of_context() const;
     /// Whether any sample has a caller.
     [[nodiscard]] bool has_stacks() const;
     /// There are call counts in place of stacks, so inclusive cost can only be estimated.

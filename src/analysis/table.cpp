@@ -9,12 +9,14 @@
 #include "base/error.hpp"
 #include "base/hash_map.hpp"
 #include "base/text.hpp"
+#include "profile/fields.hpp"
 
 namespace kprof::analysis {
 namespace {
 
-constexpr std::array<std::string_view, 12> key_names{"comm",   "pid",     "tid",     "cpu",  "space", "image",
-                                                     "symbol", "srcline", "address", "time", "wait",  "application"};
+constexpr std::array<std::string_view, 14> key_names{"comm",  "pid",     "tid",         "cpu",     "space",
+                                                     "image", "symbol",  "srcline",     "address", "time",
+                                                     "wait",  "context", "application", "fields"};
 constexpr u32 unassigned = ~u32{0};
 
 /// Calls `visit` with each frame of the stack that can have a row, innermost first.
@@ -32,8 +34,9 @@ void for_each_frame(const Profile& profile, StackId whole, const Visit& visit) {
 /// once for each frame and thread.
 class Table::Grouper {
 public:
-    Grouper(const Selection& selection, const std::vector<SortKey>& keys)
-        : names_(selection.names),
+    Grouper(const Selection& selection, const std::vector<SortKey>& keys, const std::vector<std::string>& fields)
+        : fields_(fields),
+          names_(selection.names),
           profile_(selection.profile()),
           axis_(selection.axis.value_or(TimeAxis())),
           frame_groups_(profile_.frames.size(), unassigned),
@@ -53,8 +56,11 @@ public:
     };
 
     Setting setting_of(const Sample& sample) {
-        const u32 moment = interval_of(sample) << 8 | if_used(SortKey::wait, static_cast<u32>(sample.wait));
-        return {thread_group(sample.thread), pack(moment, if_used(SortKey::cpu, sample.cpu))};
+        const u32 moment = interval_of(sample) << 8 | if_used(SortKey::wait, static_cast<u32>(sample.wait)) << 3 |
+                           if_used(SortKey::context, static_cast<u32>(sample.context));
+        const u32 thread = thread_group(sample.thread);
+        return {uses(SortKey::fields) ? number(threads_with_fields_, {thread, field_group(sample.fields)}) : thread,
+                pack(moment, if_used(SortKey::cpu, sample.cpu))};
     }
 
     /// Among the samples that have been given rows.
@@ -83,6 +89,8 @@ public:
                             .cpu = sample.cpu,
                             .frame = frame,
                             .wait = sample.wait,
+                            .context = sample.context,
+                            .fields = sample.fields,
                             .interval = interval_of(sample),
                             .group = group});
         return rows[group];
@@ -130,16 +138,28 @@ private:
         return thread_groups_[id] = threads_.try_emplace(key, threads_.size()).first->second;
     }
 
+    u32 field_group(FieldsId id) {
+        field_groups_.resize(profile_.field_sets.size(), unassigned);
+        if (field_groups_[id] != unassigned) return field_groups_[id];
+        std::vector<std::optional<std::string_view>> values;
+        values.reserve(fields_.size());
+        for (const std::string& key : fields_)
+            values.push_back(find_field(profile_.field_sets[id], field_named_by(key)));
+        return field_groups_[id] = values_.try_emplace(values, values_.size()).first->second;
+    }
+
     static u32 number(WordPairMap<u32>& numbers, const WordPair& key) {
         return numbers.try_emplace(key, static_cast<u32>(numbers.size())).first->second;
     }
 
+    const std::vector<std::string>& fields_;
     const FunctionNames& names_;
     const Profile& profile_;
     TimeAxis axis_;
     unsigned used_ = 0;
-    std::vector<u32> image_groups_, frame_groups_, function_groups_, thread_groups_;
-    WordPairMap<u32> functions_, lines_, addresses_;
+    std::vector<u32> image_groups_, frame_groups_, function_groups_, thread_groups_, field_groups_;
+    WordPairMap<u32> functions_, lines_, addresses_, threads_with_fields_;
+    std::map<std::vector<std::optional<std::string_view>>, u32> values_;
     std::map<Thread, u32> threads_;
     WordPairMap<u32> groups_;
     std::vector<std::pair<Setting, u32>> latest_;
@@ -150,30 +170,48 @@ private:
 std::string_view name_of(SortKey key) { return key_names[static_cast<size_t>(key)]; }
 
 std::vector<std::string> sort_key_names() {
-    // The last is the apps view's own.
-    return {key_names.begin(), key_names.end() - 1};
+    return {key_names.begin(), key_names.begin() + static_cast<ptrdiff_t>(SortKey::application)};
 }
 
-std::vector<SortKey> parse_sort_keys(std::string_view list) {
+std::string_view field_named_by(std::string_view key) { return key.starts_with("field:") ? key.substr(6) : key; }
+
+SortKeys SortKeys::parse(std::string_view list) {
     const std::vector<std::string> known = sort_key_names();
-    std::vector<SortKey> keys;
+    SortKeys parsed;
+    const auto add_once = [](auto& entries, const auto& entry) {
+        if (std::count(entries.begin(), entries.end(), entry) == 0) entries.push_back(entry);
+    };
     for (const std::string& given : split_list(list)) {
         const std::string name = given == "dso" ? "image" : given == "sym" ? "symbol" : given;
         const auto index = static_cast<size_t>(std::find(known.begin(), known.end(), name) - known.begin());
-        if (index == known.size())
-            fail("there is no sort key '{}' (there are {}){}", name, join(known, ", "), suggest(name, known));
-        if (std::count(keys.begin(), keys.end(), static_cast<SortKey>(index)) == 0)
-            keys.push_back(static_cast<SortKey>(index));
+        add_once(parsed.keys, index < known.size() ? static_cast<SortKey>(index) : SortKey::fields);
+        // A row has figures by these names.
+        const bool is_taken = name == "samples" || name == "weight" || name == "percent" || name == "calls";
+        if (index == known.size()) add_once(parsed.fields, is_taken ? "field:" + name : name);
     }
-    if (keys.empty()) fail("--sort needs at least one key");
-    return keys;
+    if (parsed.keys.empty()) fail("--sort needs at least one key");
+    return parsed;
 }
 
-Table::Table(const Selection& selection, std::vector<SortKey> keys, bool inclusive)
+void SortKeys::require_fields(const Profile& profile) const {
+    if (fields.empty()) return;
+    const std::vector<std::string> present = field_names(profile);
+    std::vector<std::string> known = sort_key_names();
+    for (const std::string& name : present)
+        known.push_back(std::count(known.begin(), known.end(), name) != 0 ? "field:" + name : name);
+    for (const std::string& key : fields) {
+        const std::string_view name = field_named_by(key);
+        if (!std::binary_search(present.begin(), present.end(), name))
+            fail("there is no sort key '{}' (there are {}){}", name, join(known, ", "), suggest(name, known));
+    }
+}
+
+Table::Table(const Selection& selection, std::vector<SortKey> keys, bool inclusive, std::vector<std::string> fields)
     : selection_(selection),
       keys_(std::move(keys)),
       inclusive_(inclusive),
-      grouper_(std::make_unique<Grouper>(selection, keys_)) {
+      fields_(std::move(fields)),
+      grouper_(std::make_unique<Grouper>(selection, keys_, fields_)) {
     const Profile& profile = selection.profile();
     for (const Sample* sample : selection.samples) {
         Row& row = grouper_->row_for(*sample, profile.leaf(sample->stack), rows_);
@@ -273,12 +311,13 @@ void Table::sort_rows() {
         const auto text = [&](SortKey key, const std::string& value) {
             return uses(key) ? std::string_view(value) : std::string_view();
         };
-        return std::tuple(text(SortKey::symbol, function.name),
-                          text(SortKey::image, profile.images[function.image].name), text(SortKey::comm, thread.comm),
-                          uses(SortKey::symbol) ? function.start : 0, uses(SortKey::pid) ? thread.pid : 0,
-                          uses(SortKey::tid) ? thread.tid : 0, uses(SortKey::cpu) ? row.cpu : 0, row.interval,
-                          uses(SortKey::wait) ? row.wait : WaitCause::none, profile.frames[row.frame].line,
-                          profile.frames[row.frame].address);
+        return std::tuple(
+            text(SortKey::symbol, function.name), text(SortKey::image, profile.images[function.image].name),
+            text(SortKey::comm, thread.comm), uses(SortKey::symbol) ? function.start : 0,
+            uses(SortKey::pid) ? thread.pid : 0, uses(SortKey::tid) ? thread.tid : 0, uses(SortKey::cpu) ? row.cpu : 0,
+            row.interval, uses(SortKey::wait) ? row.wait : WaitCause::none,
+            uses(SortKey::context) ? row.context : Context::task, text(SortKey::fields, profile.field_sets[row.fields]),
+            profile.frames[row.frame].line, profile.frames[row.frame].address);
     };
     std::sort(rows_.begin(), rows_.end(), [&](const Row& a, const Row& b) {
         const auto size = [](const Row& row) { return std::tuple(row.total.size(), row.self.size(), row.calls); };
@@ -327,6 +366,10 @@ std::string Table::cell(const Row& row, SortKey key, bool brief) const {
             return fmt::format("{:.6f}", in_seconds(selection_.axis.value_or(TimeAxis()).start(row.interval)));
         case SortKey::wait:
             return brief && row.wait == WaitCause::none ? "" : std::string(text_of(row.wait).key);
+        case SortKey::context:
+            return std::string(name_of(row.context));
+        case SortKey::fields:
+            return "";
         case SortKey::address:
             return frame.address == no_address ? std::string(unknown_name) : fmt::format("{:#x}", frame.address);
     }

@@ -9,12 +9,37 @@
 
 namespace kprof::analysis {
 
-enum class SortKey { comm, pid, tid, cpu, space, image, symbol, srcline, address, time, wait, application };
+enum class SortKey {
+    comm,
+    pid,
+    tid,
+    cpu,
+    space,
+    image,
+    symbol,
+    srcline,
+    address,
+    time,
+    wait,
+    context,
+    application,
+    fields
+};
 
 /// Those that can be asked for.
 std::vector<std::string> sort_key_names();
-/// Throws, with the nearest names, for an unknown key.
-std::vector<SortKey> parse_sort_keys(std::string_view list);
+
+struct SortKeys {
+    std::vector<SortKey> keys;
+    /// What the key `fields` stands for, as they were typed: any word that is no other key, perhaps after "field:".
+    std::vector<std::string> fields;
+
+    static SortKeys parse(std::string_view list);
+    /// Throws, with the nearest names, for a field that no sample has.
+    void require_fields(const Profile& profile) const;
+};
+
+std::string_view field_named_by(std::string_view key);
 std::string_view name_of(SortKey key);
 
 struct Row {
@@ -23,6 +48,8 @@ struct Row {
     u32 cpu = no_cpu;
     FrameId frame = 0;
     WaitCause wait = WaitCause::none;
+    Context context = Context::task;
+    FieldsId fields = 0;
     /// A position on the selection's axis.
     u32 interval = 0;
 
@@ -45,7 +72,8 @@ struct Place {
 /// A selection summed by sort keys, heaviest first.
 class Table {
 public:
-    Table(const Selection& selection, std::vector<SortKey> keys, bool inclusive = false);
+    Table(const Selection& selection, std::vector<SortKey> keys, bool inclusive = false,
+          std::vector<std::string> fields = {});
     ~Table();
 
     [[nodiscard]] const Selection& selection() const { return selection_; }
@@ -55,6 +83,7 @@ public:
 
     /// Symbols have their full names unless `brief`. A number that isn't known is -1.
     [[nodiscard]] std::string cell(const Row& row, SortKey key, bool brief = false) const;
+    [[nodiscard]] const std::vector<std::string>& fields() const { return fields_; }
     /// How many of the first rows have at least that share.
     [[nodiscard]] size_t count_above(double percent) const;
 
@@ -78,6 +107,7 @@ private:
     const Selection& selection_;
     std::vector<SortKey> keys_;
     bool inclusive_;
+    std::vector<std::string> fields_;
     std::unique_ptr<Grouper> grouper_;
     std::vector<Row> rows_;
 };

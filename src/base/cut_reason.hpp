@@ -24,6 +24,7 @@ enum class CutReason : u8 {
     python_start,
     brief_copy,
     hidden_registers,
+    rapid_calls,
 };
 
 struct CutReasonText {
@@ -33,7 +34,7 @@ struct CutReasonText {
 };
 
 /// In the order of the enumeration.
-constexpr std::array<CutReasonText, 15> cut_reasons{{
+constexpr std::array<CutReasonText, 16> cut_reasons{{
     {"unknown", "for no recorded reason"},
     {"copy_size", "at the end of the stack's copy"},
     {"untouched_stack", "at a page of the stack that the kernel could not copy"},
@@ -49,6 +50,7 @@ constexpr std::array<CutReasonText, 15> cut_reasons{{
     {"python_start", "at the start of a subinterpreter or greenlet"},
     {"brief_copy", "at the end of the short copy that is taken while threads switch very often"},
     {"hidden_registers", "for lack of the registers of a thread that was already blocked"},
+    {"rapid_calls", "since timed calls came too fast to copy the stack of each"},
 }};
 
 /// Whether it is Python's frames that are missing, and no native ones.

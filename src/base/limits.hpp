@@ -13,6 +13,8 @@ constexpr u64 stack_nodes = u64{1} << 27;
 constexpr u64 frames = u64{1} << 25;
 constexpr u64 functions = u64{1} << 23;
 constexpr u64 threads = u64{1} << 23;
+/// Distinct combinations of the values of a tracepoint's fields.
+constexpr u64 field_sets = u64{1} << 23;
 constexpr u64 images = u64{1} << 20;
 constexpr u64 runs = u64{1} << 20;
 constexpr u64 arguments = u64{1} << 16;

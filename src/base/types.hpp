@@ -32,4 +32,7 @@ using FileOffset = Address<struct FileTag>;
 /// What the symbol table, DWARF and `objdump -d` call it.
 using LinkAddress = Address<struct LinkTag>;
 
+/// Whether a number may tell where the kernel lies, and so must stay out of a trace. Small negative ones can't.
+constexpr bool is_kernel_address(u64 value) { return value >= 0xff00'0000'0000'0000 && value < 0xffff'ffff'ff00'0000; }
+
 }  // namespace kprof

@@ -7,4 +7,6 @@ std::vector<Instruction> disassemble(const ElfFile& /*file*/, Bytes /*code*/, Li
     return {};
 }
 
+std::vector<Instruction> disassemble_native(Bytes /*code*/, LinkAddress /*start*/) { return {}; }
+
 }  // namespace kprof::binary

@@ -11,7 +11,9 @@ std::span<const Habit> habits() {
         Habit{"archive buildid-cache", "it is not needed, since the names are in the trace"},
         Habit{"inject", "it is not needed, since `kprof record` reads jitdump files and perf maps itself"},
         Habit{"sched lock", "`kprof record --off-cpu` shows where threads block, and for how long"},
-        Habit{"probe ftrace", "`kprof record --count-calls GLOB` counts the calls of kernel functions"},
+        Habit{"probe ftrace",
+              "`kprof record --count-calls GLOB` counts the calls of kernel functions, and `--time-calls` times any "
+              "function"},
         Habit{"trace", "`kprof record -e raw_syscalls:sys_enter` shows where system calls come from"},
         Habit{"mem c2c", "kprof doesn't sample memory accesses; that is left to perf"},
         Habit{"operf", "use `kprof record`"},

@@ -57,6 +57,22 @@ void add_stack_options(Verb& verb, analysis::Query& query) {
               "Take matching frames out of the stacks; their cost goes to the nearest caller that is left\nTotals "
               "don't change: a sample with no frame left is under `[hidden]`.",
               [&filter](Word word) { append_patterns(filter.hide, word); }});
+    const std::vector<std::string> contexts(context_names.begin(), context_names.end());
+    verb.add(
+        {.name = "context",
+         .value = "LIST",
+         .help = "Only samples in these contexts, of " + join(contexts, ",") + "\nSee CONTEXTS in kprof-report(1).",
+         .apply =
+             [&filter, contexts](Word word) {
+                 for (const std::string& name : nonempty_list(word)) {
+                     const auto known = std::find(contexts.begin(), contexts.end(), name);
+                     if (known == contexts.end())
+                         fail("there is no context '{}' (there are {})", name, join(contexts, ", "));
+                     filter.contexts.push_back(static_cast<Context>(known - contexts.begin()));
+                 }
+                 std::sort(filter.contexts.begin(), filter.contexts.end());
+             },
+         .items = contexts});
     using analysis::Frames;
     verb.add_choice<Frames>(
         "frames",
@@ -75,6 +91,10 @@ void add_selection_options(Verb& verb, analysis::Query& query) {
                   "The event to use\nWithout it, text shows every event that has samples, and other formats the first "
                   "of them, or the one that a pprof file prefers.",
                   query.event);
+    verb.add_text(
+        0, "weight", "FIELD",
+        "Weigh each sample of a tracepoint by this field of it, such as bytes_req\nSee FIELDS in kprof-report(1).",
+        query.weight);
     add_stack_options(verb, query);
     verb.add({'c', "comms", "GLOBS", "Only threads with these command names",
               append_globs(filter.comms, Pattern::Subject::command)});
@@ -112,6 +132,17 @@ void add_name_options(Verb& verb, analysis::CodeDetail& detail) {
     verb.add_flag(0, "full-names", "Don't shorten C++ and Rust names", detail.full_names);
 }
 
+void add_guest_options(Verb& verb, std::vector<symbolize::GuestFile>& files) {
+    verb.add({0, "guest-kallsyms", "[PID:]FILE",
+              "Name a KVM guest's kernel from a copy of its /proc/kallsyms; repeatable\nThe copy must be of the same "
+              "boot. Where there are several machines, PID says which process it is for.",
+              [&files](Word word) { files.push_back(symbolize::GuestFile::parse(word, false)); }});
+    verb.add({0, "guest-vmlinux", "[PID:]FILE",
+              "Name it from its vmlinux; repeatable\nWhere it was loaded is worked out from the samples. If they don't "
+              "tell, the names are marked as unverified.",
+              [&files](Word word) { files.push_back(symbolize::GuestFile::parse(word, true)); }});
+}
+
 void add_file_options(Verb& verb, formats::LoadOptions& options) {
     symbolize::Options& files = options.files;
 
@@ -124,6 +155,7 @@ void add_file_options(Verb& verb, formats::LoadOptions& options) {
                   "Kernel names from a saved copy of /proc/kallsyms\nSuch a list has no build-id, so its names are "
                   "marked as unverified.",
                   files.kallsyms);
+    add_guest_options(verb, files.guests);
     verb.add_flag(0, "no-kernel-symbols", "Show the kernel as one row", files.kernel_symbols, false);
     verb.add_flag(0, "no-vmlinux", "OProfile's spelling of --no-kernel-symbols", files.kernel_symbols, false);
     verb.add({'p', "search-path", "DIRS",
@@ -152,6 +184,8 @@ std::vector<std::string> spell_reading(const analysis::CodeDetail& detail, const
     add("-p", files.binaries);
     add("-p", files.search.folders);
     add("--kallsyms", {files.kallsyms});
+    for (const symbolize::GuestFile& guest : files.guests)
+        add(guest.is_vmlinux ? "--guest-vmlinux" : "--guest-kallsyms", {guest.spell()});
     add("--symfs", {files.search.symfs});
     add("--binary", {options.binary});
     if (!files.kernel_symbols) words.emplace_back("--no-kernel-symbols");

@@ -10,6 +10,7 @@ namespace kprof::cli {
 
 void add_selection_options(Verb& verb, analysis::Query& query);
 void add_name_options(Verb& verb, analysis::CodeDetail& detail);
+void add_guest_options(Verb& verb, std::vector<symbolize::GuestFile>& files);
 void add_file_options(Verb& verb, formats::LoadOptions& options);
 
 /// These two add to the group that is open.

@@ -93,6 +93,9 @@ private:
             console_.say(describe(error) + what_is_left);
         }
         if (recording->has_failed()) return std::nullopt;
+        constexpr size_t noticeable = 20;
+        if (!quiet_ && setup.timed.sites.size() >= noticeable)
+            console_.say(fmt::format("waiting for the kernel to remove {} probes", setup.timed.sites.size()));
         result.size = file.size();
         path_ = file.final_path();
         return result;
@@ -170,6 +173,11 @@ private:
                 parts.emplace_back("and elapsed time (`report -e wall`)");
                 continue;
             }
+            if (event.kind == EventKind::timed)
+                parts.push_back(count_of(event.samples, "timed call") + " (`report --view calls`)");
+            if (event.kind == EventKind::unpaired && event.samples > 0)
+                parts.push_back(count_of(event.samples, "unpaired call"));
+            if (event.kind == EventKind::timed || event.kind == EventKind::unpaired) continue;
             parts.push_back(!event.is_cost() ? count_of(event.samples, "call")
                                              : fmt::format("{} of {}{}", count_of(event.samples, "sample"), event.name,
                                                            event.kernel ? "" : " (user space only)"));

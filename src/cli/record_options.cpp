@@ -1,5 +1,6 @@
 #include "cli/record_options.hpp"
 
+#include "cli/query_options.hpp"
 #include "record/workload.hpp"
 
 namespace kprof::cli {
@@ -47,6 +48,11 @@ void add_waits_and_calls(Verb& verb, events::Request& request) {
                   if (split_list(word).empty()) fail("the glob is empty");
                   for (std::string& glob : split_list(word)) request.count_calls.push_back(std::move(glob));
               }});
+    verb.add({0, "time-calls", "[FILE:]GLOB",
+              "Also time every call of the matching kernel and module functions, or of those of a program or library; "
+              "repeatable\n`kprof report --view calls` shows them. It needs root, and goes with neither -t nor -C. See "
+              "TIMING CALLS.",
+              [&](Word word) { request.time_calls.push_back(word); }});
 }
 
 }  // namespace
@@ -84,6 +90,15 @@ void add_sampling_options(Verb& verb, record::Options& options, Sampling samplin
               "The event to sample; repeatable or comma-separated (default: cycles, or without hardware counters "
               "cpu-clock)\nSee EVENTS.",
               [&](Word word) { request.events.push_back(word); }});
+    verb.add({0, "filter", "EXPR",
+              "Keep only what passes the kernel's own filter, of the tracepoint before it, such as 'bytes_req > "
+              "1024'\nIf it is repeated, each must hold.",
+              [&](Word word) {
+                  if (request.events.empty()) fail("it goes after the -e of a tracepoint");
+                  if (trim(word).empty()) fail("the filter is empty");
+                  std::string& filter = request.filters[request.events.size() - 1];
+                  filter = filter.empty() ? word : fmt::format("({}) && ({})", filter, word);
+              }});
     verb.add({'F', "freq", "HZ",
               "Samples a second (default: 999)\nA higher rate than `kernel.perf_event_max_sample_rate` is lowered to "
               "it, and `max` asks for that rate.",
@@ -118,6 +133,7 @@ void add_sampling_options(Verb& verb, record::Options& options, Sampling samplin
                   options.vmlinux);
     verb.add_text(0, "kallsyms", "FILE", "Name it from a copy of /proc/kallsyms saved since the last boot",
                   options.kallsyms);
+    add_guest_options(verb, options.guests);
     verb.add_ignored(0, "no-vmlinux", "none is needed; given to report, it shows the kernel as one row");
 }
 

@@ -38,8 +38,13 @@ public:
              .help = "Group by these of " + join(analysis::sort_key_names(), ",") +
                      "\nperf's `dso` and `sym` are understood. `srcline` needs the recorded build's debug information. "
                      "`time` is the start of an interval, and puts the rows in its order. `wait` is what a thread "
-                     "waited for.",
-             .apply = [this](Word word) { options_.keys = analysis::parse_sort_keys(word); },
+                     "waited for. Any other word is a field of a tracepoint; see FIELDS.",
+             .apply =
+                 [this](Word word) {
+                     sorting_ = analysis::SortKeys::parse(word);
+                     options_.keys = sorting_.keys;
+                     options_.fields = sorting_.fields;
+                 },
              .items = analysis::sort_key_names()});
         add({0, "interval", "SECONDS",
              "The step of the timeline and of the sort key time (default: a round one that gives about 50)",
@@ -83,11 +88,17 @@ private:
             show_info(*loaded, format_ == ReportFormat::json, Console::Paging::allowed);
             return exit_code::done;
         }
+        sorting_.require_fields(loaded->profile());
         analysis::Query query = query_;
         if (kind_->picks_functions) query.filter.symbols = query.filter.images = {};
-        const std::vector<analysis::Selection> selections = format_ == ReportFormat::text && !query_.interval
-                                                                ? analysis::select_each(loaded->names(), query)
-                                                                : std::vector{analysis::select(loaded->names(), query)};
+        std::vector<analysis::Selection> selections = format_ == ReportFormat::text && !query_.interval
+                                                          ? analysis::select_each(loaded->names(), query)
+                                                          : std::vector{analysis::select(loaded->names(), query)};
+        // The listings of the sampled event have their measured times.
+        while (kind_->picks_functions && selections.size() > 1 && selections.back().event().kind == EventKind::timed)
+            selections.pop_back();
+        if (kind_->is_of_timed_calls && selections.front().event().kind != EventKind::timed)
+            fail("the view calls is of the event {}; leave out -e", Event::timed_calls().name);
         for (const analysis::Selection& selection : selections) warn(selection.warnings);
         if (kind_->picks_functions) pick_functions(selections.front().names, query_.filter);
         warn_of_what_has_no_effect(selections.front());
@@ -117,6 +128,10 @@ private:
         const auto sorts_by = [this](analysis::SortKey key) {
             return std::count(options_.keys.begin(), options_.keys.end(), key) != 0;
         };
+        options_.weight = query_.weight;
+        query_.samples.fields = sorts_by(analysis::SortKey::fields);
+        query_.samples.calls = kind_->is_of_timed_calls;
+        if (kind_->is_of_timed_calls && query_.event.empty()) query_.event = Event::timed_calls().name;
         query_.samples.cpus = sorts_by(analysis::SortKey::cpu);
         if (kind_->is_over_time || sorts_by(analysis::SortKey::time)) query_.interval = interval_;
         if (interval_ != 0 && !query_.interval) warn("--interval changes only -s time and --view timeline");
@@ -199,6 +214,7 @@ private:
     }
 
     const views::Kind* kind_ = &views::catalogue().front();
+    analysis::SortKeys sorting_;
     views::Options options_;
     std::vector<std::string> unused_in_spec_;
     ReportFormat format_ = ReportFormat::text;

@@ -190,6 +190,7 @@ private:
         setpriority(PRIO_PROCESS, static_cast<id_t>(gettid()), usual_priority_);
         formats::LoadOptions files;
         if (!options_.vmlinux.empty()) files.files.kernels = {options_.vmlinux};
+        files.files.guests = options_.guests;
         files.files.search.debuginfod = std::make_shared<binary::Debuginfod>(console_);
         auto loaded = std::make_unique<inputs::LoadedProfile>(empty, files, start_.query.code);
         if (prints_) {

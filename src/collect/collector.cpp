@@ -21,10 +21,14 @@ Collector::Collector(Profile& profile, Interner& interner, SampleSink& sink, Ima
       stacks_(profile, interner, images_, kernel, options_.stacks),
       outlet_(sink),
       calls_(interner, kernel, outlet_),
+      fields_(profile, interner, kernel),
       losses_(profile.losses),
       outside_(profile, interner, options_.in_pid_namespace) {
     if (options_.wants_python)
         stacks_.add_pass([this](const PendingSample& sample, StackDraft& draft) { python_.place(sample, draft); });
+    if (options_.timing)
+        timer_.emplace(*options_.timing->sites, std::bind_front(&Collector::frame_of, this), interner, outlet_,
+                       options_.timing->event + 1);
     if (!options_.wall) return;
     wall_.emplace(interner, outlet_, *options_.wall);
     log_.emplace(profile, outlet_, options_.process_sources);
@@ -60,7 +64,8 @@ void Collector::process(std::span<const TimedRecord> records) {
             python_.learn(record.python);
             continue;
         }
-        apply(record.end_of_gap != 0 ? events::GapRecord{record.end_of_gap} : decoder_.decode(record.bytes),
+        apply(record.end_of_gap != 0 ? events::GapRecord{record.end_of_gap, record.is_gap_in_calls}
+                                     : decoder_.decode(record.bytes),
               record.time, record.stack.get(), record.python);
     }
     flush_batch();
@@ -80,23 +85,46 @@ void Collector::handle(events::SampleRecord& record) {
     const EventUse& use = uses_[record.event];
     if (use.role == Role::tracking || use.role == Role::switches) return;
     if (use.role == Role::off_cpu && !can_wait(record.task)) return;
-    if (use.role == Role::calls) {
-        if (!options_.calls_of_known_tasks_only || processes_.knows(record.task))
-            calls_.count(record, use.event, processes_.thread(record.task), now_);
-        return;
+    if (is_of_calls(use.role)) {
+        if (options_.calls_of_known_tasks_only && !processes_.knows(record.task)) return;
+        return use.role == Role::calls ? calls_.count(record, use.event, processes_.thread(record.task), now_)
+                                       : note_hit(record);
     }
     if (!record.counters.empty()) groups_.take_differences(record, decoder_.layout(record.event).counts_by_thread);
     if (log_) log_->note_running(record.task.tid, now_);
+    queue(std::move(record));
+}
+
+void Collector::note_hit(events::SampleRecord& record) {
+    const std::vector<TimedCall>& ended = timer_.value().note(record, processes_.thread(record.task), now_);
+    // In the kernel it is a return address, and belongs to the call before it.
+    if (record.mode == events::Mode::kernel) record.ip = record.ip - 1;
+    for (const TimedCall& call : ended) queue(record, call);
+}
+
+FrameId Collector::frame_of(const probes::TimedFunction& function, const events::SampleRecord& hit) {
+    MappedImage* image = function.is_in_kernel ? nullptr : image_of(processes_.process(hit.task).code->find(hit.ip));
+    const FrameId first = function.is_in_kernel                          ? kernel_.frame({function.address}, now_)
+                          : image != nullptr && image->module != nullptr ? images_.frame(*image, function.address)
+                                                                         : unknown_frame;
+    // Without an address, or whatever was inlined at its start would seem to have been timed.
+    return interner_.frame({.function = profile_.frames[first].function});
+}
+
+void Collector::queue(events::SampleRecord record, const std::optional<TimedCall>& call) {
+    const EventUse& use = uses_[record.event];
     if (batch_.is_full()) flush_batch();
     PendingSample& pending = add_pending(record);
+    pending.call = call;
     pending.loan = loan_;
     pending.python_walk = python_walk_;
     pending.may_have_python_walk = use.has_python_walks;
     pending.has_brief_copy = use.has_brief_copies;
     pending.lacks_registers = false;
     pending.is_of_live_thread = use.feeds_wall && can_wait(record.task);
-    pending.register_mask =
-        options_.can_unwind && !record.registers.empty() ? decoder_.layout(record.event).user_registers : 0;
+    pending.register_mask = options_.can_unwind && !record.registers.empty() && !record.is_in_guest()
+                                ? decoder_.layout(record.event).user_registers
+                                : 0;
     pending.relies_on_chain = options_.relies_on_chains;
     pending.record = std::move(record);
     const std::optional<u64> cookie = pending.split_callchain(options_.stacks.byte_order);
@@ -147,6 +175,7 @@ void Collector::handle(const events::SwitchRecord& change) {
 }
 
 void Collector::handle(events::GapRecord gap) {
+    if (gap.is_of_calls) return timer_ ? timer_->note_gap(gap.until) : void();
     waits_.note_gap(now_, gap.until, batch_.size());
     if (wall_) wall_->note({.position = batch_.size(), .time = now_, .end_of_gap = gap.until});
     if (log_) log_->note_gap(now_);
@@ -205,7 +234,7 @@ void Collector::handle(const events::MapRecord& mapping) {
         return;
     } else if (runtimes::Jitdump::has_such_a_name(mapping.path)) {
         jit_of(mapping.task).use_jitdump(opener_.open_jitdump(mapping));
-    } else if (mapping.executable && mapping.mode != events::Mode::other) {
+    } else if (mapping.executable && (mapping.mode == events::Mode::user || mapping.mode == events::Mode::unknown)) {
         map_code(mapping);
     }
 }
@@ -252,6 +281,7 @@ void Collector::handle(const events::ForkRecord& fork) {
     processes_.fork(fork, now_);
     if (!fork.synthetic) {
         groups_.note_birth(fork.task);
+        if (timer_ && fork.task.pid == fork.task.tid) timer_->note_birth(fork.task.pid);
         waits_.note_no_wait(fork.task.tid, batch_.size());
         tell_wall(Turn::is_born, fork.task);
         if (log_) log_->fork(fork, now_);
@@ -310,12 +340,14 @@ void Collector::catch_up(size_t position) {
 void Collector::dispatch(PendingSample& pending) {
     const events::SampleRecord& record = pending.record;
     const EventUse& use = uses_[record.event];
+    if (pending.call) return dispatch_call(pending);
     const auto [stack, cut, ends_in_go, python] = stacks_.build(pending, use.expects_user_frames);
     Sample sample{.event = use.event,
                   .thread = pending.thread,
                   .cpu = record.cpu,
                   .stack = stack,
                   .weight = static_cast<double>(record.period)};
+    if (!use.fields.empty()) sample.fields = fields_.read(use.fields, record.raw, pending.time);
     outside_.place(record, sample);
     StackedSample stacked{sample, pending.time, cut, record.task.pid == 0 && sample.thread == pending.thread, python};
     if (ends_in_go) outlet_.counts.stacks.note_go(pending.user_chain.size() > 1);
@@ -335,6 +367,20 @@ void Collector::dispatch(PendingSample& pending) {
     }
 }
 
+void Collector::dispatch_call(PendingSample& pending) {
+    const CollectorOptions::Timing& timing = options_.timing.value();
+    const StackBuilder::Result built =
+        stacks_.build_call(pending, uses_[pending.record.event].role == Role::timed_stacks, timing.has_stacks);
+    const TimedCall& call = pending.call.value();
+    outlet_.deliver({{.event = timing.event,
+                      .thread = pending.thread,
+                      .cpu = pending.record.cpu,
+                      .stack = built.stack,
+                      .weight = static_cast<double>(call.duration)},
+                     call.start,
+                     built.cut});
+}
+
 void Collector::settle() {
     calls_.settle();
     generated_code_.settle(latest_time_);
@@ -349,6 +395,7 @@ void Collector::end_run(u64 time) {
     flush_batch();
     generated_code_.next_round();
     waits_.end_run(time);
+    if (timer_) timer_->end_run();
     if (wall_) time_by_threads_ = wall_->end_run(time);
     if (log_) log_->end_run(time);
     periods_begun_ = processes_.periods_begun();

@@ -5,6 +5,7 @@
 
 #include "collect/call_counter.hpp"
 #include "collect/deferred_chains.hpp"
+#include "collect/field_reader.hpp"
 #include "collect/group_counters.hpp"
 #include "collect/loss_counter.hpp"
 #include "collect/outside_tasks.hpp"
@@ -30,6 +31,7 @@ struct EventUse {
     bool has_brief_copies = false;
     /// Its samples say where a running thread's share of the elapsed time went.
     bool feeds_wall = false;
+    std::vector<events::TracepointField> fields;
 };
 
 /// What could be seen of a thread that was blocked when the run began.
@@ -66,6 +68,14 @@ struct CollectorOptions {
     /// Both are set where elapsed time is recorded.
     std::optional<WallClock::Events> wall;
     ProcessLog::Sources process_sources;
+    /// Set where calls are timed.
+    struct Timing {
+        const probes::Sites* sites = nullptr;
+        /// The event of the unpaired calls follows it.
+        EventId event = 0;
+        bool has_stacks = true;
+    };
+    std::optional<Timing> timing;
     /// Told of each process whose main thread's events have ended.
     std::function<void(i32 pid, u64 time)> on_exit = [](i32, u64) {};
     std::function<void(i32 pid)> on_exec = [](i32) {};
@@ -117,6 +127,9 @@ private:
     void handle(const events::DeferredChainRecord& chain) { deferred_.supply(chain, options_.stacks.byte_order); }
     void handle(const events::KernelSymbolRecord& symbol);
 
+    void note_hit(events::SampleRecord& record);
+    FrameId frame_of(const probes::TimedFunction& function, const events::SampleRecord& hit);
+    void queue(events::SampleRecord record, const std::optional<TimedCall>& call = std::nullopt);
     PendingSample& add_pending(const events::SampleRecord& record);
     void tell_wall(WallClock::Change::Kind kind, const events::Task& task);
     void catch_up(size_t position);
@@ -128,6 +141,7 @@ private:
     runtimes::JitProcess& jit_of(const events::Task& task);
     void flush_batch();
     void dispatch(PendingSample& pending);
+    void dispatch_call(PendingSample& pending);
 
     Profile& profile_;
     Interner& interner_;
@@ -148,6 +162,8 @@ private:
     DeferredChains deferred_{batch_};
     GroupCounters groups_;
     CallCounter calls_;
+    std::optional<CallTimer> timer_;
+    FieldReader fields_;
     LossCounter losses_;
     OutsideTasks outside_;
 

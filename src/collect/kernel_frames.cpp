@@ -17,9 +17,13 @@ bool KernelFrames::has_generated(RuntimeAddress start, u64 size) const {
     return after != generated_.begin() && std::prev(after)->first + std::prev(after)->second.size > start;
 }
 
+const events::KernelSymbolRecord* KernelFrames::generated_at(RuntimeAddress address) const {
+    return has_generated(address, 1) ? &std::prev(generated_.upper_bound(address))->second : nullptr;
+}
+
 std::optional<FrameId> KernelFrames::generated_frame(RuntimeAddress address) {
     if (!has_generated(address, 1)) return std::nullopt;
-    const events::KernelSymbolRecord& symbol = std::prev(generated_.upper_bound(address))->second;
+    const events::KernelSymbolRecord& symbol = *generated_at(address);
     const ImageId image = interner_.image({.name = symbol.name.starts_with("bpf_") ? "[bpf]" : "[trampoline]",
                                            .kind = ImageKind::bpf,
                                            .space = Space::kernel,

@@ -3,6 +3,7 @@
 #include <map>
 #include <optional>
 
+#include "binary/symbol_table.hpp"
 #include "events/records.hpp"
 #include "profile/interner.hpp"
 
@@ -18,10 +19,14 @@ public:
     virtual void refresh() {}
     virtual FrameId frame(RuntimeAddress address, u64 time) = 0;
     virtual void note_mapping(const events::MapRecord& /*mapping*/) {}
+    /// The function that holds the address, or the data that starts at it. Its name is empty if there is none.
+    virtual binary::Extent symbol_for(RuntimeAddress /*address*/, u64 /*time*/) { return {}; }
     void note_symbol(const events::KernelSymbolRecord& symbol);
 
 protected:
     std::optional<FrameId> generated_frame(RuntimeAddress address);
+    /// Null if there is none.
+    [[nodiscard]] const events::KernelSymbolRecord* generated_at(RuntimeAddress address) const;
     [[nodiscard]] bool has_generated(RuntimeAddress start, u64 size) const;
     /// For a kernel whose base is hidden. `kernel` says which it is.
     FrameId anchored_frame(const Image& kernel, RuntimeAddress address);

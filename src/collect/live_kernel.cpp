@@ -38,6 +38,7 @@ void LiveKernel::load_kallsyms() {
         core_ = SuppliedKernelNames::from(kallsyms_);
         kernel_.addressing = core_->addressing;
         add_bpf_snapshot();
+        add_trampolines(*kallsyms_);
     }
     // Taken at once, while it is certain that this listing is of these very modules.
     for (size_t index = 0; index < modules_.size(); ++index) {
@@ -64,6 +65,36 @@ void LiveKernel::add_bpf_snapshot() {
         if (!has_generated({program.start}, size))
             note_symbol({{program.start}, size, false, std::string(program.name)});
     }
+}
+
+void LiveKernel::add_trampolines(const kernel::Kallsyms& listing) {
+    for (const char* maker : {"__builtin__ftrace", "__builtin__kprobes"}) {
+        const binary::SymbolTable trampolines = listing.module(maker);
+        for (const binary::Extent& each : trampolines.all())
+            note_symbol({{each.start}, std::min<u64>(each.size, 4096), false, std::string(each.name)});
+    }
+}
+
+binary::Extent LiveKernel::symbol_for(RuntimeAddress address, u64 time) {
+    if (!loaded_) load_kallsyms();
+    if (auto symbol = core_ ? core_->find(address - core_->base + core_->table_base) : std::nullopt) {
+        symbol->start += core_->base.value - core_->table_base;
+        return *symbol;
+    }
+    if (const events::KernelSymbolRecord* symbol = generated_at(address))
+        return {symbol->name, symbol->start.value, symbol->size};
+    if (const auto module = module_at(address, time)) {
+        const binary::Extent* symbol = names_of(*module).symbols.find(address.value);
+        return symbol != nullptr ? *symbol : binary::Extent();
+    }
+    return {kallsyms_ ? kallsyms_->symbol_at(address) : "", address.value};
+}
+
+std::optional<binary::Extent> LiveKernel::place_of(FunctionId function, u64 time) {
+    const auto address = places_.find(function);
+    if (address == places_.end()) return std::nullopt;
+    const binary::Extent symbol = symbol_for({address->second}, time);
+    return symbol.name == profile_.functions[function].name ? std::optional(symbol) : std::nullopt;
 }
 
 std::optional<size_t> LiveKernel::module_at(RuntimeAddress address, u64 time) const {
@@ -117,6 +148,7 @@ FrameId LiveKernel::module_frame(size_t index, RuntimeAddress address) {
     if (symbol == nullptr) return names.frames[address.value] = nameless_frame(image, address - module.base);
     const FunctionId function =
         interner_.function(interner_.image(image), symbol->name, symbol->start - module.base.value);
+    places_[function] = address.value;
     return names.frames[address.value] = interner_.frame({.function = function, .address = address - module.base});
 }
 
@@ -135,9 +167,13 @@ FrameId LiveKernel::frame(RuntimeAddress address, u64 time) {
     if (const auto symbol = core_ ? core_->find(address - core_->base + core_->table_base) : std::nullopt) {
         const FunctionId function =
             interner_.function(interner_.image(kernel_), symbol->name, symbol->start - core_->table_base);
+        places_[function] = address.value;
         return core_frames_[address.value] = interner_.frame({.function = function, .address = address - core_->base});
     }
-    if (const auto generated = generated_frame(address)) return *generated;
+    if (const auto generated = generated_frame(address)) {
+        places_[profile_.frames[*generated].function] = address.value;
+        return *generated;
+    }
     if (!core_) return anchored_frame(kernel_, address);
     if (const auto module = module_at(address, time)) return module_frame(*module, address);
     if (kallsyms_) {

@@ -33,6 +33,12 @@ public:
     void read_ahead() { reader_.emplace(roots_.proc); }
     void refresh() override;
     FrameId frame(RuntimeAddress address, u64 time) override;
+    binary::Extent symbol_for(RuntimeAddress address, u64 time) override;
+    /// Where a function that has had a frame lies; nothing if it has gone by then.
+    std::optional<binary::Extent> place_of(FunctionId function, u64 time);
+    /// Those of ftrace and kprobes. The kernel tells of them only while an event is enabled, which is too late for the
+    /// ones that opening that event makes.
+    void add_trampolines(const kernel::Kallsyms& listing);
     /// For a function that the kernel has named itself. `module` is empty for its own.
     FrameId named_frame(std::string_view function, std::string_view module);
 
@@ -62,6 +68,8 @@ private:
 
     std::optional<SuppliedKernelNames> core_;
     WordMap<FrameId> core_frames_;
+    /// By function, an address in it.
+    WordMap<u64> places_;
 };
 
 }  // namespace kprof::collect

@@ -3,17 +3,6 @@
 #include "base/text.hpp"
 
 namespace kprof::collect {
-namespace {
-
-bool runs_only_when_idle(std::string_view name) {
-    for (const std::string_view start : {"do_idle", "cpu_startup_entry", "default_idle", "cpuidle_enter", "intel_idle",
-                                         "mwait_idle", "poll_idle", "acpi_idle_", "cpu_do_idle"}) {
-        if (name.starts_with(start)) return true;
-    }
-    return name.ends_with("_safe_halt");
-}
-
-}  // namespace
 
 void OutsideTasks::place(const events::SampleRecord& record, Sample& sample) {
     if (record.task.pid != 0) return;

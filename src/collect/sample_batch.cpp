@@ -80,6 +80,7 @@ PendingSample& SampleBatch::add() {
     if (size_ == samples_.size()) samples_.emplace_back();
     samples_[size_].user_frames.clear();
     samples_[size_].skips_caller = false;
+    samples_[size_].call.reset();
     samples_[size_].user_part = PendingSample::UserPart::came_with_it;
     return samples_[size_++];
 }

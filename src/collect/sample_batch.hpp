@@ -3,6 +3,7 @@
 #include <span>
 #include <vector>
 
+#include "collect/call_timer.hpp"
 #include "events/records.hpp"
 #include "events/stack_loan.hpp"
 #include "python/interpreter.hpp"
@@ -36,6 +37,9 @@ struct PendingSample {
     bool lacks_registers = false;
     /// Not of the idle task, nor of a thread that has exited. Set only where elapsed time is shared out.
     bool is_of_live_thread = false;
+
+    /// Set if it is of that call's return.
+    std::optional<TimedCall> call;
 
     /// The kernel's callchain. Like the result of unwinding, both parts are innermost first.
     std::vector<RuntimeAddress> kernel_chain;

@@ -188,7 +188,22 @@ void StackBuilder::draft(PendingSample& sample, bool expects_user_frames) {
     }
 }
 
+FrameId StackBuilder::guest_frame(const events::SampleRecord& record) {
+    const bool is_kernel = record.mode == Mode::guest_kernel;
+    const ImageId image = interner_.image({.name = is_kernel ? std::string(guest_kernel_image_name) : "[guest user]",
+                                           .path = std::to_string(record.task.pid),
+                                           .kind = ImageKind::guest,
+                                           .space = is_kernel ? Space::kernel : Space::user,
+                                           .addressing = Addressing::runtime,
+                                           .naming = is_kernel ? Naming::none : Naming::full});
+    // Nothing tells the guest's processes apart, so their addresses mean nothing.
+    return interner_.frame(
+        {.function = interner_.function(image, ""), .address = is_kernel ? record.ip.value : no_address});
+}
+
 StackBuilder::Result StackBuilder::build(PendingSample& sample, bool expects_user_frames) {
+    // Its registers and its stack are the host's, and are no callers of the guest's code.
+    if (sample.record.is_in_guest()) return {interner_.stack(empty_stack, guest_frame(sample.record))};
     draft(sample, expects_user_frames);
     for (const StackPass& pass : options_.passes) pass(sample, draft_);
     draft_.kernel.resize(std::min(draft_.kernel.size(), limits::stack_depth / 4));
@@ -201,6 +216,24 @@ StackBuilder::Result StackBuilder::build(PendingSample& sample, bool expects_use
     const unwind::CodeRange* last = draft_.user_cut && !draft_.user.empty() ? draft_.user.back().range : nullptr;
     return {stack, innermost_cut_, last != nullptr && last->module != nullptr && last->module->binary.is_go(),
             draft_.python_outcome};
+}
+
+StackBuilder::Result StackBuilder::build_call(PendingSample& sample, bool has_stack, bool wants_stack) {
+    const TimedCall& call = sample.call.value();
+    Result result;
+    if (has_stack && wants_stack) {
+        result = build(sample, true);
+        // A probe of the kernel is hit in the caller, and any other in the function or in one that it jumped to.
+        if (sample.record.mode != Mode::kernel) result.stack = profile_.stacks[result.stack].caller;
+    } else {
+        if (wants_stack) result.stack = only_cut(*(result.cut = CutReason::rapid_calls));
+        // Only the stack tells a reader to count the time of a recursion once.
+        if (call.is_nested)
+            result.stack =
+                add_cut(interner_.stack(result.stack, call.function), result.cut.value_or(CutReason::unknown));
+    }
+    result.stack = interner_.stack(result.stack, call.function);
+    return result;
 }
 
 }  // namespace kprof::collect

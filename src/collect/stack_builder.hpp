@@ -32,6 +32,8 @@ public:
     void add_pass(StackPass pass) { options_.passes.push_back(std::move(pass)); }
     /// `expects_user_frames` is false where the event was told to leave them out.
     Result build(PendingSample& sample, bool expects_user_frames);
+    /// For the return of a timed call. `has_stack` is false if the probe couldn't take one; `wants_stack` if none is.
+    Result build_call(PendingSample& sample, bool has_stack, bool wants_stack);
     /// For the sample that is built next.
     static void prefetch_frames(const PendingSample& sample);
     StackId only_cut(CutReason reason) { return add_cut(empty_stack, reason); }
@@ -55,6 +57,7 @@ private:
     FrameId with_host(FrameId frame, FrameId host);
     StackId add_frames_with_python(const PendingSample& sample, StackId stack);
     bool is_kernel_entry(FrameId frame);
+    FrameId guest_frame(const events::SampleRecord& record);
     StackId add_kernel_frames(u64 time, StackId stack);
 
     Profile& profile_;

@@ -18,6 +18,7 @@ struct TimedRecord {
     u64 end_of_gap = 0;
     /// With a sample, its Python walk. Without `bytes`, the walker's record of a code object.
     Bytes python;
+    bool is_gap_in_calls = false;
 };
 
 /// Puts the records of several rings in order. Records with the same time keep the order in which they came.

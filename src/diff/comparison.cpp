@@ -38,6 +38,9 @@ public:
         result_.notes.insert(result_.notes.end(), result_.cost.notes.begin(), result_.cost.notes.end());
         compare_figures(cpu_change);
         explain_elapsed(waits);
+        result_.calls = compare_calls(wholes_, result_.matching);
+        if (!result_.calls.empty() && result_.event_kind != EventKind::timed)
+            result_.notes.emplace_back("the timed calls have no part in this verdict; -e call-time judges them");
         if (!wholes_[1]->stack_options.empty())
             result_.notes.push_back("both sides are with " + wholes_[1]->stack_options);
         note_differences();
@@ -150,6 +153,8 @@ private:
                 result_.notes.push_back(fmt::format(
                     "{:.0f}% of the {} side's samples were lost, so its functions seem cheaper than they are", percent,
                     side == 0 ? "old" : "new"));
+            if (wholes_[side]->profile().losses.calls != 0 && result_.event_kind == EventKind::timed)
+                result_.cost.verdict = Verdict::inconclusive;
             if (percent >= 10) result_.cost.verdict = std::min(result_.cost.verdict, Verdict::inconclusive);
         }
     }

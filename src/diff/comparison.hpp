@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "diff/calls.hpp"
 #include "diff/cost.hpp"
 #include "diff/figures.hpp"
 #include "diff/waits.hpp"
@@ -36,6 +37,7 @@ struct Comparison {
     /// Why the elapsed time grew or, if they are a cost, whatever waits did.
     std::vector<Wait> waits;
     bool waits_are_cost = false;
+    std::vector<ComparedCalls> calls;
 
     /// Whether more runs alone could change the verdict, or the size of a change.
     Doubt doubt_alone = Doubt::none;

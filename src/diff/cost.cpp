@@ -73,7 +73,7 @@ private:
 
     /// Several runs then tell how much it varies, and no number of samples is too few.
     [[nodiscard]] bool measures_exactly() const {
-        return sides_[0].selection.event().has_duration() && runs(0).size() > 1 && runs(1).size() > 1;
+        return sides_[0].selection.event().is_measured() && runs(0).size() > 1 && runs(1).size() > 1;
     }
 
     /// The kernel's account has what sampling missed, so it is the better total where it measures the same thing.
@@ -237,7 +237,7 @@ private:
         if (samples < least_samples && !measures_exactly()) {
             result_.notes.push_back(fmt::format(
                 "there are too few samples to judge ({}); {}", format_count(samples),
-                sides_[0].selection.event().has_duration() ? "raise --repeat" : "run longer, or raise -F or --repeat"));
+                sides_[0].selection.event().is_measured() ? "raise --repeat" : "run longer, or raise -F or --repeat"));
             result_.has_too_few_samples = true;
             result_.regression_is_ruled_out = false;
             for (Cost::Row& row : result_.rows) row.verdict = Verdict::inconclusive;

@@ -36,6 +36,8 @@ perf_event_attr attributes_for(const Plan& plan, const EventSpec& spec, const En
     // With a fixed period, asking for it would make the kernel sample every single software event.
     if (spec.frequency != 0) attributes.sample_type |= PERF_SAMPLE_PERIOD;
 
+    if (is_of_calls(spec.role) || !spec.fields.empty()) attributes.sample_type |= PERF_SAMPLE_RAW;
+
     if (spec.role == Role::tracking) {
         attributes.mmap = attributes.mmap2 = attributes.comm = attributes.comm_exec = attributes.task = 1;
         attributes.build_id = plan.reports_build_ids ? 1 : 0;
@@ -43,10 +45,9 @@ perf_event_attr attributes_for(const Plan& plan, const EventSpec& spec, const En
     } else if (spec.role == Role::switches) {
         attributes.context_switch = 1;
     } else if (spec.role == Role::calls) {
-        attributes.sample_type |= PERF_SAMPLE_RAW;
         // The kernel insists on this for ftrace's events, chain or no chain.
         attributes.exclude_callchain_user = 1;
-    } else if (plan.call_graph != CallGraph::none) {
+    } else if (plan.call_graph != CallGraph::none && spec.role != Role::timing) {
         attributes.sample_type |= PERF_SAMPLE_CALLCHAIN;
         // Newer kernels ask permission for the kernel's part of the chain even where it would be empty.
         attributes.exclude_callchain_kernel = attributes.exclude_kernel;

@@ -22,6 +22,10 @@ Mode mode_of(u16 misc) {
             return Mode::kernel;
         case PERF_RECORD_MISC_USER:
             return Mode::user;
+        case PERF_RECORD_MISC_GUEST_KERNEL:
+            return Mode::guest_kernel;
+        case PERF_RECORD_MISC_GUEST_USER:
+            return Mode::guest_user;
         default:
             return Mode::other;
     }

@@ -128,6 +128,7 @@ private:
             add_core_event({PERF_TYPE_RAW, *raw}, spec);
         } else if (const auto id = tracepoint_id(roots_, name)) {
             spec.encodings.push_back({PERF_TYPE_TRACEPOINT, *id});
+            spec.tracepoint = name;
         } else if (const auto vendor = encode_vendor_event(name)) {
             spec.encodings.push_back(*vendor);
         } else {

@@ -6,6 +6,7 @@
 #include <map>
 
 #include "base/clock.hpp"
+#include "base/text.hpp"
 #include "events/attributes.hpp"
 #include "events/permissions.hpp"
 #include "events/sysfs_events.hpp"
@@ -23,7 +24,7 @@ size_t suitable_pages(const Plan& plan, size_t cpus) {
     constexpr u64 mebibyte = 1 << 20;
     u64 bytes_a_second = 0;
     for (const EventSpec& spec : plan.events) {
-        if (spec.role == Role::calls) {
+        if (is_of_calls(spec.role)) {
             bytes_a_second += 160 * mebibyte;
         } else if (spec.has_samples() && !spec.is_brief) {
             const bool timer = unit_of(spec.encodings.front().type, spec.encodings.front().config) == "nanoseconds";
@@ -87,8 +88,9 @@ size_t EventSet::pages_for_two(const Plan& plan, u32 home) {
 }
 
 bool EventSet::is_bound_to_cpus(const EventSpec& spec) const {
-    // An inherited copy would lose its filter and trace the whole kernel, so calls are always taken per CPU.
-    return target_.threads.empty() || spec.role == Role::calls;
+    // An inherited copy would lose its filter and trace the whole kernel, and a probe can write only to an
+    // event of its CPU.
+    return target_.threads.empty() || is_of_calls(spec.role);
 }
 
 bool EventSet::open_on(const std::vector<u32>& cpus, bool with_threads) {
@@ -128,7 +130,7 @@ bool EventSet::open_encoding(size_t index, const Encoding& encoding, u32 cpu, bo
     perf_event_attr attributes = attributes_for(plan_, spec, encoding);
     attributes.inherit = !per_cpu && (target_.descendants || tracking) ? 1 : 0;
     // A wait may begin before the delay ends, and is known only from its beginning.
-    const bool delayed = target_.delayed && (spec.role == Role::sampling || spec.role == Role::calls);
+    const bool delayed = target_.delayed && (spec.role == Role::sampling || is_of_calls(spec.role));
     attributes.enable_on_exec = !per_cpu && target_.start_on_exec && !delayed && !spec.is_brief ? 1 : 0;
     attributes.watermark = 1;
     attributes.wakeup_watermark =
@@ -146,7 +148,11 @@ bool EventSet::open_encoding(size_t index, const Encoding& encoding, u32 cpu, bo
                 "/sys/fs/cgroup/cgroup.subtree_control`, or name one in cgroup v1's perf_event hierarchy");
         if (!event) refuse(spec, thread, errno);
         if (!spec.filter.empty() && ioctl(event.get(), PERF_EVENT_IOC_SET_FILTER, spec.filter.c_str()) != 0) {
-            fail("the kernel refused the filter {}: {}", spec.filter, describe_errno());
+            const std::string reason = describe_errno();
+            std::vector<std::string> names;
+            for (const TracepointField& field : spec.fields) names.push_back(field.name);
+            fail("the kernel refused the filter '{}': {}{}", spec.filter, reason,
+                 names.empty() ? "" : fmt::format("; {} has the fields {}", spec.name, join(names, ", ")));
         }
         if (!attach(event, cpu, channel_role(spec.role), pages)) return false;
         u64 id = 0;
@@ -274,6 +280,14 @@ EventSet::Taps EventSet::taps() const {
         taps.rings.emplace(event.cpu, event.descriptor.get());
     }
     return taps;
+}
+
+std::map<u32, int> EventSet::descriptors_of(Role role) const {
+    std::map<u32, int> by_cpu;
+    for (const Opened& event : opened_) {
+        if (plan_.events[event.event].role == role) by_cpu[event.cpu] = event.descriptor.get();
+    }
+    return by_cpu;
 }
 
 bool EventSet::has_events_of_cpus() const {

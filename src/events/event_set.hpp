@@ -92,6 +92,8 @@ public:
     [[nodiscard]] std::vector<Totals> totals() const;
     [[nodiscard]] const Target& target() const { return target_; }
     [[nodiscard]] Taps taps() const;
+    /// By CPU, the newest one.
+    [[nodiscard]] std::map<u32, int> descriptors_of(Role role) const;
     [[nodiscard]] bool has_events_of_cpus() const;
     /// The events of a CPU end when it goes offline, while those of a thread go on. This clock stops when they do.
     /// Nothing for a CPU that is to have none, or none yet.

@@ -28,8 +28,27 @@ enum class Role : u8 {
     switches,
     /// Each call of the kernel functions that pass the filter.
     calls,
+    /// What probes write at the entry of a timed call, and at a return that has no room for its stack.
+    timing,
+    /// What they write at a return, with the stack.
+    timed_stacks,
     /// No samples; records of processes and mappings.
     tracking,
+};
+
+constexpr bool is_of_calls(Role role) {
+    return role == Role::calls || role == Role::timing || role == Role::timed_stacks;
+}
+
+/// Where a value lies in the raw part of a tracepoint's samples.
+struct TracepointField {
+    /// A text is in place, or where a word there says: from the start of the raw part, or from the end of that word.
+    enum class Type : u8 { number, signed_number, pointer, text, distant_text, relative_text };
+
+    std::string name;
+    u32 offset = 0;
+    u32 size = 0;
+    Type type = Type::number;
 };
 
 /// One logical event.
@@ -48,6 +67,9 @@ struct EventSpec {
     /// cpu-clock can stand in for it.
     bool is_cycles = false;
     std::string filter;
+    /// "system:event", if it is one that was named.
+    std::string tracepoint;
+    std::vector<TracepointField> fields;
     /// It stands in for the other event of its role while threads switch very often, and copies less of the stack.
     bool is_brief = false;
     /// Those that were written in one pair of braces share a number above 0.

@@ -7,6 +7,7 @@
 #include "events/permissions.hpp"
 #include "events/sysfs_events.hpp"
 #include "events/traced_calls.hpp"
+#include "events/tracepoint_fields.hpp"
 
 namespace kprof::events {
 namespace {
@@ -48,8 +49,7 @@ public:
     }
 
     Plan run() {
-        std::vector<EventSpec> specs;
-        if (!request_.events.empty()) specs = parse_events(join(request_.events, ","), roots_);
+        std::vector<EventSpec> specs = named_events();
         const auto is_off_cpu = [](const EventSpec& spec) { return spec.role == Role::off_cpu; };
         const bool off_cpu_is_first = !specs.empty() && is_off_cpu(specs.front());
         const bool wall = request_.wall || std::any_of(specs.begin(), specs.end(), [&](const EventSpec& spec) {
@@ -66,7 +66,8 @@ public:
             settle(spec);
             const auto is_same = [&spec](const EventSpec& known) {
                 return known.name == spec.name && known.encodings == spec.encodings && known.user == spec.user &&
-                       known.kernel == spec.kernel && known.period == spec.period && known.frequency == spec.frequency;
+                       known.kernel == spec.kernel && known.period == spec.period &&
+                       known.frequency == spec.frequency && known.filter == spec.filter;
             };
             if (std::none_of(plan_.events.begin(), plan_.events.end(), is_same)) {
                 plan_.events.push_back(spec);
@@ -89,6 +90,9 @@ public:
             need_kernel("--count-calls");
             plan_.events.push_back(call_counting_event(request_.count_calls, roots_));
         }
+        if (!request_.time_calls.empty()) {
+            for (const EventSpec& spec : timing_events()) plan_.events.push_back(spec);
+        }
         if (off_cpu && plan_.stack_bytes > brief_stack_bytes && !request_.keeps_stack_bytes)
             plan_.events.emplace_back(off_cpu_event()).is_brief = true;
         if (off_cpu) {
@@ -108,7 +112,26 @@ private:
         return Permissions::read(roots_).explain(access, error);
     }
 
+    [[nodiscard]] std::vector<EventSpec> named_events() const {
+        if (request_.events.empty()) return {};
+        std::vector<EventSpec> specs = parse_events(join(request_.events, ","), roots_);
+        for (const auto& [position, filter] : request_.filters) {
+            const std::vector<std::string> so_far(request_.events.begin(),
+                                                  request_.events.begin() + static_cast<ptrdiff_t>(position) + 1);
+            EventSpec& spec = specs[parse_events(join(so_far, ","), roots_).size() - 1];
+            if (spec.tracepoint.empty()) fail("--filter follows {}, which is no tracepoint", spec.name);
+            spec.filter = filter;
+        }
+        for (EventSpec& spec : specs) {
+            if (!spec.tracepoint.empty())
+                spec.fields = parse_tracepoint_format(tracepoint_format(roots_, spec.tracepoint));
+        }
+        return specs;
+    }
+
     void check_access() {
+        if (!request_.time_calls.empty() && try_access(Access::whole_system) != 0)
+            fail("--time-calls sets probes, which takes root");
         if (const int error = request_.whole_system ? try_access(Access::whole_system) : 0) {
             fail("cannot record the whole system: {}", explain(Access::whole_system, error));
         }
@@ -243,6 +266,16 @@ Decoder Plan::decoder() const {
 }
 
 Plan negotiate(const Request& request, const SystemRoots& roots) { return Negotiator(request, roots).run(); }
+
+std::array<EventSpec, 2> timing_events() {
+    const auto event = [](Role role) {
+        return EventSpec{.name = "call-time",
+                         .encodings = {{PERF_TYPE_SOFTWARE, PERF_COUNT_SW_BPF_OUTPUT}},
+                         .role = role,
+                         .period = 1};
+    };
+    return {event(Role::timing), event(Role::timed_stacks)};
+}
 
 bool can_sample(EventSpec spec) {
     const Plan plan{.call_graph = CallGraph::none, .counts_losses = false};

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -17,6 +18,8 @@ enum class CallGraph { none, frame_pointers, dwarf };
 struct Request {
     /// Empty for the default.
     std::vector<std::string> events;
+    /// By position in `events`, the filter of the last event there.
+    std::map<size_t, std::string> filters;
     u64 frequency = 0;
     u64 period = 0;
     CallGraph call_graph = CallGraph::dwarf;
@@ -28,6 +31,8 @@ struct Request {
     bool wall = false;
     /// Globs of kernel functions.
     std::vector<std::string> count_calls;
+    /// The same, or FILE:GLOB.
+    std::vector<std::string> time_calls;
     /// 0 to suit the rate.
     u64 ring_pages = 0;
     bool whole_system = false;
@@ -74,6 +79,9 @@ constexpr u32 brief_stack_bytes = 2048;
 
 /// Tries each event and settles for less where that is sound. Throws, with the remedy, where it isn't.
 Plan negotiate(const Request& request, const SystemRoots& roots = {});
+
+/// The two events that the probes of timed calls write to.
+std::array<EventSpec, 2> timing_events();
 
 /// Whether the kernel lets this process sample the event.
 bool can_sample(EventSpec spec);

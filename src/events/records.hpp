@@ -9,7 +9,7 @@
 /// The kernel's records, decoded. Their views point into the raw record.
 namespace kprof::events {
 
-enum class Mode : u8 { unknown, kernel, user, other };
+enum class Mode : u8 { unknown, kernel, user, guest_kernel, guest_user, other };
 
 struct Task {
     i32 pid = -1;
@@ -40,6 +40,8 @@ struct SampleRecord {
     Bytes stack;
     /// The stack went on beyond the copy, or may have.
     bool stack_filled = false;
+
+    [[nodiscard]] bool is_in_guest() const { return mode == Mode::guest_kernel || mode == Mode::guest_user; }
 };
 
 struct MapRecord {
@@ -106,6 +108,8 @@ struct DeferredChainRecord {
 /// Not the kernel's own: records of switches or exits may be missing from this one's time on.
 struct GapRecord {
     u64 until = 0;
+    /// It is those of timed calls instead.
+    bool is_of_calls = false;
 };
 
 using Record = std::variant<std::monostate, SampleRecord, MapRecord, CommRecord, ForkRecord, ExitRecord, LostRecord,

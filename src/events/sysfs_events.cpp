@@ -117,6 +117,11 @@ std::optional<u64> tracepoint_id(const SystemRoots& roots, std::string_view name
     return parse_unsigned(read_line(fmt::format("{}/events/{}/{}/id", folder, parts[0], parts[1])));
 }
 
+std::string tracepoint_format(const SystemRoots& roots, std::string name) {
+    std::replace(name.begin(), name.end(), ':', '/');
+    return read_file(fmt::format("{}/events/{}/format", tracing_folder(roots), name)).value_or("");
+}
+
 std::vector<std::string> tracepoint_names(const SystemRoots& roots) {
     const std::string folder = tracing_folder(roots);
     const std::string listing = folder.empty() ? "" : read_file(folder + "/available_events").value_or("");

@@ -29,6 +29,7 @@ std::vector<std::pair<std::string, std::string>> named_pmu_events(const SystemRo
 std::string tracing_folder(const SystemRoots& roots);
 /// `name` is "system:event".
 std::optional<u64> tracepoint_id(const SystemRoots& roots, std::string_view name);
+std::string tracepoint_format(const SystemRoots& roots, std::string name);
 std::vector<std::string> tracepoint_names(const SystemRoots& roots);
 
 std::vector<u32> online_cpus(const SystemRoots& roots);

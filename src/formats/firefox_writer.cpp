@@ -20,7 +20,7 @@ Quantum quantum_of(const analysis::Selection& selection) {
     const double mean = selection.total.weight / std::max(selection.total.samples, 1.0);
     // A thousand idle threads would otherwise make a million samples a second.
     constexpr double most_samples = 2e6;
-    const double weight = std::max(event.has_duration() ? 1e6 : mean,
+    const double weight = std::max(event.is_measured() ? 1e6 : mean,
                                    selection.total.weight / std::max(most_samples, selection.total.samples));
     if (weight <= 0) return {};
     return {weight, event.is_time()        ? weight / 1e6

@@ -59,7 +59,10 @@ void GmonSymbols::check(const std::string& path, const GmonFile& gmon) const {
         return function && arc.callee - function->start <= longest_prologue;
     });
     bool fits = static_cast<size_t>(fitting) * 10 >= gmon.arcs.size() * 9;
-    if (binary_ && gmon.histograms.size() == 1) {
+    if (binary_ && binary_->file().is_relocatable()) {
+        for (const GmonFile::Histogram& histogram : gmon.histograms)
+            fits = fits && binary_->file().code_section_at({histogram.high - 2}) != nullptr;
+    } else if (binary_ && gmon.histograms.size() == 1) {
         // glibc's histogram runs from the start of the file to the end of its code.
         const auto segments = binary_->file().segments();
         const GmonFile::Histogram& histogram = gmon.histograms.front();

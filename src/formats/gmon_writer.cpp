@@ -14,12 +14,13 @@ ImageId busiest_image(const Profile& profile, Samples samples, Diagnostics& warn
     double all = 0;
     for (const Sample* sample : samples) {
         const ImageId image = profile.function_of(profile.leaf(sample->stack)).image;
-        if (profile.images[image].kind == ImageKind::file || profile.images[image].kind == ImageKind::kernel)
-            weights[image] += sample->weight;
+        if (profile.images[image].has_file()) weights[image] += sample->weight;
         all += sample->weight;
     }
     if (weights.empty())
-        fail("no selected sample is in a program, a library or the kernel, so there is nothing for a gmon.out");
+        fail(
+            "no selected sample is in a program, a library, the kernel or a module, so there is nothing for a "
+            "gmon.out");
     const auto [image, weight] = *std::max_element(weights.begin(), weights.end(),
                                                    [](const auto& a, const auto& b) { return a.second < b.second; });
     if (weight < all)
@@ -38,6 +39,22 @@ bool gprof_knows(std::string_view name) {
     return !name.empty() && name.find_first_of("$@") == std::string_view::npos;
 }
 
+bool is_resident(const binary::Section& section) { return !section.name.starts_with(".init"); }
+
+void explain_module(const binary::ElfFile& module, Diagnostics& warnings) {
+    std::string options;
+    const binary::Section* last = nullptr;
+    for (const binary::Section& section : module.sections()) {
+        if (!section.is_code()) continue;
+        if (section.address.value != 0)
+            options += fmt::format("--change-section-address {}={:#x} ", section.name, section.address.value);
+        if (is_resident(section)) last = &section;
+    }
+    if (last != nullptr) options += fmt::format("--add-symbol etext={}:{:#x},function ", last->name, last->size);
+    warnings.add("gprof mixes up the sections of a module, which all start at 0, and skips its last function",
+                 fmt::format("give it the copy that `objcopy {}{} for-gprof.ko` makes", options, module.path()));
+}
+
 class GmonWriter {
 public:
     GmonWriter(const Profile& profile, ImageId image, symbolize::ImageFiles& files)
@@ -49,6 +66,8 @@ public:
         out_.write(u32{1});
         out_.append(std::string(12, '\0'));
     }
+
+    bool skips_init_code = false;
 
     [[nodiscard]] const std::string& bytes() const { return out_.bytes(); }
 
@@ -129,6 +148,14 @@ private:
         const auto link = profile_.function_of(frame).image == image_
                               ? files_.link_address(image_, profile_.frames[frame].address)
                               : std::nullopt;
+        const binary::Binary* module =
+            link && profile_.images[image_].kind == ImageKind::module ? files_.binary(image_) : nullptr;
+        const binary::Section* section = module != nullptr ? module->file().code_section_at(*link) : nullptr;
+        // It lies too far from the rest for one histogram.
+        if (section != nullptr && !is_resident(*section)) {
+            skips_init_code = true;
+            return std::nullopt;
+        }
         return link ? std::optional(link->value) : std::nullopt;
     }
     void add_word(u64 value) {
@@ -148,10 +175,14 @@ private:
 
 void write_gmon(OutputStream& out, const analysis::Selection& selection, symbolize::ImageFiles& files,
                 Diagnostics& warnings) {
-    GmonWriter writer(selection.profile(), busiest_image(selection.profile(), selection.samples, warnings), files);
+    const ImageId image = busiest_image(selection.profile(), selection.samples, warnings);
+    GmonWriter writer(selection.profile(), image, files);
     writer.add_histogram(selection.event(), selection.samples);
     writer.check_names(selection, warnings);
     writer.add_arcs(selection.calls, warnings);
+    if (writer.skips_init_code) warnings.add("the module's init code is left out of the gmon.out");
+    if (selection.profile().images[image].kind == ImageKind::module && files.binary(image) != nullptr)
+        explain_module(files.binary(image)->file(), warnings);
     out << writer.bytes();
 }
 

@@ -80,7 +80,7 @@ void write_perf_script(OutputStream& out, const analysis::Selection& selection, 
     const std::vector<const Sample*> samples = in_time_order(selection, "perf script text");
     ScriptWriter writer(out, selection);
     for (const Sample* sample : samples) writer.write(*sample);
-    if (selection.event().has_duration())
+    if (selection.event().is_measured())
         warnings.add(
             fmt::format("the length of each sample of {} is its period, which most viewers of this text ignore",
                         selection.event().name),

@@ -48,7 +48,7 @@ public:
         whole_number(std::max(selection_.total.samples, selection_.size()));
         for (const Sample* sample : selection_.samples) add_sample(*sample, counts_only);
         add_mappings();
-        if (event.has_duration())
+        if (event.is_measured())
             top_.add_uint64(ProfileField::comment, text(fmt::format("{}{}", kind_comment, name_of(event.kind))));
         top_.add_uint64(ProfileField::comment, text(std::string(link_address_comment)));
         Diagnostics caveats = profile_.caveats();

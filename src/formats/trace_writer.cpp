@@ -28,6 +28,7 @@ void write_trace(OutputStream& out, std::span<const analysis::Selection> selecti
     for (const analysis::Selection& each : selections)
         samples.insert(samples.end(), each.samples.begin(), each.samples.end());
     samples.insert(samples.end(), selections.front().calls.begin(), selections.front().calls.end());
+    samples.insert(samples.end(), selections.front().unpaired.begin(), selections.front().unpaired.end());
     Profile copy;
     merge(copy, profile, samples);
     if (std::any_of(selections.begin(), selections.end(), std::mem_fn(&analysis::Selection::is_partial)))

@@ -59,7 +59,11 @@ void warn_of_folding(const analysis::FunctionNames& names, Diagnostics& warnings
 }  // namespace
 
 LoadedProfile::LoadedProfile(Profile profile, const formats::LoadOptions& options, const CodeDetail& detail)
-    : profile_(std::move(profile)), files_(profile_, files_for(profile_, options), profile_.warnings), detail_(detail) {
+    : profile_(std::move(profile)),
+      files_(profile_, files_for(profile_, options), profile_.warnings),
+      guests_(options.files.guests),
+      detail_(detail) {
+    guests_.apply(profile_);
     finish(profile_, files_, detail);
     for (const std::string& folder : options.files.search.folders) {
         if (!is_folder(folder))
@@ -74,6 +78,8 @@ void LoadedProfile::replace(Profile later) {
     profile_ = std::move(later);
     files_.forget_functions();
     if (detail_.frames == analysis::Frames::native) keep_native_frames(profile_);
+    guests_.apply(profile_);
+    assign_contexts(profile_);
     warnings_ = {};
     take_stock();
 }

@@ -32,6 +32,7 @@ private:
 
     Profile profile_;
     symbolize::ImageFiles files_;
+    symbolize::GuestNames guests_;
     analysis::CodeDetail detail_;
     std::unique_ptr<analysis::FunctionNames> names_;
     Diagnostics warnings_;

@@ -1,24 +1,23 @@
 #include "kernel/bpf.hpp"
 
-#include <linux/bpf.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/file.hpp"
 
 namespace kprof::kernel {
-namespace {
 
 int call_bpf(int command, bpf_attr& attributes) {
     return static_cast<int>(syscall(SYS_bpf, command, &attributes, sizeof attributes));
 }
 
-/// The kernel insists that every byte of the union that a command doesn't use is zero.
 bpf_attr blank_attributes() {
     bpf_attr attributes;  // NOLINT(cppcoreguidelines-pro-type-member-init)
     std::memset(&attributes, 0, sizeof attributes);
     return attributes;
 }
+
+namespace {
 
 void add_functions(u32 program, std::map<u64, u64>& sizes) {
     constexpr u32 most_functions = 256;

@@ -89,12 +89,10 @@ std::optional<Kallsyms> Kallsyms::parse(std::string listing) {
     return symbols;
 }
 
-Kallsyms Kallsyms::load(const std::string& path) {
-    const InputFile file(path);
-    std::string storage;
+std::vector<Line> parse_saved_listing(std::string_view text, const std::string& path) {
     std::vector<Line> lines;
     size_t number = 0;
-    for (std::string_view rest = decode_text(file.bytes(), storage); !rest.empty();) {
+    for (std::string_view rest = text; !rest.empty();) {
         const std::string_view raw = trim(next_line(rest));
         ++number;
         const auto line = Line::parse(raw);
@@ -106,7 +104,13 @@ Kallsyms Kallsyms::load(const std::string& path) {
     }
     if (number != 0 && lines.empty())
         fail("{} has only zeros for addresses; save /proc/kallsyms as root, with kernel.kptr_restrict below 2", path);
-    auto symbols = parse(as_the_kernel_lists(std::move(lines)));
+    return lines;
+}
+
+Kallsyms Kallsyms::load(const std::string& path) {
+    const InputFile file(path);
+    std::string storage;
+    auto symbols = parse(as_the_kernel_lists(parse_saved_listing(decode_text(file.bytes(), storage), path)));
     if (!symbols)
         fail("{} doesn't list the kernel's own symbols (no _text or _stext); use a copy of /proc/kallsyms", path);
     return std::move(*symbols);
@@ -152,8 +156,16 @@ std::optional<binary::Extent> Kallsyms::find(RuntimeAddress address) const {
 
 SymbolTable Kallsyms::module(const std::string& name) const {
     const auto found = modules_.find(name);
-    if (found == modules_.end()) return {};
-    std::vector<SymbolTable::Candidate> candidates = found->second;
+    return found == modules_.end() ? SymbolTable() : table_without_sections(found->second);
+}
+
+std::string_view Kallsyms::symbol_at(RuntimeAddress address) const {
+    const size_t after = first_above(core_lines_, address.value);
+    const Line line = after == 0 ? Line() : line_at(core_lines_, after - 1);
+    return line.address == address.value ? line.name : "";
+}
+
+SymbolTable table_without_sections(std::vector<SymbolTable::Candidate> candidates) {
     std::sort(candidates.begin(), candidates.end(), [](const auto& a, const auto& b) { return a.start < b.start; });
     // Symbols that are far apart lie in different allocations, with other code between them.
     constexpr u64 largest_function = 16 * page;

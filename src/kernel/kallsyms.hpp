@@ -7,7 +7,7 @@
 #include <optional>
 #include <string>
 
-#include "binary/symbol_table.hpp"
+#include "binary/symbol_listing.hpp"
 
 namespace kprof::kernel {
 
@@ -22,6 +22,8 @@ public:
 
     /// Searches the text itself, which for the addresses of a recording is far quicker than making `core`.
     [[nodiscard]] std::optional<binary::Extent> find(RuntimeAddress address) const;
+    /// The kernel's own symbol, of code or data, at this very address; "" if there is none.
+    [[nodiscard]] std::string_view symbol_at(RuntimeAddress address) const;
     [[nodiscard]] const binary::SymbolTable& core() const;
     /// `_text`, or `_stext` on kernels that don't list it.
     [[nodiscard]] RuntimeAddress base() const { return text_.value_or(stext_); }
@@ -44,6 +46,11 @@ private:
     /// 0 where they aren't listed.
     u64 text_end_ = 0, init_start_ = 0, init_end_ = 0;
 };
+
+/// The lines of a file that the user named, which point into `text`. Throws with the cause.
+std::vector<binary::ListedSymbol> parse_saved_listing(std::string_view text, const std::string& path);
+/// For symbols without sizes, where nothing tells where their code ends.
+binary::SymbolTable table_without_sections(std::vector<binary::SymbolTable::Candidate> candidates);
 
 /// Reads /proc/kallsyms on a thread of its own, since the kernel takes tens of milliseconds to write it.
 class KallsymsReader {

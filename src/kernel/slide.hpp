@@ -3,7 +3,7 @@
 #include <optional>
 #include <span>
 
-#include "binary/symbol_table.hpp"
+#include "binary/binary.hpp"
 
 /// Working out where a kernel was loaded when it wouldn't say.
 namespace kprof::kernel {
@@ -18,5 +18,15 @@ bool is_entry_point(std::string_view name);
 /// Finds what to add to addresses to make them those of `symbols`. `outermost` are the outermost frames of kernel
 /// stacks: the right amount puts them in the few functions through which the kernel is entered, and no other does.
 std::optional<u64> fit_to_entry_points(const binary::SymbolTable& symbols, std::span<const u64> outermost);
+
+struct SlideFit {
+    std::optional<u64> slide;
+    /// There were enough addresses, and no slide fits them.
+    bool is_refuted = false;
+};
+
+/// The same where there are no stacks: the right slide puts each sampled address at the start of an instruction, and
+/// any other only about one in four. The addresses must be distinct.
+SlideFit fit_to_instructions(binary::Binary& vmlinux, std::span<const u64> addresses);
 
 }  // namespace kprof::kernel

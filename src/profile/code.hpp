@@ -1,8 +1,10 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "base/code_print.hpp"
 #include "base/cut_reason.hpp"
@@ -18,10 +20,11 @@ using SourceFileId = u32;
 constexpr u64 no_address = ~u64{0};
 constexpr std::string_view unknown_name = "[unknown]";
 constexpr std::string_view kernel_image_name = "vmlinux";
+constexpr std::string_view guest_kernel_image_name = "guest-vmlinux";
 
 // Traces store the values of these enumerations.
 enum class Space : u8 { user, kernel, module };
-enum class ImageKind : u8 { other, file, vdso, anonymous, kernel, module, bpf, python };
+enum class ImageKind : u8 { other, file, vdso, anonymous, kernel, module, bpf, python, guest };
 
 /// What the addresses of an image's frames count from.
 enum class Addressing : u8 {
@@ -37,7 +40,8 @@ enum class Addressing : u8 {
 /// How good the symbol table was that named an image's frames.
 enum class Naming : u8 { none, exported, full };
 
-/// A body of code: a program, a library, the kernel, a module, a process's generated code, or a file of Python.
+/// A body of code: a program, a library, the kernel, a module, a process's generated code, a file of Python, or what a
+/// virtual machine runs. The path of that one is the pid of its process.
 struct Image {
     std::string name{unknown_name};
     std::string path;
@@ -95,6 +99,23 @@ struct Frame {
     FrameId host = 0;
 
     bool operator==(const Frame&) const = default;
+};
+
+/// The instructions of a kernel function as they were in memory. They are text, since their bytes hold addresses.
+struct RunningCode {
+    struct Instruction {
+        u32 size = 0;
+        /// Without the operand, if that is `target`.
+        std::string text;
+        /// Where in the function it jumps to.
+        std::optional<u64> target;
+
+        bool operator==(const Instruction&) const = default;
+    };
+
+    FunctionId function = 0;
+    /// Empty if merged traces differ.
+    std::vector<Instruction> instructions;
 };
 
 /// By the name of its file, such as libc.so.6 or _json.cpython-311-x86_64-linux-gnu.so.

@@ -65,6 +65,10 @@ ThreadId Interner::thread(const Thread& thread) {
     return threads_.intern(profile_.threads, thread, limits::threads, "threads");
 }
 
+FieldsId Interner::field_set(const std::string& set) {
+    return field_sets_.intern(profile_.field_sets, set, limits::field_sets, "combinations of fields");
+}
+
 StackId& Interner::probe(const StackNode& node, u64 attempt) {
     return stack_slots_[(mix(pack(node.caller, node.frame)) + attempt) & (stack_slots_.size() - 1)];
 }

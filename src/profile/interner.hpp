@@ -26,6 +26,7 @@ public:
     /// `frames` is outermost first.
     StackId stack(std::span<const FrameId> frames);
     ThreadId thread(const Thread& thread);
+    FieldsId field_set(const std::string& set);
     /// Takes out the stacks and threads that none of these samples has, and gives the samples their new ids.
     void keep_only(std::deque<Sample>& samples);
 
@@ -49,6 +50,7 @@ private:
     Index<Image> images_;
     Index<Function> functions_;
     Index<std::string> source_files_;
+    Index<std::string> field_sets_;
     Index<Frame> frames_;
     Index<Thread> threads_;
     /// Open addressing over ids alone: the stack table is by far the largest. Most of its nodes directly follow their

@@ -1,5 +1,7 @@
 #include "profile/merge.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
 #include "profile/interner.hpp"
@@ -40,6 +42,23 @@ public:
         return threads_[id];
     }
 
+    FieldsId field_set(FieldsId id) { return id == 0 ? 0 : interner_.field_set(from_.field_sets[id]); }
+
+    /// That of the functions that have been copied.
+    void add_running_code(std::vector<RunningCode>& into) const {
+        for (const RunningCode& code : from_.running_code) {
+            const FunctionId function = functions_[code.function];
+            if (function == unmapped) continue;
+            const auto known = std::find_if(into.begin(), into.end(),
+                                            [function](const RunningCode& each) { return each.function == function; });
+            if (known == into.end()) {
+                into.push_back({function, code.instructions});
+            } else if (known->instructions != code.instructions) {
+                known->instructions.clear();
+            }
+        }
+    }
+
 private:
     FrameId frame(FrameId id) {
         if (frames_[id] != unmapped) return frames_[id];
@@ -74,6 +93,8 @@ EventId merge_event(Profile& into, const Event& event, size_t candidates) {
         return static_cast<EventId>(into.events.size() - 1);
     }
     if (same->kernel != event.kernel) into.warnings.add("kernel time was recorded in only some of the merged traces");
+    if (same->filter != event.filter)
+        into.warnings.add(fmt::format("the merged traces have {} with different filters", event.name));
     if (same->frequency != event.frequency || same->period != event.period) same->frequency = same->period = 0;
     same->kernel |= event.kernel;
     same->user |= event.user;
@@ -112,7 +133,9 @@ void merge(Profile& into, const Profile& other, std::span<const Sample* const> s
         sample.run += first_run;
         sample.thread = importer.thread(sample.thread);
         sample.stack = importer.stack(sample.stack);
+        sample.fields = importer.field_set(sample.fields);
     }
+    importer.add_running_code(into.running_code);
 
     into.origins.insert(into.origins.end(), other.origins.begin(), other.origins.end());
     for (const auto counter : Losses::counters) into.losses.*counter += other.losses.*counter;

@@ -50,8 +50,7 @@ Moments::Moments(Profile& profile, bool by_cpu) : end_(end_of_axis(profile)) {
     Tally tally(profile, {.cpus = by_cpu});
     for (const Sample& sample : samples_) {
         const auto weight = static_cast<u32>(std::clamp<double>(sample.weight, 0, UINT32_MAX));
-        const bool is_plain =
-            weight == sample.weight && sample.count == 1 && !profile.events[sample.event].has_duration();
+        const bool is_plain = weight == sample.weight && sample.count == 1 && !profile.events[sample.event].has_waits();
         briefs_.push_back({sample.time, tally.keep(sample), is_plain ? weight : 0});
     }
     const std::vector<u32> positions = sort_by_stack(profile.samples);

@@ -17,7 +17,7 @@ std::string_view name_of(Run::Manner manner) {
 }
 
 std::string_view name_of(EventKind kind) {
-    constexpr std::array<std::string_view, 5> names{"sampled", "waiting", "counted", "timed", "elapsed"};
+    constexpr std::array<std::string_view, 6> names{"sampled", "waiting", "counted", "timed", "elapsed", "unpaired"};
     return kind == EventKind::unknown ? "unknown" : names[static_cast<size_t>(kind)];
 }
 
@@ -31,13 +31,12 @@ void Event::add(const Sample& sample) {
 u64 Sample::end(const Event& of) const {
     // Ten thousand years, so that no sum of times wraps around.
     constexpr u64 latest = u64{1} << 58;
-    const double length =
-        of.has_duration() ? std::clamp(std::ceil(weight / 1000), 1.0, static_cast<double>(latest)) : 1;
+    const double length = of.has_waits() ? std::clamp(std::ceil(weight / 1000), 1.0, static_cast<double>(latest)) : 1;
     return std::min(time, latest) + static_cast<u64>(length);
 }
 
 std::optional<Sample> Window::clip(const Sample& sample, const Event& event) const {
-    if (!event.has_duration()) return sample.time >= from && sample.time < until ? std::optional(sample) : std::nullopt;
+    if (!event.has_waits()) return sample.time >= from && sample.time < until ? std::optional(sample) : std::nullopt;
     const auto nanoseconds = [](u64 time) { return static_cast<double>(time) * 1000; };
     if (sample.weight > 0 && sample.time >= from && sample.end(event) <= until) return sample;
     Sample part = sample;
@@ -52,8 +51,9 @@ std::string Origin::fact(const std::string& key) const {
 }
 
 Profile Profile::without_stacks_and_samples() const {
-    return {images, functions, source_files, frames, {StackNode{}}, threads, events,   runs,     processes,
-            {},     summed,    window,       pauses, origins,       losses,  warnings, complete, has_times};
+    return {images, functions, source_files, frames,    {StackNode{}}, threads,     events,
+            runs,   processes, {},           summed,    window,        pauses,      origins,
+            losses, warnings,  complete,     has_times, field_sets,    running_code};
 }
 
 void Profile::unfold(StackId stack, std::vector<FrameId>& unfolded) const {
@@ -95,7 +95,8 @@ Diagnostics Profile::caveats(const std::function<std::string(ImageId)>& to_suppl
     add(losses.throttles, "pause", "in sampling, because the kernel throttled it", "lower -F");
     add(losses.process_records, "record", "of processes and mappings lost, so names may be missing or out of date",
         "raise -m");
-    add(losses.calls, "call record", "lost, so the call counts are lower bounds", "raise -m or narrow --count-calls");
+    add(losses.calls, "call record", "lost, so the call counts are lower bounds",
+        times_calls() ? "raise -m or narrow --time-calls" : "raise -m or narrow --count-calls");
     // A perf map may have named code in a file that could not be read.
     std::vector<bool> has_names(images.size());
     for (const Function& function : functions)
@@ -108,6 +109,9 @@ Diagnostics Profile::caveats(const std::function<std::string(ImageId)>& to_suppl
         if (image.addressing == Addressing::anchor) {
             all.add("the kernel's addresses were hidden, so its time is under vmlinux without names",
                     "use `report -k VMLINUX`, or record after `sudo sysctl kernel.kptr_restrict=0`");
+        } else if (image.kind == ImageKind::guest) {
+            all.add("the kernel of a virtual machine has no names, and the host's are never used for it",
+                    "give --guest-kallsyms a copy of the guest's /proc/kallsyms, or --guest-vmlinux its vmlinux");
         } else if (image.has_file()) {
             nameless.insert(image.name);
             const std::string remedy = to_supply                         ? to_supply(id)

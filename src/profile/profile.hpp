@@ -11,6 +11,7 @@
 #include "profile/account.hpp"
 #include "profile/arguments.hpp"
 #include "profile/code.hpp"
+#include "profile/contexts.hpp"
 #include "profile/waits.hpp"
 
 namespace kprof {
@@ -19,6 +20,7 @@ using StackId = u32;
 using ThreadId = u32;
 using EventId = u32;
 using RunId = u32;
+using FieldsId = u32;
 
 /// Entries that every profile starts with.
 constexpr ImageId unknown_image = 0;
@@ -57,8 +59,9 @@ enum class EventKind : u8 {
     sampled,        ///< A moment, weighted by what passed since the one before.
     waiting,        ///< A stretch in which a thread didn't run: stamped with its start, weighted by its nanoseconds.
     counted,        ///< Calls, all of them rather than a sample. The stack is the caller and the callee.
-    timed,          ///< One call: stamped with its start, weighted by its nanoseconds.
+    timed,          ///< One call: stamped with its start, weighted by its nanoseconds. No window divides it.
     elapsed,        ///< A share of the time on the clock, in nanoseconds: stamped with its start.
+    unpaired,       ///< A call whose entry or return wasn't seen. The stack is its function.
     unknown = 127,  ///< From a newer kprof.
 };
 
@@ -86,16 +89,22 @@ struct Event {
     double squared_weight = 0;
     /// Of merged traces: the runs of those that don't have this event.
     size_t absent_runs = 0;
+    /// What the kernel kept of a tracepoint, in its own grammar.
+    std::string filter;
 
     static Event counted_calls() { return {.name = "calls", .unit = "count", .kind = EventKind::counted}; }
+
+    static Event timed_calls() { return {.name = "call-time", .unit = "nanoseconds", .kind = EventKind::timed}; }
+    static Event unpaired_calls() { return {.name = "unpaired", .unit = "count", .kind = EventKind::unpaired}; }
 
     /// To its totals.
     void add(const Sample& sample);
 
-    /// Counted calls stand beside the cost of another event, and are no cost themselves.
-    [[nodiscard]] bool is_cost() const { return kind != EventKind::counted; }
+    /// Counts of calls stand beside the cost of another event, and are no cost themselves.
+    [[nodiscard]] bool is_cost() const { return kind != EventKind::counted && kind != EventKind::unpaired; }
     [[nodiscard]] bool has_waits() const { return kind == EventKind::waiting || kind == EventKind::elapsed; }
-    [[nodiscard]] bool has_duration() const { return has_waits() || kind == EventKind::timed; }
+    /// Its weights are measured by a clock, not estimated from a number of samples.
+    [[nodiscard]] bool is_measured() const { return has_waits() || kind == EventKind::timed; }
     [[nodiscard]] bool is_time() const { return unit == "nanoseconds"; }
     /// Its samples are spread evenly over the time on a CPU.
     [[nodiscard]] bool follows_cpu_time() const {
@@ -197,6 +206,9 @@ struct Sample {
     u64 time = 0;
     double count = 1;
     double weight = 0;
+    FieldsId fields = 0;
+    /// Set once the profile has its names.
+    Context context = Context::task;
 
     /// In microseconds, rounded up.
     [[nodiscard]] u64 end(const Event& of) const;
@@ -272,6 +284,10 @@ struct Profile {
     bool complete = true;
     bool has_times = true;
 
+    /// Of tracepoints; see fields.hpp.
+    std::vector<std::string> field_sets{""};
+    std::vector<RunningCode> running_code;
+
     [[nodiscard]] const Function& function_of(FrameId frame) const { return functions[frames[frame].function]; }
     [[nodiscard]] const Image& image_of(FrameId frame) const { return images[function_of(frame).image]; }
     [[nodiscard]] FrameId leaf(StackId stack) const { return stacks[stack].frame; }
@@ -290,6 +306,7 @@ struct Profile {
     /// Advice must then name options that `diff` has.
     [[nodiscard]] bool is_from_diff() const;
     [[nodiscard]] bool counts_calls() const { return has_event(EventKind::counted); }
+    [[nodiscard]] bool times_calls() const { return has_event(EventKind::timed); }
     /// The warnings, and one for each kind of loss and of missed time. `to_supply` says how to give the file of an
     /// image without names.
     [[nodiscard]] Diagnostics caveats(const std::function<std::string(ImageId)>& to_supply = nullptr) const;

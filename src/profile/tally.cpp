@@ -1,6 +1,9 @@
 #include "profile/tally.hpp"
 
+#include "base/error.hpp"
 #include "base/hash_map.hpp"
+#include "base/text.hpp"
+#include "profile/fields.hpp"
 
 namespace kprof {
 
@@ -12,13 +15,15 @@ Tally::Tally(Profile& profile, const Detail& detail)
 
 size_t Tally::Hash::operator()(u32 position) const {
     const Sample& sample = (*samples)[position];
-    return MixedHash()({pack(sample.stack, sample.thread), mix(pack(sample.event, sample.run)) + sample.cpu});
+    return MixedHash()(
+        {pack(sample.stack, sample.thread), mix(pack(sample.event, sample.run)) + pack(sample.fields, sample.cpu)});
 }
 
 bool Tally::Alike::operator()(u32 position, u32 other) const {
     const Sample& a = (*samples)[position];
     const Sample& b = (*samples)[other];
-    return a.stack == b.stack && a.thread == b.thread && a.event == b.event && a.run == b.run && a.cpu == b.cpu;
+    return a.stack == b.stack && a.thread == b.thread && a.event == b.event && a.run == b.run && a.cpu == b.cpu &&
+           a.fields == b.fields;
 }
 
 u32 Tally::first_like_last() {
@@ -31,7 +36,29 @@ u32 Tally::first_like_last() {
     return Alike{&profile_.samples}(first, last) ? first : *others_.insert(last).first;
 }
 
-void Tally::add(const Sample& sample) {
+Sample Tally::weighed_by_field(Sample sample) {
+    Event& event = profile_.events[sample.event];
+    const auto text = find_field(profile_.field_sets[sample.fields], detail_.weight);
+    if (!text) {
+        if (weighed_events_.contains(sample.event)) sample.weight = 0;
+        return sample;
+    }
+    const auto value = text->starts_with("0x") ? std::nullopt : parse_real(*text);
+    if (!value) throw UnfitWeight(fmt::format("--weight needs a number, but {} can be '{}'", detail_.weight, *text));
+    if (weighed_events_.insert(sample.event).second) {
+        if (event.unit != "count")
+            throw UnfitWeight(fmt::format("{} is weighted by {} already; leave out --weight", event.name, event.unit));
+        event.unit = detail_.weight;
+        event.preferred = true;
+    }
+    // A sample that stands for several events is taken to be typical of them.
+    sample.weight *= *value;
+    return sample;
+}
+
+void Tally::add(const Sample& sample) { add_as_it_is(detail_.weight.empty() ? sample : weighed_by_field(sample)); }
+
+void Tally::add_as_it_is(const Sample& sample) {
     Event& event = profile_.events[sample.event];
     event.add(sample);
     if (!detail_.window) {
@@ -46,9 +73,11 @@ u32 Tally::keep(const Sample& sample) {
     // Room that is never used costs nothing, while each move to a larger place costs page faults.
     if (kept.size() == 1024) kept.reserve(size_t{1} << 17);
     Sample& coarse = kept.emplace_back(sample);
-    if (detail_.times) return static_cast<u32>(kept.size() - 1);
+    if (detail_.times || (detail_.calls && profile_.events[sample.event].kind == EventKind::timed))
+        return static_cast<u32>(kept.size() - 1);
     coarse.time = 0;
     if (!detail_.runs) coarse.run = 0;
+    if (!detail_.fields) coarse.fields = 0;
     if (!detail_.cpus) coarse.cpu = no_cpu;
     if (!detail_.threads && profile_.threads[coarse.thread].tid != 0) coarse.thread = unknown_thread;
     const u32 position = first_like_last();

@@ -3,6 +3,8 @@
 #include <tsl/robin_set.h>
 
 #include <optional>
+#include <set>
+#include <stdexcept>
 #include <vector>
 
 #include "profile/profile.hpp"
@@ -33,9 +35,21 @@ struct Detail {
     bool times = false;
     /// Samples outside count only towards their event's total.
     std::optional<Window> window;
+    /// Keeps each timed call by itself.
+    bool calls = false;
+    bool fields = false;
+    /// The field of a tracepoint that is to be the weight of the samples that have it.
+    std::string weight;
 
     /// For parts that must first be put on one time axis: it keeps what applying the window afterwards takes.
-    [[nodiscard]] Detail for_later_window() const { return {runs, cpus, threads, times || window.has_value()}; }
+    [[nodiscard]] Detail for_later_window() const {
+        return {runs, cpus, threads, times || window.has_value(), std::nullopt, calls, fields, weight};
+    }
+};
+
+/// A fault of the question, which a reader mustn't take for damage to its input.
+struct UnfitWeight : std::runtime_error {
+    using std::runtime_error::runtime_error;
 };
 
 /// Sums alike samples into the profile, so that memory follows the distinct stacks.
@@ -58,12 +72,15 @@ private:
         bool operator()(u32 position, u32 other) const;
     };
 
+    void add_as_it_is(const Sample& sample);
+    Sample weighed_by_field(Sample sample);
     /// The position of the first sample that is like the last one. Most stacks occur in one thread only, and are found
     /// without hashing.
     u32 first_like_last();
 
     Profile& profile_;
     Detail detail_;
+    std::set<EventId> weighed_events_;
     /// Positions in the profile's samples: the first with each stack, and then the others.
     std::vector<u32> first_with_stack_;
     tsl::robin_set<u32, Hash, Alike, std::allocator<u32>, true> others_;

@@ -54,6 +54,7 @@ Profile describe_recording(const Options& options, const events::Plan& plan) {
                            : plan.call_graph == events::CallGraph::none ? "none"
                                                                         : "fp"},
             {"count_calls", join(options.request.count_calls, ",")},
+            {"time_calls", join(options.request.time_calls, ",")},
             {"host", machine.nodename},
             {"architecture", machine.machine},
             {"processor", processor_name(options.roots)},
@@ -73,9 +74,12 @@ Profile describe_recording(const Options& options, const events::Plan& plan) {
         if (spec.role == events::Role::off_cpu && !spec.is_brief)
             profile.events.push_back({.name = spec.name, .unit = "nanoseconds", .kind = EventKind::waiting});
         if (spec.role == events::Role::calls) profile.events.push_back(Event::counted_calls());
+        if (spec.role == events::Role::timing) profile.events.push_back(Event::timed_calls());
+        if (spec.role == events::Role::timed_stacks) profile.events.push_back(Event::unpaired_calls());
         if (spec.role != events::Role::sampling) continue;
         profile.events.push_back({spec.name, events::unit_of(encoding.type, encoding.config), spec.frequency,
                                   spec.period, spec.user, spec.kernel});
+        profile.events.back().filter = spec.filter;
     }
     if (plan.timer_for_wall) {
         profile.events.push_back(

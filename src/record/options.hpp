@@ -5,6 +5,7 @@
 
 #include "base/system_roots.hpp"
 #include "events/plan.hpp"
+#include "symbolize/guests.hpp"
 
 namespace kprof::record {
 
@@ -35,6 +36,7 @@ struct Options {
     bool python = true;
     std::string vmlinux;
     std::string kallsyms;
+    std::vector<symbolize::GuestFile> guests;
     SystemRoots roots;
 };
 

@@ -82,10 +82,11 @@ std::shared_ptr<events::StackLoan> RecordBuffer::add(Bytes record, events::Role 
     }
     if (type == PERF_RECORD_SAMPLE) return add_sample(record, ring, decoder);
     if (type == PERF_RECORD_LOST || type == PERF_RECORD_LOST_SAMPLES) {
-        if (ring == events::Role::switches) return nullptr;
+        // A return whose stack finds no room is written again without it.
+        if (ring == events::Role::switches || ring == events::Role::timed_stacks) return nullptr;
         if (ring == events::Role::sampling) walks_.note_loss();
         u64& counter = ring == events::Role::tracking ? losses_.process_records
-                       : ring == events::Role::calls  ? losses_.calls
+                       : is_of_calls(ring)            ? losses_.calls
                                                       : losses_.in_kernel;
         counter += std::get<events::LostRecord>(decoder.decode(record)).count;
     } else if (ring == events::Role::tracking || bytes_in_use() < capacity_ + capacity_ / 8) {
@@ -98,8 +99,12 @@ std::shared_ptr<events::StackLoan> RecordBuffer::add(Bytes record, events::Role 
 
 void RecordBuffer::end_ring(events::Role ring, bool overflowed, u64 from, u64 until) {
     const bool tells_of_waits = ring == events::Role::switches || ring == events::Role::tracking;
-    if (tells_of_waits && (overflowed || has_dropped_))
-        added_.push_back({.time = std::max(last_kept_, from), .end_of_gap = until});
+    const bool lacks_hits = (ring == events::Role::timing && (overflowed || has_dropped_)) ||
+                            (ring == events::Role::timed_stacks && has_dropped_);
+    if (lacks_hits || (tells_of_waits && (overflowed || has_dropped_)))
+        added_.push_back({.time = std::max(last_kept_, from), .end_of_gap = until, .is_gap_in_calls = lacks_hits});
+    // The hits that do come in that stretch go unused.
+    if (lacks_hits) ++losses_.calls;
     last_kept_ = 0;
     has_dropped_ = false;
 }
@@ -107,7 +112,8 @@ void RecordBuffer::end_ring(events::Role ring, bool overflowed, u64 from, u64 un
 std::shared_ptr<events::StackLoan> RecordBuffer::add_sample(Bytes record, events::Role ring,
                                                             const events::Decoder& decoder) {
     if (bytes_in_use() >= capacity_) {
-        ++(ring == events::Role::calls ? losses_.calls : losses_.dropped);
+        ++(is_of_calls(ring) ? losses_.calls : losses_.dropped);
+        has_dropped_ = true;
         walks_.note_loss();
         return nullptr;
     }

@@ -7,6 +7,8 @@
 #include "base/clock.hpp"
 #include "base/procfs.hpp"
 #include "base/text.hpp"
+#include "probes/cost.hpp"
+#include "probes/matching.hpp"
 #include "record/blocked_threads.hpp"
 #include "record/named_programs.hpp"
 #include "record/process_scan.hpp"
@@ -41,6 +43,8 @@ Setup Setup::prepare(Options options) {
     options.request.whole_system = options.scope.is_per_cpu() || !options.request.count_calls.empty();
     if (!options.request.count_calls.empty() && !options.scope.tids.empty())
         fail("--count-calls counts for whole processes; use -p instead of -t");
+    if (!options.request.time_calls.empty() && (!options.scope.tids.empty() || !options.scope.cpus.empty()))
+        fail("--time-calls follows whole processes on every CPU, so it goes with neither -t nor -C");
     const bool reads_processes =
         options.scope.is_per_cpu() || !options.scope.pids.empty() || !options.scope.tids.empty();
     if (reads_processes && !shows_own_pids(options.roots.proc))
@@ -56,6 +60,9 @@ Setup Setup::prepare(Options options) {
         fail("elapsed time can't be shared out with -t, which leaves out the other threads; use -p, or --off-cpu");
     setup.plan.warnings.add(warn_of_absent_targets(options));
     setup.kernel_names = supply_kernel_names(options, setup.plan);
+    setup.guest_names = std::make_shared<symbolize::GuestNames>(options.guests);
+    if (!options.request.time_calls.empty())
+        setup.timed = probes::find_sites(options.request.time_calls, options.roots);
     return setup;
 }
 
@@ -67,8 +74,10 @@ Recording::Recording(const Setup& setup, Profile& profile, SampleSink& sink)
       sink_(sink),
       opener_(setup.processes_folder()),
       kernel_(profile_, interner_, setup.options.roots, setup.kernel_names),
+      hot_code_(profile_, kernel_, setup.options.roots.proc),
       unsampled_(setup.processes_folder()),
       collector_(profile_, interner_, *this, opener_, kernel_, collector_options()) {
+    if (!setup.timed.sites.empty()) set_probes();
     if (setup.plan.samples_kernel()) kernel_.read_ahead();
     if (walker_ && !walker_->obstacle()) {
         buffer_.expects_python = true;
@@ -88,6 +97,22 @@ Recording::~Recording() {
     thread_.join();
 }
 
+void Recording::set_probes() {
+    const std::string cost = probes::measure_cost(setup_.timed, setup_.plan, setup_.options.roots);
+    if (cost.empty()) profile_.warnings.add("the cost of the probes could not be measured");
+    profile_.origins.front().facts["probe_cost"] = cost;
+    profile_.warnings.add(probes_.emplace(setup_.timed, setup_.options.roots).warnings());
+}
+
+void Recording::connect(const events::EventSet& events) {
+    if (probes_) probes_->connect(events);
+    const auto counts = [](const events::EventSpec& spec) { return spec.role == Role::calls; };
+    if (std::none_of(setup_.plan.events.begin(), setup_.plan.events.end(), counts)) return;
+    // Here and now, since ftrace's trampoline lasts no longer than these events.
+    if (auto listing = kernel::KallsymsReader(setup_.options.roots.proc).take())
+        post({.action = [this, symbols = std::move(*listing)] { kernel_.add_trampolines(symbols); }});
+}
+
 collect::CollectorOptions Recording::collector_options() {
     const Scope& scope = setup_.options.scope;
     collect::CollectorOptions options{.stacks = {.longest_chain = setup_.plan.longest_chain},
@@ -99,6 +124,10 @@ collect::CollectorOptions Recording::collector_options() {
                                       .starts_with_own_shell = setup_.options.command_is_own_shell,
                                       .wants_python = setup_.options.python,
                                       .python_walker = walker()};
+    for (EventId id = 0; id < profile_.events.size(); ++id) {
+        if (profile_.events[id].kind == EventKind::timed)
+            options.timing = {&setup_.timed, id, setup_.plan.call_graph != events::CallGraph::none};
+    }
     if (setup_.plan.timer_for_wall) {
         // They are the profile's last two.
         const auto wall = static_cast<EventId>(profile_.events.size() - 1);
@@ -136,7 +165,8 @@ std::vector<collect::EventUse> Recording::event_uses() const {
                         .event = spec.is_brief ? waits : static_cast<EventId>(uses.size()),
                         .has_python_walks = setup_.plan.can_tap(spec),
                         .has_brief_copies = spec.is_brief,
-                        .feeds_wall = uses.size() == setup_.plan.timer_for_wall});
+                        .feeds_wall = uses.size() == setup_.plan.timer_for_wall,
+                        .fields = spec.fields});
     }
     return uses;
 }
@@ -194,6 +224,10 @@ void Recording::describe_existing() {
 void Recording::resume(const events::EventSet& events, u64 from) {
     const bool tracks_cpus = setup_.options.scope.is_per_cpu();
     if (tracks_cpus) buffer_.end_ring(Role::switches, true, from, monotonic_time());
+    if (probes_) {
+        probes_->connect(events);
+        buffer_.end_ring(Role::timing, true, from, monotonic_time());
+    }
     post({.action = [this, tracks_cpus, decoder = events.decoder()] {
         collector_.learn_ids(decoder);
         if (tracks_cpus) describe_existing();
@@ -235,9 +269,9 @@ void Recording::end_run(events::EventSet& events, const Run& run, u64 end, Evide
     unreported_overflows_ = 0;
     for (size_t i = 0; i < totals.size(); ++i) {
         const Role role = setup_.plan.events[i].role;
-        if (role == Role::switches) continue;
+        if (role == Role::switches || role == Role::timed_stacks) continue;
         (role == Role::tracking ? counted.process_records
-         : role == Role::calls  ? counted.calls
+         : is_of_calls(role)    ? counted.calls
                                 : counted.in_kernel) += totals[i].lost;
     }
     for (const auto counter : {&Losses::process_records, &Losses::calls, &Losses::in_kernel})
@@ -335,6 +369,8 @@ Summary Recording::finish() {
     post({.action = [this, &summary] {
         collector_.advise(profile_.warnings);
         warn_of_switches();
+        for (const FrameId frame : setup_.guest_names->apply(profile_)) sink_.renamed(frame);
+        hot_code_.copy();
         sink_.close();
         summary = {profile_.events, collector_.counts(), profile_.losses.samples(), profile_.caveats()};
     }});
@@ -359,6 +395,7 @@ void Recording::keep_only(std::deque<Sample>& samples) {
 
 void Recording::add(const Sample& sample) {
     profile_.events[sample.event].samples += sample.count;
+    hot_code_.note(sample);
     sink_.add(sample);
 }
 
@@ -407,6 +444,7 @@ void Recording::perform(Job& job) {
 void Recording::flush() {
     next_flush_ = monotonic_time() + flush_interval;
     collector_.settle();
+    hot_code_.copy();
     sink_.flush();
 }
 

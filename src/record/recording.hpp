@@ -8,8 +8,10 @@
 #include <thread>
 
 #include "collect/collector.hpp"
+#include "collect/hot_kernel_code.hpp"
 #include "collect/live_kernel.hpp"
 #include "events/event_set.hpp"
+#include "probes/probes.hpp"
 #include "record/argument_reader.hpp"
 #include "record/options.hpp"
 #include "record/reconcile.hpp"
@@ -23,6 +25,8 @@ struct Setup {
     Options options;
     events::Plan plan;
     std::optional<collect::SuppliedKernelNames> kernel_names;
+    std::shared_ptr<const symbolize::GuestNames> guest_names;
+    probes::Sites timed;
 
     /// Throws, with the remedy, if the options can't be met here.
     static Setup prepare(Options options);
@@ -51,6 +55,8 @@ public:
     [[nodiscard]] const Setup& setup() const { return setup_; }
     /// Null if no sample is to have Python frames.
     [[nodiscard]] python::Walker* walker() const { return walker_.get(); }
+    /// For events that are about to be enabled.
+    void connect(const events::EventSet& events);
     /// Samples' times count from its first call, whose Unix time it returns.
     u64 start_clock();
 
@@ -105,6 +111,7 @@ private:
 
     collect::CollectorOptions collector_options();
     [[nodiscard]] std::vector<collect::EventUse> event_uses() const;
+    void set_probes();
     void describe_existing();
     void note_if_exec(Bytes record, const events::Decoder& decoder);
     void warn_of_switches();
@@ -122,6 +129,7 @@ private:
     u64 epoch_ = 0;
     u64 unix_epoch_ = 0;
     std::unique_ptr<python::Walker> walker_;
+    std::optional<probes::Probes> probes_;
     ArgumentReader arguments_;
 
     // The draining thread's.
@@ -138,6 +146,7 @@ private:
     SampleSink& sink_;
     collect::LiveImageOpener opener_;
     collect::LiveKernel kernel_;
+    collect::HotKernelCode hot_code_;
     UnsampledProcesses unsampled_;
     collect::Collector collector_;
     collect::TimeOrder order_;

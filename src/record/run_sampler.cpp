@@ -39,6 +39,7 @@ RunSampler::RunSampler(Recording& recording, i32 child, const Run& run, Meter::C
       run_(run),
       meter_(recording.setup().options, recording.setup().processes_folder(), events_.target(), std::move(usage)) {
     const Options& options = recording.setup().options;
+    recording.connect(events_);
     if (options.delay == 0) meter_.start();
     run_.epoch = recording.start_clock();
     events_.enable();

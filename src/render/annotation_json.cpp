@@ -20,6 +20,7 @@ Json instruction_json(const analysis::AnnotatedInstruction& instruction) {
     Json object = with_amount({{"address", fmt::format("{:#x}", instruction.address)}, {"text", instruction.text}},
                               instruction.amount);
     add_line(object, instruction.line().first, instruction.line().second);
+    if (!instruction.patch.empty()) object["patch"] = instruction.patch;
     for (size_t i = 1; i < instruction.places.size(); ++i) {
         Json call{{"symbol", binary::demangle(instruction.places[i - 1].function)}};
         add_line(call, instruction.places[i].file, instruction.places[i].line);
@@ -42,6 +43,7 @@ std::string annotation_json(const Annotated& annotated, const Diagnostics& warni
         Json object = with_amount(
             {{"symbol", function.symbol}, {"image", selection.profile().images[function.image].name}}, function.total);
         for (const FunctionId host : function.hosts) object["inlined_into"].push_back(selection.names.full(host));
+        if (function.is_from_memory) object["from_memory"] = true;
         object["lines"] = Json::array();
         object["instructions"] = Json::array();
         for (const auto& [line, cost] : function.lines) {

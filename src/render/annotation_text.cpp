@@ -56,6 +56,8 @@ std::string annotation_text(const Annotated& annotated, bool fold, const Style& 
         if (function.total.samples == 0)
             text += style.wrap(
                 "None was taken in its own code. --hide puts the cost of what it calls on the lines that call it.");
+        if (function.is_from_memory && annotated.request.instructions)
+            text += style.wrap("The instructions are those that ran, from the kernel's memory.");
         Listing out;
         if (annotated.request.instructions && !function.first_python_line) {
             if (annotated.request.source) add_hottest_lines(out, annotated, function);

@@ -118,7 +118,8 @@ PageSamples mean_costs(const diff::Matching& matching, const Sides<diff::Side>& 
             const auto program =
                 std::lower_bound(programs.begin(), programs.end(),
                                  program_of(selection.profile().threads[selection.samples[i]->thread]));
-            entries.push_back({{static_cast<u32>(program - programs.begin()), numbers[i]}});
+            entries.push_back({{static_cast<u32>(program - programs.begin()), numbers[i], 0, WaitCause::none,
+                                selection.samples[i]->context}});
             entries.back().measures.at(side) =
                 selection.samples[i]->weight / static_cast<double>(sides[side].runs.size());
         }
@@ -175,6 +176,7 @@ PageSection comparison_section(const Comparison& comparison, const Selections& w
     }
     const Json data{{"isDiff", true},
                     {"grownWaits", waits},
+                    {"contexts", contexts_json()},
                     {"functions", to_json(functions.listed)},
                     {"cut", functions.numbers[matching.positions[0][cut_function]]},
                     {"stacks", stacks.to_json(archive)},

@@ -38,6 +38,13 @@ Json function_json(const diff::Matching& matching, const auto& row) {
     return object;
 }
 
+Json calls_json(const diff::ComparedCalls::Figures& figures) {
+    return {{"calls", json_number(figures.calls)}, {"unpaired", json_number(figures.unpaired)},
+            {"total", json_number(figures.total)}, {"mean", json_number(figures.mean)},
+            {"p50", json_number(figures.p50)},     {"p90", json_number(figures.p90)},
+            {"p99", json_number(figures.p99)},     {"max", json_number(figures.max)}};
+}
+
 Json judged_json(const diff::Judged& judged) {
     Json names = Json::array();
     if (judged.cost) names.push_back("cost");
@@ -75,6 +82,13 @@ Json comparison_json(const diff::Comparison& comparison, const Diagnostics& warn
     result["waits"] = Json::array();
     for (const diff::Wait& wait : comparison.waits)
         result["waits"].emplace_back(function_json(comparison.matching, wait))["cause"] = text_of(wait.cause).key;
+    for (const diff::ComparedCalls& calls : comparison.calls) {
+        const diff::Matching::Function& function = comparison.matching.functions[calls.function];
+        result["calls"].push_back({{"image", function.image},
+                                   {"symbol", function.symbol},
+                                   {"old", calls_json(calls.sides[0])},
+                                   {"new", calls_json(calls.sides[1])}});
+    }
     Json& rows = result["rows"] = Json::array();
     for (const diff::Cost::Row& row : cost.rows) {
         Json& object = rows.emplace_back(function_json(comparison.matching, row));

@@ -140,6 +140,28 @@ std::string describe_runs(const Comparison& comparison) {
         detectable ? fmt::format("; a change in the total of {:.1f}% could have been seen", *detectable) : "");
 }
 
+void describe_calls(DiffSummary& summary, const Comparison& comparison) {
+    constexpr size_t most_functions = 10;
+    using Figures = diff::ComparedCalls::Figures;
+    for (const auto& [function, sides] :
+         std::span(comparison.calls).first(std::min(comparison.calls.size(), most_functions))) {
+        std::string line = fmt::format("Calls of {}: {} → {}", label_of(comparison.matching.functions[function]),
+                                       format_count(sides[0].calls), format_count(sides[1].calls));
+        for (const auto& [noun, figure] :
+             {std::pair("median", &Figures::p50), {"99%", &Figures::p99}, {"max", &Figures::max}}) {
+            if (sides[0].*figure && sides[1].*figure)
+                line += fmt::format("; {} {} → {}", noun, format_duration(*(sides[0].*figure)),
+                                    format_duration(*(sides[1].*figure)));
+        }
+        if (sides[0].unpaired + sides[1].unpaired > 0)
+            line += fmt::format("; unpaired {} → {}", format_count(sides[0].unpaired), format_count(sides[1].unpaired));
+        summary.facts.push_back(std::move(line));
+    }
+    if (comparison.calls.size() > most_functions)
+        summary.notes.push_back(
+            fmt::format("--format json has the calls of all {} timed functions", comparison.calls.size()));
+}
+
 }  // namespace
 
 std::vector<std::string> titles_of_figures(const diff::Suite& suite) {
@@ -185,6 +207,7 @@ DiffSummary summarise(const Comparison& comparison) {
     DiffSummary summary{.headline = headline_of(comparison), .notes = comparison.notes};
     describe_figures(summary, comparison);
     summary.facts.push_back(describe_runs(comparison));
+    describe_calls(summary, comparison);
     size_t unchanged = 0;
     size_t by_chance = 0;
     for (const diff::Cost::Row& row : comparison.cost.rows) {

@@ -43,6 +43,7 @@ Json describe_event(const Selection& selection) {
         {"facts", facts},
         {"cautions", cautions_for(selection)},
         {"parallelism", describe_parallelism(selection, true)},
+        {"isTimed", event.kind == EventKind::timed},
         {"scope", describe_scope(selection)},
         {"options", printable(selection.stack_options)},
         {"hidesFrames", selection.hides_frames},
@@ -77,6 +78,7 @@ public:
                   {"events", std::move(events)}};
         for (size_t cause = 0; cause < wait_texts.size(); ++cause)
             data["waits"].push_back({wait_texts[cause].key, phrase_among_waits(static_cast<WaitCause>(cause))});
+        data["contexts"] = contexts_json();
         data["threads"] = Json::array();
         for (const Thread& thread : threads_)
             data["threads"].push_back({thread.pid, thread.tid, printable(thread.comm), program_of(thread)});
@@ -140,7 +142,7 @@ private:
     [[nodiscard]] u64 step_for(const Selection& selection) const {
         constexpr size_t most_exact = 2'000'000;
         if (!axis_) return 0;
-        const bool is_exact = selection.samples.size() <= most_exact || selection.event().has_duration();
+        const bool is_exact = selection.samples.size() <= most_exact || selection.event().has_waits();
         return is_exact ? 1 : std::max<u64>(axis_->interval / 10, 1);
     }
 
@@ -152,11 +154,11 @@ private:
         entries.reserve(stacks.size());
         for (size_t i = 0; i < stacks.size(); ++i) {
             const Sample& sample = *selection.samples[i];
-            entries.push_back({{thread_numbers_[sample.thread], stacks[i], line_stacks[i], sample.wait},
+            entries.push_back({{thread_numbers_[sample.thread], stacks[i], line_stacks[i], sample.wait, sample.context},
                                sample.time,
                                {sample.weight, sample.count}});
         }
-        return {std::move(entries), step_for(selection), selection.event().has_duration()};
+        return {std::move(entries), step_for(selection), selection.event().has_waits()};
     }
 
     const std::vector<Selection>& events_;

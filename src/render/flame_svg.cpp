@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
 
 #include "analysis/tree.hpp"
 #include "base/text.hpp"
@@ -37,16 +38,40 @@ text{font:12px ui-monospace,SFMono-Regular,Menlo,Consolas,"DejaVu Sans Mono",mon
 g text{pointer-events:none}
 .title{font-size:15px;font-weight:600}.note{fill:#59636e}.warning{fill:#8a5a00}.paper{fill:#fff;stroke:#d1d9e0}
 .user{fill:#f7b267}.python{fill:#f0e26b}.kernel{fill:#8dbdf0}.module{fill:#8fd3a5}.unknown{fill:#c9ced4}
-.shade1{fill-opacity:.84}.shade2{fill-opacity:.68}
+.group{fill:#d5dbe8}.shade1{fill-opacity:.84}.shade2{fill-opacity:.68}
 @media (prefers-color-scheme:dark){
 text{fill:#f0f3f6}.note{fill:#9ba4ae}.warning{fill:#e3b341}.paper{fill:#0d1117;stroke:#3d444d}
 .user{fill:#a8581c}.python{fill:#77700f}.kernel{fill:#2c68b0}.module{fill:#27784a}.unknown{fill:#555d68}
+.group{fill:#3a4356}
 }
 </style>
 )";
 
+struct Node : TreeNode {
+    /// Set where it stands for a context rather than a function.
+    std::optional<Context> context;
+};
+using Tree = std::vector<Node>;
+
+Tree tree_by_context(const Selection& selection) {
+    std::map<Context, std::vector<const Sample*>> samples;
+    for (const Sample* sample : selection.samples) samples[sample->context].push_back(sample);
+    Tree tree;
+    for (const auto& [context, own] : samples) {
+        if (context != Context::task) {
+            Node& base = tree.emplace_back(Node{{}, context});
+            for (const Sample* sample : own) base.total.add(*sample);
+        }
+        for (TreeNode node : analysis::call_tree(selection.names, own, analysis::Recursion::keep)) {
+            node.depth += context != Context::task ? 1 : 0;
+            tree.push_back({node});
+        }
+    }
+    return tree;
+}
+
 struct Box {
-    const TreeNode* node = nullptr;
+    const Node* node = nullptr;
     double left = 0;
     double width = 0;
 };
@@ -60,7 +85,7 @@ struct Layout {
 };
 
 /// Thin spires would make most of the picture blank, so it ends soon after the last frame that can be read.
-u32 row_limit(const analysis::Tree& tree, double whole) {
+u32 row_limit(const Tree& tree, double whole) {
     u32 rows = usual_rows;
     for (const TreeNode& node : tree) {
         if (graph_width * node.total.weight / whole >= narrowest_with_label) rows = std::max(rows, node.depth + 3);
@@ -68,12 +93,12 @@ u32 row_limit(const analysis::Tree& tree, double whole) {
     return std::min(rows, most_rows);
 }
 
-Layout lay_out(const analysis::Tree& tree, double whole) {
+Layout lay_out(const Tree& tree, double whole) {
     Layout layout;
     if (whole <= 0) return layout;
     const u32 limit = row_limit(tree, whole);
     std::vector<double> next_left(limit + 1, margin);
-    for (const TreeNode& node : tree) {
+    for (const Node& node : tree) {
         const double width = graph_width * node.total.weight / whole;
         if (width < narrowest) {
             layout.too_narrow += node.self.weight;
@@ -145,17 +170,20 @@ public:
 private:
     void add_box(const Box& box, double top) {
         constexpr double padding = 3;
-        const TreeNode& node = *box.node;
+        const Node& node = *box.node;
         const Image& image = selection_.names.image(node.function);
-        const std::string label = printable(selection_.names.label(node.function));
+        const std::string label =
+            node.context ? context_label(*node.context) : printable(selection_.names.label(node.function));
+        body_ += fmt::format("<g><title>{}\n{}\n{}, {}, {}</title>",
+                             node.context ? label : escape_markup(selection_.names.full(node.function)),
+                             node.context ? "context" : escape_markup(image.name),
+                             format_percent(selection_.percent(node.total.weight)),
+                             escape_markup(format_weight(node.total.weight, selection_.event().unit)),
+                             count_of(node.total.samples, "sample"));
         body_ +=
-            fmt::format("<g><title>{}\n{}\n{}, {}, {}</title>", escape_markup(selection_.names.full(node.function)),
-                        escape_markup(image.name), format_percent(selection_.percent(node.total.weight)),
-                        escape_markup(format_weight(node.total.weight, selection_.event().unit)),
-                        count_of(node.total.samples, "sample"));
-        body_ += fmt::format(R"(<rect class="{} shade{}" x="{:.1f}" y="{}" width="{:.1f}" height="{}" rx="1.5"/>)",
-                             frame_kind(image.name, image.space, image.kind == ImageKind::python), shade_of(label),
-                             box.left, top, box.width - std::min(1.0, box.width / 4), row_height - 1);
+            fmt::format(R"(<rect class="{} shade{}" x="{:.1f}" y="{}" width="{:.1f}" height="{}" rx="1.5"/>)",
+                        node.context ? "group" : frame_kind(image.name, image.space, image.kind == ImageKind::python),
+                        shade_of(label), box.left, top, box.width - std::min(1.0, box.width / 4), row_height - 1);
         if (box.width >= narrowest_with_label) {
             const auto columns = static_cast<size_t>((box.width - 2 * padding) / column_width);
             body_ += fmt::format(R"(<text x="{:.1f}" y="{}">{}</text>)", box.left + padding, top + row_height - 5,
@@ -172,7 +200,7 @@ private:
 }  // namespace
 
 std::string flame_svg(const Selection& selection, const std::vector<std::string>& warnings) {
-    const analysis::Tree tree = analysis::call_tree(selection.names, selection.samples, analysis::Recursion::keep);
+    const Tree tree = tree_by_context(selection);
     const Layout layout = lay_out(tree, selection.total.weight);
     Picture picture(selection);
     picture.add_sentence("title", picture_title(selection.profile()));

@@ -6,6 +6,7 @@
 
 #include "analysis/code_kinds.hpp"
 #include "base/text.hpp"
+#include "base/unicode.hpp"
 #include "profile/missed_time.hpp"
 #include "profile/run_times.hpp"
 #include "render/style.hpp"
@@ -82,6 +83,7 @@ std::string describe_scope(const analysis::Selection& selection) {
     if (profile.runs.size() > 1) scope += ", in " + count_of(static_cast<double>(runs), "run");
     if (runs != std::ssize(profile.runs)) scope += fmt::format(" of the {}", profile.runs.size());
     if (event.user != event.kernel) scope += event.user ? ", user space only" : ", kernel only";
+    if (!event.filter.empty()) scope += ", where " + printable(event.filter);
     return scope;
 }
 
@@ -105,7 +107,8 @@ std::vector<std::string> describe_losses(const analysis::Selection& selection) {
 
 Heading heading_of(const analysis::Selection& selection) {
     const Event& event = selection.event();
-    std::string opening = fmt::format("{}: {}", event.name, count_of(selection.total.samples, "sample"));
+    std::string opening = fmt::format(
+        "{}: {}", event.name, count_of(selection.total.samples, event.kind == EventKind::timed ? "call" : "sample"));
     if (selection.total.weight != selection.total.samples)
         opening += ", " + format_weight(selection.total.weight, event.unit) + (event.unit == "count" ? " events" : "");
     opening += describe_scope(selection);
@@ -116,7 +119,8 @@ Heading heading_of(const analysis::Selection& selection) {
         kinds.push_back(fmt::format("{} {:.1f}%", kind, selection.percent(weight)));
     if (!selection.by_wait.empty()) {
         lines.push_back(describe_waits(selection));
-    } else if (!kinds.empty() && !(kinds.size() == 1 && kinds.front().starts_with("unknown")))
+    } else if (event.kind != EventKind::timed && !kinds.empty() &&
+               !(kinds.size() == 1 && kinds.front().starts_with("unknown")))
         lines.push_back((selection.hides_frames ? "Charged to: " : "Spent in: ") + join(kinds, ", "));
     if (std::string line = describe_parallelism(selection, selection.is_partial()); !line.empty())
         lines.push_back(std::move(line));

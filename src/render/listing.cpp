@@ -56,7 +56,11 @@ std::string describe_hosts(const Annotation& function, const analysis::FunctionN
 
 void add_instructions(Listing& out, const Annotated& annotated, const Annotation& function, bool fold) {
     std::vector<bool> hot;
-    for (const AnnotatedInstruction& instruction : function.instructions) hot.push_back(instruction.amount.samples > 0);
+    size_t digits = 0;
+    for (const AnnotatedInstruction& instruction : function.instructions) {
+        hot.push_back(instruction.amount.samples > 0);
+        digits = std::max(digits, fmt::formatted_size("{:x}", instruction.address));
+    }
     const std::vector<bool> shown = visible(hot, 5, fold);
     std::string last_heading;
     size_t skipped = 0;
@@ -77,8 +81,9 @@ void add_instructions(Listing& out, const Annotated& annotated, const Annotation
                             trim(source_text(annotated, function.image, instruction.line())));
             if (std::exchange(last_heading, heading) != heading) out.add({}, heading, Ink::cyan);
         }
-        out.add(instruction.amount, fmt::format("  {} {:x}:  {}", instruction.is_jump_target ? "→" : " ",
-                                                instruction.address, instruction.text));
+        out.add(instruction.amount,
+                fmt::format("  {} {:{}x}:  {}{}", instruction.is_jump_target ? "→" : " ", instruction.address, digits,
+                            instruction.text, instruction.patch.empty() ? "" : "  ; " + instruction.patch));
     }
 }
 

@@ -41,6 +41,8 @@ std::string picture_title(const Profile& profile) {
     return command.empty() ? "Flame graph" : clip(printable(command), longest);
 }
 
+std::string context_label(Context context) { return fmt::format("[{}]", name_of(context)); }
+
 std::string program_of(const Thread& thread) {
     return printable(!thread.application.empty() ? thread.application : !thread.comm.empty() ? thread.comm : "unnamed");
 }

@@ -31,6 +31,8 @@ std::string markup_list(std::string_view css_class, const std::vector<std::strin
 
 /// What was profiled, as far as the profile tells.
 std::string picture_title(const Profile& profile);
+/// What the stacks of an interrupt, a guest or an idle CPU are drawn on, since the task's frames didn't call them.
+std::string context_label(Context context);
 /// Printable.
 std::string program_of(const Thread& thread);
 

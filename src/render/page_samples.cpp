@@ -31,12 +31,13 @@ Json PageSamples::to_json(PageArchive& archive) const {
     for (const Entry& entry : entries_) known.push_back(entry.cell);
     std::sort(known.begin(), known.end());
     known.erase(std::unique(known.begin(), known.end()), known.end());
-    std::vector<u32> threads, stack_steps, line_stacks, waits, cells;
+    std::vector<u32> threads, stack_steps, line_stacks, waits, contexts, cells;
     u32 last_stack = 0;
     for (const Cell& cell : known) {
         threads.push_back(cell.thread);
         stack_steps.push_back(cell.stack - std::exchange(last_stack, cell.stack));
         line_stacks.push_back(cell.line_stack);
+        contexts.push_back(static_cast<u32>(cell.context));
         waits.push_back(static_cast<u32>(cell.wait));
     }
     std::vector<double> gaps, first, second;
@@ -55,7 +56,8 @@ Json PageSamples::to_json(PageArchive& archive) const {
              {{"threads", archive.add(threads)},
               {"stackSteps", archive.add(stack_steps)},
               {"lineStacks", archive.add(line_stacks)},
-              {"waits", archive.add(waits)}}},
+              {"waits", archive.add(waits)},
+              {"contexts", archive.add(contexts)}}},
             {"samples",
              {{"cells", archive.add(cells)},
               {"gaps", archive.add(gaps)},

@@ -17,6 +17,7 @@ public:
         u32 stack = 0;
         u32 line_stack = 0;
         WaitCause wait = WaitCause::none;
+        Context context = Context::task;
 
         auto operator<=>(const Cell&) const = default;  // NOLINT(modernize-use-nullptr): it sees the implicit 0
     };

@@ -1,6 +1,7 @@
 #include "render/page_stacks.hpp"
 
 #include "base/unicode.hpp"
+#include "render/page.hpp"
 
 namespace kprof::render {
 
@@ -9,6 +10,17 @@ Json to_json(std::span<const PageFunction> functions) {
     for (const auto& [label, full_name, image, kind, code_kind] : functions)
         listed.push_back(Json::array(
             {printable(label), full_name == label ? "" : printable(full_name), printable(image), kind, code_kind}));
+    return listed;
+}
+
+Json contexts_json() {
+    Json listed = Json::array();
+    for (size_t number = 0; number < context_names.size(); ++number) {
+        const auto context = static_cast<Context>(number);
+        const auto kind = analysis::kind_of_context(context);
+        listed.push_back(Json::array(
+            {context == Context::task ? Json() : Json(context_label(context)), kind ? Json(*kind) : Json()}));
+    }
     return listed;
 }
 

@@ -20,6 +20,9 @@ struct PageFunction {
 
 Json to_json(std::span<const PageFunction> functions);
 
+/// For each context its label, and the kind of code that it counts as; null where that goes by the function.
+Json contexts_json();
+
 /// Which frames are in the stacks of the selections, whose tables must be the same. A page holds nothing of the others,
 /// so what a filter left out isn't published with it.
 std::vector<bool> frames_in(std::span<const analysis::Selection> selections);

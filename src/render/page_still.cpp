@@ -10,6 +10,7 @@
 #include "base/unicode.hpp"
 #include "render/diff_summary.hpp"
 #include "render/escape.hpp"
+#include "render/page.hpp"
 #include "render/style.hpp"
 
 namespace kprof::render {
@@ -55,16 +56,20 @@ public:
     }
 
     std::string graph() {
-        std::map<std::string_view, std::vector<const PageSamples::Entry*>> programs;
-        for (const PageSamples::Entry& entry : subject_.samples.entries())
-            programs[subject_.programs.empty() ? std::string_view() : subject_.programs[entry.cell.thread]].push_back(
-                &entry);
+        std::map<std::string, std::vector<const PageSamples::Entry*>> programs;
+        for (const PageSamples::Entry& entry : subject_.samples.entries()) {
+            const PageSamples::Cell& cell = entry.cell;
+            programs[cell.context != Context::task ? context_label(cell.context)
+                     : subject_.programs.empty()   ? ""
+                                                   : subject_.programs[cell.thread]]
+                .push_back(&entry);
+        }
         double left = 0;
         for (const auto& [name, entries] : programs) {
             Measures sum{};
             for (const PageSamples::Entry* entry : entries) add_to(sum, entry->measures);
             if (share_of(sum) < narrowest) continue;
-            const PageFunction program{.label = std::string(name), .image = "program", .kind = "group"};
+            const PageFunction program{.label = name, .image = "group", .kind = "group"};
             if (!name.empty()) add_box(program, sum, left, 0);
             add_stacks(entries, left, name.empty() ? 0 : 1);
             left += share_of(sum);

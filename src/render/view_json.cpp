@@ -104,6 +104,9 @@ Json selection_json(const analysis::Selection& selection) {
     }
     for (const auto& [reason, count] : selection.cut_by_reason)
         report["cut_reasons"][text_of(reason).key] = json_number(count);
+    for (size_t context = 0; context < context_names.size(); ++context)
+        report["contexts"][context_names[context]] = json_number(selection.by_context[context]);
+    if (!selection.event().filter.empty()) report["filter"] = selection.event().filter;
     if (!selection.stack_options.empty()) report["stack_filters"] = selection.stack_options;
     if (selection.axis) report["interval"] = json_number(analysis::in_seconds(selection.axis->interval));
     if (selection.event().has_waits()) report["waits"] = Json::object();
@@ -112,7 +115,7 @@ Json selection_json(const analysis::Selection& selection) {
         report["parallelism"] = json_number(mean_threads(times));
         report["time_by_threads"] = times;
     }
-    if (profile.counts_calls()) report["calls_exact"] = profile.losses.calls == 0;
+    if (selection.knows_calls()) report["calls_exact"] = profile.losses.calls == 0;
     return report;
 }
 

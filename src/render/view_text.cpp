@@ -23,6 +23,7 @@ Columns::Cell text_cell(const views::Cell& cell, const Column& column) {
     if (number == nullptr) return {""};
     if (column.type == Column::Type::share) return {format_percent(*number), ink_for_share(*number)};
     if (column.type == Column::Type::percent) return format_percent(*number);
+    if (column.type == Column::Type::duration) return format_duration(*number);
     if (column.type == Column::Type::count) return format_count(*number);
     return column.decimals ? fmt::format("{:.{}f}", *number, *column.decimals) : format_number(*number);
 }

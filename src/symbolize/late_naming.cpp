@@ -12,6 +12,8 @@
 namespace kprof::symbolize {
 namespace {
 
+bool is_hosts_kernel(const Image& image) { return image.space != Space::user && image.kind != ImageKind::guest; }
+
 class Namer {
 public:
     Namer(Profile& profile, ImageFiles& files) : profile_(profile), files_(files), interner_(profile) {}
@@ -36,6 +38,8 @@ public:
             if (kind == ImageKind::module && !name_from_file(image, frames)) name_module_from_kallsyms(image, frames);
             if (kind == ImageKind::file || kind == ImageKind::vdso) name_from_file(image, frames);
         }
+        // They come from the kernel's names, which may be about to go.
+        assign_contexts(profile_);
         if (!files_.options().kernel_symbols) hide_kernel_names();
         for (const binary::Attempt& attempt : files_.attempts()) {
             if (attempt.in_search_folder && attempt.outcome == binary::Attempt::Outcome::other_build &&
@@ -197,15 +201,15 @@ private:
         const ImageId kernel = interner_.image({.name = std::string(kernel_image_name), .space = Space::kernel});
         const FunctionId whole = interner_.function(kernel, "");
         for (Frame& frame : profile_.frames) {
-            if (profile_.images[profile_.functions[frame.function].image].space != Space::user)
-                frame = {.function = whole};
+            if (is_hosts_kernel(profile_.images[profile_.functions[frame.function].image])) frame = {.function = whole};
         }
         // No pattern may seem to match what no frame has.
         for (Function& function : profile_.functions) {
-            if (profile_.images[function.image].space != Space::user) function = {.image = kernel};
+            if (is_hosts_kernel(profile_.images[function.image])) function = {.image = kernel};
         }
         // Names that weren't wanted aren't missing.
-        for (Image& image : profile_.images) image.naming = image.space != Space::user ? Naming::full : image.naming;
+        for (Image& image : profile_.images) image.naming = is_hosts_kernel(image) ? Naming::full : image.naming;
+        profile_.running_code.clear();
     }
 
     Profile& profile_;

@@ -5,6 +5,7 @@
 
 #include "base/system_roots.hpp"
 #include "binary/finder.hpp"
+#include "symbolize/guests.hpp"
 
 namespace kprof::symbolize {
 
@@ -14,6 +15,7 @@ struct Options {
     std::vector<std::string> kernels;
     std::vector<std::string> binaries;
     std::string kallsyms;
+    std::vector<GuestFile> guests;
     bool kernel_symbols = true;
     SystemRoots roots;
 

@@ -48,6 +48,7 @@ void ChunkDecoder::decode(Bytes chunk) {
     if (closed_ || sequence < next_sequence_) fail("a chunk is out of order");
     if (sequence > next_sequence_) has_gaps_ = true;
     next_sequence_ = sequence + 1;
+    fields_.reset();
     while (!in.empty()) {
         const u64 tag = in.varint();
         const ByteReader body(in.sized());
@@ -87,6 +88,13 @@ void ChunkDecoder::decode_section(Section tag, ByteReader in) {
             return decode_frame_hosts(in);
         case Section::stacks:
             return decode_stacks(in);
+        case Section::field_sets:
+            return decode_records(in, profile_.field_sets, limits::field_sets, false);
+        case Section::running_code:
+            return decode_running_code(in);
+        case Section::sample_fields:
+            fields_.emplace(in);
+            return;
         case Section::samples:
             return decode_samples(in);
         case Section::sums:
@@ -172,6 +180,16 @@ void ChunkDecoder::decode_processes(ByteReader in) {
         reference(profile_.runs, process.run, limits::runs);
         process.arguments = *arguments_.insert(process.arguments).first;
         profile_.processes.push_back(std::move(process));
+    }
+}
+
+void ChunkDecoder::decode_running_code(ByteReader in) {
+    for (in.varint(); !in.empty();) {
+        ByteReader record(in.sized());
+        RunningCode code;
+        trace::decode(record, code);
+        reference(profile_.functions, code.function, limits::functions);
+        profile_.running_code.push_back(std::move(code));
     }
 }
 
@@ -302,6 +320,8 @@ void ChunkDecoder::deliver(Sample sample, u64 event_code, u64 run, u64 thread, u
     sample.run = reference(profile_.runs, run, limits::runs);
     sample.thread = reference(profile_.threads, thread, limits::threads);
     sample.stack = static_cast<StackId>(stack);
+    if (fields_ && fields_->remaining() > 0)
+        sample.fields = reference(profile_.field_sets, fields_->get(), limits::field_sets);
     sink_.add(sample);
 }
 

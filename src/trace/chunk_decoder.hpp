@@ -32,6 +32,7 @@ private:
     void decode_records(ByteReader in, std::vector<Entry>& table, u64 limit, bool may_replace);
     void decode_events(ByteReader in);
     void decode_processes(ByteReader in);
+    void decode_running_code(ByteReader in);
     void decode_warnings(ByteReader in);
     EventId add_event(const Event& event);
     /// `code` is as samples have it.
@@ -59,6 +60,8 @@ private:
     SampleSink& sink_;
     std::vector<u16> depths_{0};
     std::set<Arguments> arguments_;
+    /// Of the samples that come next in this chunk.
+    std::optional<ColumnReader> fields_;
     u64 next_sequence_ = 0;
     FrameId last_hosted_ = unknown_frame;
     bool has_gaps_ = false;

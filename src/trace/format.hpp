@@ -12,7 +12,7 @@ namespace kprof::trace {
 
 constexpr u16 oldest_major_version = 1;
 constexpr u16 major_version = 2;
-constexpr u16 minor_version = 3;
+constexpr u16 minor_version = 4;
 
 /// A skippable zstd frame of 16 bytes: this text, the two versions, and a CRC-32 of all that comes before it.
 constexpr Bytes header_start{"\x5b\x2a\x4d\x18\x10\0\0\0KPROF\0\0\0", 16};
@@ -42,9 +42,14 @@ enum class Section : u8 {
     frame_hosts,
     /// These come after `runs`.
     processes,
+    /// These come after `stacks`.
+    field_sets,
+    running_code,
+    /// It comes directly before the `samples` or `sums` that it is for.
+    sample_fields,
 };
 
-constexpr Section newest_section = Section::processes;
+constexpr Section newest_section = Section::sample_fields;
 
 /// Numbers kept as two planes, their low bytes and the varints of the rest, which compress far better apart.
 class ColumnWriter {

@@ -86,6 +86,7 @@ void encode(ByteWriter& out, const Event& event) {
     out.varint(event.period);
     out.varint(flags(event.user, event.kernel, event.preferred));
     out.varint(static_cast<u64>(event.kind));
+    if (!event.filter.empty()) encode(out, event.filter);
 }
 
 void decode(RecordReader& in, Event& event) {
@@ -97,7 +98,8 @@ void decode(RecordReader& in, Event& event) {
     event.user = (bits & 1) != 0;
     event.kernel = (bits & 2) != 0;
     event.preferred = (bits & 4) != 0;
-    event.kind = in.empty() ? kind_in_format_1(event) : decode_enum(in, EventKind::elapsed, EventKind::unknown);
+    event.kind = in.empty() ? kind_in_format_1(event) : decode_enum(in, EventKind::unpaired, EventKind::unknown);
+    if (!in.empty()) decode(in, event.filter);
 }
 
 void encode(ByteWriter& out, const Run& run) {
@@ -207,7 +209,7 @@ void encode(ByteWriter& out, const Image& image) {
 void decode(RecordReader& in, Image& image) {
     decode(in, image.name);
     decode(in, image.path);
-    image.kind = decode_enum(in, ImageKind::python, ImageKind::other);
+    image.kind = decode_enum(in, ImageKind::guest, ImageKind::other);
     image.space = decode_enum(in, Space::module, Space::user);
     // No address is looked up in a file under these two.
     image.addressing = decode_enum(in, Addressing::runtime, Addressing::runtime);
@@ -238,6 +240,26 @@ void decode(ByteReader& in, Thread& thread) {
     thread.tid = static_cast<i32>(in.varint() - 1);
     decode(in, thread.comm);
     decode(in, thread.application);
+}
+
+void encode(ByteWriter& out, const RunningCode& code) {
+    out.varint(code.function);
+    out.varint(code.instructions.size());
+    for (const RunningCode::Instruction& instruction : code.instructions) {
+        out.varint(instruction.size);
+        encode(out, instruction.text);
+        encode_optional(out, instruction.target);
+    }
+}
+
+void decode(ByteReader& in, RunningCode& code) {
+    code.function = static_cast<FunctionId>(in.varint());
+    for (u64 left = in.varint(); left > 0; --left) {
+        RunningCode::Instruction& instruction = code.instructions.emplace_back();
+        instruction.size = static_cast<u32>(in.varint());
+        decode(in, instruction.text);
+        instruction.target = decode_optional(in);
+    }
 }
 
 void encode(ByteWriter& out, const Diagnostic& warning) {

@@ -66,6 +66,8 @@ void Writer::add_pending() {
     while (written_.frames < profile_.frames.size()) add_frames(before.functions);
     add_renames();
     while (written_.stacks < profile_.stacks.size()) add_stacks(before.frames);
+    add_records(Section::field_sets, profile_.field_sets, written_.field_sets);
+    add_records(Section::running_code, profile_.running_code, written_.running_code);
     if (!samples_.empty()) add_samples(before.stacks);
     if (!sums_.empty()) add_sums();
     if (profile_.losses != written_losses_) chunk_.add(Section::losses, record_of(written_losses_ = profile_.losses));
@@ -195,7 +197,15 @@ void Writer::add_stacks(size_t first_frame) {
     account((id - first) * 12);
 }
 
+void Writer::add_fields_of(const std::vector<Sample>& samples) {
+    if (std::none_of(samples.begin(), samples.end(), std::mem_fn(&Sample::fields))) return;
+    ColumnWriter sets;
+    for (const Sample& sample : samples) sets.put(sample.fields);
+    chunk_.add(Section::sample_fields, "", {sets.low(), sets.high()});
+}
+
 void Writer::add_samples(size_t first_stack) {
+    add_fields_of(samples_);
     FreshStacks fresh(profile_.stacks, first_stack);
     WordMap<Lane> lanes;
     std::array<ColumnWriter, 7> columns;
@@ -220,6 +230,7 @@ void Writer::add_samples(size_t first_stack) {
 }
 
 void Writer::add_sums() {
+    add_fields_of(sums_);
     ByteWriter out;
     for (const Sample& sum : sums_) {
         out.append(head({static_cast<u32>(sum.event + 1), sum.run, static_cast<u32>(sum.cpu + 1), sum.thread, sum.time,

@@ -28,7 +28,7 @@ private:
     /// How much of each table has been written.
     struct Progress {
         size_t images = 1, threads = 1, source_files = 1, functions = 2, frames = 2, stacks = 1, warnings = 0,
-               processes = 0;
+               processes = 0, field_sets = 1, running_code = 0;
     };
 
     void add_facts();
@@ -42,6 +42,7 @@ private:
     void add_renames();
     void add_samples(size_t first_stack);
     void add_sums();
+    void add_fields_of(const std::vector<Sample>& samples);
     void add_pending();
     void emit();
     /// Keeps chunks within the reader's limit when a whole profile is written at once.

@@ -10,7 +10,7 @@ void Settings::settle_event() {
     judging.waits_are_cost = names.size() > 1 && std::erase(names, "off-cpu") != 0 && !names.empty();
     if (judging.waits_are_cost) query.event = join(names, ",");
     query.waits = analysis::Waits::own;
-    query.samples = {.runs = true, .threads = is_for_page};
+    query.samples = {.runs = true, .threads = is_for_page, .calls = true};
     files.detail = query.detail_to_read();
 }
 

@@ -17,10 +17,12 @@ struct ArcLine {
     std::optional<double> recursive_calls;
     /// Of an arc: its part of the function's total, in percent.
     std::optional<double> share;
+    Amount measured;
 };
 
 ArcLine line_of(const CallGraph::Node& node) {
     ArcLine line{node.function, node.total, node.self};
+    line.measured = node.measured;
     if (node.calls) line.calls = *node.calls + *(line.recursive_calls = node.recursive_calls);
     return line;
 }
@@ -52,11 +54,15 @@ View arcs_for_programs(const CallGraph& graph, const Selection& selection, const
     Fields<ArcLine> arcs = functions;
     functions.add_amount("", &ArcLine::self).add_amount("total_", &ArcLine::total);
     arcs.add_amount("", &ArcLine::total);
-    if (selection.profile().counts_calls()) {
+    if (selection.knows_calls()) {
         for (Fields<ArcLine>* fields : {&functions, &arcs})
             fields->add("calls", "", Column::Type::number, [](const ArcLine& line) { return cell_of(line.calls); });
         functions.add("recursive_calls", "", Column::Type::number,
                       [](const ArcLine& line) { return cell_of(line.recursive_calls); });
+    }
+    if (selection.profile().times_calls()) {
+        functions.add("measured_time", "", Column::Type::duration,
+                      [](const ArcLine& line) { return line.measured.samples > 0 ? line.measured.weight : Cell(); });
     }
     std::vector<Block> blocks;
     for (const size_t position : picked_nodes(graph, graph.by_total(), selection, options)) {
@@ -77,7 +83,7 @@ View arcs_for_people(const CallGraph& graph, const Selection& selection, const O
                [&selection](const ArcLine& line) { return line.share ? Cell() : selection.percent(line.self.weight); });
     fields.add_samples("", "Samples", &ArcLine::total);
     fields.add("", "Share", Type::percent, [](const ArcLine& line) { return cell_of(line.share); });
-    if (selection.profile().counts_calls())
+    if (selection.knows_calls())
         fields.add("", "Calls", Type::number, [](const ArcLine& line) { return cell_of(line.calls); });
     fields.add_function("Image", "Symbol", &ArcLine::function);
 

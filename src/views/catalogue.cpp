@@ -9,6 +9,7 @@ View apps_view(const analysis::Selection& selection, const Options& options);
 View gprof_view(const analysis::Selection& selection, const Options& options);
 View timeline_view(const analysis::Selection& selection, const Options& options);
 View processes_view(const analysis::Selection& selection, const Options& options);
+View calls_view(const analysis::Selection& selection, const Options& options);
 
 std::span<const Kind> catalogue() {
     static constexpr std::array kinds{
@@ -19,6 +20,7 @@ std::span<const Kind> catalogue() {
         Kind{"gprof", "gprof's two listings", gprof_view, true},
         Kind{"timeline", "cost over time, and what stands out", timeline_view, false, true, true},
         Kind{"processes", "the tree of processes", processes_view, false, true, true},
+        Kind{"calls", "how long the timed calls took, and the slowest", calls_view, false, false, false, true},
     };
     return kinds;
 }

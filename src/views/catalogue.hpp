@@ -25,6 +25,9 @@ struct Options {
     Audience audience = Audience::people;
     /// Empty for the view's own.
     std::vector<analysis::SortKey> keys;
+    std::vector<std::string> fields;
+    /// The field that the samples are weighted by, if any.
+    std::string weight;
     bool children = false;
     std::optional<CallGraphOptions> call_graph;
     /// In percent: of rows, and of the branches of trees.
@@ -49,6 +52,7 @@ struct Kind {
     bool shows_self_cost = false;
     /// It shows one event, over time.
     bool is_over_time = false;
+    bool is_of_timed_calls = false;
 };
 
 /// The first is the flat view, whose table "rows" JSON has beside any other.

@@ -1,6 +1,10 @@
 #include <fmt/core.h>
 
+#include <set>
+
 #include "base/text.hpp"
+#include "base/unicode.hpp"
+#include "profile/fields.hpp"
 #include "views/fields.hpp"
 #include "views/row_paths.hpp"
 
@@ -20,8 +24,24 @@ std::string title_of(SortKey key) {
     return title;
 }
 
+void add_field(Fields<FlatRow>& fields, const Profile& profile, const std::string& key, const Options& options) {
+    const std::string name(analysis::field_named_by(key));
+    fields.add(key, name, Column::Type::text,
+               [&profile, name, as_text = options.for_people()](const FlatRow& row) -> Cell {
+                   const auto value = find_field(profile.field_sets[row.fields], name);
+                   if (!value) return {};
+                   const auto number = as_text ? std::nullopt : parse_real(*value);
+                   // Only where the number spells the same again, which a long or hexadecimal one doesn't.
+                   return number && format_number(*number) == *value ? Cell(*number) : Label{std::string(*value)};
+               });
+}
+
 void add_key(Fields<FlatRow>& fields, const analysis::Table& table, SortKey key, const Options& options) {
     const Profile& profile = table.selection().profile();
+    if (key == SortKey::fields) {
+        for (const std::string& field : table.fields()) add_field(fields, profile, field, options);
+        return;
+    }
     // Colour and the image tell the space, and formats without threads have no commands.
     const bool says_nothing =
         options.keys.empty() && (key == SortKey::space || (key == SortKey::comm && profile.threads.size() == 1));
@@ -45,6 +65,8 @@ Fields<FlatRow> flat_fields(const analysis::Table& table, const Options& options
     // People read the figures first, and programs the keys.
     if (options.children) fields.add_percent("", "Total", Type::share, &FlatRow::total);
     fields.add_percent("", "Self", Type::share, &FlatRow::self).add_samples("", "Samples", &FlatRow::self);
+    if (!options.weight.empty() && table.selection().event().unit == options.weight)
+        fields.add_weight("", "Sum of " + printable(options.weight), &FlatRow::self);
     if (profile.counts_calls())
         fields.add("", profile.losses.calls != 0 ? "Calls (at least)" : "Calls", Type::number, calls);
     // Where it wasn't asked for, it comes after the columns that every event has.
@@ -63,6 +85,15 @@ Fields<FlatRow> flat_fields(const analysis::Table& table, const Options& options
     return fields;
 }
 
+/// Their commands and their images have the same names.
+bool has_several_guests(const analysis::Selection& selection) {
+    std::set<i32> pids;
+    for (const Sample* sample : selection.samples) {
+        if (sample->context == Context::guest) pids.insert(selection.profile().threads[sample->thread].pid);
+    }
+    return pids.size() > 1;
+}
+
 Table::Hidden hidden_rows(const analysis::Table& table, size_t shown, double limit) {
     Table::Hidden hidden{table.rows().size() - shown};
     for (const FlatRow& row : std::span(table.rows()).subspan(shown)) hidden.amount += row.self;
@@ -78,8 +109,9 @@ View flat_view(const analysis::Selection& selection, const Options& options) {
     std::vector usual{SortKey::comm, SortKey::image, SortKey::symbol, SortKey::space};
     if (selection.waits != analysis::Waits::as_recorded && !options.children)
         usual.insert(usual.begin(), SortKey::wait);
-    const auto sums =
-        std::make_shared<analysis::Table>(selection, options.keys.empty() ? usual : options.keys, options.children);
+    if (has_several_guests(selection)) usual.insert(usual.begin(), SortKey::pid);
+    const auto sums = std::make_shared<analysis::Table>(selection, options.keys.empty() ? usual : options.keys,
+                                                        options.children, options.fields);
     const size_t shown = sums->count_above(options.limit.value_or(0));
     sums->order_by_time(shown);
     const Fields<FlatRow> fields = flat_fields(*sums, options);
@@ -88,6 +120,8 @@ View flat_view(const analysis::Selection& selection, const Options& options) {
     };
     View view{{{.key = "rows", .columns = fields.columns(), .rows = rows}}};
     if (shown < sums->rows().size()) view.tables.front().hidden = hidden_rows(*sums, shown, options.limit.value_or(0));
+    if (std::count(options.keys.begin(), options.keys.end(), SortKey::context) != 0)
+        view.warnings = selection.doubts_of_context();
     if (options.call_graph) {
         view.tables.front().children = paths_of_rows(sums, shown, options);
         view.notes = notes_on_paths(options);

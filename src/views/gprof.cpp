@@ -22,14 +22,20 @@ public:
           graph_(analysis::call_graph(selection)),
           order_(graph_.by_total()),
           indexes_(order_.size()),
-          has_calls_(selection.profile().counts_calls()),
+          has_calls_(selection.knows_calls()),
           in_seconds_(selection.event().is_time()) {
         for (size_t rank = 0; rank < order_.size(); ++rank) indexes_[order_[rank]] = rank + 1;
     }
 
     View view() {
         std::vector<Table> tables{flat_profile(), call_graph()};
-        return {std::move(tables), call_graph_notes(graph_, selection_, options_, hidden_)};
+        View made{std::move(tables), call_graph_notes(graph_, selection_, options_, hidden_)};
+        made.needs_no_samples = !selection_.timed.empty();
+        if (made.needs_no_samples)
+            made.notes.emplace_back(
+                "The total for a call of a timed function is measured, by the clock and with its waits; the other "
+                "times are sampled.");
+        return made;
     }
 
 private:
@@ -53,11 +59,14 @@ private:
 
     Table flat_profile() {
         const std::string unit = in_seconds_ ? "seconds" : "samples";
-        const std::string each = in_seconds_ ? "ms/call" : "samples/call";
+        const bool is_measured = selection_.profile().times_calls();
+        const double scale = !in_seconds_ ? 1 : is_measured ? 1e6 : 1e3;
+        const std::string each = !in_seconds_ ? "samples/call" : is_measured ? "us/call" : "ms/call";
         std::vector<Column> columns{figures("% time", 2), costs("cumulative " + unit), costs("self " + unit)};
         if (has_calls_)
-            columns.insert(columns.end(),
-                           {{"calls", Column::Type::number}, figures("self " + each, 2), figures("total " + each, 2)});
+            columns.insert(columns.end(), {{"calls", Column::Type::number},
+                                           figures("self " + each, 2),
+                                           figures(is_measured ? "total us/call" : "total " + each, 2)});
         columns.push_back({"name"});
         std::vector<Row> rows;
         double cumulative = 0;
@@ -67,9 +76,12 @@ private:
             std::vector<Cell> cells{selection_.percent(node.self.weight), cumulative += cost(node.self),
                                     cost(node.self)};
             const auto per_call = [&](const Amount& amount) {
-                return node.calls > 0 ? Cell(cost(amount) * (in_seconds_ ? 1000 : 1) / *node.calls) : Cell();
+                return node.calls > 0 ? Cell(cost(amount) * scale / *node.calls) : Cell();
             };
-            if (has_calls_) cells.insert(cells.end(), {cell_of(node.calls), per_call(node.self), per_call(node.total)});
+            const Cell total = node.measured.samples > 0     ? node.measured.weight / node.measured.samples / 1000
+                               : is_measured && !in_seconds_ ? Cell()
+                                                             : per_call(node.total);
+            if (has_calls_) cells.insert(cells.end(), {cell_of(node.calls), per_call(node.self), total});
             cells.emplace_back(Label{selection_.names.label(node.function)});
             rows.push_back({rows.size(), std::move(cells)});
         }

@@ -125,7 +125,7 @@ private:
         fields.add_percent("", "Share", Type::percent, &Step::amount).add_amount("", &Step::amount);
         if (options_.for_people() && event.is_time() && event.kind != EventKind::elapsed) {
             fields
-                .add("", event.has_duration() ? "Threads" : "CPUs", Type::number,
+                .add("", event.has_waits() ? "Threads" : "CPUs", Type::number,
                      [](const Step& step) { return step.threads; })
                 .with_decimals(2);
         }

@@ -15,8 +15,9 @@ namespace kprof::views {
 struct Column {
     enum class Type {
         text,
-        number,  ///< Shown exactly, or with `decimals`.
-        count,   ///< A number that is easier to read with separators.
+        number,    ///< Shown exactly, or with `decimals`.
+        count,     ///< A number that is easier to read with separators.
+        duration,  ///< In nanoseconds.
         percent,
         share,  ///< A percentage that says how hot the row is.
     };

@@ -130,7 +130,7 @@ TEST_CASE("rows add up to the totals in every view") {
         };
         const auto self = [](const auto& item) { return item.self.weight; };
         for (const char* keys : {"symbol", "comm,image", "tid,cpu,space", "srcline,address", "pid"}) {
-            REQUIRE(sum(Table(selection, parse_sort_keys(keys), round % 2 == 0).rows(), self) ==
+            REQUIRE(sum(Table(selection, SortKeys::parse(keys).keys, round % 2 == 0).rows(), self) ==
                     profile.events[0].weight);
         }
         REQUIRE(sum(call_tree(names, selection.samples, Recursion::fold), self) == profile.events[0].weight);

@@ -33,6 +33,22 @@ def test_released_traces_open_whole_with_the_same_content(fixture):
     assert kprof("export", fixture, *expected["selection"]).stdout == fixture.with_suffix(".folded").read_text()
 
 
+def test_timed_calls_and_running_code_of_format_2_4():
+    fixture = ROOT / "tests/trace/fixtures/2.4-generated.kprof"
+    assert_includes(report(fixture, "--view", "calls")["calls"], [
+        {"image": "[bpf]", "symbol": "bpf_filter", "calls": 3, "unpaired": 1, "total": 600, "mean": 200, "p50": 200,
+         "p90": 300, "p99": 300, "max": 300}])
+    assert_includes(annotate("-i", fixture, "-e", "kmem:kmalloc", "bpf_filter")["functions"][0]["instructions"],
+                    [{"text": "xor eax, eax", "samples": 0}, {"text": "jz 0x0", "samples": 1}])
+
+
+@pytest.mark.parametrize("flags, complaint", [
+    (["-s", "byts"], "did you mean bytes"), (["--weight", "byts"], "there are bytes, lock"),
+    (["--weight", "lock"], "needs a number")])
+def test_a_field_that_does_not_serve_is_an_error(flags, complaint):
+    assert complaint in kprof("report", ROOT / "tests/trace/fixtures/2.4-generated.kprof", *flags, status=2).stderr
+
+
 def test_there_is_a_fixture_of_the_format_that_is_written(trace):
     version = json.loads(kprof("info", "--format", "json", trace).stdout)["origins"][0]["format"].split()[1]
     assert any(path.name.startswith(f"{version}-") for path in FIXTURES)

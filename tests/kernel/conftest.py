@@ -8,7 +8,7 @@ import warnings
 
 import pytest
 
-from harness import KPROF, ROOT, build, run
+from harness import KPROF, ROOT, build, build_timed_programs, run
 from pythons import FOLDER, SHARES, WAYS
 
 HERE = ROOT / "tests/kernel"
@@ -84,6 +84,15 @@ def limits(request, tmp_path_factory):
 @pytest.fixture(scope="session", params=SERIES)
 def calls(request, tmp_path_factory):
     return Guest(tmp_path_factory.mktemp("calls"), request.param).play("calls", "--modules", "loop")
+
+
+@pytest.fixture(scope="session", params=SERIES)
+def driver(request, tmp_path_factory):
+    guest = Guest(tmp_path_factory.mktemp("driver"), request.param)
+    build_modules(guest.series, guest / "built", 1)
+    build("machine.c", guest / "machine")
+    build_timed_programs(guest.folder)
+    return guest.play("driver", "--modules", "kvm_amd")
 
 
 @pytest.fixture(scope="session")

@@ -11,6 +11,13 @@ def test_kernel_function(system):
     assert "-dbg" in kprof("annotate", "-i", system / "xfs.kprof", "vfs_write", status=2).stderr
 
 
+def test_bpf_is_annotated_from_memory(system):
+    function, = annotate("-i", system / "bpf_during.kprof", "bpf_prog_*burn")["functions"]
+    texts = [each["text"] for each in function["instructions"]]
+    assert function["from_memory"] and "cmp rax, 0x7530" in texts and "(bad)" not in " ".join(texts)
+    assert sum(each["samples"] for each in function["instructions"]) == function["samples"] > 0
+
+
 def test_source_lines_of_a_kernel_trace(system):
     rows = report(system / "xfs.kprof", "-k", system.files["VMLINUX"], "-d", "vmlinux", "-s", "srcline")["rows"]
     assert sum(row["percent"] for row in rows if row["srcline"] != "??:0") > 95

@@ -16,6 +16,12 @@ def test_calls_are_counted_exactly_for_the_workload_alone(calls):
         assert str(write["calls"]) in kprof("report", calls / "count.kprof", "--view", view).stdout
 
 
+def test_the_trampoline_of_counting_has_a_name(calls):
+    result = report(calls / "count.kprof", "--children")
+    assert not any("has no name" in warning for warning in result["warnings"])
+    assert {row["symbol"] for row in result["rows"] if row["image"] == "[trampoline]"} == {"ftrace_trampoline"}
+
+
 def test_module_functions_are_counted(calls):
     rows = report(calls / "module.kprof", "-d", "loop.ko")["rows"]
     assert [(row["symbol"], row["calls"]) for row in rows if "calls" in row] == [("lo_ioctl", 3)]

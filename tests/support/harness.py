@@ -54,6 +54,17 @@ def build(source, output, *flags, compiler="gcc"):
     return pathlib.Path(output).resolve()
 
 
+def build_timed_programs(folder):
+    build("timed.c", folder / "timed")
+    build("timed.cpp", folder / "timed_cpp", compiler="g++")
+    run("go", "build", "-o", folder / "timed_go", PROGRAMS / "timed.go")
+    return folder
+
+
+def timed_calls(*arguments):
+    return {row["symbol"]: row for row in report("--view", "calls", *arguments)["calls"]}
+
+
 def sums(result, key="symbol", value="percent"):
     totals = collections.Counter()
     for row in result["rows"]:

@@ -1,4 +1,5 @@
 #include "base/output_file.hpp"
+#include "profile/fields.hpp"
 #include "profile/interner.hpp"
 #include "support/catch.hpp"
 #include "support/helpers.hpp"
@@ -28,6 +29,31 @@ TEST_CASE("write a fixture", "[.fixture]") {
     profile.runs.back().absence = Run::Absence::asleep;
     profile.processes = {{0, 11, 10, "cc", Arguments({"cc", "", "a b.c"}), 2000, 3500, 1200},
                          {0, 10, 1, "make", {}, 0, 9000, 300, true, true}};
+    profile.events.insert(profile.events.end(), {Event::timed_calls(),
+                                                 Event::unpaired_calls(),
+                                                 {.name = "kmem:kmalloc", .unit = "count", .filter = "bytes > 9"}});
+    const ImageId program = interner.image(
+        {.name = "[bpf]", .kind = ImageKind::bpf, .space = Space::kernel, .addressing = Addressing::start});
+    const FunctionId filter = interner.function(program, "bpf_filter", 0);
+    const StackId call = interner.stack(empty_stack, interner.frame({.function = filter, .address = 2}));
+    profile.running_code = {{filter, {{2, "xor eax, eax"}, {2, "jz", 0}}}};
+    const ImageId guest = interner.image({.name = std::string(guest_kernel_image_name),
+                                          .path = "10",
+                                          .kind = ImageKind::guest,
+                                          .space = Space::kernel,
+                                          .addressing = Addressing::runtime});
+    const StackId in_guest = interner.stack(
+        empty_stack, interner.frame({.function = interner.function(guest, "guests_own"), .address = 0x1010}));
+    for (const double duration : {100, 300, 200})
+        profile.samples.push_back({.event = 5, .stack = call, .weight = duration});
+    profile.samples.push_back({.event = 6, .stack = call, .weight = 1});
+    for (const auto& [bytes, count, stack] : {std::tuple("64", 1.0, call), {"1000", 2.0, in_guest}}) {
+        std::string fields;
+        append_field(fields, "bytes", bytes);
+        append_field(fields, "lock", "#1");
+        profile.samples.push_back(
+            {.event = 7, .stack = stack, .count = count, .weight = count, .fields = interner.field_set(fields)});
+    }
     const std::string path =
         test::test_file(fmt::format("trace/fixtures/{}.{}-generated.kprof", major_version, minor_version));
     REQUIRE(!open_regular(path));

@@ -17,17 +17,21 @@ ZydisFormatter make_formatter() {
     return formatter;
 }
 
-}  // namespace
+Instruction::Flow flow_of(ZydisInstructionCategory category) {
+    using Flow = Instruction::Flow;
+    return category == ZYDIS_CATEGORY_COND_BR     ? Flow::branches
+           : category == ZYDIS_CATEGORY_UNCOND_BR ? Flow::jumps
+           : category == ZYDIS_CATEGORY_RET       ? Flow::returns
+                                                  : Flow::onwards;
+}
 
-std::vector<Instruction> disassemble(const ElfFile& file, Bytes code, LinkAddress start, LinkAddress origin) {
-    if (file.machine() != EM_X86_64 && file.machine() != EM_386) return {};
-    const bool wide = file.machine() == EM_X86_64;
+std::vector<Instruction> decode_all(Bytes code, LinkAddress start, LinkAddress origin, bool wide, bool stays_relative) {
     ZydisDecoder decoder;
     ZydisDecoderInit(&decoder, wide ? ZYDIS_MACHINE_MODE_LONG_64 : ZYDIS_MACHINE_MODE_LEGACY_32,
                      wide ? ZYDIS_STACK_WIDTH_64 : ZYDIS_STACK_WIDTH_32);
     ZydisFormatter formatter = make_formatter();
     ZydisFormatterSetProperty(&formatter, ZYDIS_FORMATTER_PROP_FORCE_RELATIVE_RIPREL,
-                              file.is_relocatable() ? ZYAN_TRUE : ZYAN_FALSE);
+                              stays_relative ? ZYAN_TRUE : ZYAN_FALSE);
 
     std::vector<Instruction> instructions;
     for (size_t offset = 0; offset < code.size(); offset += instructions.back().size) {
@@ -37,12 +41,18 @@ std::vector<Instruction> disassemble(const ElfFile& file, Bytes code, LinkAddres
         std::array<char, 256> text{};
         if (!ZYAN_SUCCESS(ZydisDecoderDecodeFull(&decoder, code.data() + offset, code.size() - offset, &decoded,
                                                  operands.data()))) {
-            instructions.push_back({address, 1, fmt::format("(bad) {:#04x}", static_cast<u8>(code[offset]))});
+            instructions.push_back({address,
+                                    1,
+                                    fmt::format("(bad) {:#04x}", static_cast<u8>(code[offset])),
+                                    {},
+                                    {},
+                                    Instruction::Flow::undecoded});
             continue;
         }
         ZydisFormatterFormatInstruction(&formatter, &decoded, operands.data(), decoded.operand_count_visible,
                                         text.data(), text.size(), address - origin, nullptr);
         Instruction& instruction = instructions.emplace_back(Instruction{address, decoded.length, text.data()});
+        instruction.flow = flow_of(decoded.meta.category);
         ZyanU64 destination = 0;
         if (decoded.meta.branch_type != ZYDIS_BRANCH_TYPE_NONE &&
             ZYAN_SUCCESS(ZydisCalcAbsoluteAddress(&decoded, operands.data(), address.value, &destination))) {
@@ -51,6 +61,17 @@ std::vector<Instruction> disassemble(const ElfFile& file, Bytes code, LinkAddres
         }
     }
     return instructions;
+}
+
+}  // namespace
+
+std::vector<Instruction> disassemble(const ElfFile& file, Bytes code, LinkAddress start, LinkAddress origin) {
+    if (file.machine() != EM_X86_64 && file.machine() != EM_386) return {};
+    return decode_all(code, start, origin, file.machine() == EM_X86_64, file.is_relocatable());
+}
+
+std::vector<Instruction> disassemble_native(Bytes code, LinkAddress start) {
+    return decode_all(code, start, {}, true, false);
 }
 
 }  // namespace kprof::binary

@@ -6,10 +6,10 @@
 
 const sumOf = amounts => amounts.reduce((sum, amount) => sum + amount, 0);
 
-function describeTotals({unit}, sums) {
+function describeTotals({unit, isTimed}, sums) {
     const [weight, samples] = sums.map(sumOf);
     const cost = `, ${formatWeight(weight, unit)}${unit === "count" ? " events" : ""}`;
-    return formatCount(samples, "sample") + (weight === samples ? "" : cost);
+    return formatCount(samples, isTimed ? "call" : "sample") + (weight === samples ? "" : cost);
 }
 
 function describeRanges({profile, event, range, against, sumsAgainst, scale}) {
@@ -42,11 +42,13 @@ function describeWaits({profile, event, sums: [weights]}, percentOf) {
     return event.isElapsed ? `Elapsed: running ${percentOf(running)}; waiting ${parts}` : `Waiting: ${parts}`;
 }
 
-function describeCodeKinds({profile: {codeKinds}, event, sums: [weights], stacks, cellStacks, hidesFrames}, percentOf) {
-    const kindOf = cell => stacks.functions[stacks.leaves[cellStacks[cell]]].codeKind;
+function describeCodeKinds({profile, event, sums: [weights], stacks, cellStacks, hidesFrames}, percentOf) {
+    const {codeKinds, contexts} = profile;
+    const kindOf = cell => (
+        contexts[event.cells.contexts[cell]][1] || stacks.functions[stacks.leaves[cellStacks[cell]]].codeKind);
     const parts = splitBy(weights, codeKinds.length, kindOf)
         .flatMap((weight, kind) => (weight > 0 ? [`${codeKinds[kind]} ${percentOf(weight)}`] : []));
-    if (parts.every(part => part.startsWith("unknown"))) return null;
+    if (event.isTimed || parts.every(part => part.startsWith("unknown"))) return null;
     return `${hidesFrames || event.hidesFrames ? "Charged to" : "Spent in"}: ${parts.join(", ")}`;
 }
 

@@ -10,6 +10,7 @@
  *   stacks     {<leaves>, <callerDistances>}
  *   threads    [pid, tid, name, program], with -1 for a number that isn't known
  *   waits      [key, phrase] for each cause
+ *   contexts   [label, position in codeKinds] for each, with null where the thread or the function tells
  *   axis       {from, until, pauses}, in microseconds; absent if samples have no times
  *   source     {sites: [function, file, line], files: {path, lines: [number, text]}, stacks}; only with --source
  *   events     see Samples, and heading.js for the rest
@@ -17,7 +18,7 @@
 
 /**
  * One event's samples, by thread and then by time. All that tells them apart but their time is in their cell:
- *   cells    {<threads>, <stackSteps>, <lineStacks>, <waits>}
+ *   cells    {<threads>, <stackSteps>, <lineStacks>, <waits>, <contexts>}
  *   samples  {<cells>, <gaps>, <first>, <second>}
  * A cell's stack is the last one's plus its step, modulo 2^32. A gap is the time since the thread's last sample, in
  * `step`s. The two measures are weight and count or, in a diff, the mean weight in an old and a new run. With
@@ -67,8 +68,9 @@ class Samples {
 class Profile {
     constructor(archive) {
         const {data} = archive;
-        const {isDiff, axis, codeKinds, waits} = data;
-        Object.assign(this, {isDiff, axis, codeKinds, waits, grownWaits: new Map(data.grownWaits), byKey: null});
+        const {isDiff, axis, codeKinds, waits, contexts} = data;
+        Object.assign(this, {isDiff, axis, codeKinds, waits, contexts, byKey: null});
+        this.grownWaits = new Map(data.grownWaits);
         this.functions = [...data.functions, ["[hidden]", "", "[unknown]", "unknown", -1]].map(
             ([label, fullName, image, kind, codeKind], id) => (
                 {id, label, fullName: fullName || label, image, kind, codeKind, key: ""}));

@@ -83,24 +83,30 @@ class SampleSelection {
         return this.filtersOf("hide").length > 0;
     }
 
-    /** A group is a function of its own, at the root of its threads' stacks. */
+    /** A group is a function of its own, at the root of the stacks of its threads or of its context. */
     arrange() {
         const {profile, event: {cells}} = this;
         const labels = groupsOf(profile.threads, this.grouping);
-        if (!labels && !this.hidesFrames) return [profile.stacks, cells.stacks];
-        const groups = new Map(Array.from(new Set(labels), (label, index) => [label, {
-            id: profile.functions.length + index,
-            label,
-            fullName: label,
-            image: this.grouping,
-            kind: "group",
-            key: Profile.hash(label).toString(36),
-        }]));
+        if (!labels && !this.hidesFrames && !cells.contexts.some(Boolean)) return [profile.stacks, cells.stacks];
+        const groups = new Map();
+        const tops = Int32Array.from(cells.threads, (thread, cell) => {
+            const [context, codeKind] = profile.contexts[cells.contexts[cell]];
+            // An interrupt isn't its thread's own, but a guest is.
+            const owner = labels && codeKind === null ? labels[thread] : null;
+            const label = context && owner ? `${context} ${owner}` : context || owner;
+            if (!label) return -1;
+            if (!groups.has(label)) {
+                const [id, key] = [profile.functions.length + groups.size, Profile.hash(label).toString(36)];
+                const image = context ? "context" : this.grouping;
+                groups.set(label, {id, key, label, fullName: label, image, kind: "group"});
+            }
+            return groups.get(label).id;
+        });
         return profile.stacks.rearrange(cells.stacks, {
             functions: [...profile.functions, ...groups.values()],
             hidden: this.hidden,
             standIn: profile.hidden.id,
-            tops: labels && cells.threads.map(thread => groups.get(labels[thread]).id),
+            tops,
         });
     }
 

@@ -48,7 +48,7 @@ class Stacks {
 
     /**
      * Makes the `listed` stacks anew, without the functions that `hidden` flags, and each beneath its entry in `tops`
-     * if those are given. One that loses all its frames gets `standIn`. Returns the new stacks, and the list in them.
+     * unless that is absent or -1. One that loses all its frames gets `standIn`. Returns them, and the list in them.
      */
     rearrange(listed, {functions = this.functions, hidden, standIn, tops}) {
         const {callers, leaves} = this;
@@ -57,7 +57,7 @@ class Stacks {
         const madeBeneath = new Int32Array(this.count).fill(-1);
         const missing = [];
         const relisted = listed.map((old, index) => {
-            const top = tops ? pairs.numberOf(0, tops[index]) : 0;
+            const top = tops && tops[index] >= 0 ? pairs.numberOf(0, tops[index]) : 0;
             let known = old;
             for (; known !== 0 && madeBeneath[known] !== top; known = callers[known]) missing.push(known);
             let stack = known === 0 ? top : made[known];

@@ -1,0 +1,88 @@
+#include "collect/hot_kernel_code.hpp"
+
+#include <charconv>
+
+#include "base/clock.hpp"
+#include "binary/disassembler.hpp"
+
+namespace kprof::collect {
+namespace {
+
+bool is_padding(const binary::Instruction& instruction) {
+    return instruction.mnemonic() == "int3" || instruction.mnemonic() == "nop" || instruction.text == "add [rax], al" ||
+           instruction.flow == binary::Instruction::Flow::undecoded;
+}
+
+}  // namespace
+
+void HotKernelCode::note(const Sample& sample) {
+    if (profile_.events[sample.event].kind != EventKind::sampled) return;
+    samples_.resize(profile_.frames.size());
+    ++samples_[profile_.leaf(sample.stack)];
+}
+
+void HotKernelCode::copy() {
+    constexpr u64 fewest_samples = 3;
+    if (memory_ && !memory_->is_readable()) return;
+    std::map<FunctionId, u64> by_function;
+    u64 busy = 0;
+    for (FrameId frame = 0; frame < samples_.size(); ++frame) {
+        if (samples_[frame] == 0 || profile_.image_of(frame).space == Space::user) continue;
+        by_function[profile_.frames[frame].function] += samples_[frame];
+        busy += runs_only_when_idle(profile_.function_of(frame).name) ? 0 : samples_[frame];
+    }
+    for (const auto& [function, samples] : by_function) {
+        if (samples < std::max(fewest_samples, busy / 200) || !copied_.insert(function).second) continue;
+        if (!memory_) memory_.emplace(proc_);
+        if (!memory_->is_readable()) return;
+        // A module counts as loaded only until it was last seen.
+        now_ = monotonic_time();
+        kernel_.refresh();
+        const auto place = kernel_.place_of(function, now_);
+        auto instructions = place ? instructions_of(*place) : std::vector<RunningCode::Instruction>();
+        if (!instructions.empty()) profile_.running_code.push_back({function, std::move(instructions)});
+    }
+}
+
+std::vector<RunningCode::Instruction> HotKernelCode::instructions_of(const binary::Extent& function) {
+    constexpr u64 largest_function = 1 << 16;
+    if (function.size > largest_function) return {};
+    std::vector<binary::Instruction> code =
+        binary::disassemble_native(memory_->read({function.start}, function.size), {function.start});
+    while (!code.empty() && is_padding(code.back())) code.pop_back();
+    std::vector<RunningCode::Instruction> kept;
+    for (const binary::Instruction& instruction : code) {
+        const bool stays_inside = instruction.target && instruction.target->value - function.start < function.size;
+        kept.push_back({static_cast<u32>(instruction.size),
+                        stays_inside ? instruction.text.substr(0, instruction.text.rfind(' '))
+                                     : without_addresses(instruction.text),
+                        stays_inside ? std::optional(instruction.target->value - function.start) : std::nullopt});
+    }
+    return kept;
+}
+
+std::string HotKernelCode::without_addresses(std::string_view text) {
+    std::string clean;
+    for (size_t start = 0; (start = text.find("0x")) != std::string_view::npos;) {
+        u64 value = 0;
+        const auto end = static_cast<size_t>(
+            std::from_chars(text.data() + start + 2, text.data() + text.size(), value, 16).ptr - text.data());
+        // An address in a displacement is spelled as a negative number.
+        const bool is_negative = start > 0 && text[start - 1] == '-';
+        const RuntimeAddress address{is_negative ? -value : value};
+        if (is_kernel_address(address.value)) {
+            const binary::Extent symbol = kernel_.symbol_for(address, now_);
+            const u64 distance = symbol.name.empty() ? 0 : address.value - symbol.start;
+            clean.append(text.substr(0, is_negative ? start - 1 : start));
+            if (is_negative && !clean.ends_with(' ') && !clean.ends_with('[')) clean += '+';
+            clean += fmt::format("<{}{}>", symbol.name.empty() ? "address" : symbol.name,
+                                 distance != 0 ? fmt::format("+{:#x}", distance) : "");
+        } else {
+            clean.append(text.substr(0, end));
+        }
+        text.remove_prefix(end);
+    }
+    return clean.append(text);
+}
+
+}  // namespace kprof::collect

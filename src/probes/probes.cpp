@@ -1,0 +1,104 @@
+#include "probes/probes.hpp"
+
+#include <sys/ioctl.h>
+#include <sys/sysmacros.h>
+#include <unistd.h>
+
+#include <set>
+
+#include "base/text.hpp"
+#include "events/attributes.hpp"
+#include "events/sysfs_events.hpp"
+#include "kernel/bpf.hpp"
+
+namespace kprof::probes {
+namespace {
+
+Descriptor require(int descriptor) {
+    if (descriptor < 0)
+        fail("--time-calls needs BPF, which the kernel refuses: {}; run kprof as root, outside a sandbox",
+             describe_errno());
+    return Descriptor(descriptor);
+}
+
+Descriptor create_outlet(const SystemRoots& roots) {
+    bpf_attr map = kernel::blank_attributes();
+    map.map_type = BPF_MAP_TYPE_PERF_EVENT_ARRAY;
+    map.key_size = map.value_size = sizeof(u32);
+    map.max_entries = events::present_cpus(roots).back() + 1;
+    return require(kernel::call_bpf(BPF_MAP_CREATE, map));
+}
+
+Descriptor load(const std::vector<bpf_insn>& code) {
+    bpf_attr program = kernel::blank_attributes();
+    program.prog_type = BPF_PROG_TYPE_KPROBE;
+    program.insns = reinterpret_cast<uintptr_t>(code.data());
+    program.insn_cnt = static_cast<u32>(code.size());
+    program.license = reinterpret_cast<uintptr_t>("Dual MIT/GPL");
+    std::string_view("kprof_probe").copy(program.prog_name, BPF_OBJ_NAME_LEN - 1);
+    return require(kernel::call_bpf(BPF_PROG_LOAD, program));
+}
+
+ProcessName own_name(const SystemRoots& roots) {
+    struct stat space {};
+    stat((roots.proc + "/self/ns/pid").c_str(), &space);
+    // The kernel has a coding of its own for devices.
+    return {u64{major(space.st_dev)} << 20 | minor(space.st_dev), space.st_ino, getpid()};
+}
+
+/// Nothing, with errno set, if the kernel refuses that place.
+Descriptor set_probe(const Site& site, const Descriptor& program, const SystemRoots& roots) {
+    const char* kind = site.file.empty() ? "kprobe" : "uprobe";
+    const auto type = parse_unsigned(read_line(fmt::format("{}/bus/event_source/devices/{}/type", roots.sys, kind)));
+    if (!type) fail("this kernel has no {}s, which --time-calls needs", kind);
+    perf_event_attr attributes{};
+    attributes.size = sizeof attributes;
+    attributes.type = static_cast<u32>(*type);
+    attributes.config = site.is_after_return ? 1 : 0;
+    attributes.config1 = site.file.empty() ? 0 : reinterpret_cast<uintptr_t>(site.file.c_str());
+    attributes.config2 = site.place;
+    Descriptor probe = events::open_event(attributes, -1, static_cast<int>(events::online_cpus(roots).front()));
+    return probe && ioctl(probe.get(), PERF_EVENT_IOC_SET_BPF, program.get()) == 0 ? std::move(probe) : Descriptor();
+}
+
+}  // namespace
+
+Probes::Probes(const Sites& sites, const SystemRoots& roots, bool sees_self)
+    : brief_(create_outlet(roots)), with_stacks_(create_outlet(roots)), warnings_(sites.warnings()) {
+    // Otherwise the work on each hit of malloc would cause more of them.
+    const std::optional<ProcessName> self = sees_self ? std::nullopt : std::optional(own_name(roots));
+    std::set<std::string> refused;
+    std::string reason;
+    for (u32 number = 0; number < sites.sites.size(); ++number) {
+        const Site& site = sites.sites[number];
+        const Descriptor program = load(
+            program_for(site, number, {brief_.get(), with_stacks_.get()}, site.file.empty() ? std::nullopt : self));
+        if (Descriptor probe = set_probe(site, program, roots)) {
+            probes_.push_back(std::move(probe));
+            continue;
+        }
+        reason = describe_errno();
+        for (const Meaning& meaning : site.meanings) refused.insert(sites.functions[meaning.function].name);
+    }
+    if (refused.empty()) return;
+    const std::string sentence =
+        fmt::format("the kernel allows no probe in {} ({})", join({refused.begin(), refused.end()}, ", "), reason);
+    if (probes_.empty()) fail("{}", sentence);
+    warnings_.add(sentence + ", so those calls are not timed");
+}
+
+void Probes::connect(const events::EventSet& events) const {
+    for (const auto& [outlet, role] :
+         {std::pair(&brief_, events::Role::timing), {&with_stacks_, events::Role::timed_stacks}}) {
+        for (const auto& [cpu, event] : events.descriptors_of(role)) {
+            bpf_attr entry = kernel::blank_attributes();
+            entry.map_fd = static_cast<u32>(outlet->get());
+            entry.key = reinterpret_cast<uintptr_t>(&cpu);
+            entry.value = reinterpret_cast<uintptr_t>(&event);
+            if (kernel::call_bpf(BPF_MAP_UPDATE_ELEM, entry) != 0)
+                fail("cannot connect the probes to CPU {}: {}", cpu, describe_errno());
+        }
+    }
+}
+
+}  // namespace kprof::probes

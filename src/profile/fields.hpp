@@ -1,0 +1,18 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "profile/profile.hpp"
+
+/// The fields of one sample of a tracepoint are one text, in which each is NAME=VALUE and a zero byte.
+namespace kprof {
+
+void append_field(std::string& set, std::string_view name, std::string_view value);
+std::optional<std::string_view> find_field(std::string_view set, std::string_view name);
+/// Those of all the profile's samples, sorted.
+std::vector<std::string> field_names(const Profile& profile);
+
+}  // namespace kprof
