@@ -154,6 +154,7 @@ sources = files(
   'kernel/vmlinux.cpp',
   'probes/cost.cpp',
   'probes/exits.cpp',
+  'probes/kernel_exits.cpp',
   'probes/matching.cpp',
   'probes/probes.cpp',
   'profile/account.cpp',

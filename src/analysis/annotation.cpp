@@ -305,6 +305,8 @@ std::vector<Subject> find_subjects(const Selection& selection, const AnnotationR
 
 std::vector<Annotation> annotate(const Selection& selection, const AnnotationRequest& request,
                                  const AnnotationFiles& files, Diagnostics& warnings) {
+    if (selection.event().kind == EventKind::timed)
+        fail("{} is of whole calls, and has no lines or instructions; choose another event", selection.event().name);
     const Annotator annotator(selection, request, files, warnings);
     const std::vector<Subject> subjects = find_subjects(selection, request, files, annotator);
     const bool hottest_only = request.symbol.empty() && !request.whole_files();

@@ -34,22 +34,21 @@ public:
     void add_timed_calls(const Selection& selection) {
         std::vector<bool> is_counted;
         for (const CallGraph::Node& node : graph.nodes) is_counted.push_back(node.calls.has_value());
-        for (const auto* list : {&selection.timed, &selection.unpaired}) {
-            for (const Sample* calls : *list) {
-                unfold(calls->stack);
-                if (path_.back() >= is_counted.size() || !is_counted[path_.back()]) add_calls(*calls);
-                if (list != &selection.timed) continue;
-                graph.nodes[path_.back()].measured +=
-                    {calls_itself() ? 0 : calls->count,
-                     selection.outermost_calls()[calls->stack] != 0 ? calls->weight : 0};
-            }
+        for (const Sample* calls : selection.timed) {
+            unfold(calls->stack);
+            const bool is_call = selection.profile().events[calls->event].kind != EventKind::recursion;
+            if (is_call && (path_.back() >= is_counted.size() || !is_counted[path_.back()])) add_calls(*calls);
+        }
+        for (CallTimes& times : call_times(selection)) {
+            CallGraph::Node& node = graph.nodes[nodes_.at(times.function)];
+            node.times = std::make_shared<const CallTimes>(std::move(times));
         }
     }
 
     void add_calls(const Sample& calls) {
         unfold(calls.stack);
         CallGraph::Node& callee = graph.nodes[path_.back()];
-        const bool recursive = calls_itself();
+        const bool recursive = path_.size() > 1 && path_[path_.size() - 2] == path_.back();
         callee.calls = callee.calls.value_or(0) + (recursive ? 0 : calls.count);
         callee.recursive_calls += recursive ? calls.count : 0;
         if (path_.size() < 2 || recursive) return;
@@ -58,8 +57,6 @@ public:
     }
 
 private:
-    [[nodiscard]] bool calls_itself() const { return path_.size() > 1 && path_[path_.size() - 2] == path_.back(); }
-
     static void charge(CallGraph::Share& share, const Sample& sample, bool in_callee) {
         share.total.add(sample);
         if (in_callee) share.in_callee.add(sample);

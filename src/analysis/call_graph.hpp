@@ -3,7 +3,7 @@
 #include <optional>
 #include <vector>
 
-#include "analysis/selection.hpp"
+#include "analysis/call_times.hpp"
 
 namespace kprof::analysis {
 
@@ -18,8 +18,8 @@ struct CallGraph {
         /// From other functions, and from itself; only where calls were counted or timed.
         std::optional<double> calls;
         double recursive_calls = 0;
-        /// The timed calls from other functions, and for how long it was in one.
-        Amount measured;
+        /// Set if it was timed.
+        std::shared_ptr<const CallTimes> times;
         /// Numbered from 1, where time was estimated from call counts.
         u32 cycle = 0;
         /// Positions in `arcs`, heaviest first.

@@ -32,11 +32,13 @@ std::vector<CallTimes> call_times(const Selection& selection) {
     };
     for (const Sample* call : selection.timed) {
         CallTimes& times = times_of(*call);
+        const EventKind kind = selection.profile().events[call->event].kind;
+        times.unpaired += kind == EventKind::unpaired ? call->count : 0;
+        times.total += kind == EventKind::timed ? call->weight : kind == EventKind::recursion ? -call->weight : 0;
+        if (kind != EventKind::timed) continue;
         times.samples.push_back(call);
         times.all.add(*call);
-        times.total += selection.outermost_calls()[call->stack] != 0 ? call->weight : 0;
     }
-    for (const Sample* call : selection.unpaired) times_of(*call).unpaired += call->count;
     std::vector<CallTimes> listed;
     for (auto& [function, times] : by_function) {
         std::stable_sort(times.samples.begin(), times.samples.end(), is_quicker);
@@ -51,12 +53,14 @@ bool has_nested_calls(const Selection& selection) {
     const Profile& profile = selection.profile();
     const auto function_of = [&](StackId stack) { return selection.names.identity_of_frame(profile.leaf(stack)); };
     std::vector<bool> is_timed(profile.functions.size());
-    for (const Sample* call : selection.timed) is_timed[function_of(call->stack)] = true;
+    for (const Sample* call : selection.samples) is_timed[function_of(call->stack)] = true;
     std::vector<bool> holds_timed(profile.stacks.size());
     for (StackId id = 1; id < holds_timed.size(); ++id)
         holds_timed[id] = holds_timed[profile.stacks[id].caller] || is_timed[function_of(id)];
-    return std::any_of(selection.timed.begin(), selection.timed.end(),
-                       [&](const Sample* call) { return holds_timed[profile.stacks[call->stack].caller]; });
+    return std::any_of(selection.timed.begin(), selection.timed.end(), [&](const Sample* call) {
+        return holds_timed[profile.stacks[call->stack].caller] ||
+               profile.events[call->event].kind == EventKind::recursion;
+    });
 }
 
 }  // namespace kprof::analysis

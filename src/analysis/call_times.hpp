@@ -12,7 +12,7 @@ struct CallTimes {
     /// The quickest first.
     std::vector<const Sample*> samples;
     Amount all;
-    /// Without the calls that lie inside another of the same function.
+    /// With the time of a recursion once.
     double total = 0;
     double unpaired = 0;
 
@@ -31,7 +31,7 @@ struct CallTimes {
 /// Of the selection's timed calls, the largest total first.
 std::vector<CallTimes> call_times(const Selection& selection);
 
-/// Whether a timed function is among the callers of a timed call.
+/// For a selection of timed calls: whether some lie inside others.
 bool has_nested_calls(const Selection& selection);
 
 }  // namespace kprof::analysis

@@ -28,6 +28,11 @@ bool is_listed(const std::vector<Entry>& list, Entry entry) {
     return list.empty() || std::binary_search(list.begin(), list.end(), entry);
 }
 
+bool has_unpaired_calls(const Profile& profile) {
+    return std::any_of(profile.events.begin(), profile.events.end(),
+                       [](const Event& event) { return event.kind == EventKind::unpaired && event.samples > 0; });
+}
+
 /// A list of patterns, decided once for each stack and thread.
 struct StackTest {
     std::vector<u8> stacks;
@@ -127,7 +132,8 @@ public:
             for (const Sample& part : hidden_ ? std::span<const Sample>(parts) : std::span(&*inside, 1))
                 take(part, whole);
         }
-        if (selection.event().kind == EventKind::timed) selection.timed = selection.samples;
+        if (selection.event().kind == EventKind::timed)
+            selection.timed.insert(selection.timed.end(), selection.samples.begin(), selection.samples.end());
         if (!filter_.contexts.empty()) warn_of_contexts(selection, samples);
         selection.is_much_beneath_python = is_much_beneath_python(selection);
         if (judges_frames_) warn_of_unseen_frames(selection, undecided, has_stacks);
@@ -152,10 +158,8 @@ private:
     std::vector<const Sample*>* list_for(Selection& selection, const Sample& sample) const {
         if (sample.event == selection.event_id) return &selection.samples;
         const EventKind kind = profile_.events[sample.event].kind;
-        return kind == EventKind::counted    ? &selection.calls
-               : kind == EventKind::timed    ? &selection.timed
-               : kind == EventKind::unpaired ? &selection.unpaired
-                                             : nullptr;
+        if (kind == EventKind::counted) return &selection.calls;
+        return kind == EventKind::timed || !profile_.events[sample.event].is_cost() ? &selection.timed : nullptr;
     }
 
     void warn_of_contexts(Selection& selection, std::span<const Sample> samples) const {
@@ -186,7 +190,7 @@ private:
     }
 
     void require_weight() const {
-        const auto is_weighed = [this](const Event& event) { return event.unit == query_.weight; };
+        const auto is_weighed = [this](const Event& event) { return event.unit == unit_of_field(query_.weight); };
         if (query_.weight.empty() || std::any_of(profile_.events.begin(), profile_.events.end(), is_weighed)) return;
         const std::vector<std::string> known = field_names(profile_);
         fail("no sample has the field '{}'; {}", query_.weight,
@@ -303,6 +307,9 @@ private:
                                                100 * undecided / selection.event().samples),
                                    "--focus '[cut]' shows them");
         }
+        if (has_unpaired_calls(profile_))
+            selection.warnings.add(
+                "unpaired calls have no stack, so --focus and --exclude judge them by their function alone");
         if (profile_.counts_calls())
             selection.warnings.add(
                 "calls are counted with their direct caller alone, so --focus and --exclude judge them by those two "
@@ -360,7 +367,7 @@ Diagnostics Selection::doubts_of_context() const {
             fmt::format("{:.0f}% of the samples are in the kernel without callers or without names, so an interrupt "
                         "among them counts as task or idle",
                         100 * doubtful / all));
-    if (!calls.empty() || !unpaired.empty())
+    if (!calls.empty() || has_unpaired_calls(profile()))
         doubts.add("calls that are only counted have no stack, so those in an interrupt count as task or idle");
     return doubts;
 }

@@ -38,9 +38,8 @@ struct Selection {
     std::vector<const Sample*> samples;
     /// The counted calls that go with them.
     std::vector<const Sample*> calls;
-    /// Likewise the timed calls, and those that couldn't be timed.
+    /// Likewise the samples of all three events of timed calls.
     std::vector<const Sample*> timed;
-    std::vector<const Sample*> unpaired;
     Amount total;
     /// The sum of the negative weights in that, without its sign.
     double negative = 0;

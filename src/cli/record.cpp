@@ -94,8 +94,8 @@ private:
         }
         if (recording->has_failed()) return std::nullopt;
         constexpr size_t noticeable = 20;
-        if (!quiet_ && setup.timed.sites.size() >= noticeable)
-            console_.say(fmt::format("waiting for the kernel to remove {} probes", setup.timed.sites.size()));
+        if (!quiet_ && recording->probe_count() >= noticeable)
+            console_.say(fmt::format("waiting for the kernel to remove {} probes", recording->probe_count()));
         result.size = file.size();
         path_ = file.final_path();
         return result;
@@ -177,7 +177,7 @@ private:
                 parts.push_back(count_of(event.samples, "timed call") + " (`report --view calls`)");
             if (event.kind == EventKind::unpaired && event.samples > 0)
                 parts.push_back(count_of(event.samples, "unpaired call"));
-            if (event.kind == EventKind::timed || event.kind == EventKind::unpaired) continue;
+            if (event.kind == EventKind::timed || (!event.is_cost() && event.kind != EventKind::counted)) continue;
             parts.push_back(!event.is_cost() ? count_of(event.samples, "call")
                                              : fmt::format("{} of {}{}", count_of(event.samples, "sample"), event.name,
                                                            event.kernel ? "" : " (user space only)"));

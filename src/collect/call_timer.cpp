@@ -13,15 +13,19 @@ const std::vector<TimedCall>& CallTimer::note(const events::SampleRecord& record
         const bool is_open = call != open_.end();
         // The record's time is the later one, and so leaves more of the probe out of the call.
         const auto entry = [&] {
-            return Entry{time, record.task.tid, thread, frame_of_(sites_.functions[meaning.function], record)};
+            return Entry{time, thread, frame_of_(sites_.functions[meaning.function], record), hit.caller,
+                         time_inside(key, record)};
         };
+        // The other function may be called from the same depth after the call has left in some unseen way.
+        const bool is_for_another = meaning.kind == Kind::returns_for_it && is_open &&
+                                    (!call->second.has_handed_over || call->second.caller != hit.caller);
         if (meaning.kind == Kind::enters) {
             if (is_open) count_unpaired(call->second);
             open_[key] = entry();
         } else if (meaning.kind == Kind::hands_over) {
             if (is_open) call->second.has_handed_over = true;
-        } else if (is_open && (meaning.kind == Kind::returns || call->second.has_handed_over)) {
-            finish(call, hit.time);
+        } else if (is_open && !is_for_another) {
+            finish(call, record, hit);
         } else if (meaning.kind == Kind::returns) {
             count_unpaired(entry());
         }
@@ -29,15 +33,25 @@ const std::vector<TimedCall>& CallTimer::note(const events::SampleRecord& record
     return ended_;
 }
 
-void CallTimer::finish(Entries::iterator call, u64 time) {
-    const auto& [key, entry] = *call;
-    // Stacks grow downwards, so a caller comes next.
-    const auto outer = std::next(call);
-    const bool is_nested = outer != open_.end() &&
-                           Key{key.pid, key.function, key.goroutine, outer->first.stack} == outer->first &&
-                           (key.goroutine != 0 || (outer->second.tid == entry.tid && entry.tid != 0));
-    ended_.push_back({entry.frame, entry.time, time - std::min(time, entry.time), is_nested});
+u64& CallTimer::time_inside(const Key& call, const events::SampleRecord& record) {
+    // Each CPU has an idle task, and all have the same number.
+    const u64 thread = pack(static_cast<u32>(record.task.tid), record.task.tid == 0 ? record.cpu : 0);
+    return times_inside_[{call.pid, call.function, call.goroutine, call.goroutine != 0 ? 0 : thread}];
+}
+
+void CallTimer::finish(Entries::iterator call, const events::SampleRecord& record, const probes::Hit& hit) {
+    const Entry& entry = call->second;
+    const u64 duration = hit.time - std::min<u64>(hit.time, entry.time);
+    u64& inside = time_inside(call->first, record);
+    const u64 recursion = std::min(inside - std::min(inside, entry.time_inside), duration);
+    inside += duration - recursion;
+    ended_.push_back({entry.frame, entry.time, duration, recursion, sites_.sites[hit.site].is_after_return});
     open_.erase(call);
+}
+
+void CallTimer::end_run() {
+    give_up(open_.begin(), open_.end());
+    times_inside_.clear();
 }
 
 void CallTimer::count_unpaired(const Entry& entry) {

@@ -16,8 +16,10 @@ struct TimedCall {
     FrameId function = unknown_frame;
     u64 start = 0;
     u64 duration = 0;
-    /// It lies inside another call of its function.
-    bool is_nested = false;
+    /// The part of that which other timed calls of its function took.
+    u64 recursion = 0;
+    /// Its probe was hit in the caller, rather than in the function or in one that it jumped to.
+    bool is_seen_from_caller = false;
 };
 
 /// Pairs the entries and returns of timed calls by where on the stack they are, so that recursion and exceptions can't
@@ -36,7 +38,7 @@ public:
     void note_gap(u64 until);
     /// A process that had its number may have left calls open.
     void note_birth(i32 pid);
-    void end_run() { give_up(open_.begin(), open_.end()); }
+    void end_run();
 
 private:
     struct Key {
@@ -49,14 +51,17 @@ private:
     };
     struct Entry {
         u64 time = 0;
-        i32 tid = 0;
         ThreadId thread = unknown_thread;
         FrameId frame = unknown_frame;
+        u64 caller = 0;
+        /// What `times_inside_` had for it.
+        u64 time_inside = 0;
         bool has_handed_over = false;
     };
     using Entries = std::map<Key, Entry>;
 
-    void finish(Entries::iterator call, u64 time);
+    u64& time_inside(const Key& call, const events::SampleRecord& record);
+    void finish(Entries::iterator call, const events::SampleRecord& record, const probes::Hit& hit);
     void count_unpaired(const Entry& entry);
     void give_up(Entries::iterator first, Entries::iterator end);
 
@@ -66,6 +71,8 @@ private:
     SampleOutlet& outlet_;
     EventId unpaired_;
     Entries open_;
+    /// By function, and by thread or goroutine: for how long that has been inside calls that have ended.
+    std::map<Key, u64> times_inside_;
     std::vector<TimedCall> ended_;
     u64 end_of_gap_ = 0;
 };

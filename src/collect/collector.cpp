@@ -28,7 +28,7 @@ Collector::Collector(Profile& profile, Interner& interner, SampleSink& sink, Ima
         stacks_.add_pass([this](const PendingSample& sample, StackDraft& draft) { python_.place(sample, draft); });
     if (options_.timing)
         timer_.emplace(*options_.timing->sites, std::bind_front(&Collector::frame_of, this), interner, outlet_,
-                       options_.timing->event + 1);
+                       options_.timing->unpaired);
     if (!options_.wall) return;
     wall_.emplace(interner, outlet_, *options_.wall);
     log_.emplace(profile, outlet_, options_.process_sources);
@@ -97,7 +97,7 @@ void Collector::handle(events::SampleRecord& record) {
 
 void Collector::note_hit(events::SampleRecord& record) {
     const std::vector<TimedCall>& ended = timer_.value().note(record, processes_.thread(record.task), now_);
-    // In the kernel it is a return address, and belongs to the call before it.
+    // In the kernel it is just after the breakpoint, or after the call.
     if (record.mode == events::Mode::kernel) record.ip = record.ip - 1;
     for (const TimedCall& call : ended) queue(record, call);
 }
@@ -372,13 +372,15 @@ void Collector::dispatch_call(PendingSample& pending) {
     const StackBuilder::Result built =
         stacks_.build_call(pending, uses_[pending.record.event].role == Role::timed_stacks, timing.has_stacks);
     const TimedCall& call = pending.call.value();
-    outlet_.deliver({{.event = timing.event,
-                      .thread = pending.thread,
-                      .cpu = pending.record.cpu,
-                      .stack = built.stack,
-                      .weight = static_cast<double>(call.duration)},
-                     call.start,
-                     built.cut});
+    Sample sample{.event = timing.event,
+                  .thread = pending.thread,
+                  .cpu = pending.record.cpu,
+                  .stack = built.stack,
+                  .weight = static_cast<double>(call.duration)};
+    outlet_.deliver({sample, call.start, built.cut});
+    sample.event = timing.recursion;
+    sample.weight = static_cast<double>(call.recursion);
+    if (call.recursion != 0) outlet_.deliver_sum(sample, call.start);
 }
 
 void Collector::settle() {

@@ -71,8 +71,9 @@ struct CollectorOptions {
     /// Set where calls are timed.
     struct Timing {
         const probes::Sites* sites = nullptr;
-        /// The event of the unpaired calls follows it.
         EventId event = 0;
+        EventId unpaired = 0;
+        EventId recursion = 0;
         bool has_stacks = true;
     };
     std::optional<Timing> timing;

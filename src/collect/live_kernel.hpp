@@ -31,6 +31,10 @@ public:
 
     /// Starts on kallsyms before the first sample needs it.
     void read_ahead() { reader_.emplace(roots_.proc); }
+    /// Waits for that, if it is under way.
+    void finish_reading() {
+        if (reader_) load_kallsyms();
+    }
     void refresh() override;
     FrameId frame(RuntimeAddress address, u64 time) override;
     binary::Extent symbol_for(RuntimeAddress address, u64 time) override;

@@ -223,14 +223,9 @@ StackBuilder::Result StackBuilder::build_call(PendingSample& sample, bool has_st
     Result result;
     if (has_stack && wants_stack) {
         result = build(sample, true);
-        // A probe of the kernel is hit in the caller, and any other in the function or in one that it jumped to.
-        if (sample.record.mode != Mode::kernel) result.stack = profile_.stacks[result.stack].caller;
-    } else {
-        if (wants_stack) result.stack = only_cut(*(result.cut = CutReason::rapid_calls));
-        // Only the stack tells a reader to count the time of a recursion once.
-        if (call.is_nested)
-            result.stack =
-                add_cut(interner_.stack(result.stack, call.function), result.cut.value_or(CutReason::unknown));
+        if (!call.is_seen_from_caller) result.stack = profile_.stacks[result.stack].caller;
+    } else if (wants_stack) {
+        result.stack = only_cut(*(result.cut = CutReason::rapid_calls));
     }
     result.stack = interner_.stack(result.stack, call.function);
     return result;

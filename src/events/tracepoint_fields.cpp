@@ -58,8 +58,10 @@ std::string field_as_text(const TracepointField& field, Bytes raw,
     if (field.type == FieldType::distant_text) return text(part(value & 0xffff, value >> 16));
     if (field.type == FieldType::relative_text)
         return text(part(field.offset + field.size + (value & 0xffff), value >> 16));
-    // An address often has the type of a number.
-    if (is_kernel_address(value)) return name_of({value});
+    // An address often has the type of a number. A signed one is taken for one only beyond any likely size or time.
+    constexpr u64 least_likely = -(u64{1} << 40);
+    if (is_kernel_address(value) && (field.type != FieldType::signed_number || value < least_likely))
+        return name_of({value});
     if (field.type == FieldType::pointer) return fmt::format("{:#x}", value);
     const u32 unused = 64 - 8 * field.size;
     return field.type == FieldType::number ? std::to_string(value)

@@ -28,7 +28,10 @@ void write_trace(OutputStream& out, std::span<const analysis::Selection> selecti
     for (const analysis::Selection& each : selections)
         samples.insert(samples.end(), each.samples.begin(), each.samples.end());
     samples.insert(samples.end(), selections.front().calls.begin(), selections.front().calls.end());
-    samples.insert(samples.end(), selections.front().unpaired.begin(), selections.front().unpaired.end());
+    for (const Sample* sample : selections.front().timed) {
+        const auto has_it = [sample](const analysis::Selection& each) { return each.event_id == sample->event; };
+        if (std::none_of(selections.begin(), selections.end(), has_it)) samples.push_back(sample);
+    }
     Profile copy;
     merge(copy, profile, samples);
     if (std::any_of(selections.begin(), selections.end(), std::mem_fn(&analysis::Selection::is_partial)))

@@ -30,12 +30,6 @@ Sites sites_of_own_function(const SystemRoots& roots) {
     return sites;
 }
 
-Sites sites_of_system_call(const Sites& wanted) {
-    Sites sites;
-    if (wanted.getppid != 0) sites.add_kernel_function("getppid", wanted.getppid);
-    return sites;
-}
-
 struct StayOnCpu {
     u32 cpu = static_cast<u32>(sched_getcpu());
     std::vector<cpu_set_t> allowed = std::vector<cpu_set_t>(8);
@@ -116,7 +110,7 @@ std::string measure_cost(const Sites& sites, const events::Plan& plan, const Sys
                            [in_kernel](const TimedFunction& function) { return function.is_in_kernel == in_kernel; });
     };
     std::vector<std::string> costs;
-    if (has(true)) costs.push_back(measure(sites_of_system_call(sites), ask_for_parent, plan, roots));
+    if (has(true)) costs.push_back(measure(*sites.getppid, ask_for_parent, plan, roots));
     if (has(false)) costs.push_back(measure(sites_of_own_function(roots), do_nothing, plan, roots));
     std::erase(costs, "");
     return join(costs, ", and ");

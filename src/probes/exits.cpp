@@ -17,6 +17,38 @@ using Kind = Meaning::Kind;
 /// Each costs probes, which also slow its other callers.
 constexpr size_t most_followed = 8;
 
+bool refers_to(const Instruction& instruction, LinkAddress start, u64 size) {
+    const size_t at = instruction.target ? std::string::npos : instruction.text.find("0x");
+    const size_t end = instruction.text.find_first_not_of("0123456789abcdefx", at);
+    const auto value =
+        at != std::string::npos ? parse_unsigned(instruction.text.substr(at, end - at), 16) : std::nullopt;
+    return value && *value != start.value && *value - start.value < size;
+}
+
+/// Assembly can keep data among its instructions. Where a function points into itself, only what its own jumps lead to
+/// stays code. Elsewhere all does, since an exception's handler or a switch's case is reached in other ways.
+std::vector<Instruction> without_tables(std::vector<Instruction> code) {
+    const LinkAddress start = code.front().address;
+    const u64 size = code.back().address + code.back().size - start;
+    if (std::none_of(code.begin(), code.end(), [&](const Instruction& each) { return refers_to(each, start, size); }))
+        return code;
+    std::vector<bool> is_reached(code.size());
+    for (std::vector<LinkAddress> waiting{start}; !waiting.empty();) {
+        const LinkAddress address = waiting.back();
+        waiting.pop_back();
+        auto next = std::partition_point(code.begin(), code.end(),
+                                         [address](const Instruction& each) { return each.address < address; });
+        if (next == code.end() || next->address != address) return {};
+        for (; next != code.end() && !is_reached[static_cast<size_t>(next - code.begin())]; ++next) {
+            is_reached[static_cast<size_t>(next - code.begin())] = true;
+            if (next->target && *next->target - start < size) waiting.push_back(*next->target);
+            if (next->flow == Flow::jumps || next->flow == Flow::returns) break;
+        }
+    }
+    for (size_t i = 0; i < code.size(); ++i) code[i].flow = is_reached[i] ? code[i].flow : Flow::onwards;
+    return code;
+}
+
 class ExitFinder {
 public:
     ExitFinder(binary::Binary& binary, const Extent& function) : binary_(binary), function_(function) {}
@@ -44,7 +76,8 @@ private:
             binary::disassemble(file, file.read({function.start}, function.size), {function.start}, {});
         const bool is_sound = std::none_of(code.begin(), code.end(),
                                            [](const Instruction& each) { return each.flow == Flow::undecoded; });
-        return is_sound && !function.guessed ? code : std::vector<Instruction>();
+        return is_sound && !function.guessed && !code.empty() ? without_tables(std::move(code))
+                                                              : std::vector<Instruction>();
     }
 
     /// Go checks its stack first and, having grown it, starts the function anew.
@@ -65,14 +98,31 @@ private:
         for (const Instruction& instruction : code) {
             if (instruction.flow == Flow::returns)
                 points.emplace_back(instruction.address, is_own ? Kind::returns : Kind::returns_for_it);
-            if (instruction.flow == Flow::onwards || !instruction.target) continue;
-            reenters_ |= is_own && *instruction.target == entry_;
-            if (*instruction.target - start >= size) follow(instruction, is_own);
+            if (instruction.flow == Flow::onwards || (!instruction.target && !instruction.slot)) continue;
+            reenters_ |= is_own && instruction.target == entry_;
+            if (!instruction.target || *instruction.target - start >= size) follow(instruction, is_own);
         }
     }
 
+    /// A library calls its own exported functions by way of a stub or a slot. If that leads to another library's
+    /// namesake, the probes here are never hit.
+    [[nodiscard]] std::optional<Extent> callee_of(const Instruction& jump) const {
+        const std::optional<Extent> direct = jump.target ? binary_.function_at(*jump.target) : std::nullopt;
+        if (jump.target && !(direct && direct->name.ends_with("@plt"))) return direct;
+        const std::string_view name =
+            binary::without_version(direct ? direct->name : binary_.linkage().slot_at(jump.slot.value()));
+        const auto is_it = [name](const auto& symbol) {
+            return !name.empty() && binary::without_version(symbol.name) == name;
+        };
+        for (const Extent& function : binary_.symbols().all()) {
+            const auto aliases = binary_.symbols().aliases_at(function.start);
+            if (is_it(function) || std::any_of(aliases.begin(), aliases.end(), is_it)) return function;
+        }
+        return std::nullopt;
+    }
+
     void follow(const Instruction& jump, bool is_own) {
-        const std::optional<Extent> callee = binary_.function_at(*jump.target);
+        const std::optional<Extent> callee = callee_of(jump);
         if (!callee || callee->start == function_.start) return;
         const bool is_piece = contains(callee->name, ".cold");
         // A probe on a branch would be hit whether or not that is taken.

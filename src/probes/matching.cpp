@@ -9,6 +9,7 @@
 #include "kernel/kallsyms.hpp"
 #include "kernel/modules.hpp"
 #include "probes/exits.hpp"
+#include "probes/kernel_exits.hpp"
 
 namespace kprof::probes {
 namespace {
@@ -86,11 +87,12 @@ public:
         if (count > most_functions)
             fail("--time-calls '{}' matches {} functions, and the limit is {}; narrow it", join(patterns, "' '"), count,
                  most_functions);
-        Sites found{.getppid = address_of_getppid()};
+        const kernel::Memory memory(roots_.proc);
+        Sites found{.getppid = sites_of_getppid(memory)};
         for (const auto& [path, place] : places_) {
             for (const auto& [start, function] : place.matches) {
                 if (path.empty()) {
-                    found.add_kernel_function(function.name, function.start);
+                    add_kernel_function(found, function, memory, place.tables.front());
                 } else if (is_chosen_at_load(place.tables.front(), function)) {
                     found
                         .left_out
@@ -163,12 +165,14 @@ private:
                               : "; it may be inlined, or the file stripped");
     }
 
-    [[nodiscard]] u64 address_of_getppid() const {
+    [[nodiscard]] std::shared_ptr<const Sites> sites_of_getppid(const kernel::Memory& memory) const {
+        const auto sites = std::make_shared<Sites>();
         const auto all = kallsyms_ ? kallsyms_->core().all() : std::span<const Extent>();
         const auto found = std::find_if(all.begin(), all.end(), [](const Extent& function) {
             return function.name.ends_with("_sys_getppid") && is_whole_function(function.name);
         });
-        return found != all.end() ? found->start : 0;
+        if (found != all.end()) add_kernel_function(*sites, *found, memory, kallsyms_.value().core());
+        return sites;
     }
 
     const SystemRoots& roots_;

@@ -67,22 +67,37 @@ Probes::Probes(const Sites& sites, const SystemRoots& roots, bool sees_self)
     : brief_(create_outlet(roots)), with_stacks_(create_outlet(roots)), warnings_(sites.warnings()) {
     // Otherwise the work on each hit of malloc would cause more of them.
     const std::optional<ProcessName> self = sees_self ? std::nullopt : std::optional(own_name(roots));
-    std::set<std::string> refused;
+    std::vector<Descriptor> by_site(sites.sites.size());
+    std::set<u32> lacking_returns;
+    std::set<u32> refused;
     std::string reason;
     for (u32 number = 0; number < sites.sites.size(); ++number) {
         const Site& site = sites.sites[number];
+        const auto [kind, function] = site.meanings.front();
+        if ((site.is_spare && !lacking_returns.contains(function)) || (site.file.empty() && refused.contains(function)))
+            continue;
         const Descriptor program = load(
             program_for(site, number, {brief_.get(), with_stacks_.get()}, site.file.empty() ? std::nullopt : self));
-        if (Descriptor probe = set_probe(site, program, roots)) {
-            probes_.push_back(std::move(probe));
+        if ((by_site[number] = set_probe(site, program, roots))) continue;
+        if (site.file.empty() && !site.is_after_return && kind == Meaning::Kind::returns) {
+            lacking_returns.insert(function);
             continue;
         }
         reason = describe_errno();
-        for (const Meaning& meaning : site.meanings) refused.insert(sites.functions[meaning.function].name);
+        for (const Meaning& meaning : site.meanings) refused.insert(meaning.function);
+    }
+    // With only some of its probes, a function's times would be those of only some of its ways out.
+    for (size_t number = 0; number < by_site.size(); ++number) {
+        const std::vector<Meaning>& meanings = sites.sites[number].meanings;
+        const auto is_wanted = [&refused](const Meaning& meaning) { return !refused.contains(meaning.function); };
+        if (by_site[number] && std::any_of(meanings.begin(), meanings.end(), is_wanted))
+            probes_.push_back(std::move(by_site[number]));
     }
     if (refused.empty()) return;
-    const std::string sentence =
-        fmt::format("the kernel allows no probe in {} ({})", join({refused.begin(), refused.end()}, ", "), reason);
+    std::vector<std::string> names;
+    names.reserve(refused.size());
+    for (const u32 function : refused) names.push_back(sites.functions[function].name);
+    const std::string sentence = fmt::format("the kernel allows no probe in {} ({})", join(names, ", "), reason);
     if (probes_.empty()) fail("{}", sentence);
     warnings_.add(sentence + ", so those calls are not timed");
 }

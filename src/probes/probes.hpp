@@ -14,6 +14,7 @@ public:
 
     /// From now on the hits go to these events, while they are enabled.
     void connect(const events::EventSet& events) const;
+    [[nodiscard]] size_t count() const { return probes_.size(); }
     /// Of the functions that the kernel refused.
     [[nodiscard]] const Diagnostics& warnings() const { return warnings_; }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -27,6 +28,8 @@ struct Meaning {
         hands_over,
         /// That other function returns, which may have nothing to do with this one.
         returns_for_it,
+        /// It has returned, which a probe on the instruction may have told already.
+        has_returned,
     };
 
     Kind kind = Kind::enters;
@@ -38,17 +41,19 @@ struct Meaning {
 struct Site {
     /// Empty for the kernel.
     std::string file;
-    /// An offset in the file, or the address of a function of the kernel.
+    /// An offset in the file, or an address in the kernel.
     u64 place = 0;
-    /// In the kernel: it is hit once that function has returned.
+    /// In the kernel: it is hit once the function at that address has returned.
     bool is_after_return = false;
     bool is_in_go = false;
+    /// It is set only if the kernel refuses another probe of its function.
+    bool is_spare = false;
     /// In the order in which they apply.
     std::vector<Meaning> meanings;
 
     [[nodiscard]] bool ends_calls() const {
         return std::any_of(meanings.begin(), meanings.end(), [](const Meaning& meaning) {
-            return meaning.kind == Meaning::Kind::returns || meaning.kind == Meaning::Kind::returns_for_it;
+            return meaning.kind != Meaning::Kind::enters && meaning.kind != Meaning::Kind::hands_over;
         });
     }
 };
@@ -59,16 +64,9 @@ struct Sites {
     std::vector<Site> sites;
     /// The functions that match but can't be timed, by the reason.
     std::map<std::string, std::vector<std::string>> left_out;
-    /// The address of a kernel function that does next to nothing, on which to measure a probe's cost; or 0.
-    u64 getppid = 0;
+    /// Those of a system call that does next to nothing, on which to measure the cost of the kernel's probes.
+    std::shared_ptr<const Sites> getppid;
 
-    void add_kernel_function(std::string_view name, u64 address) {
-        const auto number = static_cast<u32>(functions.size());
-        functions.push_back({std::string(name), true, address});
-        // The kernel runs the newest probe of a function first, so the time starts after the return probe is set up.
-        sites.push_back({.place = address, .meanings = {{Meaning::Kind::enters, number}}});
-        sites.push_back({.place = address, .is_after_return = true, .meanings = {{Meaning::Kind::returns, number}}});
-    }
     [[nodiscard]] Diagnostics warnings() const {
         Diagnostics said;
         for (const auto& [reason, names] : left_out) said.add(join(names, ", ") + " can't be timed: " + reason);
@@ -84,11 +82,13 @@ struct [[gnu::packed]] Hit {
     u64 goroutine = 0;
     /// The stack pointer as it is at the function's entry; in a goroutine, from the top of its stack.
     u64 stack = 0;
+    /// In a program: where the call returns to.
+    u64 caller = 0;
     u32 site = 0;
 
     static Hit in(Bytes raw) {
         ByteReader fields(raw, std::endian::native);
-        return {fields.read<u64>(), fields.read<u64>(), fields.read<u64>(), fields.read<u32>()};
+        return {fields.read<u64>(), fields.read<u64>(), fields.read<u64>(), fields.read<u64>(), fields.read<u32>()};
     }
 };
 

@@ -17,6 +17,17 @@ std::optional<std::string_view> find_field(std::string_view set, std::string_vie
     return std::nullopt;
 }
 
+std::string with_objects_marked(std::string_view set, std::string_view suffix) {
+    std::string marked;
+    for (const std::string_view field : split(set, '\0')) {
+        const std::string_view value = field.substr(field.find('=') + 1);
+        const bool is_object =
+            value.starts_with('#') && value.find_first_not_of("0123456789.", 1) == std::string_view::npos;
+        marked.append(field).append(is_object ? suffix : "").push_back('\0');
+    }
+    return marked;
+}
+
 std::vector<std::string> field_names(const Profile& profile) {
     std::set<std::string_view> names;
     for (const std::string& set : profile.field_sets) {

@@ -12,6 +12,10 @@ namespace kprof {
 
 void append_field(std::string& set, std::string_view name, std::string_view value);
 std::optional<std::string_view> find_field(std::string_view set, std::string_view name);
+/// Of an event that is weighted by it. The unit "count" means that events are counted.
+inline std::string unit_of_field(const std::string& name) { return name == "count" ? "field:count" : name; }
+/// Gives each object that has only a number a suffix, since that number is another's in another recording.
+std::string with_objects_marked(std::string_view set, std::string_view suffix);
 /// Those of all the profile's samples, sorted.
 std::vector<std::string> field_names(const Profile& profile);
 

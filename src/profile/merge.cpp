@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "profile/fields.hpp"
 #include "profile/interner.hpp"
 #include "profile/missed_time.hpp"
 #include "profile/run_times.hpp"
@@ -42,7 +43,9 @@ public:
         return threads_[id];
     }
 
-    FieldsId field_set(FieldsId id) { return id == 0 ? 0 : interner_.field_set(from_.field_sets[id]); }
+    FieldsId field_set(FieldsId id, std::string_view suffix) {
+        return id == 0 ? 0 : interner_.field_set(with_objects_marked(from_.field_sets[id], suffix));
+    }
 
     /// That of the functions that have been copied.
     void add_running_code(std::vector<RunningCode>& into) const {
@@ -127,13 +130,14 @@ void merge(Profile& into, const Profile& other, std::span<const Sample* const> s
     for (const ProcessLife& process : other.processes) into.processes.emplace_back(process).run += first_run;
 
     Importer importer(into, other);
+    const std::string suffix = into.origins.empty() ? "" : fmt::format(".{}", into.origins.size() + 1);
     for (const Sample* original : samples) {
         Sample& sample = into.samples.emplace_back(*original);
         sample.event = events[sample.event];
         sample.run += first_run;
         sample.thread = importer.thread(sample.thread);
         sample.stack = importer.stack(sample.stack);
-        sample.fields = importer.field_set(sample.fields);
+        sample.fields = importer.field_set(sample.fields, suffix);
     }
     importer.add_running_code(into.running_code);
 

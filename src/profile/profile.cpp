@@ -17,7 +17,8 @@ std::string_view name_of(Run::Manner manner) {
 }
 
 std::string_view name_of(EventKind kind) {
-    constexpr std::array<std::string_view, 6> names{"sampled", "waiting", "counted", "timed", "elapsed", "unpaired"};
+    constexpr std::array<std::string_view, 7> names{"sampled", "waiting",  "counted",  "timed",
+                                                    "elapsed", "unpaired", "recursion"};
     return kind == EventKind::unknown ? "unknown" : names[static_cast<size_t>(kind)];
 }
 

@@ -62,6 +62,7 @@ enum class EventKind : u8 {
     timed,          ///< One call: stamped with its start, weighted by its nanoseconds. No window divides it.
     elapsed,        ///< A share of the time on the clock, in nanoseconds: stamped with its start.
     unpaired,       ///< A call whose entry or return wasn't seen. The stack is its function.
+    recursion,      ///< Beside a timed call: the nanoseconds of it that other timed calls of its function took.
     unknown = 127,  ///< From a newer kprof.
 };
 
@@ -96,12 +97,17 @@ struct Event {
 
     static Event timed_calls() { return {.name = "call-time", .unit = "nanoseconds", .kind = EventKind::timed}; }
     static Event unpaired_calls() { return {.name = "unpaired", .unit = "count", .kind = EventKind::unpaired}; }
+    static Event recursion_in_calls() {
+        return {.name = "recursion", .unit = "nanoseconds", .kind = EventKind::recursion};
+    }
 
     /// To its totals.
     void add(const Sample& sample);
 
-    /// Counts of calls stand beside the cost of another event, and are no cost themselves.
-    [[nodiscard]] bool is_cost() const { return kind != EventKind::counted && kind != EventKind::unpaired; }
+    /// What tells of calls, but for their times, stands beside the cost of another event and is no cost itself.
+    [[nodiscard]] bool is_cost() const {
+        return kind != EventKind::counted && kind != EventKind::unpaired && kind != EventKind::recursion;
+    }
     [[nodiscard]] bool has_waits() const { return kind == EventKind::waiting || kind == EventKind::elapsed; }
     /// Its weights are measured by a clock, not estimated from a number of samples.
     [[nodiscard]] bool is_measured() const { return has_waits() || kind == EventKind::timed; }

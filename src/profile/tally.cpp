@@ -48,7 +48,7 @@ Sample Tally::weighed_by_field(Sample sample) {
     if (weighed_events_.insert(sample.event).second) {
         if (event.unit != "count")
             throw UnfitWeight(fmt::format("{} is weighted by {} already; leave out --weight", event.name, event.unit));
-        event.unit = detail_.weight;
+        event.unit = unit_of_field(detail_.weight);
         event.preferred = true;
     }
     // A sample that stands for several events is taken to be typical of them.

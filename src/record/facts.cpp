@@ -81,6 +81,7 @@ Profile describe_recording(const Options& options, const events::Plan& plan) {
                                   spec.period, spec.user, spec.kernel});
         profile.events.back().filter = spec.filter;
     }
+    if (profile.times_calls()) profile.events.push_back(Event::recursion_in_calls());
     if (plan.timer_for_wall) {
         profile.events.push_back(
             {.name = std::string(runnable_event), .unit = "nanoseconds", .kind = EventKind::waiting});

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 #include <linux/perf_event.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "base/clock.hpp"
@@ -104,8 +105,21 @@ void Recording::set_probes() {
     profile_.warnings.add(probes_.emplace(setup_.timed, setup_.options.roots).warnings());
 }
 
+/// On a CPU that they share, the other thread's work would be in the time of the calls that it holds up.
+void Recording::let_calls_go_first(bool go_first) {
+    constexpr int lowest_priority = 19;
+    if (probes_ && std::exchange(calls_go_first_, go_first) != go_first)
+        setpriority(PRIO_PROCESS, static_cast<id_t>(other_thread_),
+                    go_first ? lowest_priority : getpriority(PRIO_PROCESS, 0));
+}
+
 void Recording::connect(const events::EventSet& events) {
-    if (probes_) probes_->connect(events);
+    if (probes_) {
+        probes_->connect(events);
+        post({.action = [this] { kernel_.finish_reading(); }});
+        wait();
+        let_calls_go_first(true);
+    }
     const auto counts = [](const events::EventSpec& spec) { return spec.role == Role::calls; };
     if (std::none_of(setup_.plan.events.begin(), setup_.plan.events.end(), counts)) return;
     // Here and now, since ftrace's trampoline lasts no longer than these events.
@@ -124,10 +138,14 @@ collect::CollectorOptions Recording::collector_options() {
                                       .starts_with_own_shell = setup_.options.command_is_own_shell,
                                       .wants_python = setup_.options.python,
                                       .python_walker = walker()};
-    for (EventId id = 0; id < profile_.events.size(); ++id) {
-        if (profile_.events[id].kind == EventKind::timed)
-            options.timing = {&setup_.timed, id, setup_.plan.call_graph != events::CallGraph::none};
-    }
+    const auto event_of = [this](EventKind kind) {
+        const auto is_it = [kind](const Event& event) { return event.kind == kind; };
+        return static_cast<EventId>(std::find_if(profile_.events.begin(), profile_.events.end(), is_it) -
+                                    profile_.events.begin());
+    };
+    if (profile_.times_calls())
+        options.timing = {&setup_.timed, event_of(EventKind::timed), event_of(EventKind::unpaired),
+                          event_of(EventKind::recursion), setup_.plan.call_graph != events::CallGraph::none};
     if (setup_.plan.timer_for_wall) {
         // They are the profile's last two.
         const auto wall = static_cast<EventId>(profile_.events.size() - 1);
@@ -252,6 +270,8 @@ void Recording::drain(events::EventSet& events) {
     events.drain({keep, [this](events::StackLoan& loan) { buffer_.recall(loan); },
                   [&](Role ring, bool overflowed) { buffer_.end_ring(ring, overflowed, before, monotonic_time()); }});
     arguments_.look();
+    constexpr size_t harmless_backlog = size_t{32} << 20;
+    let_calls_go_first(buffer_.bytes_in_use() < harmless_backlog);
     u64& lost = buffer_.losses().in_kernel;
     if (!walker_ || lost == lost_before) return;
     unreported_overflows_ += walker_->take_overflows();
@@ -353,6 +373,7 @@ std::string Recording::failure() const {
 }
 
 void Recording::wait() {
+    let_calls_go_first(false);
     std::unique_lock lock(mutex_);
     changed_.wait(lock, [this] { return failure_ || (jobs_.empty() && !busy_); });
 }
@@ -449,6 +470,7 @@ void Recording::flush() {
 }
 
 void Recording::work() {
+    other_thread_ = gettid();
     try {
         while (std::optional<Job> job = next_job(next_flush_)) {
             perform(*job);

@@ -55,6 +55,7 @@ public:
     [[nodiscard]] const Setup& setup() const { return setup_; }
     /// Null if no sample is to have Python frames.
     [[nodiscard]] python::Walker* walker() const { return walker_.get(); }
+    [[nodiscard]] size_t probe_count() const { return probes_ ? probes_->count() : 0; }
     /// For events that are about to be enabled.
     void connect(const events::EventSet& events);
     /// Samples' times count from its first call, whose Unix time it returns.
@@ -112,6 +113,7 @@ private:
     collect::CollectorOptions collector_options();
     [[nodiscard]] std::vector<collect::EventUse> event_uses() const;
     void set_probes();
+    void let_calls_go_first(bool go_first);
     void describe_existing();
     void note_if_exec(Bytes record, const events::Decoder& decoder);
     void warn_of_switches();
@@ -139,6 +141,7 @@ private:
     u64 unreported_overflows_ = 0;
     /// No record that is still in a ring is older.
     u64 horizon_ = 0;
+    bool calls_go_first_ = false;
 
     // The other thread's.
     Profile& profile_;
@@ -166,6 +169,7 @@ private:
     std::exception_ptr failure_;
     std::atomic<bool> failed_ = false;
     std::atomic<u64> samples_ = 0;
+    std::atomic<i32> other_thread_ = 0;
     std::thread thread_;
 };
 

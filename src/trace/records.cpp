@@ -98,7 +98,7 @@ void decode(RecordReader& in, Event& event) {
     event.user = (bits & 1) != 0;
     event.kernel = (bits & 2) != 0;
     event.preferred = (bits & 4) != 0;
-    event.kind = in.empty() ? kind_in_format_1(event) : decode_enum(in, EventKind::unpaired, EventKind::unknown);
+    event.kind = in.empty() ? kind_in_format_1(event) : decode_enum(in, EventKind::recursion, EventKind::unknown);
     if (!in.empty()) decode(in, event.filter);
 }
 

@@ -29,7 +29,7 @@ View apps_view(const analysis::Selection& selection, const Options& options) {
     std::vector<AppLine> lines;
     for (const analysis::Row& application : std::span(applications.rows()).first(applications.count_above(limit))) {
         lines.push_back({0, {applications.cell(application, SortKey::application)}, application.self});
-        analysis::Selection own{selection.names, selection.event_id, application.samples, {}, {}, {}, application.self};
+        analysis::Selection own{selection.names, selection.event_id, application.samples, {}, {}, application.self};
         for (const Sample* sample : own.samples) own.negative -= std::min(sample->weight, 0.0);
         const analysis::Table images(own, {SortKey::image});
         for (const analysis::Row& row : std::span(images.rows()).first(images.count_above(limit))) {

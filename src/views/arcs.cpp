@@ -17,12 +17,12 @@ struct ArcLine {
     std::optional<double> recursive_calls;
     /// Of an arc: its part of the function's total, in percent.
     std::optional<double> share;
-    Amount measured;
+    std::optional<double> measured_time;
 };
 
 ArcLine line_of(const CallGraph::Node& node) {
     ArcLine line{node.function, node.total, node.self};
-    line.measured = node.measured;
+    if (node.times) line.measured_time = node.times->total;
     if (node.calls) line.calls = *node.calls + *(line.recursive_calls = node.recursive_calls);
     return line;
 }
@@ -62,7 +62,7 @@ View arcs_for_programs(const CallGraph& graph, const Selection& selection, const
     }
     if (selection.profile().times_calls()) {
         functions.add("measured_time", "", Column::Type::duration,
-                      [](const ArcLine& line) { return line.measured.samples > 0 ? line.measured.weight : Cell(); });
+                      [](const ArcLine& line) { return cell_of(line.measured_time); });
     }
     std::vector<Block> blocks;
     for (const size_t position : picked_nodes(graph, graph.by_total(), selection, options)) {

@@ -78,11 +78,16 @@ public:
 private:
     using Type = Column::Type;
 
+    [[nodiscard]] bool has_unpaired() const {
+        return std::any_of(functions_.begin(), functions_.end(),
+                           [](const CallTimes& times) { return times.unpaired > 0; });
+    }
+
     [[nodiscard]] Table overview() const {
         Fields<CallTimes> fields(selection_, options_);
         if (!options_.for_people()) fields.add_function("", "", &CallTimes::function);
         fields.add("calls", "Calls", Type::count, [](const CallTimes& times) { return times.all.samples; })
-            .add("unpaired", selection_.unpaired.empty() ? "" : "Unpaired", Type::count, &CallTimes::unpaired)
+            .add("unpaired", has_unpaired() ? "Unpaired" : "", Type::count, &CallTimes::unpaired)
             .add("total", "Total", Type::duration, &CallTimes::total)
             .add("mean", "Mean", Type::duration, [](const CallTimes& times) { return cell_of(times.mean()); });
         for (const auto& [key, title, percent] :
@@ -180,19 +185,26 @@ private:
         std::set<std::string> costs;
         for (const Origin& origin : selection_.profile().origins) costs.insert(origin.fact("probe_cost"));
         costs.erase("");
-        if (!costs.empty())
-            said.push_back(fmt::format("The probes cost {}; none of that is taken off.", *costs.begin()));
+        for (const std::string& cost : costs)
+            said.push_back(
+                fmt::format("The probes cost {}{}. That varies with the instructions that they stand in for, and none "
+                            "of it is taken off.",
+                            cost, costs.size() > 1 ? ", in some of the traces" : ""));
         if (any([](const CallTimes& times) { return times.total < times.all.weight * (1 - 1e-9); }))
             said.emplace_back("Each call of a recursion is a call, but Total has its time once.");
-        if (!selection_.unpaired.empty())
+        if (has_unpaired())
             said.emplace_back(
-                "Unpaired calls have no time, and are not among Calls: they left by an exception, a longjmp or a jump "
-                "to another library, or were under way when the recording began or ended.");
+                "Unpaired calls are in none of the other figures. They were under way when the recording began or "
+                "ended, or left by an exception, a longjmp, or a jump that couldn't be followed: to another library, "
+                "through a pointer, or in the kernel among many calls at once.");
         if (any([](const CallTimes& times) { return !times.samples.empty() && !times.has_each_call(); }))
             said.emplace_back("The input has only sums of calls, and so no percentiles.");
         if (selection_.profile().losses.calls != 0)
             said.emplace_back("Records were lost, so the counts are lower bounds.");
-        if (functions_.empty()) said.emplace_back("No call was seen; one that the compiler inlined can't be.");
+        if (functions_.empty())
+            said.emplace_back(selection_.event().samples > 0
+                                  ? "No call is selected."
+                                  : "No call was seen; one that the compiler inlined can't be.");
         return said;
     }
 

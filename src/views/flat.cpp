@@ -65,7 +65,7 @@ Fields<FlatRow> flat_fields(const analysis::Table& table, const Options& options
     // People read the figures first, and programs the keys.
     if (options.children) fields.add_percent("", "Total", Type::share, &FlatRow::total);
     fields.add_percent("", "Self", Type::share, &FlatRow::self).add_samples("", "Samples", &FlatRow::self);
-    if (!options.weight.empty() && table.selection().event().unit == options.weight)
+    if (!options.weight.empty() && table.selection().event().unit == unit_of_field(options.weight))
         fields.add_weight("", "Sum of " + printable(options.weight), &FlatRow::self);
     if (profile.counts_calls())
         fields.add("", profile.losses.calls != 0 ? "Calls (at least)" : "Calls", Type::number, calls);

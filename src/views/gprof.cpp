@@ -33,8 +33,8 @@ public:
         made.needs_no_samples = !selection_.timed.empty();
         if (made.needs_no_samples)
             made.notes.emplace_back(
-                "The total for a call of a timed function is measured, by the clock and with its waits; the other "
-                "times are sampled.");
+                "Where calls were timed, the total for a call is the mean of those, by the clock and with their waits. "
+                "All other times are sampled.");
         return made;
     }
 
@@ -67,6 +67,7 @@ private:
             columns.insert(columns.end(), {{"calls", Column::Type::number},
                                            figures("self " + each, 2),
                                            figures(is_measured ? "total us/call" : "total " + each, 2)});
+        if (is_measured) columns.push_back({"timed", Column::Type::number});
         columns.push_back({"name"});
         std::vector<Row> rows;
         double cumulative = 0;
@@ -78,10 +79,13 @@ private:
             const auto per_call = [&](const Amount& amount) {
                 return node.calls > 0 ? Cell(cost(amount) * scale / *node.calls) : Cell();
             };
-            const Cell total = node.measured.samples > 0     ? node.measured.weight / node.measured.samples / 1000
-                               : is_measured && !in_seconds_ ? Cell()
-                                                             : per_call(node.total);
+            const auto mean = node.times ? node.times->mean() : std::nullopt;
+            const Cell total = mean                                          ? *mean / 1000
+                               : node.times || (is_measured && !in_seconds_) ? Cell()
+                                                                             : per_call(node.total);
             if (has_calls_) cells.insert(cells.end(), {cell_of(node.calls), per_call(node.self), total});
+            if (is_measured) cells.emplace_back();
+            if (node.times) cells.back().emplace<double>(node.times->all.samples);
             cells.emplace_back(Label{selection_.names.label(node.function)});
             rows.push_back({rows.size(), std::move(cells)});
         }

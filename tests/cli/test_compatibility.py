@@ -36,10 +36,15 @@ def test_released_traces_open_whole_with_the_same_content(fixture):
 def test_timed_calls_and_running_code_of_format_2_4():
     fixture = ROOT / "tests/trace/fixtures/2.4-generated.kprof"
     assert_includes(report(fixture, "--view", "calls")["calls"], [
-        {"image": "[bpf]", "symbol": "bpf_filter", "calls": 3, "unpaired": 1, "total": 600, "mean": 200, "p50": 200,
+        {"image": "[bpf]", "symbol": "bpf_filter", "calls": 3, "unpaired": 1, "total": 500, "mean": 200, "p50": 200,
          "p90": 300, "p99": 300, "max": 300}])
     assert_includes(annotate("-i", fixture, "-e", "kmem:kmalloc", "bpf_filter")["functions"][0]["instructions"],
                     [{"text": "xor eax, eax", "samples": 0}, {"text": "jz 0x0", "samples": 1}])
+
+
+def test_numbered_objects_of_two_recordings_stay_apart():
+    rows = report(*[ROOT / "tests/trace/fixtures/2.4-generated.kprof"] * 2, "-e", "kmem:kmalloc", "-s", "lock")["rows"]
+    assert {row["lock"]: row["samples"] for row in rows if "lock" in row} == {"#1": 3, "#1.2": 3}
 
 
 @pytest.mark.parametrize("flags, complaint", [

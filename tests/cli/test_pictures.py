@@ -1,4 +1,5 @@
 """The SVG, and what it has in common with the page."""
+import collections
 import pathlib
 from xml.etree import ElementTree
 
@@ -46,7 +47,9 @@ def test_names_stay_text_in_the_svg(markup_trace: pathlib.Path) -> None:
 def test_widths_in_the_svg_are_shares(trace: pathlib.Path) -> None:
     kprof("export", trace, "-o", "flame.svg")
     picture = ElementTree.parse("flame.svg")
-    widths = {str(title.text).split()[0]: float(box.attrib["width"]) for title, box, *_ in picture.iter(f"{SVG}g")}
+    widths: dict[str, float] = collections.Counter()
+    for title, box, *_ in picture.iter(f"{SVG}g"):
+        widths[str(title.text).split()[0]] += float(box.attrib["width"])
     shares = [100 * widths[name] / widths["work"] for name in ("sixty", "thirty", "ten")]
     assert shares == pytest.approx([60, 30, 10], abs=4)
     assert {"user", "kernel", "module"} <= {text.text for text in picture.iter(f"{SVG}text")}

@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from harness import build_timed_programs, kprof, record, report, timed_calls
+from harness import build_timed_programs, compile_text, kprof, record, report, run, timed_calls
 
 pytestmark = pytest.mark.skipif(os.geteuid() != 0 or not os.path.isdir("/sys/bus/event_source/devices/uprobe"),
                                 reason="probes take root, and a kernel with uprobes")
@@ -25,9 +25,9 @@ def time(program, function, *arguments, flags=()):
     ("timed", "step", ["threads", 100], 200, 0), ("timed_cpp", "shop::step", [100], 100, 20),
     ("timed_go", "main.step", [100], 100, 0)])
 def test_counts_are_exact_and_times_known(programs, program, function, arguments, calls, unpaired):
-    times, = time(programs / program, function, *arguments, 2000).values()
+    times, = time(programs / program, function, *arguments, 1000).values()
     assert (times["calls"], times["unpaired"]) == (calls, unpaired)
-    assert (times["p50"], times["max"]) == pytest.approx((2e6, 400e6), rel=0.2)
+    assert (times["p50"], times["max"]) == pytest.approx((1e6, 200e6), rel=0.2)
     assert sum(bucket["calls"] for bucket in times["histogram"]) == calls
     assert times["total"] == report("-e", "call-time")["weight"] == pytest.approx(times["mean"] * calls)
 
@@ -49,15 +49,57 @@ def test_recursion_has_each_call_but_its_time_once(programs, flags):
 
 
 def test_a_jump_to_another_function_is_followed(programs):
-    times = time(programs / "timed", "hand_over", "jumps", 21, 2000)
+    times = time(programs / "timed", "hand_over", "jumps", 21, 500)
     assert (times["hand_over"]["calls"], times["hand_over"]["unpaired"]) == (21, 0)
-    assert times["hand_over"]["p50"] == pytest.approx(2e6, rel=0.2) and list(times) == ["hand_over"]
+    assert times["hand_over"]["p50"] == pytest.approx(0.5e6, rel=0.2) and list(times) == ["hand_over"]
+
+
+JUMPS = """
+    #include <stdlib.h>
+    #include <unistd.h>
+    __attribute__((noinline)) int rest(int length) { return length > 0 ? usleep(length) : 1; }
+    __attribute__((noinline)) int wrap(int length) { return rest(length); }
+    __attribute__((noinline)) int descend(int depth) {
+        if (depth > 0) usleep(1000), descend(depth - 1), usleep(1);
+        if (depth == 3) exit(0);
+        return depth;
+    }
+"""
+
+
+def test_a_jump_by_a_librarys_own_stub_is_followed_but_no_later_return_taken_for_it():
+    library = compile_text("libjumps.so", JUMPS, "-shared", "-fPIC")
+    program = compile_text("app", """
+        int wrap(int), rest(int), descend(int);
+        int main(void) {
+            for (int turn = 0; turn < 5; ++turn) wrap(0), wrap(10), rest(0);
+            descend(3);
+        }
+    """, library)
+    record(program, flags=["--time-calls", f"{library}:wrap,descend"])
+    times = timed_calls()
+    assert (times["wrap"]["calls"], times["wrap"]["unpaired"]) == (5, 5)
+    # The outermost call never returns.
+    assert times["descend"]["unpaired"] == 1 and times["descend"]["total"] == times["descend"]["max"] >= 2e6
+
+
+def test_data_among_instructions_gets_no_probe():
+    program = compile_text("app", r"""
+        #include <stdio.h>
+        unsigned word(void);
+        __asm__(".text; .type word, @function; word: mov 1f(%rip), %eax; ret; 1: .long 0x9090c390; .size word, .-word");
+        int main(void) { printf("%x", word()); }
+    """)
+    assert record(program, flags=["--time-calls", f"{program}:word"]).stdout == run(program).stdout == "9090c390"
+    assert timed_calls()["word"]["calls"] == 1
 
 
 def test_a_longjmp_leaves_a_call_unpaired(programs):
     times = time(programs / "timed", "leap", "leaps", 100, 100)["leap"]
     assert (times["calls"], times["unpaired"]) == (75, 25)
-    kprof("export", "-o", "copy.kprof")
+    assert "no stack" in kprof("report", "--view", "calls", "--focus", "main").stderr
+    assert "whole calls" in kprof("annotate", "-e", "call-time", status=2).stderr
+    kprof("export", "-e", "cpu-clock", "-o", "copy.kprof")
     assert timed_calls("copy.kprof") == timed_calls() and timed_calls("--hide", "leap") == {}
 
 
@@ -79,18 +121,18 @@ def test_lost_hits_make_the_count_a_lower_bound(programs):
 def test_gprof_has_the_measured_time_of_a_call(programs):
     mean = time(programs / "timed", "step", "steps", 40, 1000)["step"]["mean"]
     listing = kprof("report", "--view", "gprof").stdout
-    calls, each = re.search(r" (\d+) +[\d.]+ +([\d.]+)  step$", listing, re.M).groups()
+    calls, each = re.search(r" (\d+) +[\d.]+ +([\d.]+) +40  step$", listing, re.M).groups()
     assert int(calls) == 40 and float(each) == pytest.approx(mean / 1000, abs=0.01)
 
 
 def test_diff_compares_the_calls(programs):
-    for name, usual in {"old": 500, "new": 2000}.items():
+    for name, usual in {"old": 200, "new": 800}.items():
         record(programs / "timed", "steps", 40, usual,
                flags=["--time-calls", f"{programs}/timed:step", "--repeat", 4, "-o", name])
     result = json.loads(kprof("diff", "-e", "call-time", "--format", "json", "old", "new", status=1).stdout)
     calls, = result["calls"]
     assert result["rows"][0]["symbol"] == calls["symbol"] == "step" and calls["old"]["calls"] == 40
-    assert (calls["old"]["p50"], calls["new"]["p50"]) == pytest.approx((0.5e6, 2e6), rel=0.2)
+    assert (calls["old"]["p50"], calls["new"]["p50"]) == pytest.approx((0.2e6, 0.8e6), rel=0.2)
     assert "Calls of step: 40 → 40; median " in kprof("diff", "old", "new", status=None).stdout
 
 

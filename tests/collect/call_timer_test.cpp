@@ -15,11 +15,12 @@ public:
             sites_.sites.push_back({.meanings = {{static_cast<probes::Meaning::Kind>(site), 0}}});
     }
 
-    void hit(u64 time, Site site, u64 stack, events::Task task = {7, 7}, u64 goroutine = 0) {
+    void hit(u64 time, Site site, u64 stack, events::Task task = {7, 7}, u64 goroutine = 0, u64 caller = 1) {
         ByteWriter raw(std::endian::native);
-        for (const u64 word : {time, goroutine, stack, u64{site}}) raw.write(word);
+        for (const u64 word : {time, goroutine, stack, caller, u64{site}}) raw.write(word);
         for (const TimedCall& call : timer.note({.task = task, .raw = raw.bytes()}, unknown_thread, time))
-            calls.push_back(fmt::format("{}+{}{}", call.start, call.duration, call.is_nested ? " nested" : ""));
+            calls.push_back(fmt::format("{}+{}{}", call.start, call.duration,
+                                        call.recursion != 0 ? fmt::format(" with {}", call.recursion) : ""));
     }
 
     std::vector<std::string> calls;
@@ -47,9 +48,11 @@ TEST_CASE("a call that was left without a return doesn't take that of its caller
     timing.hit(20, Timing::enters, 800);
     timing.hit(30, Timing::returns, 800);
     timing.hit(40, Timing::enters, 800);
+    timing.hit(50, Timing::enters, 700);
+    timing.hit(55, Timing::returns, 700);
     timing.hit(90, Timing::returns, 900);
     timing.timer.end_run();
-    CHECK(timing.calls == Calls{"20+10 nested", "10+80"});
+    CHECK(timing.calls == Calls{"20+10", "50+5", "10+80 with 15"});
     CHECK(timing.unpaired == 1);
 }
 
@@ -85,6 +88,9 @@ TEST_CASE("another function's return ends only a call that has jumped to it") {
     timing.hit(30, Timing::enters, 900);
     timing.hit(31, Timing::hands_over, 900);
     timing.hit(40, Timing::returns_for_it, 900);
+    timing.hit(50, Timing::enters, 900);
+    timing.hit(51, Timing::hands_over, 900);
+    timing.hit(90, Timing::returns_for_it, 900, {7, 7}, 0, 2);
     CHECK(timing.calls == Calls{"30+10"});
     CHECK(timing.unpaired == 1);
 }

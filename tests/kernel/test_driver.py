@@ -12,8 +12,8 @@ from oracles import annotate
 
 
 @pytest.mark.parametrize("name, symbol, calls, unpaired, usual", [
-    ("steps", "driver_step", 200, 0, 0.5e6), ("c", "step", 200, 0, 2e6), ("cpp", "shop::step(long)", 100, 20, 3e6),
-    ("go", "main.step", 100, 0, 3e6)])
+    ("steps", "driver_step", 200, 0, 0.5e6), ("c", "step", 200, 0, 1e6), ("cpp", "shop::step(long)", 100, 20, 1e6),
+    ("go", "main.step", 100, 0, 1e6), ("no_kcore_steps", "driver_step", 200, 0, 0.5e6)])
 def test_every_call_is_timed(driver, name, symbol, calls, unpaired, usual):
     assert driver.step(name).status == 0
     times = timed_calls(driver / f"{name}.kprof")[symbol]
@@ -21,12 +21,13 @@ def test_every_call_is_timed(driver, name, symbol, calls, unpaired, usual):
     assert (times["p50"], times["max"]) == pytest.approx((usual, 200 * usual), rel=0.2)
 
 
-def test_a_slow_call_in_a_module_has_its_stack_from_the_program_on(driver):
-    slowest = timed_calls(driver / "steps.kprof")["driver_step"]["slowest"][0]
+@pytest.mark.parametrize("name", ["steps", "no_kcore_steps"])
+def test_a_slow_call_in_a_module_has_its_stack_from_the_program_on(driver, name):
+    slowest = timed_calls(driver / f"{name}.kprof")["driver_step"]["slowest"][0]
     assert slowest["comm"] == "sh" and slowest["callers"][0] == "repeat"
     assert {"vfs_write", "__libc_start_main"} <= set(slowest["callers"])
     assert re.search(r"probes cost [\d.]+ us for each call of a kernel function",
-                     kprof("report", "--view", "calls", driver / "steps.kprof").stdout)
+                     kprof("report", "--view", "calls", driver / f"{name}.kprof").stdout)
 
 
 def test_recursion_in_a_module_counts_its_time_once(driver):
@@ -42,6 +43,11 @@ def test_a_library_and_the_kernel_are_timed_for_the_workload_alone(driver):
     times = timed_calls(driver / "writes.kprof")
     assert {name: each["calls"] for name, each in times.items()} == {"write": 500, "vfs_write": 500}
     assert times["write"]["total"] > times["vfs_write"]["total"]
+
+
+def test_more_calls_can_sleep_at_once_than_a_return_probe_follows(driver):
+    times = timed_calls(driver / "sleepers.kprof")["do_nanosleep"]
+    assert (times["calls"], times["unpaired"]) == (20, 0) and times["p50"] == pytest.approx(4e9, rel=0.2)
 
 
 def test_a_session_times_calls(driver):

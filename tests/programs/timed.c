@@ -23,9 +23,7 @@ KEEP void busy_for(long length) {
     }
 }
 
-KEEP void step(long number) {
-    busy_for(number % 100 == 50 ? 200 * usual : usual);
-}
+KEEP void step(long number) { busy_for(number % 100 == 50 ? 200 * usual : usual); }
 
 KEEP void descend(int depth) {  // NOLINT(misc-no-recursion)
     if (depth > 1) descend(depth - 1);

@@ -31,7 +31,8 @@ TEST_CASE("write a fixture", "[.fixture]") {
                          {0, 10, 1, "make", {}, 0, 9000, 300, true, true}};
     profile.events.insert(profile.events.end(), {Event::timed_calls(),
                                                  Event::unpaired_calls(),
-                                                 {.name = "kmem:kmalloc", .unit = "count", .filter = "bytes > 9"}});
+                                                 {.name = "kmem:kmalloc", .unit = "count", .filter = "bytes > 9"},
+                                                 Event::recursion_in_calls()});
     const ImageId program = interner.image(
         {.name = "[bpf]", .kind = ImageKind::bpf, .space = Space::kernel, .addressing = Addressing::start});
     const FunctionId filter = interner.function(program, "bpf_filter", 0);
@@ -46,6 +47,7 @@ TEST_CASE("write a fixture", "[.fixture]") {
         empty_stack, interner.frame({.function = interner.function(guest, "guests_own"), .address = 0x1010}));
     for (const double duration : {100, 300, 200})
         profile.samples.push_back({.event = 5, .stack = call, .weight = duration});
+    profile.samples.push_back({.event = 8, .stack = call, .weight = 100});
     profile.samples.push_back({.event = 6, .stack = call, .weight = 1});
     for (const auto& [bytes, count, stack] : {std::tuple("64", 1.0, call), {"1000", 2.0, in_guest}}) {
         std::string fields;

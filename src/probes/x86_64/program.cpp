@@ -29,6 +29,8 @@ public:
         add(BPF_LDX | BPF_MEM | BPF_DW, BPF_REG_7, BPF_REG_6, offsetof(user_regs_struct, rsp));
         // The return has taken its address off the stack.
         if (site.is_after_return) add(BPF_ALU64 | BPF_SUB, BPF_REG_7, 0, 0, 8);
+        add(BPF_ST | BPF_MEM | BPF_DW, BPF_REG_10, 0, hit + offsetof(Hit, caller));
+        if (!site.file.empty()) read_word(hit + offsetof(Hit, caller), BPF_REG_7, 0);
         set(BPF_REG_8, 0);
         if (site.is_in_go) count_from_top_of_goroutines_stack();
         store(offsetof(Hit, goroutine), BPF_REG_8);
@@ -54,19 +56,23 @@ public:
 
 private:
     // From the top of the program's stack, modulo 2^64.
-    static constexpr size_t hit = -size_t{32};
+    static constexpr size_t hit = -size_t{40};
     static constexpr size_t scratch = hit - 8;
 
     void count_from_top_of_goroutines_stack() {
         constexpr i32 top_in_goroutine = 8;
         add(BPF_LDX | BPF_MEM | BPF_DW, BPF_REG_8, BPF_REG_6, offsetof(user_regs_struct, r14));
-        point(BPF_REG_1, scratch);
-        set(BPF_REG_2, 8);
-        add(BPF_ALU64 | BPF_MOV | BPF_X, BPF_REG_3, BPF_REG_8);
-        add(BPF_ALU64 | BPF_ADD, BPF_REG_3, 0, 0, top_in_goroutine);
-        call(BPF_FUNC_probe_read_user);
+        read_word(scratch, BPF_REG_8, top_in_goroutine);
         add(BPF_LDX | BPF_MEM | BPF_DW, BPF_REG_1, BPF_REG_10, scratch);
         add(BPF_ALU64 | BPF_SUB | BPF_X, BPF_REG_7, BPF_REG_1);
+    }
+
+    void read_word(size_t place, int base, i32 distance) {
+        point(BPF_REG_1, place);
+        set(BPF_REG_2, 8);
+        add(BPF_ALU64 | BPF_MOV | BPF_X, BPF_REG_3, base);
+        add(BPF_ALU64 | BPF_ADD, BPF_REG_3, 0, 0, distance);
+        call(BPF_FUNC_probe_read_user);
     }
 
     void add(int operation, int target = 0, int source = 0, size_t offset = 0, i32 value = 0) {

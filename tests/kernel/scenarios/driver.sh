@@ -13,11 +13,13 @@ probes() {
 step probes_before probes
 turn steps steps 200 --time-calls 'driver_st*'
 turn recursions recursions 2 --time-calls driver_descend --count-calls driver_descend
-step c kprof record -o c.kprof --time-calls ./timed:step -- sh -c './timed steps 200 2000; true'
-step cpp kprof record -o cpp.kprof --time-calls ./timed_cpp:shop::step -- ./timed_cpp 100 3000
-step go kprof record -o go.kprof --time-calls ./timed_go:main.step -- ./timed_go 100 3000
+step c kprof record -o c.kprof --time-calls ./timed:step -- sh -c './timed steps 200 1000; true'
+step cpp kprof record -o cpp.kprof --time-calls ./timed_cpp:shop::step -- ./timed_cpp 100 1000
+step go kprof record -o go.kprof --time-calls ./timed_go:main.step -- ./timed_go 100 1000
 step writes kprof record -o writes.kprof --time-calls vfs_write --time-calls libc.so.6:write -- \
     dd if=/dev/zero of=/dev/null count=500 status=none
+step sleepers kprof record -o sleepers.kprof --time-calls do_nanosleep -- bash -c \
+    'for _ in {1..20}; do /boot/busybox sleep 4 & done; wait'
 step while_set kprof record --time-calls driver_step -o while_set -- bash -c "$(declare -f probes); probes"
 step too_many kprof record --time-calls 'tcp_*' -- true
 step not_root as_user kprof record --time-calls vfs_write -- true
@@ -51,3 +53,4 @@ step session bash -ec "kprof session start --time-calls driver_step; echo 20 >$k
 
 mount --bind /dev/null /proc/kcore
 turn no_kcore steps 100
+turn no_kcore_steps steps 200 --time-calls driver_step

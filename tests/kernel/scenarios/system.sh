@@ -6,6 +6,8 @@ mkfs.xfs -q /tmp/disk
 mount -o loop /tmp/disk /mnt
 # The emulator translates code when it first runs, which would make creating the file cost as much as filling it.
 dd if=/dev/zero of=/mnt/first bs=1024 count=100 conv=fsync status=none
+# These two are annotated from files, which binutils can check.
+mount --bind /dev/null /proc/kcore
 step xfs kprof record -a -o xfs.kprof -- sh -c 'dd if=/dev/zero of=/mnt/file bs=1024 count=60000 conv=fsync; sleep 0.3'
 step kallsyms cat /proc/kallsyms
 
@@ -20,6 +22,7 @@ step modules kprof record -a -o modules.kprof -- sh -ec '
         echo between >/proc/$$/comm
         rmmod $name
     done'
+umount /proc/kcore
 
 step bpf_during kprof record -o bpf_during.kprof -- ./bpf_load 1
 mkfifo loaded
