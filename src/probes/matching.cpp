@@ -24,13 +24,20 @@ std::pair<std::string, std::string> split_pattern(const std::string& pattern) {
     return {pattern.substr(0, colon), pattern.substr(colon + 1)};
 }
 
-std::string locate(const std::string& name) {
-    if (open_regular(name)) return absolute_path(name);
+FileVersion version_of(const std::string& path) {
+    struct stat status {};
+    stat(path.c_str(), &status);
+    return {status.st_ino, nanoseconds(status.st_mtim)};
+}
+
+std::string locate(const std::string& name, const std::string& start) {
+    const auto whole = [&start](const std::string& path) { return path.starts_with('/') ? path : start + path; };
+    if (open_regular(whole(name))) return whole(name);
     const std::string reason = describe_errno();
     const std::string folders = environment("PATH") + ':' + environment("LD_LIBRARY_PATH") +
                                 ":/usr/local/lib:/usr/lib/x86_64-linux-gnu:/usr/lib64:/usr/lib";
     for (const std::string_view folder : split(contains(name, "/") ? std::string_view() : folders, ':')) {
-        if (const std::string path = fmt::format("{}/{}", folder, name); open_regular(path)) return absolute_path(path);
+        if (std::string path = whole(fmt::format("{}/{}", folder, name)); open_regular(path)) return path;
     }
     fail("--time-calls cannot open {}: {}", name, reason);
 }
@@ -70,9 +77,9 @@ class Matcher {
 public:
     explicit Matcher(const SystemRoots& roots) : roots_(roots) {}
 
-    void add(const std::string& pattern) {
+    void add(const std::string& pattern, const std::string& folder) {
         const auto [name, globs] = split_pattern(pattern);
-        const std::string path = name.empty() ? "" : locate(name);
+        const std::string path = name.empty() ? "" : locate(name, folder);
         Place& place = places_[path];
         if (place.tables.empty()) path.empty() ? open_kernel(place) : open_file(place, path);
         if (split_list(globs).empty()) fail("--time-calls '{}' has no glob", pattern);
@@ -90,6 +97,7 @@ public:
         const kernel::Memory memory(roots_.proc);
         Sites found{.getppid = sites_of_getppid(memory)};
         for (const auto& [path, place] : places_) {
+            if (!path.empty()) found.files[path] = place.version;
             for (const auto& [start, function] : place.matches) {
                 if (path.empty()) {
                     add_kernel_function(found, function, memory, place.tables.front());
@@ -113,6 +121,7 @@ public:
 
 private:
     struct Place {
+        FileVersion version;
         std::unique_ptr<binary::Binary> binary;
         std::vector<SymbolTable> tables;
         std::map<u64, Extent> matches;
@@ -131,6 +140,7 @@ private:
     }
 
     static void open_file(Place& place, const std::string& path) {
+        place.version = version_of(path);
         place.binary = open_program(path);
         place.tables = {place.binary->symbols()};
     }
@@ -183,10 +193,18 @@ private:
 
 }  // namespace
 
-Sites find_sites(const std::vector<std::string>& patterns, const SystemRoots& roots) {
+Sites find_sites(const std::vector<std::string>& patterns, const std::string& folder, const SystemRoots& roots) {
     Matcher matcher(roots);
-    for (const std::string& pattern : patterns) matcher.add(pattern);
+    for (const std::string& pattern : patterns) matcher.add(pattern, folder);
     return matcher.finish(patterns);
+}
+
+std::vector<std::string> changed_files(const Sites& sites) {
+    std::vector<std::string> paths;
+    for (const auto& [path, version] : sites.files) {
+        if (version_of(path) != version) paths.push_back(path);
+    }
+    return paths;
 }
 
 }  // namespace kprof::probes

@@ -58,6 +58,13 @@ struct Site {
     }
 };
 
+struct FileVersion {
+    u64 inode = 0;
+    u64 written = 0;
+
+    bool operator==(const FileVersion&) const = default;
+};
+
 /// What is to be timed, and how.
 struct Sites {
     std::vector<TimedFunction> functions;
@@ -66,6 +73,7 @@ struct Sites {
     std::map<std::string, std::vector<std::string>> left_out;
     /// Those of a system call that does next to nothing, on which to measure the cost of the kernel's probes.
     std::shared_ptr<const Sites> getppid;
+    std::map<std::string, FileVersion> files;
 
     [[nodiscard]] Diagnostics warnings() const {
         Diagnostics said;

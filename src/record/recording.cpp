@@ -62,8 +62,13 @@ Setup Setup::prepare(Options options) {
     setup.plan.warnings.add(warn_of_absent_targets(options));
     setup.kernel_names = supply_kernel_names(options, setup.plan);
     setup.guest_names = std::make_shared<symbolize::GuestNames>(options.guests);
+    return setup.with_current_sites();
+}
+
+Setup Setup::with_current_sites() const {
+    Setup setup = *this;
     if (!options.request.time_calls.empty())
-        setup.timed = probes::find_sites(options.request.time_calls, options.roots);
+        setup.timed = probes::find_sites(options.request.time_calls, folder, options.roots);
     return setup;
 }
 
@@ -390,6 +395,8 @@ Summary Recording::finish() {
     post({.action = [this, &summary] {
         collector_.advise(profile_.warnings);
         warn_of_switches();
+        for (const std::string& path : probes::changed_files(setup_.timed))
+            profile_.warnings.add(path + " changed during the recording, and no call in the new file is timed");
         for (const FrameId frame : setup_.guest_names->apply(profile_)) sink_.renamed(frame);
         hot_code_.copy();
         sink_.close();

@@ -27,9 +27,13 @@ struct Setup {
     std::optional<collect::SuppliedKernelNames> kernel_names;
     std::shared_ptr<const symbolize::GuestNames> guest_names;
     probes::Sites timed;
+    /// Where the options were given, which a session's recorder leaves.
+    std::string folder = absolute_path("./");
 
     /// Throws, with the remedy, if the options can't be met here.
     static Setup prepare(Options options);
+    /// For a recording that starts later: after a rebuild, a probe in its old place would break the program.
+    [[nodiscard]] Setup with_current_sites() const;
     [[nodiscard]] std::string processes_folder() const;
 };
 

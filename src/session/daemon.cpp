@@ -13,10 +13,12 @@ namespace {
 
 /// From a start to the next stop: a whole trace of its own, so that no later kernel or process can change its names.
 struct Stretch {
-    Stretch(const Store& store, const record::Setup& setup)
-        : file(store.add_segment()),
+    Stretch(const Store& store, const record::Setup& first)
+        : setup(first.with_current_sites()),
+          file(store.add_segment()),
           recording(setup, [this, &store](Bytes chunk) { write_all(file, chunk, store.location()); }) {}
 
+    record::Setup setup;
     Descriptor file;
     record::TraceRecording recording;
     std::optional<record::RunSampler> sampler;

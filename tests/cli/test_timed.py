@@ -2,6 +2,7 @@
 import json
 import os
 import re
+import subprocess
 
 import pytest
 
@@ -134,6 +135,41 @@ def test_diff_compares_the_calls(programs):
     assert result["rows"][0]["symbol"] == calls["symbol"] == "step" and calls["old"]["calls"] == 40
     assert (calls["old"]["p50"], calls["new"]["p50"]) == pytest.approx((0.2e6, 0.8e6), rel=0.2)
     assert "Calls of step: 40 → 40; median " in kprof("diff", "old", "new", status=None).stdout
+
+
+BEATS = """
+    #include <unistd.h>
+    __attribute__((noinline)) int before(int turn) { %s return turn; }
+    __attribute__((noinline)) int beat(int turn) { return usleep(100) + turn; }
+    int main(int count, char **words) {
+        for (int turn = 0; turn < 7; ++turn) beat(before(turn));
+    }
+"""
+
+
+def test_a_session_finds_its_functions_again_after_a_rebuild():
+    compile_text("app", BEATS % "", "-O0")
+    with subprocess.Popen(["sh", "-c", "read line; ./app; echo $?; read line"],
+                          stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as shell:
+        try:
+            kprof("session", "start", "-p", shell.pid, "--time-calls", "./app:beat", timeout=60)
+            kprof("session", "stop")
+            compile_text("app", BEATS % "getpid(), getppid(), getuid();", "-O0")
+            kprof("session", "start", timeout=60)
+            print(file=shell.stdin, flush=True)
+            assert shell.stdout.readline() == "0\n"
+        finally:
+            kprof("session", "shutdown")
+    times = timed_calls("session:current")["beat"]
+    assert (times["calls"], times["unpaired"]) == (7, 0) and times["p50"] >= 100e3
+
+
+def test_a_file_that_is_replaced_while_recording_is_named():
+    program = compile_text("app", BEATS % "", "-O0")
+    record("sh", "-c", "./app; cp app new; mv new app; ./app", flags=["--time-calls", f"{program}:beat"])
+    result = report("--view", "calls")
+    assert result["calls"][0]["calls"] == 7
+    assert any(warning.startswith(f"{program} changed during") for warning in result["warnings"])
 
 
 @pytest.mark.parametrize("pattern, complaint", [
