@@ -144,7 +144,7 @@ private:
                                                                                const binary::Extent& part,
                                                                                const RunningCode* running) const {
         std::vector<binary::Instruction> in_file = binary::list_function(binary, part);
-        if (profile_.images[image].space == Space::user) return {std::move(in_file), {}};
+        if (profile_.images[image].space == Space::user) return {std::move(in_file), Patches{}};
         if (running != nullptr) {
             auto ran = list_running_code(*running, {part.start}, binary::shown_address(binary.file(), {part.start}));
             Patches patches = compare_with_file(ran, in_file);

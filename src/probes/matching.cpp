@@ -2,6 +2,7 @@
 
 #include <elf.h>
 
+#include "base/clock.hpp"
 #include "base/environment.hpp"
 #include "base/text.hpp"
 #include "binary/demangle.hpp"

@@ -59,7 +59,7 @@ void add_instructions(Listing& out, const Annotated& annotated, const Annotation
     size_t digits = 0;
     for (const AnnotatedInstruction& instruction : function.instructions) {
         hot.push_back(instruction.amount.samples > 0);
-        digits = std::max(digits, fmt::formatted_size("{:x}", instruction.address));
+        digits = std::max(digits, fmt::format("{:x}", instruction.address).size());
     }
     const std::vector<bool> shown = visible(hot, 5, fold);
     std::string last_heading;

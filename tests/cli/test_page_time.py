@@ -26,6 +26,11 @@ def steady() -> str:
                                                  "main (/bin/app)"]) for step in range(3000))
 
 
+def labels(page: Page, selector: str) -> dict[str, str]:
+    """By their last name: a sample may or may not strike between the shell's fork and exec."""
+    return {label.removeprefix("sh → "): label for label in page.texts(selector)}
+
+
 def assert_as_report(page: Page, *arguments: object) -> None:
     """The heading, line by line, and the share of every function."""
     heading = kprof("report", *arguments).stdout.partition("\n\n")[0].splitlines()
@@ -78,8 +83,9 @@ def test_millions_of_samples_have_coarser_times_and_exact_figures_for_them(page:
 def test_a_thread_is_what_report_gives_for_it_in_every_event(page: Page, mixed: pathlib.Path) -> None:
     tid = report("-s", "tid", "--comms", "other", mixed)["rows"][0]["tid"]
     page.open("export", mixed)
-    page.choose("#thread", f"other {tid}")
-    assert f"Thread: other {tid}" in page.texts(".facts li")
+    label = labels(page, "#tracks button")[f"other {tid}"]
+    page.choose("#thread", label)
+    assert f"Thread: {label}" in page.texts(".facts li")
     assert_as_report(page, "--tid", tid, mixed)
     page.choose("#event", "page-faults")
     assert page.get("#thread", "value") == f"tid:{tid}"
@@ -89,9 +95,10 @@ def test_a_thread_is_what_report_gives_for_it_in_every_event(page: Page, mixed: 
 def test_each_process_and_busy_thread_has_a_track(page: Page, mixed: pathlib.Path) -> None:
     pid, tid = [row["tid"] for row in report("-s", "tid", "--comms", "tree", mixed)["rows"]]
     page.open("export", mixed)
-    assert {"all", "phases", "other", "tree"} <= {label.split()[0] for label in page.texts("#tracks button")}
-    assert page.texts("#tracks .thread") == [f"tree {pid}", f"tree {tid}"]
-    page.click("#tracks button", f"tree {pid}")
+    tracks = labels(page, "#tracks button")
+    assert {"all", "phases", "other", "tree"} <= {label.split()[0] for label in tracks}
+    assert list(labels(page, "#tracks .thread")) == [f"tree {pid}", f"tree {tid}"]
+    page.click("#tracks button", tracks[f"tree {pid}"])
     assert_as_report(page, "--pid", pid, mixed)
     page.click("#tracks button", f"tree {tid}")
     assert_as_report(page, "--tid", tid, mixed)
@@ -177,9 +184,10 @@ def test_back_forward_and_reload_restore_controls_and_picture(page: Page, mixed:
 
     page.open("export", mixed)
     states = [state()]
+    phases, = [label for name, label in labels(page, "#tracks button").items() if name.startswith("phases")]
     for step in [lambda: page.choose("#event", "page-faults"), lambda: page.click("#invert"),
                  lambda: page.choose("#event", "cpu-clock"),
-                 lambda: page.choose("#thread", "phases"), lambda: page.drag(0.05, 0.5), lambda: page.search("_a"),
+                 lambda: page.choose("#thread", phases), lambda: page.drag(0.05, 0.5), lambda: page.search("_a"),
                  lambda: page.click_at(page.in_graph(0.01, row=2))]:
         step()
         states.append(state())

@@ -20,7 +20,7 @@ namespace shop {
 
 }  // namespace shop
 
-int main(int /*count*/, char** arguments) {
+int main(int /*count*/, char** arguments) try {
     const long usual = std::strtol(arguments[2], nullptr, 10);
     int caught = 0;
     for (long number = 0; number < std::strtol(arguments[1], nullptr, 10); ++number) {
@@ -32,4 +32,6 @@ int main(int /*count*/, char** arguments) {
         shop::step(number % 100 == 50 ? 200 * usual : usual);
     }
     return caught == 20 ? 0 : 1;
+} catch (const std::runtime_error&) {
+    return 2;
 }
