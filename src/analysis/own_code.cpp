@@ -7,11 +7,6 @@
 namespace kprof::analysis {
 namespace {
 
-bool starts_with_any(std::string_view text, std::initializer_list<std::string_view> starts) {
-    return std::any_of(starts.begin(), starts.end(),
-                       [text](std::string_view start) { return text.starts_with(start); });
-}
-
 bool is_any(std::string_view text, std::initializer_list<std::string_view> names) {
     return std::find(names.begin(), names.end(), text) != names.end();
 }

@@ -25,6 +25,7 @@ std::string folder_of(std::string_view path);
 std::string lower_case(std::string_view text);
 std::string expand_tabs(std::string_view line);
 inline bool contains(std::string_view text, std::string_view part) { return text.find(part) != std::string_view::npos; }
+bool starts_with_any(std::string_view text, std::initializer_list<std::string_view> starts);
 
 /// The whole of `text` must be the number. Base 16 allows "0x"; base 0 is decimal unless that prefix is there.
 std::optional<u64> parse_unsigned(std::string_view text, int base = 10);

@@ -22,8 +22,9 @@ const events::KernelSymbolRecord* KernelFrames::generated_at(RuntimeAddress addr
 }
 
 std::optional<FrameId> KernelFrames::generated_frame(RuntimeAddress address) {
-    if (!has_generated(address, 1)) return std::nullopt;
-    const events::KernelSymbolRecord& symbol = *generated_at(address);
+    const events::KernelSymbolRecord* found = generated_at(address);
+    if (found == nullptr) return std::nullopt;
+    const events::KernelSymbolRecord& symbol = *found;
     const ImageId image = interner_.image({.name = symbol.name.starts_with("bpf_") ? "[bpf]" : "[trampoline]",
                                            .kind = ImageKind::bpf,
                                            .space = Space::kernel,

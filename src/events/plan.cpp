@@ -91,7 +91,11 @@ public:
             plan_.events.push_back(call_counting_event(request_.count_calls, roots_));
         }
         if (!request_.time_calls.empty()) {
-            for (const EventSpec& spec : timing_events()) plan_.events.push_back(spec);
+            for (const Role role : {Role::timing, Role::timed_stacks})
+                plan_.events.push_back({.name = "call-time",
+                                        .encodings = {{PERF_TYPE_SOFTWARE, PERF_COUNT_SW_BPF_OUTPUT}},
+                                        .role = role,
+                                        .period = 1});
         }
         if (off_cpu && plan_.stack_bytes > brief_stack_bytes && !request_.keeps_stack_bytes)
             plan_.events.emplace_back(off_cpu_event()).is_brief = true;
@@ -266,16 +270,6 @@ Decoder Plan::decoder() const {
 }
 
 Plan negotiate(const Request& request, const SystemRoots& roots) { return Negotiator(request, roots).run(); }
-
-std::array<EventSpec, 2> timing_events() {
-    const auto event = [](Role role) {
-        return EventSpec{.name = "call-time",
-                         .encodings = {{PERF_TYPE_SOFTWARE, PERF_COUNT_SW_BPF_OUTPUT}},
-                         .role = role,
-                         .period = 1};
-    };
-    return {event(Role::timing), event(Role::timed_stacks)};
-}
 
 bool can_sample(EventSpec spec) {
     const Plan plan{.call_graph = CallGraph::none, .counts_losses = false};

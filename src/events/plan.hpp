@@ -80,9 +80,6 @@ constexpr u32 brief_stack_bytes = 2048;
 /// Tries each event and settles for less where that is sound. Throws, with the remedy, where it isn't.
 Plan negotiate(const Request& request, const SystemRoots& roots = {});
 
-/// The two events that the probes of timed calls write to.
-std::array<EventSpec, 2> timing_events();
-
 /// Whether the kernel lets this process sample the event.
 bool can_sample(EventSpec spec);
 

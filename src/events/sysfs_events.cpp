@@ -57,14 +57,16 @@ bool apply_term(const std::string& folder, std::string_view term, Encoding& enco
 
 }  // namespace
 
+std::optional<u64> pmu_type(const SystemRoots& roots, const std::string& pmu) {
+    return parse_unsigned(read_line(devices_folder(roots) + "/" + pmu + "/type"));
+}
+
 std::vector<CorePmu> hybrid_pmus(const SystemRoots& roots) {
     std::vector<CorePmu> pmus;
     for (const std::string& name : list_folder(devices_folder(roots))) {
         const std::string folder = devices_folder(roots) + "/" + name;
         std::vector<u32> cpus = cpus_in(folder + "/cpus");
-        if (!cpus.empty())
-            pmus.push_back(
-                {name, static_cast<u32>(parse_unsigned(read_line(folder + "/type")).value_or(0)), std::move(cpus)});
+        if (!cpus.empty()) pmus.push_back({name, static_cast<u32>(pmu_type(roots, name).value_or(0)), std::move(cpus)});
     }
     if (pmus.size() < 2) pmus.clear();
     return pmus;
@@ -72,7 +74,7 @@ std::vector<CorePmu> hybrid_pmus(const SystemRoots& roots) {
 
 Encoding encode_pmu_terms(const SystemRoots& roots, const std::string& pmu, std::string_view terms, EventSpec& spec) {
     const std::string folder = devices_folder(roots) + "/" + pmu;
-    const auto type = parse_unsigned(read_line(folder + "/type"));
+    const auto type = pmu_type(roots, pmu);
     if (!type) fail("this machine has no PMU '{}'; it has {}", pmu, join(list_folder(devices_folder(roots)), ", "));
     Encoding encoding{.type = static_cast<u32>(*type), .cpus = cpus_in(folder + "/cpus")};
     if (encoding.cpus.empty()) encoding.cpus = cpus_in(folder + "/cpumask");

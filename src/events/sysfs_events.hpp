@@ -16,6 +16,9 @@ struct CorePmu {
     std::vector<u32> cpus;
 };
 
+/// Nothing if the kernel has no such PMU.
+std::optional<u64> pmu_type(const SystemRoots& roots, const std::string& pmu);
+
 /// The PMU of each kind of core; none unless there are several kinds.
 std::vector<CorePmu> hybrid_pmus(const SystemRoots& roots);
 

@@ -1,22 +1,8 @@
 #include "kernel/bpf.hpp"
 
-#include <sys/syscall.h>
-#include <unistd.h>
-
-#include "base/file.hpp"
+#include "base/bpf_calls.hpp"
 
 namespace kprof::kernel {
-
-int call_bpf(int command, bpf_attr& attributes) {
-    return static_cast<int>(syscall(SYS_bpf, command, &attributes, sizeof attributes));
-}
-
-bpf_attr blank_attributes() {
-    bpf_attr attributes;  // NOLINT(cppcoreguidelines-pro-type-member-init)
-    std::memset(&attributes, 0, sizeof attributes);
-    return attributes;
-}
-
 namespace {
 
 void add_functions(u32 program, std::map<u64, u64>& sizes) {

@@ -7,6 +7,7 @@
 #include "base/text.hpp"
 #include "binary/demangle.hpp"
 #include "binary/finder.hpp"
+#include "events/sysfs_events.hpp"
 #include "kernel/kallsyms.hpp"
 #include "kernel/modules.hpp"
 #include "probes/exits.hpp"
@@ -129,7 +130,7 @@ private:
     };
 
     void open_kernel(Place& place) {
-        if (!is_folder(roots_.sys + "/bus/event_source/devices/kprobe"))
+        if (!events::pmu_type(roots_, "kprobe"))
             fail(
                 "this kernel has no kprobes, so its functions can't be timed; those of a program are given as "
                 "FILE:GLOB");

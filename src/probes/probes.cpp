@@ -6,37 +6,23 @@
 
 #include <set>
 
+#include "base/bpf_calls.hpp"
 #include "base/text.hpp"
 #include "events/attributes.hpp"
 #include "events/sysfs_events.hpp"
-#include "kernel/bpf.hpp"
 
 namespace kprof::probes {
 namespace {
 
-Descriptor require(int descriptor) {
-    if (descriptor < 0)
+Descriptor require(Descriptor descriptor) {
+    if (!descriptor)
         fail("--time-calls needs BPF, which the kernel refuses: {}; run kprof as root, outside a sandbox",
              describe_errno());
-    return Descriptor(descriptor);
+    return descriptor;
 }
 
 Descriptor create_outlet(const SystemRoots& roots) {
-    bpf_attr map = kernel::blank_attributes();
-    map.map_type = BPF_MAP_TYPE_PERF_EVENT_ARRAY;
-    map.key_size = map.value_size = sizeof(u32);
-    map.max_entries = events::present_cpus(roots).back() + 1;
-    return require(kernel::call_bpf(BPF_MAP_CREATE, map));
-}
-
-Descriptor load(const std::vector<bpf_insn>& code) {
-    bpf_attr program = kernel::blank_attributes();
-    program.prog_type = BPF_PROG_TYPE_KPROBE;
-    program.insns = reinterpret_cast<uintptr_t>(code.data());
-    program.insn_cnt = static_cast<u32>(code.size());
-    program.license = reinterpret_cast<uintptr_t>("Dual MIT/GPL");
-    std::string_view("kprof_probe").copy(program.prog_name, BPF_OBJ_NAME_LEN - 1);
-    return require(kernel::call_bpf(BPF_PROG_LOAD, program));
+    return require(create_bpf_array(BPF_MAP_TYPE_PERF_EVENT_ARRAY, events::present_cpus(roots).back() + 1));
 }
 
 ProcessName own_name(const SystemRoots& roots) {
@@ -49,7 +35,7 @@ ProcessName own_name(const SystemRoots& roots) {
 /// Nothing, with errno set, if the kernel refuses that place.
 Descriptor set_probe(const Site& site, const Descriptor& program, const SystemRoots& roots) {
     const char* kind = site.file.empty() ? "kprobe" : "uprobe";
-    const auto type = parse_unsigned(read_line(fmt::format("{}/bus/event_source/devices/{}/type", roots.sys, kind)));
+    const auto type = events::pmu_type(roots, kind);
     if (!type) fail("this kernel has no {}s, which --time-calls needs", kind);
     perf_event_attr attributes{};
     attributes.size = sizeof attributes;
@@ -76,8 +62,9 @@ Probes::Probes(const Sites& sites, const SystemRoots& roots, bool sees_self)
         const auto [kind, function] = site.meanings.front();
         if ((site.is_spare && !lacking_returns.contains(function)) || (site.file.empty() && refused.contains(function)))
             continue;
-        const Descriptor program = load(
-            program_for(site, number, {brief_.get(), with_stacks_.get()}, site.file.empty() ? std::nullopt : self));
+        const std::vector<bpf_insn> code =
+            program_for(site, number, {brief_.get(), with_stacks_.get()}, site.file.empty() ? std::nullopt : self);
+        const Descriptor program = require(load_bpf_program(BPF_PROG_TYPE_KPROBE, code, "kprof_probe"));
         if ((by_site[number] = set_probe(site, program, roots))) continue;
         if (site.file.empty() && !site.is_after_return && kind == Meaning::Kind::returns) {
             lacking_returns.insert(function);
@@ -106,11 +93,11 @@ void Probes::connect(const events::EventSet& events) const {
     for (const auto& [outlet, role] :
          {std::pair(&brief_, events::Role::timing), {&with_stacks_, events::Role::timed_stacks}}) {
         for (const auto& [cpu, event] : events.descriptors_of(role)) {
-            bpf_attr entry = kernel::blank_attributes();
+            bpf_attr entry = blank_attributes();
             entry.map_fd = static_cast<u32>(outlet->get());
             entry.key = reinterpret_cast<uintptr_t>(&cpu);
             entry.value = reinterpret_cast<uintptr_t>(&event);
-            if (kernel::call_bpf(BPF_MAP_UPDATE_ELEM, entry) != 0)
+            if (call_bpf(BPF_MAP_UPDATE_ELEM, entry) != 0)
                 fail("cannot connect the probes to CPU {}: {}", cpu, describe_errno());
         }
     }

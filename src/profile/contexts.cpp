@@ -1,17 +1,12 @@
 #include "profile/contexts.hpp"
 
-#include <algorithm>
 #include <optional>
 
+#include "base/text.hpp"
 #include "profile/profile.hpp"
 
 namespace kprof {
 namespace {
-
-bool starts_with_any(std::string_view name, std::initializer_list<std::string_view> starts) {
-    return std::any_of(starts.begin(), starts.end(),
-                       [name](std::string_view start) { return name.starts_with(start); });
-}
 
 /// The context of the function and of all that it calls, if that doesn't depend on its caller.
 std::optional<Context> context_begun_by(const Function& function, const Image& image) {

@@ -83,6 +83,11 @@ bool Profile::has_event(EventKind kind) const {
     return std::any_of(events.begin(), events.end(), [kind](const Event& event) { return event.kind == kind; });
 }
 
+bool Profile::has_unpaired_calls() const {
+    return std::any_of(events.begin(), events.end(),
+                       [](const Event& event) { return event.kind == EventKind::unpaired && event.samples > 0; });
+}
+
 Diagnostics Profile::caveats(const std::function<std::string(ImageId)>& to_supply) const {
     Diagnostics all = warnings;
     all.add(missed_time(*this));

@@ -313,6 +313,7 @@ struct Profile {
     [[nodiscard]] bool is_from_diff() const;
     [[nodiscard]] bool counts_calls() const { return has_event(EventKind::counted); }
     [[nodiscard]] bool times_calls() const { return has_event(EventKind::timed); }
+    [[nodiscard]] bool has_unpaired_calls() const;
     /// The warnings, and one for each kind of loss and of missed time. `to_supply` says how to give the file of an
     /// image without names.
     [[nodiscard]] Diagnostics caveats(const std::function<std::string(ImageId)>& to_supply = nullptr) const;

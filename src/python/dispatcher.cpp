@@ -1,6 +1,5 @@
 #include "python/dispatcher.hpp"
 
-#include <linux/bpf.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -8,13 +7,10 @@
 
 #include <array>
 
+#include "base/bpf_calls.hpp"
+
 namespace kprof::python {
 namespace {
-
-/// libbpf would first probe the kernel with programs of its own, at the start of every recording.
-Descriptor create_object(bpf_cmd command, const bpf_attr& attributes) {
-    return Descriptor(static_cast<int>(syscall(SYS_bpf, command, &attributes, sizeof attributes)));
-}
 
 /// A service's filter may answer a system call with death, so a child tries it.
 bool is_fatal_to_call_bpf() {
@@ -29,12 +25,6 @@ bool is_fatal_to_call_bpf() {
     return child < 0 || (waitpid(child, &status, 0) == child && WIFSIGNALED(status));
 }
 
-bpf_attr blank_attributes() {
-    bpf_attr attributes;
-    std::memset(&attributes, 0, sizeof attributes);
-    return attributes;
-}
-
 }  // namespace
 
 Dispatcher Dispatcher::create() {
@@ -42,11 +32,7 @@ Dispatcher Dispatcher::create() {
     errno = EPERM;
     if (is_fatal) return {};
 
-    bpf_attr map = blank_attributes();
-    map.map_type = BPF_MAP_TYPE_PROG_ARRAY;
-    map.key_size = map.value_size = sizeof(u32);
-    map.max_entries = 1;
-    Descriptor table = create_object(BPF_MAP_CREATE, map);
+    Descriptor table = create_bpf_array(BPF_MAP_TYPE_PROG_ARRAY, 1);
     if (!table) return {};
 
     const std::array<bpf_insn, 6> code{{
@@ -57,13 +43,7 @@ Dispatcher Dispatcher::create() {
         {BPF_ALU64 | BPF_MOV, BPF_REG_0, 0, 0, 1},
         {BPF_JMP | BPF_EXIT},
     }};
-    bpf_attr program = blank_attributes();
-    program.prog_type = BPF_PROG_TYPE_PERF_EVENT;
-    program.insns = reinterpret_cast<uintptr_t>(code.data());
-    program.insn_cnt = code.size();
-    program.license = reinterpret_cast<uintptr_t>("Dual MIT/GPL");
-    std::string_view("kprof_dispatch").copy(program.prog_name, BPF_OBJ_NAME_LEN - 1);
-    return {std::move(table), create_object(BPF_PROG_LOAD, program)};
+    return {std::move(table), load_bpf_program(BPF_PROG_TYPE_PERF_EVENT, code, "kprof_dispatch")};
 }
 
 }  // namespace kprof::python

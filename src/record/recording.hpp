@@ -13,29 +13,12 @@
 #include "events/event_set.hpp"
 #include "probes/probes.hpp"
 #include "record/argument_reader.hpp"
-#include "record/options.hpp"
 #include "record/reconcile.hpp"
 #include "record/record_buffer.hpp"
+#include "record/setup.hpp"
 #include "record/unsampled_processes.hpp"
 
 namespace kprof::record {
-
-/// What has been settled before the first sample, and can serve several recordings.
-struct Setup {
-    Options options;
-    events::Plan plan;
-    std::optional<collect::SuppliedKernelNames> kernel_names;
-    std::shared_ptr<const symbolize::GuestNames> guest_names;
-    probes::Sites timed;
-    /// Where the options were given, which a session's recorder leaves.
-    std::string folder = absolute_path("./");
-
-    /// Throws, with the remedy, if the options can't be met here.
-    static Setup prepare(Options options);
-    /// For a recording that starts later: after a rebuild, a probe in its old place would break the program.
-    [[nodiscard]] Setup with_current_sites() const;
-    [[nodiscard]] std::string processes_folder() const;
-};
 
 struct Summary {
     std::vector<Event> events;

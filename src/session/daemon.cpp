@@ -13,12 +13,10 @@ namespace {
 
 /// From a start to the next stop: a whole trace of its own, so that no later kernel or process can change its names.
 struct Stretch {
-    Stretch(const Store& store, const record::Setup& first)
-        : setup(first.with_current_sites()),
-          file(store.add_segment()),
+    Stretch(const Store& store, const record::Setup& setup)
+        : file(store.add_segment()),
           recording(setup, [this, &store](Bytes chunk) { write_all(file, chunk, store.location()); }) {}
 
-    record::Setup setup;
     Descriptor file;
     record::TraceRecording recording;
     std::optional<record::RunSampler> sampler;
@@ -26,9 +24,9 @@ struct Stretch {
 
 class Daemon {
 public:
-    Daemon(const Store& store, const record::Setup& setup, std::string settings)
+    Daemon(const Store& store, record::Setup setup, std::string settings)
         : store_(store),
-          setup_(setup),
+          setup_(std::move(setup)),
           settings_(std::move(settings)),
           lock_(store.lock(recorder_lock)),
           listener_(listen_for_requests(store)) {
@@ -50,8 +48,13 @@ public:
     }
 
 private:
-    void start() {
+    void start_again() {
         if (stretch_) return;
+        setup_.find_timed_sites();
+        start();
+    }
+
+    void start() {
         auto stretch = std::make_unique<Stretch>(store_, setup_);
         try {
             stretch->sampler.emplace(*stretch->recording, 0);
@@ -83,12 +86,12 @@ private:
         const bool was_recording = stretch_ != nullptr;
         stop();
         action();
-        if (was_recording) start();
+        if (was_recording) start_again();
     }
 
     std::string handle(const std::string& request) {
         if (request == "settings") return settings_;
-        if (request == "start") start();
+        if (request == "start") start_again();
         if (request == "shutdown") done_ = true;
         if (request == "stop" || request == "shutdown") stop();
         if (request == "reset") while_paused([this] { store_.reset(); });
@@ -104,7 +107,7 @@ private:
     }
 
     const Store& store_;
-    const record::Setup& setup_;
+    record::Setup setup_;
     std::string settings_;
     record::OwnProcess state_;
     Descriptor lock_;
