@@ -13,6 +13,9 @@ inputs:
   artifact:
     description: The name under which the reports and the traces are kept
     default: kprof-gate
+  archive:
+    description: The path or URL of a release archive for the runner's processor. Without it kprof is built, and cached.
+    default: ''
 outputs:
   verdict:
     description: regression, inconclusive, improvement or unchanged; empty if there is none
@@ -23,6 +26,8 @@ runs:
     - id: source
       name: Identify kprof's source
       shell: bash
+      env:
+        KPROF_ARCHIVE: ${{ inputs.archive }}
       run: '"$GITHUB_ACTION_PATH/scripts/action" identify'
     - if: steps.source.outputs.key != ''
       uses: actions/cache@v4
@@ -33,6 +38,12 @@ runs:
       name: Install kprof
       shell: bash
       run: '"$GITHUB_ACTION_PATH/scripts/action" install'
+    - if: inputs.archive != ''
+      name: Unpack kprof
+      shell: bash
+      env:
+        KPROF_ARCHIVE: ${{ inputs.archive }}
+      run: '"$GITHUB_ACTION_PATH/scripts/action" unpack'
     - if: runner.environment == 'github-hosted'
       name: Allow sampling
       shell: bash

@@ -28,6 +28,7 @@ sources = files(
   'base/bpf_calls.cpp',
   'base/clock.cpp',
   'base/compression.cpp',
+  'base/container.cpp',
   'base/diagnostics.cpp',
   'base/file.cpp',
   'base/input_file.cpp',
@@ -35,6 +36,7 @@ sources = files(
   'base/procfs.cpp',
   'base/text.cpp',
   'base/unicode.cpp',
+  'binary/aarch64/disassembler.cpp',
   'binary/aliases.cpp',
   'binary/archive.cpp',
   'binary/binary.cpp',
@@ -45,6 +47,7 @@ sources = files(
   'binary/debuginfod.cpp',
   'binary/demangle.cpp',
   'binary/die.cpp',
+  'binary/disassembler.cpp',
   'binary/dwarf_file.cpp',
   'binary/elf_file.cpp',
   'binary/finder.cpp',
@@ -57,6 +60,7 @@ sources = files(
   'binary/symbol_table.cpp',
   'binary/unwind_entries.cpp',
   'binary/vdso.cpp',
+  'binary/x86_64/disassembler.cpp',
   'collect/call_counter.cpp',
   'collect/call_timer.cpp',
   'collect/collector.cpp',
@@ -102,6 +106,7 @@ sources = files(
   'doctor/checks.cpp',
   'events/attributes.cpp',
   'events/catalogue.cpp',
+  'events/counters.cpp',
   'events/decoder.cpp',
   'events/event_parser.cpp',
   'events/event_set.cpp',
@@ -109,6 +114,7 @@ sources = files(
   'events/permissions.cpp',
   'events/plan.cpp',
   'events/ring.cpp',
+  'events/ring_sizes.cpp',
   'events/sysfs_events.cpp',
   'events/traced_calls.cpp',
   'events/tracepoint_fields.cpp',
@@ -159,6 +165,7 @@ sources = files(
   'probes/kernel_exits.cpp',
   'probes/matching.cpp',
   'probes/probes.cpp',
+  'probes/program.cpp',
   'profile/account.cpp',
   'profile/contexts.cpp',
   'profile/fields.cpp',
@@ -179,6 +186,7 @@ sources = files(
   'python/source_files.cpp',
   'record/argument_reader.cpp',
   'record/blocked_threads.cpp',
+  'record/counter_scaler.cpp',
   'record/cpu_times.cpp',
   'record/descendants.cpp',
   'record/facts.cpp',
@@ -279,7 +287,20 @@ sources = files(
   'tui/terminal_guard.cpp',
   'tui/text_pane.cpp',
   'tui/tree_search.cpp',
+  'unwind/aarch64/inference.cpp',
+  'unwind/aarch64/rules.cpp',
+  'unwind/aarch64/walk.cpp',
+  'unwind/calls.cpp',
+  'unwind/chain.cpp',
   'unwind/code_map.cpp',
+  'unwind/go_runtime.cpp',
+  'unwind/rule_book.cpp',
+  'unwind/rules.cpp',
+  'unwind/unwinder.cpp',
+  'unwind/walk.cpp',
+  'unwind/x86_64/inference.cpp',
+  'unwind/x86_64/rules.cpp',
+  'unwind/x86_64/walk.cpp',
   'views/apps.cpp',
   'views/arcs.cpp',
   'views/blocks.cpp',
@@ -292,22 +313,6 @@ sources = files(
   'views/timeline.cpp',
   'views/tree.cpp',
   'views/view.cpp',
-)
-x86_64_sources = files(
-  'binary/x86_64/disassembler.cpp',
-  'probes/x86_64/program.cpp',
-  'unwind/x86_64/chain.cpp',
-  'unwind/x86_64/go_runtime.cpp',
-  'unwind/x86_64/inference.cpp',
-  'unwind/x86_64/libunwind_step.cpp',
-  'unwind/x86_64/rule_book.cpp',
-  'unwind/x86_64/rules.cpp',
-  'unwind/x86_64/unwinder.cpp',
-)
-generic_sources = files(
-  'binary/disassembler_generic.cpp',
-  'probes/program_generic.cpp',
-  'unwind/unwinder_generic.cpp',
 )
 cli_sources = files(
   'cli/annotate.cpp',
@@ -339,50 +344,56 @@ cli_sources = files(
   'cli/verb.cpp',
 )
 
-dependencies = [
-  dependency('threads'),
-  dependency('dl'),
-  dependency('libelf'),
-  dependency('libdw'),
-  dependency('libzstd'),
-  dependency('liblzma'),
-  dependency('liblz4'),
-  dependency('zlib'),
-  dependency('libmd'),
-  dependency('fmt'),
-  dependency('libutf8proc'),
-  dependency('libtraceevent', include_type: 'system'),
-  dependency('ncursesw', include_type: 'system'),
-  dependency('re2', include_type: 'system'),
-  dependency('nlohmann_json', include_type: 'system'),
-  cpp.find_library('iberty', has_headers: 'libiberty/demangle.h'),
-  cpp.find_library('pfm', has_headers: 'perfmon/pfmlib.h'),
+# For a release, everything but glibc is linked in.
+static = get_option('bundled')
+linking = static ? {'static': true} : {}
+dependencies = [dependency('threads'), dependency('dl')]
+foreach name : ['libdw', 'libelf', 'libzstd', 'liblzma', 'liblz4', 'zlib', 'libmd', 'libutf8proc']
+  dependencies += dependency(name, kwargs: linking)
+endforeach
+foreach name : ['libtraceevent', 'ncursesw', 're2', 'capstone', 'nlohmann_json']
+  dependencies += dependency(name, include_type: 'system', kwargs: linking)
+endforeach
+dependencies += [
+  static ? declare_dependency(compile_args: '-DFMT_HEADER_ONLY') : dependency('fmt'),
+  cpp.find_library('iberty'),
+  cpp.find_library('pfm', has_headers: 'perfmon/pfmlib.h', kwargs: linking),
+  cpp.find_library('Zydis', kwargs: linking),
 ]
 foreach header : ['tsl/robin_map.h', 'boost/math/distributions/students_t.hpp', 'protozero/pbf_reader.hpp', 'elfutils/debuginfod.h', 'toml++/toml.h']
   cpp.has_header(header, required: true)
 endforeach
-
-if host_machine.cpu_family() == 'x86_64'
-  sources += x86_64_sources
-  # Not through pkg-config, which would add plain libunwind and so replace the C++ runtime's own unwinder.
-  dependencies += [cpp.find_library('unwind-x86_64'), cpp.find_library('Zydis')]
-else
-  sources += generic_sources
+if static
+  dependencies += declare_dependency(link_args: ['-static-libstdc++', '-static-libgcc', '-Wl,--gc-sections'])
 endif
 
-python_frames = host_machine.cpu_family() == 'x86_64' ? get_option('python') : false
-libbpf = dependency('libbpf', version: '>= 1.0', required: python_frames)
-clang = find_program('clang', required: python_frames)
-if host_machine.cpu_family() == 'x86_64' and libbpf.found() and clang.found()
+processor = host_machine.cpu_family()
+if processor == 'x86_64'
+  sources += files('unwind/x86_64/libunwind_step.cpp')
+  # Not through pkg-config, which would add plain libunwind and so replace the C++ runtime's own unwinder.
+  dependencies += cpp.find_library('unwind-x86_64', kwargs: linking)
+  if static
+    dependencies += cpp.find_library('unwind', static: true)
+  endif
+else
+  sources += files('unwind/x86_64/libunwind_step_generic.cpp')
+endif
+
+has_walker = processor in ['x86_64', 'aarch64']
+python_frames = has_walker ? get_option('python') : false
+libbpf = dependency('libbpf', version: '>= 1.0', required: python_frames, kwargs: linking)
+clang = find_program('clang', required: python_frames, native: true)
+if has_walker and libbpf.found() and clang.found()
   # The kernel's headers include those of the processor, which Debian keeps in a folder of their own.
-  multiarch = run_command(cpp.cmd_array(), '-print-multiarch', check: false).stdout().strip()
+  headers = meson.get_external_property('sys_root', '') + '/usr/include'
   walker = custom_target(
-    input: 'python/x86_64/walker.bpf.c',
+    input: 'python/bpf/walker.bpf.c',
     output: 'walker.bpf.o',
-    depend_files: files('python/protocol.h', 'python/x86_64/layouts.h'),
+    depend_files: files('python/protocol.h', 'python/bpf/layouts.h'),
     command: [
       clang, '-target', 'bpf', '-O2', '-g', '-fdebug-compilation-dir=.', '-Wall', '-Wextra', '-Wno-missing-field-initializers',
-      get_option('werror') ? ['-Werror'] : [], '-I/usr/include' / multiarch, '-c', '@INPUT@', '-o', '@OUTPUT@',
+      get_option('werror') ? ['-Werror'] : [], '-DKPROF_' + processor, '-isystem', headers / processor + '-linux-gnu',
+      '-isystem', headers, '-c', '@INPUT@', '-o', '@OUTPUT@',
     ],
   )
   sources += custom_target(

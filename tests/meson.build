@@ -9,6 +9,7 @@ unit_sources = files(
   'collect/call_timer_test.cpp',
   'collect/collector_test.cpp',
   'collect/losses_test.cpp',
+  'collect/skid_test.cpp',
   'collect/wall_test.cpp',
   'diff/gate_test.cpp',
   'diff/together_test.cpp',
@@ -18,10 +19,12 @@ unit_sources = files(
   'fuzz/findings_test.cpp',
   'kernel/kallsyms_test.cpp',
   'python/python_test.cpp',
+  'record/counter_scaler_test.cpp',
   'record/reconcile_test.cpp',
   'record/record_buffer_test.cpp',
   'runtimes/code_names_test.cpp',
   'support/helpers.cpp',
+  'support/raw_records.cpp',
   'trace/fixture_test.cpp',
   'trace/trace_test.cpp',
   'unwind/unwinder_test.cpp',
@@ -31,6 +34,8 @@ if catch2.found()
   unit_tests = executable('unit-tests', unit_sources, 'fuzz/targets.cpp', dependencies: [kprof_library, catch2], cpp_pch: 'support/precompiled.hpp')
   test('unit', unit_tests, env: {'KPROF_TESTS': meson.current_source_dir()}, timeout: 600)
 endif
+
+executable('replay', 'bench/replay.cpp', 'support/raw_records.cpp', dependencies: kprof_library, build_by_default: false)
 
 if get_option('fuzz')
   executable('fuzzer', 'fuzz/entry.cpp', 'fuzz/targets.cpp', dependencies: kprof_library, link_args: '-fsanitize=fuzzer')

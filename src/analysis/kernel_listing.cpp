@@ -1,6 +1,6 @@
 #include "analysis/kernel_listing.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 
@@ -13,7 +13,8 @@ using binary::Instruction;
 bool are_alike(const Instruction& ran, const Instruction& in_file) {
     const auto callee = [](const Instruction& instruction) {
         const std::string_view text = instruction.text;
-        const bool is_call = instruction.mnemonic() == "call" || instruction.mnemonic() == "jmp";
+        const std::string_view name = instruction.mnemonic();
+        const bool is_call = name == "call" || name == "jmp" || name == "bl" || name == "b";
         return is_call && text.ends_with('>') ? text.substr(text.rfind('<')) : "";
     };
     return ran.address == in_file.address && ran.size == in_file.size && ran.mnemonic() == in_file.mnemonic() &&
@@ -50,7 +51,8 @@ Patches compare_with_file(std::span<Instruction> ran, std::span<const Instructio
         if (original == in_file.end() || original->address != instruction.address) continue;
         if (!are_alike(instruction, *original)) {
             patches[instruction.address] = "the file has " + original->text;
-        } else if (instruction.text.find('<') != std::string::npos && instruction.size != size_with_such_a_constant) {
+        } else if (instruction.text.find('<') != std::string::npos && instruction.size != size_with_such_a_constant &&
+                   !instruction.text.ends_with("<constant>")) {
             instruction.text = original->text;
         }
     }

@@ -25,6 +25,7 @@ enum class CutReason : u8 {
     brief_copy,
     hidden_registers,
     rapid_calls,
+    skid,
 };
 
 struct CutReasonText {
@@ -34,7 +35,7 @@ struct CutReasonText {
 };
 
 /// In the order of the enumeration.
-constexpr std::array<CutReasonText, 16> cut_reasons{{
+constexpr std::array<CutReasonText, 17> cut_reasons{{
     {"unknown", "for no recorded reason"},
     {"copy_size", "at the end of the stack's copy"},
     {"untouched_stack", "at a page of the stack that the kernel could not copy"},
@@ -51,6 +52,7 @@ constexpr std::array<CutReasonText, 16> cut_reasons{{
     {"brief_copy", "at the end of the short copy that is taken while threads switch very often"},
     {"hidden_registers", "for lack of the registers of a thread that was already blocked"},
     {"rapid_calls", "since timed calls came too fast to copy the stack of each"},
+    {"skid", "since the function of a precise sample had been left by the time that its stack was copied"},
 }};
 
 /// Whether it is Python's frames that are missing, and no native ones.

@@ -1,5 +1,5 @@
 // Precompiled, only to make the build quicker. Every file still includes what it needs.
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <tsl/robin_map.h>
 
 #include <algorithm>

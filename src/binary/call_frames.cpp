@@ -12,6 +12,8 @@ namespace {
 
 using Kind = CallFrame::Place::Kind;
 
+constexpr int link_register = 30;
+
 CallFrame::Place place_of(Dwarf_Frame* frame, int number) {
     std::array<Dwarf_Op, 3> storage{};
     Dwarf_Op* ops = nullptr;
@@ -145,15 +147,18 @@ std::optional<u64> CallFrames::evaluate(LinkAddress address, std::span<u64> regi
         dwarf_frame_cfa(frame.get(), &ops, &count) == 0 ? run({ops, count}, 0, before, read) : std::nullopt;
     if (!cfa) return std::nullopt;
     const int return_column = dwarf_frame_info(frame.get(), nullptr, nullptr, nullptr);
+    const bool has_link_register = code_->machine() == EM_AARCH64 && std::ssize(registers) > link_register;
     for (int number = 0; number < static_cast<int>(registers.size()); ++number) {
         std::array<Dwarf_Op, 3> storage{};
         if (dwarf_frame_register(frame.get(), number, storage.data(), &ops, &count) != 0) count = 0;
         std::optional<u64> value = run({ops, count}, *cfa, before, read);
         if (value && ops[count - 1].atom != DW_OP_stack_value && ops[count - 1].atom != DW_OP_regx)
             value = read(*value);
-        if (!value && number == return_column) return std::nullopt;
+        if (!value && number == return_column && (count != 0 || !has_link_register)) return std::nullopt;
         if (value) registers[static_cast<size_t>(number)] = *value;
     }
+    if (return_column < 0 || return_column >= std::ssize(registers)) return std::nullopt;
+    if (has_link_register) registers[link_register] = registers[static_cast<size_t>(return_column)];
     return cfa;
 }
 
@@ -161,10 +166,14 @@ std::optional<CallFrame> CallFrames::at(LinkAddress address, std::span<const int
     const auto owner = row_at(address);
     Dwarf_Frame* frame = owner.get();
     CallFrame row;
-    const int return_column = dwarf_frame_info(frame, nullptr, &row.end.value, &row.signal_frame);
-    if (return_column < 0) return std::nullopt;
+    row.return_column = dwarf_frame_info(frame, nullptr, &row.end.value, &row.signal_frame);
+    if (row.return_column < 0) return std::nullopt;
     read_cfa(frame, row);
-    row.return_address = place_of(frame, return_column);
+    row.return_address = place_of(frame, row.return_column);
+    // libdw takes most registers to be undefined from the start, even one that is named as holding the return address.
+    if (code_->machine() == EM_AARCH64 && row.return_column != link_register &&
+        row.return_address.kind == Kind::undefined)
+        row.return_address.kind = Kind::other;
     for (const int number : registers) row.registers.push_back(place_of(frame, number));
     return row;
 }

@@ -33,6 +33,8 @@ struct CallFrame {
     bool signal_frame = false;
     /// Where the row ends.
     LinkAddress end;
+    /// The register whose place that is.
+    int return_column = 0;
     Place return_address;
     /// One for each register that was asked for.
     std::vector<Place> registers;
@@ -49,7 +51,8 @@ public:
     std::optional<CallFrame> at(LinkAddress address, std::span<const int> registers);
 
     /// Turns a frame's registers into its caller's, whatever expressions that takes, and returns the CFA. Registers
-    /// whose place is out of reach stay as they are, except that there is no result without a return address.
+    /// whose place is out of reach stay as they are, except that there is no result without a return address. On
+    /// AArch64 that goes to x30, whichever register had it.
     std::optional<u64> evaluate(LinkAddress address, std::span<u64> registers, const ReadWord& read);
 
 private:

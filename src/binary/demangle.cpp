@@ -2,7 +2,11 @@
 
 #include <cxxabi.h>
 #define HAVE_DECL_BASENAME 1
+#if __has_include(<libiberty/demangle.h>)
 #include <libiberty/demangle.h>
+#else
+#include <demangle.h>
+#endif
 
 #include <algorithm>
 #include <array>

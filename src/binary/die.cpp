@@ -1,7 +1,7 @@
 #include "binary/die.hpp"
 
 #include <dwarf.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -24,8 +24,9 @@ struct Instruction {
     [[nodiscard]] std::string_view mnemonic() const { return std::string_view(text).substr(0, text.find(' ')); }
 };
 
-/// Covers every byte: what doesn't decode becomes one "(bad)" for each. The text counts addresses from `origin`.
-/// In a module, operands stay relative to the instruction. Empty for a processor that kprof can't disassemble.
+/// Covers every byte: what doesn't decode becomes one "(bad)" for each, or on AArch64 one ".inst" for each word. The
+/// text counts addresses from `origin`. In a module of x86-64, operands stay relative to the instruction. Empty for a
+/// processor that kprof can't disassemble.
 std::vector<Instruction> disassemble(const ElfFile& file, Bytes code, LinkAddress start, LinkAddress origin);
 
 /// The same for code in the memory of this machine's kernel.

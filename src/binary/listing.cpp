@@ -29,7 +29,7 @@ public:
                 // A blank operand may not be printed at all, so each gets a number that can be found in the text.
                 ByteWriter mark;
                 mark.write(first_mark + static_cast<u32>(relocations_.size()));
-                bytes_.replace(relocation.offset, 4, mark.bytes());
+                if (!has_words()) bytes_.replace(relocation.offset, 4, mark.bytes());
                 relocations_.push_back(relocation);
             }
         }
@@ -51,6 +51,9 @@ public:
 private:
     static constexpr u32 first_mark = 0x5a5a0000;
 
+    /// On AArch64 a relocation is for a whole instruction, and not for a field of its own.
+    [[nodiscard]] bool has_words() const { return file_.machine() == EM_AARCH64; }
+
     /// Compilers refer to their own variables through the section.
     [[nodiscard]] std::string name_of(const Symbol& symbol, u64 distance) const {
         if (symbol.type != STT_SECTION || symbol.section == nullptr) return with_distance(symbol.name, distance);
@@ -63,7 +66,7 @@ private:
 
     void relocate(Instruction& user, const Relocation& relocation, const std::string& mark) const {
         const Symbol& symbol = symbols_[relocation.symbol];
-        const bool relative = relocation.type == R_X86_64_PC32 || relocation.type == R_X86_64_PLT32;
+        const bool relative = !has_words() && (relocation.type == R_X86_64_PC32 || relocation.type == R_X86_64_PLT32);
         // The addend allows for the bytes between the field and the next instruction.
         const u64 distance = static_cast<u64>(relocation.addend) +
                              (relative ? user.address + user.size - (start_ + relocation.offset) : 0);
@@ -73,6 +76,9 @@ private:
             if (symbol.section != nullptr) user.target = symbol.address + distance;
             user.text += user.target ? fmt::format(" {:#x}", shown_address(file_, *user.target))
                                      : fmt::format(" <{}>", name_of(symbol, distance));
+        } else if (has_words()) {
+            if (user.mnemonic() == "adrp") user.text.erase(user.text.rfind(' '));
+            user.text += fmt::format(" <{}>", name_of(symbol, distance));
         } else if (const size_t at = user.text.find(mark); at != std::string::npos) {
             user.text.replace(at, mark.size(), name_of(symbol, distance));
         }

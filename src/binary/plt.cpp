@@ -2,14 +2,18 @@
 
 #include <elf.h>
 
+#include "binary/aarch64/word.hpp"
 #include "binary/aliases.hpp"
 
 namespace kprof::binary {
 
 LinkageTable::LinkageTable(const ElfFile& file, const SymbolTable& symbols) : file_(&file) {
-    if (file.machine() != EM_X86_64 && file.machine() != EM_386) return;
+    const bool is_arm = file.machine() == EM_AARCH64;
+    if (file.machine() != EM_X86_64 && file.machine() != EM_386 && !is_arm) return;
     static_assert(R_X86_64_JUMP_SLOT == R_386_JMP_SLOT && R_X86_64_GLOB_DAT == R_386_GLOB_DAT);
-    const u32 indirect = file.machine() == EM_386 ? R_386_IRELATIVE : R_X86_64_IRELATIVE;
+    const u32 indirect = is_arm ? R_AARCH64_IRELATIVE : file.machine() == EM_386 ? R_386_IRELATIVE : R_X86_64_IRELATIVE;
+    const u32 jump = is_arm ? R_AARCH64_JUMP_SLOT : R_X86_64_JUMP_SLOT;
+    const u32 data = is_arm ? R_AARCH64_GLOB_DAT : R_X86_64_GLOB_DAT;
     for (const char* name : {".got", ".got.plt"}) {
         if (const Section* section = file.section(name)) table_ = section->address;
     }
@@ -23,8 +27,7 @@ LinkageTable::LinkageTable(const ElfFile& file, const SymbolTable& symbols) : fi
                 const u64 resolver =
                     stored.size() == 4 ? ByteReader(stored).read<u32>() : static_cast<u64>(relocation.addend);
                 slots_[relocation.offset] = indirect_function(symbols.aliases_at(resolver));
-            } else if ((relocation.type == R_X86_64_JUMP_SLOT || relocation.type == R_X86_64_GLOB_DAT) &&
-                       relocation.symbol < imports.size()) {
+            } else if ((relocation.type == jump || relocation.type == data) && relocation.symbol < imports.size()) {
                 slots_[relocation.offset] = imports[relocation.symbol].name;
             }
         }
@@ -35,7 +38,23 @@ bool LinkageTable::is_stub_section(const Section& section) {
     return section.name.starts_with(".plt") || section.name == ".iplt";
 }
 
+/// `adrp x16; ldr x17; add x16; br x17`, perhaps after `bti c`, and with a check of the signature before the jump.
+std::pair<std::string_view, u64> LinkageTable::decode_aarch64_stub(LinkAddress start) const {
+    using aarch64::Word;
+    const std::vector<Word> words = aarch64::words_in(file_->read(start, 6 * Word::size));
+    const size_t first = !words.empty() && words.front().bits == 0xd503245f ? 1 : 0;
+    if (words.size() < first + 4) return {};
+    const auto page = words[first].page(start + first * Word::size);
+    const auto offset = words[first + 1].load_offset();
+    const size_t last = first + (words[first + 3].is_hint() ? 4 : 3);
+    if (!page || !offset || words[first].target() != 16 || words[first + 1].source() != 16 || last >= words.size() ||
+        !words[last].jumps())
+        return {};
+    return {slot_at(*page + *offset), (last + 1) * Word::size};
+}
+
 std::pair<std::string_view, u64> LinkageTable::decode_stub(LinkAddress start) const {
+    if (file_->machine() == EM_AARCH64) return decode_aarch64_stub(start);
     const std::string bytes = file_->read(start, 24);
     Bytes rest = bytes;
     const auto skip = [&rest](Bytes opening, size_t size) {
@@ -66,7 +85,8 @@ const Extent* LinkageTable::stub_at(const Section& section, LinkAddress address)
     for (; address - start < 4 * step && section.holds(start); start = start - step) {
         const auto [target, used] = decode_stub(start);
         if (target.empty()) continue;
-        u64 size = (used + 2 * step - 1) / (2 * step) * (2 * step);
+        const u64 unit = file_->machine() == EM_AARCH64 ? step : 2 * step;
+        u64 size = (used + unit - 1) / unit * unit;
         for (u64 next = step; next < size; next += step) {
             if (!section.holds(start + next) ||
                 (next >= std::min(used, 2 * step) && !decode_stub(start + next).first.empty()))

@@ -23,6 +23,7 @@ public:
 private:
     /// For a stub that starts there: the name of the slot that it jumps through, and how many bytes that takes.
     [[nodiscard]] std::pair<std::string_view, u64> decode_stub(LinkAddress start) const;
+    [[nodiscard]] std::pair<std::string_view, u64> decode_aarch64_stub(LinkAddress start) const;
 
     const ElfFile* file_;
     /// What a 32-bit stub's register points at.

@@ -40,12 +40,12 @@ private:
     void check_kernel(const kernel::Identity& running) {
         const auto file = kernel::KernelFile::open(vmlinux_);
         if (const std::string doubt = file.verify(running, "running"); !doubt.empty()) console_.warn(doubt);
-        const bool has_symbols = !file.compressed && file.elf->has_symbol_table();
-        const std::string lack =
-            has_symbols ? ""
-                        : fmt::format(", but {} with no symbols; install {}",
-                                      file.compressed ? "a compressed boot image (vmlinuz)" : "a stripped copy",
-                                      running.debug_package());
+        const bool has_symbols = !file.is_boot_image && file.elf->has_symbol_table();
+        const std::string lack = has_symbols
+                                     ? ""
+                                     : fmt::format(", but {} with no symbols; install {}",
+                                                   file.is_boot_image ? "a boot image (vmlinuz)" : "a stripped copy",
+                                                   running.debug_package());
         console_.print('\n' + console_.style().wrap(fmt::format("{} is the running kernel{}.", vmlinux_, lack)),
                        Console::Paging::never);
     }

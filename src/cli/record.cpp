@@ -76,6 +76,12 @@ private:
         const std::optional<Result> result = record_all();
         if (!result) return exit_code::record_failure;
         if (!quiet_) summarise(result->summary, result->last, result->size);
+        const std::vector<Event>& events = result->summary.events;
+        const auto is_starved = [](const Event& event) { return event.running_share == 0; };
+        if (result->summary.counts.samples == 0 && std::any_of(events.begin(), events.end(), is_starved)) {
+            console_.say("nothing was recorded, for lack of a hardware counter");
+            return exit_code::record_failure;
+        }
         return static_cast<int>(result->last.status);
     }
 
@@ -142,15 +148,20 @@ private:
             options_.duration != 0 ? static_cast<double>(elapsed) / static_cast<double>(options_.duration) : -1);
     }
 
-    void summarise_stacks(const collect::CollectedCounts& counts) {
+    void summarise_stacks(const record::Summary& summary) {
+        const collect::CollectedCounts& counts = summary.counts;
         const auto cut = static_cast<double>(counts.stacks.all_cut());
         if (cut == 0) return;
         const CutReason reason = counts.stacks.commonest();
         const u64 such = counts.stacks.cut[static_cast<size_t>(reason)];
         const bool copies = options_.request.call_graph == events::CallGraph::dwarf;
         const double percent = 100 * cut / static_cast<double>(counts.samples);
-        const std::string remedy =
-            percent < 1 ? "" : counts.stacks.remedy(reason, copies ? options_.request.stack_bytes : 0);
+        // That has a warning, with a remedy that helps.
+        const bool is_of_short_copy =
+            copies && reason == CutReason::copy_size && summary.stack_bytes < options_.request.stack_bytes;
+        const std::string remedy = percent < 1 || is_of_short_copy
+                                       ? ""
+                                       : counts.stacks.remedy(reason, copies ? options_.request.stack_bytes : 0);
         console_.say(
             fmt::format("{} ({:.1f}%) cut short of the root, {}{}{}{}", count_of(cut, "stack"), percent,
                         such == counts.stacks.all_cut() ? "" : format_count(static_cast<double>(such)) + " of them ",
@@ -191,7 +202,7 @@ private:
                 fmt::format("--duration cut the command off{}", options_.repeat > 1 ? ", which ended the series" : ""));
         if (last.status != 0 && options_.repeat > 1)
             console_.warn(fmt::format("the series ended at a run that failed with status {}", last.status));
-        summarise_stacks(summary.counts);
+        summarise_stacks(summary);
         summarise_python(summary.counts);
         console_.warn(summary.caveats);
         if (last.cramped && (summary.lost != 0 || options_.request.ring_pages != 0))

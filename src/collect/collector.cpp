@@ -121,8 +121,10 @@ void Collector::queue(events::SampleRecord record, const std::optional<TimedCall
     pending.may_have_python_walk = use.has_python_walks;
     pending.has_brief_copy = use.has_brief_copies;
     pending.lacks_registers = false;
+    pending.has_skidded = use.is_of_user_space && record.mode == events::Mode::kernel;
+    pending.is_precise = use.is_precise;
     pending.is_of_live_thread = use.feeds_wall && can_wait(record.task);
-    pending.register_mask = options_.can_unwind && !record.registers.empty() && !record.is_in_guest()
+    pending.register_mask = options_.processor != Processor::other && !record.registers.empty() && !record.is_in_guest()
                                 ? decoder_.layout(record.event).user_registers
                                 : 0;
     pending.relies_on_chain = options_.relies_on_chains;

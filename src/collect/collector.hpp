@@ -32,6 +32,9 @@ struct EventUse {
     /// Its samples say where a running thread's share of the elapsed time went.
     bool feeds_wall = false;
     std::vector<events::TracepointField> fields;
+    /// A sample in the kernel is then one whose interrupt came late.
+    bool is_of_user_space = false;
+    bool is_precise = false;
 };
 
 /// What could be seen of a thread that was blocked when the run began.
@@ -51,8 +54,8 @@ struct EarlierWait {
 struct CollectorOptions {
     StackBuilder::Options stacks;
     runtimes::GeneratedCode::Places places;
-    /// The samples come from this kind of processor, so their stack copies can be unwound.
-    bool can_unwind = true;
+    /// Where the samples come from.
+    Processor processor = this_processor;
     /// Calls are traced on whole CPUs, and count only for the processes that the other records tell of.
     bool calls_of_known_tasks_only = false;
     /// Stack copies are only for the innermost frames, and frame pointers are for the rest.
@@ -111,7 +114,8 @@ public:
     [[nodiscard]] const CollectedCounts& counts() const { return outlet_.counts; }
     /// Of the run that has ended; see Processes.
     [[nodiscard]] u64 periods_begun() const { return periods_begun_; }
-    /// Likewise; see Run.
+    u64 take_throttled_time() { return losses_.take_throttled_time(); }
+    /// Of the run that has ended; see Run.
     [[nodiscard]] const std::vector<u64>& time_by_threads() const { return time_by_threads_; }
 
 private:
@@ -122,7 +126,7 @@ private:
     void handle(const events::ForkRecord& fork);
     void handle(const events::ExitRecord& exit);
     void handle(const events::LostRecord& lost) { losses_.note(lost); }
-    void handle(events::ThrottleRecord pause) { losses_.note(pause); }
+    void handle(events::ThrottleRecord pause) { losses_.note(pause, now_); }
     void handle(const events::SwitchRecord& change);
     void handle(events::GapRecord gap);
     void handle(const events::DeferredChainRecord& chain) { deferred_.supply(chain, options_.stacks.byte_order); }
@@ -154,7 +158,7 @@ private:
     Processes processes_;
     runtimes::GeneratedCode generated_code_;
     PythonFrames python_;
-    SampleBatch batch_;
+    SampleBatch batch_{options_.processor};
     StackBuilder stacks_;
     SampleOutlet outlet_;
     WaitPairer waits_{outlet_};

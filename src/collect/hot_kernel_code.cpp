@@ -1,6 +1,7 @@
 #include "collect/hot_kernel_code.hpp"
 
 #include <charconv>
+#include <set>
 
 #include "base/clock.hpp"
 #include "binary/disassembler.hpp"
@@ -10,7 +11,22 @@ namespace {
 
 bool is_padding(const binary::Instruction& instruction) {
     return instruction.mnemonic() == "int3" || instruction.mnemonic() == "nop" || instruction.text == "add [rax], al" ||
+           instruction.text == ".inst 0x00000000" || instruction.mnemonic() == "udf" ||
            instruction.flow == binary::Instruction::Flow::undecoded;
+}
+
+/// AArch64 builds an address from a negative number and `movk`, 16 bits at a time.
+void hide_pieces_of_addresses(std::vector<binary::Instruction>& code) {
+    std::set<std::string> in_pieces;
+    for (auto each = code.rbegin(); each != code.rend(); ++each) {
+        const std::string_view name = each->mnemonic();
+        const size_t value = each->text.find(", #");
+        if (!name.starts_with("mov") || value == std::string::npos || each->text[name.size() + 1] != 'x') continue;
+        const std::string target = each->text.substr(name.size(), value - name.size());
+        if (name == "movk") in_pieces.insert(target);
+        if (name == "movk" || in_pieces.erase(target) != 0)
+            each->text.replace(value, std::string::npos, ", <constant>");
+    }
 }
 
 }  // namespace
@@ -50,6 +66,7 @@ std::vector<RunningCode::Instruction> HotKernelCode::instructions_of(const binar
     std::vector<binary::Instruction> code =
         binary::disassemble_native(memory_->read({function.start}, function.size), {function.start});
     while (!code.empty() && is_padding(code.back())) code.pop_back();
+    hide_pieces_of_addresses(code);
     std::vector<RunningCode::Instruction> kept;
     for (const binary::Instruction& instruction : code) {
         const bool stays_inside = instruction.target && instruction.target->value - function.start < function.size;

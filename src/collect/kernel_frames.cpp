@@ -37,16 +37,19 @@ FrameId KernelFrames::nameless_frame(const Image& image, u64 address) {
     return interner_.frame({.function = interner_.function(interner_.image(image), ""), .address = address});
 }
 
-FrameId KernelFrames::anchored_frame(const Image& kernel, RuntimeAddress address) {
+FrameId KernelFrames::anchored_frame(const Image& kernel, RuntimeAddress address, Processor processor) {
     // x86-64 keeps its own text in this gigabyte. The distance to anything outside it would give the base away.
     constexpr RuntimeAddress window{0xffffffff80000000};
     constexpr u64 window_size = u64{1} << 30;
-    constexpr u64 margin = 64 * kernel::slide_step;
+    // On AArch64 the first address may be a module's. Those are within 2 GiB of the kernel, and move with it.
+    const bool is_anywhere = processor == Processor::aarch64;
+    const u64 margin = is_anywhere ? u64{4} << 30 : u64{128} << 20;
+    const u64 step = kernel::slide_step(processor);
     Image image = kernel;
     image.addressing = Addressing::anchor;
     image.naming = Naming::none;
-    if (address - window >= window_size) return nameless_frame(image);
-    if (!anchor_) anchor_ = RuntimeAddress{address.value / kernel::slide_step * kernel::slide_step - margin};
+    if (is_anywhere ? !is_kernel_address(address.value) : address - window >= window_size) return nameless_frame(image);
+    if (!anchor_) anchor_ = RuntimeAddress{address.value / step * step - margin};
     return nameless_frame(image, address - *anchor_ < 2 * margin ? address - *anchor_ : no_address);
 }
 

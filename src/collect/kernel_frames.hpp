@@ -3,6 +3,7 @@
 #include <map>
 #include <optional>
 
+#include "base/processor.hpp"
 #include "binary/symbol_table.hpp"
 #include "events/records.hpp"
 #include "profile/interner.hpp"
@@ -29,7 +30,7 @@ protected:
     [[nodiscard]] const events::KernelSymbolRecord* generated_at(RuntimeAddress address) const;
     [[nodiscard]] bool has_generated(RuntimeAddress start, u64 size) const;
     /// For a kernel whose base is hidden. `kernel` says which it is.
-    FrameId anchored_frame(const Image& kernel, RuntimeAddress address);
+    FrameId anchored_frame(const Image& kernel, RuntimeAddress address, Processor processor);
     FrameId nameless_frame(const Image& image, u64 address = no_address);
 
     Interner& interner_;

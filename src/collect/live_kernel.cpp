@@ -174,7 +174,7 @@ FrameId LiveKernel::frame(RuntimeAddress address, u64 time) {
         places_[profile_.frames[*generated].function] = address.value;
         return *generated;
     }
-    if (!core_) return anchored_frame(kernel_, address);
+    if (!core_) return anchored_frame(kernel_, address, this_processor);
     if (const auto module = module_at(address, time)) return module_frame(*module, address);
     if (kallsyms_) {
         profile_.warnings.add(

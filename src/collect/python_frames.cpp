@@ -1,6 +1,6 @@
 #include "collect/python_frames.hpp"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "collect/user_images.hpp"
 

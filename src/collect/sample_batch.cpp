@@ -16,20 +16,42 @@ void prefetch_stack(const PendingSample& pending) {
     prefetch((pending.loan != nullptr ? pending.loan->bytes() : pending.record.stack).substr(0, unwind::inner_stack));
 }
 
-void unwind_sample(PendingSample& pending, unwind::Unwinder& unwinder) {
-    events::SampleRecord& record = pending.record;
-    if (pending.register_mask == 0) {
-        pending.skips_caller =
-            pending.user_chain.size() > 1 &&
-            unwinder.skips_caller({pending.user_chain.front(), pending.code->find(pending.user_chain.front())});
-        return;
+/// For a sample that has only the kernel's walk of frame pointers.
+void mend_chain(PendingSample& pending, const unwind::Snapshot& snapshot, unwind::Unwinder& unwinder) {
+    std::vector<RuntimeAddress>& chain = pending.user_chain;
+    if (chain.size() < 2) return;
+    const unwind::Location leaf{chain.front(), pending.code->find(chain.front())};
+    const auto caller = unwinder.skipped_caller(leaf, snapshot, *pending.code);
+    if (caller) chain.insert(chain.begin() + 1, *caller);
+    pending.skips_caller = !caller && unwinder.skips_caller(leaf);
+}
+
+/// The registers of a precise sample have the event's address, but the others may be those of the interrupt. A walk
+/// from the wrong address goes astray, so only one that doesn't is believed.
+void walk_after_skid(PendingSample& pending, unwind::Snapshot snapshot, unwind::Unwinder& unwinder) {
+    for (const RuntimeAddress start : {pending.interrupted_at, pending.record.ip}) {
+        if (start.value == 0) continue;
+        snapshot.instruction = start;
+        pending.ending = unwinder.unwind(snapshot, *pending.code, pending.user_frames);
+        const std::optional<CutReason> cut = pending.ending.cut;
+        if (pending.user_frames.size() > 1 && (!cut || cut == CutReason::copy_size || cut == CutReason::frame_pointers))
+            return;
+        pending.user_frames.clear();
     }
+    pending.user_frames = {{pending.record.ip, pending.code->find(pending.record.ip)}};
+    pending.ending = {CutReason::skid};
+}
+
+void unwind_sample(PendingSample& pending, Processor processor, unwind::Unwinder& unwinder) {
+    events::SampleRecord& record = pending.record;
     unwind::Snapshot snapshot{.register_mask = pending.register_mask,
                               .registers = record.registers,
                               .is_32_bit = record.register_abi == PERF_SAMPLE_REGS_ABI_32,
                               .chain = std::span(pending.user_chain).subspan(pending.user_chain.empty() ? 0 : 1),
                               .relies_on_chain = pending.relies_on_chain,
-                              .lacks_registers = pending.lacks_registers};
+                              .lacks_registers = pending.lacks_registers,
+                              .processor = processor};
+    if (!unwind::can_start_from(processor, pending.register_mask)) return mend_chain(pending, snapshot, unwinder);
     if (pending.jit)
         snapshot.generated_frame = [&pending](RuntimeAddress address) {
             return pending.jit->trampoline_frame(address);
@@ -37,6 +59,8 @@ void unwind_sample(PendingSample& pending, unwind::Unwinder& unwinder) {
     const auto walk = [&](Bytes stack) {
         snapshot.stack = stack;
         pending.user_frames.clear();
+        if (pending.is_precise && record.mode == events::Mode::user && pending.interrupted_at != record.ip)
+            return walk_after_skid(pending, snapshot, unwinder);
         pending.ending = unwinder.unwind(snapshot, *pending.code, pending.user_frames);
     };
     if (pending.loan == nullptr) return walk(record.stack);
@@ -64,6 +88,11 @@ std::optional<u64> PendingSample::split_callchain(std::endian order) {
         }
         if (mode == Mode::kernel && record.mode == Mode::kernel) kernel_chain.push_back({entry});
         if (mode == Mode::user) user_chain.push_back({entry});
+    }
+    interrupted_at = user_chain.empty() ? RuntimeAddress() : user_chain.front();
+    if (has_skidded) {
+        kernel_chain.clear();
+        return cookie;
     }
     // The first entry repeats the sampled address, except that a precise event knows it better.
     std::vector<RuntimeAddress>& innermost = record.mode == Mode::kernel ? kernel_chain : user_chain;
@@ -99,7 +128,7 @@ void SampleBatch::unwind() {
             for (size_t i = first; i < end; ++i) {
                 if (i + 2 < end) __builtin_prefetch(samples_[i + 2].loan);
                 if (i + 1 < end) prefetch_stack(samples_[i + 1]);
-                unwind_sample(samples_[i], unwinder);
+                unwind_sample(samples_[i], processor_, unwinder);
             }
         }
     };

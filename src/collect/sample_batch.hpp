@@ -35,6 +35,10 @@ struct PendingSample {
     bool has_brief_copy = false;
     /// It is of a blocked thread, which shows only its stack pointer and its instruction's address.
     bool lacks_registers = false;
+    /// Its event is for user space, and the kernel had been entered by the time of the interrupt.
+    bool has_skidded = false;
+    /// Its address is that of the event, while its stack is that of the interrupt, which comes later.
+    bool is_precise = false;
     /// Not of the idle task, nor of a thread that has exited. Set only where elapsed time is shared out.
     bool is_of_live_thread = false;
 
@@ -44,6 +48,8 @@ struct PendingSample {
     /// The kernel's callchain. Like the result of unwinding, both parts are innermost first.
     std::vector<RuntimeAddress> kernel_chain;
     std::vector<RuntimeAddress> user_chain;
+    /// The first of the user chain as it came; 0 if there was none.
+    RuntimeAddress interrupted_at;
     enum class UserPart : u8 { came_with_it, came_later, never_came } user_part = UserPart::came_with_it;
     std::vector<unwind::Location> user_frames;
     unwind::Ending ending;
@@ -61,6 +67,8 @@ struct PendingSample {
 /// Samples that wait to be unwound together, on several threads when there are many.
 class SampleBatch {
 public:
+    explicit SampleBatch(Processor processor) : processor_(processor) {}
+
     [[nodiscard]] size_t size() const { return size_; }
     [[nodiscard]] bool is_full() const { return size_ >= capacity_; }
     /// About that many samples are to come. Unless they are enough for several threads, they are taken a few at a time.
@@ -79,6 +87,7 @@ public:
 private:
     static constexpr size_t fits_in_cache = 16;
 
+    Processor processor_;
     /// Only the first `size_` are in use; the others keep their memory.
     std::vector<PendingSample> samples_;
     size_t size_ = 0;

@@ -1,6 +1,6 @@
 #include "collect/stack_advice.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <numeric>

@@ -1,6 +1,7 @@
 #include "collect/stack_builder.hpp"
 
 #include "base/limits.hpp"
+#include "kernel/slide.hpp"
 
 namespace kprof::collect {
 namespace {
@@ -9,8 +10,8 @@ using events::Mode;
 
 bool starts_a_thread(std::string_view name) {
     return name == "_start" || name == "main" || name.starts_with("__libc_start_") || name == "start_thread" ||
-           name == "clone" || name == "clone3" || name == "__clone3" || name.starts_with("runtime.goexit") ||
-           name.starts_with("runtime.mstart") || name == "_dl_start_user";
+           name == "thread_start" || name == "clone" || name == "clone3" || name == "__clone3" ||
+           name.starts_with("runtime.goexit") || name.starts_with("runtime.mstart") || name == "_dl_start_user";
 }
 
 }  // namespace
@@ -32,6 +33,12 @@ bool StackBuilder::ends_at_root(const PendingSample& sample) {
     const Image& image = profile_.image_of(outermost);
     const std::string& name = profile_.function_of(outermost).name;
     if (!name.empty()) return starts_a_thread(name);
+    // A stripped `_start`, which on AArch64 is the last that the frame pointers lead to.
+    constexpr u64 size_of_start = 96;
+    const unwind::Location& place = draft_.user.back();
+    const unwind::Module* module = place.range != nullptr ? place.range->module : nullptr;
+    const u64 entry = module != nullptr && !image.name.ends_with(".so") ? module->binary.file().entry().value : 0;
+    if (entry != 0 && place.address.value - place.range->bias - entry < size_of_start) return true;
     const bool is_c_library =
         image.name.starts_with("libc.") || image.name.starts_with("libc-") || image.name.starts_with("libpthread");
     return is_c_library && draft_.user.size() > 1;
@@ -142,8 +149,24 @@ StackId StackBuilder::add_frames_with_python(const PendingSample& sample, StackI
 bool StackBuilder::is_kernel_entry(FrameId frame) {
     if (frame >= kernel_entries_.size()) kernel_entries_.resize(profile_.frames.size());
     std::optional<bool>& is_entry = kernel_entries_[frame];
-    if (!is_entry) is_entry = profile_.function_of(frame).name.starts_with("asm_");
+    if (!is_entry) is_entry = kernel::interrupts_kernel(profile_.function_of(frame).name);
     return *is_entry;
+}
+
+/// On AArch64 the kernel's own walk skips the caller of a function without a frame. That is the one in the link
+/// register, which otherwise leads back into the function itself or to the next of the chain.
+void StackBuilder::add_caller_of_leaf(u64 link_register, u64 time) {
+    constexpr u64 kernel_bit = u64{1} << 55;
+    constexpr u64 below_signature = (u64{1} << 39) - 1;
+    std::vector<RuntimeAddress>& chain = draft_.kernel;
+    if (chain.size() < 2 || (link_register & kernel_bit) == 0 || link_register % 4 != 0) return;
+    const RuntimeAddress link{(link_register & below_signature) | (chain.front().value & ~below_signature)};
+    if (link == chain[1]) return;
+    const binary::Extent leaf = kernel_.symbol_for(chain.front(), time);
+    const binary::Extent caller = kernel_.symbol_for(link, time);
+    if (!leaf.name.empty() && !caller.name.empty() && caller.start != leaf.start && caller.start != link.value &&
+        !kernel::interrupts_kernel(leaf.name))
+        chain.insert(chain.begin() + 1, link);
 }
 
 StackId StackBuilder::add_kernel_frames(u64 time, StackId stack) {
@@ -205,6 +228,7 @@ StackBuilder::Result StackBuilder::build(PendingSample& sample, bool expects_use
     // Its registers and its stack are the host's, and are no callers of the guest's code.
     if (sample.record.is_in_guest()) return {interner_.stack(empty_stack, guest_frame(sample.record))};
     draft(sample, expects_user_frames);
+    add_caller_of_leaf(sample.record.link_register, sample.time);
     for (const StackPass& pass : options_.passes) pass(sample, draft_);
     draft_.kernel.resize(std::min(draft_.kernel.size(), limits::stack_depth / 4));
     draft_.user.resize(std::min(draft_.user.size(), limits::stack_depth / 2));

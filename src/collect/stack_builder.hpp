@@ -58,6 +58,7 @@ private:
     StackId add_frames_with_python(const PendingSample& sample, StackId stack);
     bool is_kernel_entry(FrameId frame);
     FrameId guest_frame(const events::SampleRecord& record);
+    void add_caller_of_leaf(u64 link_register, u64 time);
     StackId add_kernel_frames(u64 time, StackId stack);
 
     Profile& profile_;

@@ -3,12 +3,35 @@
 namespace kprof::collect {
 namespace {
 
-/// A precise event knows the sampled address better than the registers do.
+/// True too where nothing tells.
+bool may_be_one_function(const unwind::Location& a, const unwind::Location& b) {
+    if (a.range == nullptr || b.range == nullptr || a.range->module != b.range->module) return a.range == b.range;
+    if (a.range->module == nullptr) return true;
+    const std::lock_guard lock(a.range->module->mutex);
+    const auto start_of = [](const unwind::Location& place) {
+        const auto function = place.range->module->binary.function_at({place.address.value - place.range->bias});
+        return function ? function->start : 0;
+    };
+    return start_of(a) == start_of(b);
+}
+
+/// A precise event knows the sampled address better than the registers do. Since then the thread may have made a call,
+/// or left the function.
 void use_sampled_address(const PendingSample& sample, StackDraft& stack) {
     const events::SampleRecord& record = sample.record;
-    if (record.mode == events::Mode::kernel || stack.user.empty() || stack.user.front().address == record.ip) return;
-    stack.user.front().address = record.ip;
-    stack.user.front().range = sample.code->find(record.ip);
+    std::vector<unwind::Location>& frames = stack.user;
+    if (record.mode == events::Mode::kernel || frames.empty() || frames.front().address == record.ip) return;
+    const unwind::Location sampled{record.ip, sample.code->find(record.ip)};
+    if (!may_be_one_function(sampled, frames.front())) {
+        if (frames.size() > 1 && may_be_one_function(sampled, frames[1])) {
+            frames.erase(frames.begin());
+        } else {
+            frames.insert(frames.begin(),
+                          {.stack_address = frames.front().stack_address, .gap_above = CutReason::skid});
+        }
+    }
+    frames.front().address = sampled.address;
+    frames.front().range = sampled.range;
 }
 
 /// During exec the registers are those of a program that no longer exists.
@@ -17,6 +40,11 @@ void drop_replaced_program(const PendingSample& sample, StackDraft& stack) {
         return;
     stack.user.clear();
     stack.user_cut.reset();
+}
+
+/// A sample that has skidded belongs to user space, even where nothing says to which part.
+void keep_skidded_sample(const PendingSample& sample, StackDraft& stack) {
+    if (sample.has_skidded && stack.user.empty()) stack.user.emplace_back();
 }
 
 void explain_cut(const PendingSample& sample, StackDraft& stack) {
@@ -28,6 +56,8 @@ void explain_cut(const PendingSample& sample, StackDraft& stack) {
 
 }  // namespace
 
-std::vector<StackPass> usual_passes() { return {use_sampled_address, drop_replaced_program, explain_cut}; }
+std::vector<StackPass> usual_passes() {
+    return {use_sampled_address, drop_replaced_program, keep_skidded_sample, explain_cut};
+}
 
 }  // namespace kprof::collect

@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "events/attributes.hpp"
+#include "events/counters.hpp"
 #include "events/event_parser.hpp"
 #include "events/permissions.hpp"
 #include "events/sysfs_events.hpp"
@@ -15,11 +16,6 @@ namespace {
 
 bool is_among(const std::vector<u32>& cpus, int cpu) {
     return std::find(cpus.begin(), cpus.end(), static_cast<u32>(cpu)) != cpus.end();
-}
-
-bool has_hardware_counters() {
-    events::EventSpec cycles = events::parse_events("cycles:u").front();
-    return static_cast<bool>(events::open_event(events::counting_attributes(cycles, cycles.encodings.front()), 0, -1));
 }
 
 }  // namespace
@@ -32,20 +28,26 @@ CounterSet::CounterSet(std::span<Counter> counters, const events::Target& target
     }
     for (size_t position = 0; position < counters.size(); ++position) {
         if (counters[position].obstacle != Obstacle::none) continue;
-        const size_t opened_before = opened_.size();
-        const auto leaders_before = leaders_;
-        if (const int error = open_everywhere(position)) {
-            opened_.resize(opened_before);
-            leaders_ = leaders_before;
+        const auto attempt = [&](const events::EventSpec& form) {
+            const size_t opened_before = opened_.size();
+            const auto leaders_before = leaders_;
+            const int error = open_everywhere(position, form);
+            if (error != 0) {
+                opened_.resize(opened_before);
+                leaders_ = leaders_before;
+            }
+            return error;
+        };
+        counters[position].spec.precision = 0;
+        if (const int error = events::find_accepted_form(counters[position].spec, attempt))
             explain(counters[position], error);
-        }
     }
 }
 
 Descriptor CounterSet::open_at(const events::EventSpec& spec, const events::Encoding& encoding, const Site& site,
                                int leader) const {
     perf_event_attr attributes = events::counting_attributes(spec, encoding);
-    if (site.cpu < 0 && target_.descendants) attributes.inherit = 1;
+    if (site.thread >= 0 && target_.descendants) attributes.inherit = 1;
     // A group starts and stops with its leader.
     if (leader >= 0) attributes.disabled = 0;
     if (leader < 0 && target_.start_on_exec) attributes.enable_on_exec = 1;
@@ -54,24 +56,42 @@ Descriptor CounterSet::open_at(const events::EventSpec& spec, const events::Enco
                               in_cgroup ? PERF_FLAG_PID_CGROUP : 0, leader);
 }
 
-int CounterSet::open_everywhere(size_t counter) {
-    const events::EventSpec& spec = counters_[counter].spec;
+int CounterSet::open_everywhere(size_t counter, const events::EventSpec& spec) {
     for (size_t position = 0; position < sites_.size(); ++position) {
         const Site& site = sites_[position];
         for (const events::Encoding& encoding : spec.encodings) {
-            if (site.cpu >= 0 && !encoding.cpus.empty() && !is_among(encoding.cpus, site.cpu)) continue;
-            const std::tuple group(spec.group, position, site.cpu < 0 ? encoding.cpus : std::vector<u32>());
-            const auto leader = leaders_.find(group);
-            const bool leads = leader == leaders_.end();
-            Descriptor event = open_at(spec, encoding, site, leads ? -1 : leader->second);
-            const int error = errno;
-            // The thread has exited.
-            if (!event && error == ESRCH) continue;
-            if (!event) return !leads && open_at(spec, encoding, site, -1) ? E2BIG : error;
-            if (leads && spec.group != 0) leaders_[group] = event.get();
-            opened_.push_back({std::move(event), counter, position, leads});
+            if (site.cpu >= 0 && !encoding.runs_on(static_cast<u32>(site.cpu))) continue;
+            const bool is_split = site.cpu < 0 && encoding.goes_by_cpu;
+            for (const u32 cpu : is_split ? encoding.cpus : std::vector{static_cast<u32>(site.cpu)}) {
+                if (const int error =
+                        open_one({{}, counter, position}, spec, encoding, {site.thread, static_cast<int>(cpu)}))
+                    return error;
+            }
+        }
+        if (site.cpu >= 0 || !spec.is_for_some_cores) continue;
+        const events::EventSpec clock{.encodings = {{PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY}}, .kernel = false};
+        for (const u32 cpu : spec.encodings.front().cpus) {
+            if (const int error = open_one({.counter = counter, .site = position, .is_clock = true}, clock,
+                                           clock.encodings.front(), {site.thread, static_cast<int>(cpu)}))
+                return error;
         }
     }
+    return 0;
+}
+
+int CounterSet::open_one(Opened event, const events::EventSpec& spec, const events::Encoding& encoding,
+                         const Site& site) {
+    const std::tuple group(spec.group, event.site,
+                           site.cpu < 0 ? encoding.cpus : std::vector{static_cast<u32>(site.cpu)});
+    const auto leader = leaders_.find(group);
+    event.leads = leader == leaders_.end();
+    event.descriptor = open_at(spec, encoding, site, event.leads ? -1 : leader->second);
+    const int error = errno;
+    // The thread has exited.
+    if (!event.descriptor && error == ESRCH) return 0;
+    if (!event.descriptor) return !event.leads && open_at(spec, encoding, site, -1) ? E2BIG : error;
+    if (event.leads && spec.group != 0) leaders_[group] = event.descriptor.get();
+    opened_.push_back(std::move(event));
     return 0;
 }
 
@@ -94,11 +114,12 @@ void CounterSet::explain(Counter& counter, int error) const {
     } else if (type >= PERF_TYPE_MAX && !target_.threads.empty()) {
         counter.reason = {fmt::format("the kernel refused it ({})", describe_errno(error)),
                           "it may be counted only for whole CPUs, with -a"};
-    } else if (type == PERF_TYPE_SOFTWARE || type == PERF_TYPE_TRACEPOINT || type >= PERF_TYPE_MAX ||
-               has_hardware_counters()) {
-        counter.reason = {fmt::format("this processor or kernel doesn't offer it ({})", describe_errno(error))};
+    } else if (error == EBUSY ||
+               (events::takes_counter(counter.spec) && type < PERF_TYPE_MAX && events::means_no_counter(error) &&
+                !events::can_sample(events::parse_events("cycles").front()))) {
+        counter.reason = {events::explain_refusal_of_counter(error)};
     } else {
-        counter.reason = {"this machine has no hardware counters, as is usual for virtual ones"};
+        counter.reason = {fmt::format("this processor or kernel doesn't offer it ({})", describe_errno(error))};
     }
 }
 
@@ -122,17 +143,24 @@ std::vector<CounterSet::Reading> CounterSet::read() const {
         if (::read(event.descriptor.get(), &own, sizeof own) <= 0)
             fail("cannot read the count of {}: {}", counters_[event.counter].spec.name, describe_errno());
         events::EventSet::Totals& sum = by_site[{event.counter, event.site}];
-        sum = {sum.count + own.count, std::max(sum.enabled, own.enabled), sum.running + own.running};
+        // While a thread is on another kind of core, there is nothing for such an event to count.
+        const bool has_clocks = sites_[event.site].cpu < 0 && counters_[event.counter].spec.is_for_some_cores;
+        if (event.is_clock) {
+            sum.enabled += own.running;
+        } else {
+            sum = {sum.count + own.count, std::max(sum.enabled, has_clocks ? 0 : own.enabled),
+                   sum.running + own.running};
+        }
     }
     std::vector<Reading> readings(counters_.size());
     std::vector<double> covered(counters_.size());
     for (const auto& [place, totals] : by_site) {
-        const auto [counter, site] = place;
-        const std::vector<events::Encoding>& encodings = counters_[counter].spec.encodings;
-        // While the thread was on another kind of core, there was nothing for it to count.
-        const bool is_for_some_cores = sites_[site].cpu < 0 && encodings.size() == 1 && !encodings.front().cpus.empty();
+        const size_t counter = place.first;
         const auto running = static_cast<double>(std::min(totals.running, totals.enabled));
-        const double enabled = is_for_some_cores ? running : static_cast<double>(totals.enabled);
+        // Several events and clocks are started and stopped a moment apart.
+        const bool is_whole =
+            counters_[counter].spec.is_for_some_cores && running >= 0.99 * static_cast<double>(totals.enabled);
+        const double enabled = is_whole ? running : static_cast<double>(totals.enabled);
         Reading& reading = readings[counter];
         reading.enabled += enabled;
         reading.running += running;

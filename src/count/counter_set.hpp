@@ -41,10 +41,13 @@ private:
         size_t counter = 0;
         size_t site = 0;
         bool leads = false;
+        /// It tells for how long the thread was on one of the CPUs that have the counter.
+        bool is_clock = false;
     };
 
     /// Returns the errno of a refusal.
-    int open_everywhere(size_t counter);
+    int open_everywhere(size_t counter, const events::EventSpec& spec);
+    int open_one(Opened event, const events::EventSpec& spec, const events::Encoding& encoding, const Site& site);
     [[nodiscard]] Descriptor open_at(const events::EventSpec& spec, const events::Encoding& encoding, const Site& site,
                                      int leader) const;
     void explain(Counter& counter, int error) const;

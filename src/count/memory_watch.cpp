@@ -1,6 +1,6 @@
 #include "count/memory_watch.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/procfs.hpp"
 

@@ -1,6 +1,6 @@
 #include "diff/cost.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

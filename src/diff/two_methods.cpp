@@ -1,6 +1,6 @@
 #include "diff/two_methods.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

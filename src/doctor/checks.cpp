@@ -2,7 +2,7 @@
 
 #include <unistd.h>
 
-#include "events/event_parser.hpp"
+#include "base/container.hpp"
 #include "events/event_set.hpp"
 #include "events/permissions.hpp"
 #include "events/sysfs_events.hpp"
@@ -25,12 +25,16 @@ Finding check_access(std::string subject, Access access, const SystemRoots& root
 Finding check_kernel_names(const SystemRoots& roots) {
     if (kernel::kallsyms_is_visible(roots.proc)) return {"Kernel names", true};
     const events::Permissions permissions = events::Permissions::read(roots);
-    const std::string also = permissions.paranoid > 1 && !permissions.privileged ? " kernel.perf_event_paranoid=1" : "";
     return {"Kernel names", false,
-            fmt::format("kallsyms is hidden (kernel.kptr_restrict is {}, kernel.perf_event_paranoid {}); run `sudo "
-                        "sysctl kernel.kptr_restrict=0{}`, "
-                        "or record with -k VMLINUX",
-                        read_line(roots.proc + "/sys/kernel/kptr_restrict"), permissions.paranoid.value_or(0), also)};
+            fmt::format("kallsyms is hidden (kernel.kptr_restrict is {}, kernel.perf_event_paranoid {}); {}, or record "
+                        "with -k VMLINUX",
+                        read_line(roots.proc + "/sys/kernel/kptr_restrict"), permissions.paranoid.value_or(0),
+                        events::hidden_symbols_remedy(roots))};
+}
+
+Finding check_counters(const SystemRoots& roots) {
+    const std::string obstacle = events::obstacle_to_cycles(roots);
+    return {"Hardware counters", obstacle.empty(), obstacle.empty() ? "" : obstacle + "; cpu-clock is sampled instead"};
 }
 
 Finding check_buffers(const SystemRoots& roots) {
@@ -41,8 +45,11 @@ Finding check_buffers(const SystemRoots& roots) {
             plan, {.threads = {getpid()}, .tracked_threads = {getpid()}, .cpus = events::online_cpus(roots)});
         finding.available = !events.rings_are_cramped();
         if (!finding.available)
-            finding.note = "the locked-memory limit makes them smaller, so samples may be lost at high rates; " +
-                           events::locked_memory_remedy();
+            finding.note = fmt::format("the locked-memory limit makes them smaller, so {}; {}",
+                                       events.stack_bytes() < plan.stack_bytes
+                                           ? fmt::format("only {} bytes of each stack are copied", events.stack_bytes())
+                                           : "samples may be lost at high rates",
+                                       events::locked_memory_remedy());
     } catch (const Error& error) {
         finding.note = error.what();
     }
@@ -54,7 +61,7 @@ Finding check_call_counts(const SystemRoots& roots) {
     try {
         events::call_counting_event({"*"}, roots);
         finding.available = events::try_access(Access::whole_system) == 0;
-        if (!finding.available) finding.note = "run kprof with sudo";
+        if (!finding.available) finding.note = events::Permissions::read(roots).explain(Access::whole_system, EACCES);
     } catch (const Error& error) {
         finding.note = error.what();
     }
@@ -73,7 +80,12 @@ Finding check_vmlinux(const SystemRoots& roots) {
     binary::Finder finder({});
     const auto file = finder.find(kernel::wanted_vmlinux(running, finder.options().debug_root), binary::Need::dwarf);
     return {"Kernel source lines", file != nullptr,
-            file ? file->path() : "they need the debug vmlinux, but no reboot: install " + running.debug_package()};
+            file ? file->path()
+                 : fmt::format("they need the debug vmlinux, but no reboot: install {}{}", running.debug_package(),
+                               is_in_container(roots)
+                                   ? " on the host, and start the container with `-v "
+                                     "/usr/lib/debug/boot:/usr/lib/debug/boot:ro` or wherever that has it"
+                                   : "")};
 }
 
 }  // namespace
@@ -84,10 +96,7 @@ std::vector<Finding> diagnose(const SystemRoots& roots) {
                                   check_access("The whole system (-a)", Access::whole_system, roots),
                                   check_kernel_names(roots)};
     if (findings.front().available) {
-        const bool counters = events::can_sample(events::parse_events("cycles", roots).front());
-        findings.push_back(
-            {"Hardware counters", counters,
-             counters ? "" : "this machine has none, as is usual for virtual ones; cpu-clock is sampled instead"});
+        findings.push_back(check_counters(roots));
         findings.push_back(check_buffers(roots));
     }
     findings.push_back(check_python());

@@ -5,6 +5,8 @@
 
 #include <ctime>
 
+#include "base/processor.hpp"
+
 namespace kprof::events {
 
 perf_event_attr counting_attributes(const EventSpec& spec, const Encoding& encoding) {
@@ -18,6 +20,7 @@ perf_event_attr counting_attributes(const EventSpec& spec, const Encoding& encod
     attributes.exclude_user = spec.user ? 0 : 1;
     attributes.exclude_kernel = spec.kernel ? 0 : 1;
     attributes.exclude_hv = spec.user && spec.kernel ? 0 : 1;
+    attributes.exclude_guest = spec.without_guests ? 1 : 0;
     attributes.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
     return attributes;
 }
@@ -51,12 +54,23 @@ perf_event_attr attributes_for(const Plan& plan, const EventSpec& spec, const En
         attributes.sample_type |= PERF_SAMPLE_CALLCHAIN;
         // Newer kernels ask permission for the kernel's part of the chain even where it would be empty.
         attributes.exclude_callchain_kernel = attributes.exclude_kernel;
-        attributes.exclude_callchain_user = plan.user_chains ? 0 : 1;
+        // A precise sample's own address may be an earlier one than that of its stack, which the chain has.
+        attributes.exclude_callchain_user = plan.user_chains || spec.precision != 0 ? 0 : 1;
         if (plan.user_registers != 0) {
             attributes.sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
             attributes.sample_regs_user = plan.user_registers;
-            attributes.sample_stack_user = spec.is_brief ? brief_stack_bytes : plan.stack_bytes;
+            attributes.sample_stack_user =
+                spec.is_brief ? std::min(brief_stack_bytes, plan.stack_bytes) : plan.stack_bytes;
         }
+        if (this_processor == Processor::aarch64 && spec.kernel && spec.role == Role::sampling) {
+            attributes.sample_type |= PERF_SAMPLE_REGS_INTR;
+            attributes.sample_regs_intr = Layout::only_link_register;
+        }
+    } else if (takes_counter(spec) && !spec.kernel) {
+        // For the address in user space of a sample that has skidded into the kernel.
+        attributes.sample_type |= PERF_SAMPLE_CALLCHAIN;
+        attributes.exclude_callchain_kernel = 1;
+        attributes.sample_max_stack = 1;
     }
     return attributes;
 }

@@ -152,8 +152,10 @@ SampleRecord Decoder::decode_sample(Bytes body, u16 misc) const {
     if (has(PERF_SAMPLE_STACK_USER) && !in.empty()) {
         const Bytes copy = in.take(in.read<u64>());
         if (!copy.empty()) sample.stack = copy.substr(0, in.read<u64>());
+        sample.after_stack = in.rest();
         sample.stack_filled = !copy.empty() && sample.stack.size() == copy.size();
     }
+    if (layout.has_link_register && in.read<u64>() != PERF_SAMPLE_REGS_ABI_NONE) sample.link_register = in.read<u64>();
     return sample;
 }
 
@@ -184,7 +186,9 @@ Record Decoder::decode(Bytes record) const {
         case PERF_RECORD_LOST_SAMPLES:
             return LostRecord{in.read<u64>(), trailer(body).second == 0};
         case PERF_RECORD_THROTTLE:
-            return ThrottleRecord{};
+        case PERF_RECORD_UNTHROTTLE:
+            in.skip(16);
+            return ThrottleRecord{in.read<u64>(), head.type == PERF_RECORD_UNTHROTTLE};
         case PERF_RECORD_SWITCH:
         case PERF_RECORD_SWITCH_CPU_WIDE:
             return SwitchRecord{trailer(body).first, flagged(PERF_RECORD_MISC_SWITCH_OUT),

@@ -13,6 +13,8 @@ constexpr u64 format_lost = 1U << 4;
 
 /// The parts of an event's attributes that shape its records.
 struct Layout {
+    static constexpr u64 only_link_register = u64{1} << 30;
+
     u64 sample_type = 0;
     u64 read_format = 0;
     u64 branch_sample_type = 0;
@@ -22,6 +24,8 @@ struct Layout {
     bool sample_id_all = true;
     /// The counters that a sample reads are its thread's own, as those of an inherited event are.
     bool counts_by_thread = false;
+    /// The stack is followed by AArch64's link register as the interrupt found it, and by nothing else.
+    bool has_link_register = false;
 };
 
 struct RecordHeader {

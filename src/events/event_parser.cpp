@@ -46,6 +46,22 @@ void apply_modifiers(std::string_view modifiers, EventSpec& spec) {
             : static_cast<u32>(std::min<ptrdiff_t>(std::count(modifiers.begin(), modifiers.end(), 'p'), 3));
 }
 
+bool is_rate(std::string_view term) { return term.starts_with("period=") || term.starts_with("freq="); }
+
+bool has_only_rate_after_name(std::string_view terms) {
+    const std::vector<std::string_view> all = split(terms, ',');
+    return !all.empty() && std::all_of(all.begin() + 1, all.end(), is_rate);
+}
+
+/// As in "cpu-clock/period=1000000/".
+void apply_rate(std::string_view terms, EventSpec& spec) {
+    for (const std::string_view term : split(terms, ',')) {
+        const auto value = parse_unsigned(term.substr(term.find('=') + 1), 0);
+        if (!value || !is_rate(term)) fail("its terms are period=N and freq=N");
+        (term.starts_with("period=") ? spec.period : spec.frequency) = *value;
+    }
+}
+
 struct Spelling {
     std::string text;
     u32 group = 0;
@@ -121,6 +137,40 @@ private:
         spec.is_cycles = encoding.type == PERF_TYPE_HARDWARE && encoding.config == PERF_COUNT_HW_CPU_CYCLES;
     }
 
+    /// A code means something else, or nothing, to a kind of core that it wasn't made for.
+    void add_vendor_event(const std::vector<Encoding>& by_kind_of_core, EventSpec& spec) const {
+        const std::vector<CorePmu> cores = hybrid_pmus(roots_);
+        for (const CorePmu& core : cores) {
+            const auto own = std::find_if(by_kind_of_core.begin(), by_kind_of_core.end(),
+                                          [&core](const Encoding& each) { return each.type == core.type; });
+            if (own != by_kind_of_core.end()) spec.encodings.emplace_back(*own).cpus = core.cpus;
+        }
+        if (!spec.encodings.empty()) {
+            spec.is_for_some_cores = spec.encodings.size() < cores.size();
+        } else {
+            // Arm's cores share their codes, and have no PMU of the raw type.
+            add_core_event(by_kind_of_core.front(), spec);
+        }
+    }
+
+    /// As in "cpu_core/cycles/". Returns false for any other event.
+    bool add_generic_event_of_pmu(const std::string& pmu, std::string_view terms, EventSpec& spec) const {
+        const std::string_view name = terms.substr(0, terms.find(','));
+        const GenericEvent* generic = find_generic_event(name);
+        const std::vector<CorePmu> cores = hybrid_pmus(roots_);
+        const auto core =
+            std::find_if(cores.begin(), cores.end(), [&pmu](const CorePmu& each) { return each.name == pmu; });
+        if (generic == nullptr || generic->type == PERF_TYPE_SOFTWARE || (core == cores.end() && pmu != "cpu"))
+            return false;
+        if (name != terms) apply_rate(terms.substr(name.size() + 1), spec);
+        if (core == cores.end()) {
+            resolve(generic->name, spec);
+        } else {
+            spec.encodings = {{generic->type, generic->config | u64{core->type} << 32, 0, 0, core->cpus}};
+        }
+        return true;
+    }
+
     void resolve(const std::string& name, EventSpec& spec) const {
         if (const GenericEvent* generic = find_generic_event(is_cycles_name(name) ? "cycles" : name)) {
             add_core_event({generic->type, generic->config}, spec);
@@ -129,8 +179,8 @@ private:
         } else if (const auto id = tracepoint_id(roots_, name)) {
             spec.encodings.push_back({PERF_TYPE_TRACEPOINT, *id});
             spec.tracepoint = name;
-        } else if (const auto vendor = encode_vendor_event(name)) {
-            spec.encodings.push_back(*vendor);
+        } else if (const std::vector<Encoding> vendors = encode_vendor_event(name); !vendors.empty()) {
+            add_vendor_event(vendors, spec);
         } else {
             reject(name);
         }
@@ -160,18 +210,14 @@ private:
         apply_modifiers(modifiers, spec);
         const std::string pmu(text.substr(0, open));
         const std::string_view terms = text.substr(open + 1, close - open - 1);
-        if (pmu == "cpu" && (terms == "cycles" || terms == "cpu-cycles")) return resolve("cycles", spec);
         if (find_generic_event(pmu) != nullptr) {
-            // As in "cpu-clock/period=1000000/".
-            for (const std::string_view term : split(terms, ',')) {
-                const auto value = parse_unsigned(term.substr(term.find('=') + 1), 0);
-                if (!value || !(term.starts_with("period=") || term.starts_with("freq=")))
-                    fail("its terms are period=N and freq=N");
-                (term.starts_with("period=") ? spec.period : spec.frequency) = *value;
-            }
+            apply_rate(terms, spec);
             return resolve(pmu, spec);
         }
         const auto cores = hybrid_pmus(roots_);
+        spec.is_for_some_cores =
+            std::any_of(cores.begin(), cores.end(), [&pmu](const CorePmu& core) { return core.name == pmu; });
+        if (has_only_rate_after_name(terms) && add_generic_event_of_pmu(pmu, terms, spec)) return;
         if (pmu != "cpu" || cores.empty()) return spec.encodings.push_back(encode_pmu_terms(roots_, pmu, terms, spec));
         for (const CorePmu& core : cores) spec.encodings.push_back(encode_pmu_terms(roots_, core.name, terms, spec));
     }

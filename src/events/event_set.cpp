@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <map>
+#include <set>
 
 #include "base/clock.hpp"
 #include "base/text.hpp"
@@ -14,39 +15,28 @@
 namespace kprof::events {
 namespace {
 
-size_t page_size() { return static_cast<size_t>(sysconf(_SC_PAGESIZE)); }
-
-u64 sample_bytes(const Plan& plan) { return 512 + (plan.call_graph != CallGraph::none ? plan.stack_bytes : 0); }
-
-/// Enough for the recorder to be kept from running for a tenth of a second, within a bound for the whole machine.
-size_t suitable_pages(const Plan& plan, size_t cpus) {
-    constexpr u64 assumed_rate = 4000;
-    constexpr u64 mebibyte = 1 << 20;
-    u64 bytes_a_second = 0;
-    for (const EventSpec& spec : plan.events) {
-        if (is_of_calls(spec.role)) {
-            bytes_a_second += 160 * mebibyte;
-        } else if (spec.has_samples() && !spec.is_brief) {
-            const bool timer = unit_of(spec.encodings.front().type, spec.encodings.front().config) == "nanoseconds";
-            bytes_a_second += sample_bytes(plan) * (spec.frequency != 0 ? spec.frequency
-                                                    : timer             ? second / spec.period
-                                                                        : assumed_rate);
-        }
-    }
-    const u64 largest = std::clamp(std::bit_floor(512 * mebibyte / cpus), mebibyte / 2, 64 * mebibyte);
-    return std::clamp(std::bit_ceil(bytes_a_second / 10), mebibyte / 2, largest) / page_size();
-}
-
 /// The role of the ring that an event writes to.
 Role channel_role(Role role) { return role == Role::off_cpu ? Role::sampling : role; }
 
-size_t fewest_pages(const Plan& plan) { return std::bit_ceil(2 * sample_bytes(plan) / page_size() + 1); }
+std::vector<Role> roles_of_rings(const Plan& plan) {
+    std::set<Role> roles;
+    for (const EventSpec& spec : plan.events) roles.insert(channel_role(spec.role));
+    return {roles.begin(), roles.end()};
+}
 
 bool has(const std::vector<u32>& cpus, u32 cpu) { return std::binary_search(cpus.begin(), cpus.end(), cpu); }
 
 EventSet::Totals read_totals(const Descriptor& event) {
     EventSet::Totals totals;
     return read(event.get(), &totals, sizeof totals) > 0 ? totals : EventSet::Totals();
+}
+
+/// It counts nothing, but runs whenever the thread is on that CPU.
+Descriptor open_clock(const perf_event_attr& of_event, i32 thread, u32 cpu) {
+    perf_event_attr attributes = counting_attributes({.kernel = false}, {PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY});
+    attributes.inherit = of_event.inherit;
+    attributes.enable_on_exec = of_event.enable_on_exec;
+    return open_event(attributes, thread, static_cast<int>(cpu));
 }
 
 [[noreturn]] void refuse(const EventSpec& spec, i32 thread, int error) {
@@ -62,14 +52,16 @@ EventSet::Totals read_totals(const Descriptor& event) {
 }  // namespace
 
 EventSet::EventSet(const Plan& plan, Target target)
-    : plan_(plan), target_(std::move(target)), decoder_(plan.decoder()) {
-    pages_ = std::max(fewest_pages(plan), plan.ring_pages != 0 ? std::bit_ceil(plan.ring_pages)
-                                                               : suitable_pages(plan, target_.cpus.size()));
-    if (target_.home) pages_ = std::min(pages_, target_.home->pages);
-    for (const std::vector<u32> cpus = present_cpus({}); !open_on(cpus, true); pages_ /= 2) {
-        if (pages_ / 2 < fewest_pages(plan))
+    : plan_(plan),
+      target_(std::move(target)),
+      sizes_(plan, target_.cpus.size(), target_.home ? target_.home->pages : SIZE_MAX),
+      decoder_(plan.decoder()) {
+    // Most rings are smaller where there is a home, or only some CPUs are sampled.
+    if (const size_t online = online_cpus({}).size(); !target_.home && target_.cpus.size() >= online)
+        sizes_.fit_limit(roles_of_rings(plan), online);
+    for (const std::vector<u32> cpus = present_cpus({}); !open_on(cpus, true);) {
+        if (!sizes_.halve())
             fail("cannot map the sample buffers within the locked-memory limit; {}", locked_memory_remedy());
-        cramped_ = true;
         channels_.clear();
         opened_.clear();
     }
@@ -81,9 +73,9 @@ size_t EventSet::pages_for_two(const Plan& plan, u32 home) {
     for (size_t pages = SIZE_MAX;; pages /= 2) {
         self.home = {home, pages};
         EventSet both(plan, self);
-        pages = both.pages_;
+        pages = both.sizes_.pages();
         const std::vector<Channel> first = std::exchange(both.channels_, {});
-        if (pages / 2 < fewest_pages(plan) || both.open_on(self.cpus, true)) return pages;
+        if (both.open_on(self.cpus, true) || !both.sizes_.halve()) return pages;
     }
 }
 
@@ -95,6 +87,8 @@ bool EventSet::is_bound_to_cpus(const EventSpec& spec) const {
 
 bool EventSet::open_on(const std::vector<u32>& cpus, bool with_threads) {
     const std::vector<u32> online = online_cpus({});
+    leaders_.clear();
+    online_cpus_ = online.size();
     for (size_t index = 0; index < plan_.events.size(); ++index) {
         const EventSpec& spec = plan_.events[index];
         if (!with_threads && !is_bound_to_cpus(spec)) continue;
@@ -103,7 +97,7 @@ bool EventSet::open_on(const std::vector<u32>& cpus, bool with_threads) {
             for (const u32 cpu : cpus) {
                 // A process may map its code, and a thread wake, on any CPU.
                 if (spec.has_samples() && !has(target_.cpus, cpu)) continue;
-                if (!encoding.cpus.empty() && !has(encoding.cpus, cpu)) continue;
+                if (!encoding.runs_on(cpu)) continue;
                 if (!open_encoding(index, encoding, cpu, has(online, cpu))) return false;
             }
         }
@@ -124,10 +118,14 @@ bool EventSet::open_encoding(size_t index, const Encoding& encoding, u32 cpu, bo
                                                 : target_.threads;
     // The allowance of locked memory counts only the CPUs that are online.
     const size_t divisor = target_.home && target_.home->cpu != cpu ? 16 : is_online ? 1 : 4;
-    const size_t usual = std::max(pages_ / divisor, fewest_pages(plan_));
-    const size_t pages = spec.has_samples() ? usual : std::clamp<size_t>(usual / 8, 16, tracking ? 512 : 2048);
+    const size_t pages = sizes_.pages_for(spec.role, divisor);
 
     perf_event_attr attributes = attributes_for(plan_, spec, encoding);
+    if (attributes.sample_stack_user > sizes_.stack_bytes()) {
+        attributes.sample_stack_user = sizes_.stack_bytes();
+        // Frame pointers then lead on from the end of the copy, where there are any.
+        attributes.exclude_callchain_user = 0;
+    }
     attributes.inherit = !per_cpu && (target_.descendants || tracking) ? 1 : 0;
     // A wait may begin before the delay ends, and is known only from its beginning.
     const bool delayed = target_.delayed && (spec.role == Role::sampling || is_of_calls(spec.role));
@@ -137,8 +135,10 @@ bool EventSet::open_encoding(size_t index, const Encoding& encoding, u32 cpu, bo
         tracking && target_.hears_execs_at_once ? 1 : static_cast<u32>(pages * page_size() / 4);
 
     for (const i32 thread : threads) {
-        Descriptor event = open_event(attributes, in_cgroup ? target_.cgroup : thread, static_cast<int>(cpu),
-                                      in_cgroup ? PERF_FLAG_PID_CGROUP : 0);
+        const auto leader = leaders_.find({spec.group, cpu, thread});
+        Descriptor event =
+            open_event(attributes, in_cgroup ? target_.cgroup : thread, static_cast<int>(cpu),
+                       in_cgroup ? PERF_FLAG_PID_CGROUP : 0, leader != leaders_.end() ? leader->second : -1);
         // The thread has exited, or the CPU is offline.
         if (!event && (errno == ESRCH || errno == ENODEV || !is_online)) continue;
         // The kernel hands this controller down by itself, but only once any has been enabled, as systemd does.
@@ -158,7 +158,10 @@ bool EventSet::open_encoding(size_t index, const Encoding& encoding, u32 cpu, bo
         u64 id = 0;
         ioctl(event.get(), PERF_EVENT_IOC_ID, &id);
         decoder_.add_id(id, index);
+        if (spec.group != 0) leaders_.try_emplace({spec.group, cpu, thread}, event.get());
         opened_.push_back({std::move(event), index, cpu, thread, attributes.enable_on_exec != 0, delayed});
+        if (thread >= 0 && takes_counter(spec) && (spec.is_for_some_cores || target_.cpus.size() < online_cpus_))
+            opened_.back().clock = open_clock(attributes, thread, cpu);
     }
     return true;
 }
@@ -177,11 +180,16 @@ bool EventSet::attach(const Descriptor& event, u32 cpu, Role role, size_t pages)
     return ring.has_value();
 }
 
+void EventSet::Opened::switch_to(unsigned long request) const {
+    ioctl(descriptor.get(), request, 0);
+    if (clock) ioctl(clock.get(), request, 0);
+}
+
 void EventSet::enable() {
     // The tracking event is last, and must be running before there is a sample to explain.
     for (auto event = opened_.rbegin(); event != opened_.rend(); ++event) {
         if (!std::exchange(event->waits_for_exec, false) && !event->delayed && !is_resting(plan_.events[event->event]))
-            ioctl(event->descriptor.get(), PERF_EVENT_IOC_ENABLE, 0);
+            event->switch_to(PERF_EVENT_IOC_ENABLE);
     }
     if (std::any_of(plan_.events.begin(), plan_.events.end(), std::mem_fn(&EventSpec::is_brief)))
         counted_from_ = monotonic_time();
@@ -189,14 +197,14 @@ void EventSet::enable() {
 
 void EventSet::enable_delayed() {
     target_.delayed = false;
-    for (const Opened& event : opened_) {
-        if (event.delayed) ioctl(event.descriptor.get(), PERF_EVENT_IOC_ENABLE, 0);
+    for (auto event = opened_.rbegin(); event != opened_.rend(); ++event) {
+        if (event->delayed) event->switch_to(PERF_EVENT_IOC_ENABLE);
     }
 }
 
 void EventSet::disable() {
     counted_from_.reset();
-    for (const Opened& event : opened_) ioctl(event.descriptor.get(), PERF_EVENT_IOC_DISABLE, 0);
+    for (const Opened& event : opened_) event.switch_to(PERF_EVENT_IOC_DISABLE);
 }
 
 std::vector<pollfd> EventSet::poll_entries() const {
@@ -272,6 +280,24 @@ std::vector<EventSet::Totals> EventSet::totals() const {
     return totals;
 }
 
+EventSet::CounterTimes EventSet::counter_times() const {
+    CounterTimes times;
+    // A thread has an event for each CPU, and each of them is enabled wherever the thread runs.
+    std::map<std::pair<size_t, i32>, u64> enabled_by_thread;
+    for (const Opened& event : opened_) {
+        if (!takes_counter(plan_.events[event.event])) continue;
+        const Totals own = read_totals(event.descriptor);
+        CounterTime& sum = times[{event.event, event.thread < 0 ? event.cpu : any_cpu}];
+        sum.running += own.running;
+        if (event.thread < 0 || event.clock) {
+            sum.wanted += event.clock ? read_totals(event.clock).running : own.enabled;
+        } else if (u64& so_far = enabled_by_thread[{event.event, event.thread}]; own.enabled > so_far) {
+            sum.wanted += own.enabled - std::exchange(so_far, own.enabled);
+        }
+    }
+    return times;
+}
+
 EventSet::Taps EventSet::taps() const {
     Taps taps;
     for (const Opened& event : opened_) {
@@ -312,7 +338,7 @@ void EventSet::reopen(u32 cpu) {
         if (event.cpu == cpu && event.thread < 0) ioctl(event.descriptor.get(), PERF_EVENT_IOC_DISABLE, 0);
     }
     const size_t first = opened_.size();
-    if (!open_on({cpu}, false)) cramped_ = true;
+    if (!open_on({cpu}, false)) lacks_ring_ = true;
     for (size_t i = opened_.size(); i-- > first;) {
         if (!opened_[i].delayed && !is_resting(plan_.events[opened_[i].event]))
             ioctl(opened_[i].descriptor.get(), PERF_EVENT_IOC_ENABLE, 0);

@@ -8,6 +8,7 @@
 
 #include "events/plan.hpp"
 #include "events/ring.hpp"
+#include "events/ring_sizes.hpp"
 
 namespace kprof::events {
 
@@ -52,6 +53,15 @@ public:
         u64 running = 0;
         u64 lost = 0;
     };
+    /// For how long an event should have counted, and for how much of that it had a hardware counter.
+    struct CounterTime {
+        u64 wanted = 0;
+        u64 running = 0;
+    };
+    /// By event and CPU, which is `any_cpu` where threads are sampled.
+    using CounterTimes = std::map<std::pair<size_t, u32>, CounterTime>;
+    static constexpr u32 any_cpu = ~u32{0};
+
     /// Told of each ring's records, and then whether the ring may have overflowed.
     struct Consumer {
         std::function<std::shared_ptr<StackLoan>(Bytes, Role)> record;
@@ -90,6 +100,8 @@ public:
     void drain(const Consumer& consumer);
     /// For each of the plan's events.
     [[nodiscard]] std::vector<Totals> totals() const;
+    /// Of those that take a counter.
+    [[nodiscard]] CounterTimes counter_times() const;
     [[nodiscard]] const Target& target() const { return target_; }
     [[nodiscard]] Taps taps() const;
     /// By CPU, the newest one.
@@ -102,7 +114,9 @@ public:
     void reopen(u32 cpu);
 
     /// Set if the locked-memory limit made the rings smaller than they should be.
-    [[nodiscard]] bool rings_are_cramped() const { return cramped_; }
+    [[nodiscard]] bool rings_are_cramped() const { return sizes_.is_cramped() || lacks_ring_; }
+    /// Less than the plan's where such rings would hold too few samples.
+    [[nodiscard]] u32 stack_bytes() const { return sizes_.stack_bytes(); }
 
 private:
     struct Opened {
@@ -113,6 +127,10 @@ private:
         i32 thread = -1;
         bool waits_for_exec = false;
         bool delayed = false;
+        /// For a thread's event that isn't on every CPU, and so can't tell for how long it should have counted.
+        Descriptor clock;
+
+        void switch_to(unsigned long request) const;
     };
     struct Channel {
         u32 cpu = 0;
@@ -137,11 +155,14 @@ private:
 
     const Plan& plan_;
     Target target_;
-    size_t pages_ = 0;
+    RingSizes sizes_;
+    size_t online_cpus_ = 0;
     Decoder decoder_;
     std::vector<Opened> opened_;
     std::vector<Channel> channels_;
-    bool cramped_ = false;
+    /// By group, CPU and thread, while those are being opened.
+    std::map<std::tuple<u32, u32, i32>, int> leaders_;
+    bool lacks_ring_ = false;
     bool takes_brief_copies_ = false;
     /// Nothing unless the events are enabled, and there is a choice of copies.
     std::optional<u64> counted_from_;

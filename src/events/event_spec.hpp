@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <string>
 #include <vector>
 
@@ -16,6 +17,12 @@ struct Encoding {
     /// Empty for every CPU.
     std::vector<u32> cpus;
 
+    /// Nothing but the CPU on which it is opened chooses the PMU.
+    bool goes_by_cpu = false;
+
+    [[nodiscard]] bool runs_on(u32 cpu) const {
+        return cpus.empty() || std::binary_search(cpus.begin(), cpus.end(), cpu);
+    }
     bool operator==(const Encoding&) const = default;
 };
 
@@ -74,12 +81,19 @@ struct EventSpec {
     bool is_brief = false;
     /// Those that were written in one pair of braces share a number above 0.
     u32 group = 0;
+    /// Its PMU insists on leaving out the time in virtual machines.
+    bool without_guests = false;
+    /// It lacks an encoding for some kind of core.
+    bool is_for_some_cores = false;
 
     [[nodiscard]] bool has_samples() const { return role != Role::tracking && role != Role::switches; }
 };
 
 /// Without the kernel's part, the event would always be 0.
 bool needs_kernel(const EventSpec& spec);
+
+/// Whether it may have to wait for one of a few counters.
+bool takes_counter(const EventSpec& spec);
 
 /// "nanoseconds", "cycles" or "count".
 std::string unit_of(u32 type, u64 config);

@@ -1,6 +1,6 @@
 #include "events/generic_events.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <linux/perf_event.h>
 
 #include <array>

@@ -1,7 +1,10 @@
 #include "events/permissions.hpp"
 
+#include <fmt/ranges.h>
 #include <linux/capability.h>
+#include <unistd.h>
 
+#include "base/container.hpp"
 #include "base/file.hpp"
 #include "base/procfs.hpp"
 #include "base/text.hpp"
@@ -16,30 +19,44 @@ Permissions Permissions::read(const SystemRoots& roots) {
         permissions.paranoid = static_cast<int>(*level);
     const ProcessStatus status(roots.proc + "/self");
     permissions.seccomp = status.number("Seccomp").value_or(0) != 0;
-    // Debian's level 3 yields only to CAP_SYS_ADMIN.
-    const u64 enough = u64{1} << CAP_SYS_ADMIN | (permissions.paranoid > 2 ? 0 : u64{1} << CAP_PERFMON);
-    permissions.privileged = (status.number("CapEff", 16).value_or(0) & enough) != 0;
-    // Capabilities within a user namespace don't count.
     const std::string users = read_line(roots.proc + "/self/uid_map");
-    if (!users.empty() && !users.ends_with("4294967295")) permissions.privileged = false;
+    permissions.in_user_namespace = !users.empty() && !users.ends_with("4294967295");
+    const u64 capabilities = permissions.in_user_namespace ? 0 : status.number("CapEff", 16).value_or(0);
+    const auto has = [capabilities](int capability) { return (capabilities >> capability & 1) != 0; };
+    // Debian's level 3 yields only to CAP_SYS_ADMIN.
+    permissions.privileged = has(CAP_SYS_ADMIN) || (permissions.paranoid <= 2 && has(CAP_PERFMON));
+    permissions.may_lock_memory = has(CAP_IPC_LOCK);
+    permissions.may_read_log = has(CAP_SYSLOG);
+    permissions.in_container = is_in_container(roots) || permissions.in_user_namespace;
     return permissions;
+}
+
+std::string Permissions::advise_capabilities(std::initializer_list<std::string_view> names) const {
+    if (!in_container || in_user_namespace) return "";
+    return fmt::format("start the container with `--cap-add {}`{}", fmt::join(names, " --cap-add "),
+                       geteuid() == 0 ? "" : " and run kprof as its root");
 }
 
 std::string Permissions::explain(Access wanted, int error) const {
     const int needed = wanted == Access::user_space ? 2 : wanted == Access::kernel ? 1 : 0;
+    const std::string_view capability = paranoid > 2 ? "SYS_ADMIN" : "PERFMON";
     // perf_event_paranoid answers EACCES; filters answer EPERM or ENOSYS.
     if (paranoid > needed && !privileged && (error == EACCES || !seccomp)) {
-        const std::string command = fmt::format("`sudo sysctl kernel.perf_event_paranoid={}`", std::min(needed, 1));
-        return fmt::format("kernel.perf_event_paranoid is {}; run {}{}, or run kprof with sudo", *paranoid, command,
-                           wanted == Access::user_space ? " (2 allows user space only)" : "");
+        const std::string other_way = in_container ? advise_capabilities({capability}) : "run kprof with sudo";
+        return fmt::format("kernel.perf_event_paranoid is {}; run `sudo sysctl kernel.perf_event_paranoid={}`{}{}{}{}",
+                           *paranoid, std::min(needed, 1), in_container ? " on the host" : "",
+                           wanted == Access::user_space ? " (2 allows user space only)" : "",
+                           other_way.empty() ? "" : ", or ", other_way);
     }
     if (seccomp) {
-        return "a seccomp filter blocks perf_event_open; start the container with `--cap-add PERFMON` or "
-               "`--security-opt seccomp=unconfined`, or give the service `SystemCallFilter=perf_event_open`";
+        return fmt::format(
+            "a seccomp filter blocks perf_event_open; start the container with `--cap-add {}`{} or "
+            "`--security-opt seccomp=unconfined`, or give the service `SystemCallFilter=perf_event_open`",
+            capability, paranoid > 2 ? "" : " (SYS_ADMIN before Docker 23)");
     }
     if (!paranoid || error == ENOSYS) return "this kernel has no perf events; use one built with CONFIG_PERF_EVENTS";
-    return fmt::format("the kernel refused ({}), perhaps through SELinux or AppArmor; run kprof with sudo",
-                       describe_errno(error));
+    return fmt::format("the kernel refused ({}), perhaps through SELinux or AppArmor; {}", describe_errno(error),
+                       in_container ? "start the container with `--privileged`" : "run kprof with sudo");
 }
 
 int try_access(Access access) {
@@ -54,7 +71,21 @@ int try_access(Access access) {
 }
 
 std::string locked_memory_remedy() {
-    return "run `sudo sysctl kernel.perf_event_mlock_kb=16388`, or raise `ulimit -l`";
+    const std::string capability = Permissions::read().advise_capabilities({"IPC_LOCK"});
+    return advise_sysctl("kernel.perf_event_mlock_kb=16388") + ", or " +
+           (capability.empty() ? "raise `ulimit -l`" : capability);
+}
+
+std::string hidden_symbols_remedy(const SystemRoots& roots) {
+    const Permissions permissions = Permissions::read(roots);
+    // Without CAP_SYSLOG, which root lacks in a container, it takes both settings.
+    const std::string settings = advise_sysctl(permissions.paranoid > 1 && !permissions.may_read_log
+                                                   ? "kernel.kptr_restrict=0 kernel.perf_event_paranoid=1"
+                                                   : "kernel.kptr_restrict=0",
+                                               roots);
+    const bool is_hidden_from_all = read_line(roots.proc + "/sys/kernel/kptr_restrict") == "2";
+    const std::string capability = is_hidden_from_all ? "" : permissions.advise_capabilities({"SYSLOG"});
+    return capability.empty() ? settings : capability + ", or " + settings;
 }
 
 }  // namespace kprof::events

@@ -3,6 +3,7 @@
 #include "base/clock.hpp"
 #include "base/text.hpp"
 #include "events/attributes.hpp"
+#include "events/counters.hpp"
 #include "events/event_parser.hpp"
 #include "events/permissions.hpp"
 #include "events/sysfs_events.hpp"
@@ -12,13 +13,26 @@
 namespace kprof::events {
 namespace {
 
-/// 0, or the errno of the first encoding that doesn't open.
-int try_event(const Plan& plan, const EventSpec& spec) {
+/// 0, or the errno of the first encoding that doesn't open. Some PMUs, such as AMD's IBS, serve only whole CPUs.
+int try_event(const Plan& plan, const EventSpec& spec, bool on_whole_cpus = false) {
     for (const Encoding& encoding : spec.encodings) {
-        const int cpu = encoding.cpus.empty() ? -1 : static_cast<int>(encoding.cpus.front());
-        if (!open_event(attributes_for(plan, spec, encoding), 0, cpu)) return errno;
+        const std::vector<u32> cpus = encoding.cpus.empty() && on_whole_cpus ? online_cpus({}) : encoding.cpus;
+        if (!open_event(attributes_for(plan, spec, encoding), on_whole_cpus ? -1 : 0,
+                        cpus.empty() ? -1 : static_cast<int>(cpus.front())))
+            return errno;
     }
     return 0;
+}
+
+/// For an event that the user is not known to be allowed in the kernel.
+int try_in_either_mode(EventSpec& spec) {
+    const Plan plan{.call_graph = CallGraph::none, .counts_losses = false};
+    const auto attempt = [&plan](const EventSpec& form) { return try_event(plan, form); };
+    spec.period = 1'000'000;
+    const int error = find_accepted_form(spec, attempt);
+    if (error == 0 || needs_kernel(spec)) return error;
+    spec.kernel = false;
+    return find_accepted_form(spec, attempt);
 }
 
 bool is_refusal(int error) { return error == EACCES || error == EPERM || error == ENOSYS; }
@@ -42,6 +56,7 @@ public:
         // A function that has set up no frame has its caller only in the top of the stack.
         constexpr u32 innermost_frames = 512;
         plan_.stack_bytes = plan_.call_graph == CallGraph::dwarf ? request.stack_bytes : innermost_frames;
+        plan_.keeps_stack_bytes = request.keeps_stack_bytes;
         plan_.user_registers = request.user_registers;
         plan_.user_chains = request.user_chains || plan_.call_graph != CallGraph::dwarf;
         plan_.ring_pages = request.ring_pages;
@@ -67,7 +82,7 @@ public:
             const auto is_same = [&spec](const EventSpec& known) {
                 return known.name == spec.name && known.encodings == spec.encodings && known.user == spec.user &&
                        known.kernel == spec.kernel && known.period == spec.period &&
-                       known.frequency == spec.frequency && known.filter == spec.filter;
+                       known.frequency == spec.frequency && known.filter == spec.filter && known.group == spec.group;
             };
             if (std::none_of(plan_.events.begin(), plan_.events.end(), is_same)) {
                 plan_.events.push_back(spec);
@@ -76,6 +91,7 @@ public:
                     fmt::format("{} was given twice in the same way, and is sampled once", spec.name));
             }
         }
+        check_groups();
         if (off_cpu) {
             need_kernel(request_.wall      ? "--wall"
                         : wall             ? "the event wall"
@@ -203,36 +219,72 @@ private:
         settle_modes(spec);
         settle_rate(spec);
         const u32 wanted_precision = spec.precision;
-        int error = try_event(plan_, spec);
-        for (; error != 0 && spec.precision > 0; error = try_event(plan_, spec)) --spec.precision;
-        if (error == 0 && spec.precision < wanted_precision)
+        const bool on_whole_cpus = request_.samples_whole_cpus && takes_counter(spec);
+        const int error =
+            find_accepted_form(spec, [&](const EventSpec& form) { return try_event(plan_, form, on_whole_cpus); });
+        if (spec.is_cycles && (error != 0 || uses_default_)) {
+            const std::string obstacle = error != 0 ? explain_refusal_of_counter(error) : try_counting(spec);
+            if (!obstacle.empty()) return fall_back_to_timer(spec, obstacle, means_no_counter(error));
+        }
+        if (error != 0) reject(spec, error);
+        if (spec.precision < wanted_precision)
             plan_.remarks.push_back(
                 fmt::format("{} is sampled with precision {}, the most there is", spec.name, spec.precision));
-        if (error != 0 && spec.is_cycles) error = fall_back_to_timer(spec);
+        if (spec.without_guests && is_folder(roots_.sys + "/class/misc/kvm"))
+            plan_.warnings.add(
+                fmt::format("{} leaves out the time in virtual machines, as this processor demands", spec.name),
+                "sample cpu-clock to see it");
+        if (spec.is_for_some_cores)
+            plan_.warnings.add(
+                fmt::format("{} is of one kind of core, and sees nothing of the time on the others", spec.name));
+    }
+
+    [[noreturn]] void reject(const EventSpec& spec, int error) const {
         if (is_refusal(error)) fail("cannot sample {}: {}", spec.name, explain(Access::kernel, error));
-        if (error != 0) {
-            const bool has_counters = can_sample(parse_events("cycles", roots_).front());
-            fail("cannot sample {}: {}; `kprof list` shows what can be, such as cpu-clock", spec.name,
-                 has_counters || spec.encodings.front().type >= PERF_TYPE_MAX
-                     ? fmt::format("this processor or kernel doesn't offer it ({})", describe_errno(error))
-                     : "this machine has no hardware counters, as is usual for virtual ones");
+        const bool is_of_core = takes_counter(spec) && spec.encodings.front().type < PERF_TYPE_MAX;
+        const std::string obstacle = is_of_core ? obstacle_to_cycles(roots_) : "";
+        fail("cannot sample {}: {}; `kprof list` shows what can be, such as cpu-clock", spec.name,
+             obstacle.empty() ? fmt::format("this processor or kernel doesn't offer it ({})", describe_errno(error))
+                              : obstacle);
+    }
+
+    /// The kernel refuses the member with which a group could never have its counters at once.
+    void check_groups() const {
+        std::map<std::pair<u32, u32>, std::vector<Descriptor>> by_group_and_cpu;
+        for (const EventSpec& spec : plan_.events) {
+            for (const Encoding& encoding : spec.group != 0 ? spec.encodings : std::vector<Encoding>()) {
+                const u32 cpu = (encoding.cpus.empty() ? online_cpus(roots_) : encoding.cpus).front();
+                std::vector<Descriptor>& members = by_group_and_cpu[{spec.group, cpu}];
+                perf_event_attr attributes = attributes_for(plan_, spec, encoding);
+                // Arm's PMUs pass over a member that is disabled.
+                if (!members.empty()) attributes.disabled = 0;
+                members.push_back(open_event(attributes, request_.samples_whole_cpus ? -1 : 0, static_cast<int>(cpu), 0,
+                                             members.empty() ? -1 : members.front().get()));
+                if (!members.back())
+                    fail(
+                        "cannot sample {}: the hardware can't count it together with the rest of its group; make the "
+                        "group smaller",
+                        spec.name);
+            }
         }
     }
 
-    int fall_back_to_timer(EventSpec& spec) {
-        if (!uses_default_ || spec.period != 0) {
+    void fall_back_to_timer(EventSpec& spec, const std::string& obstacle, bool is_usual) {
+        if (!uses_default_ || spec.period != 0 || !is_usual) {
             plan_.remarks.push_back(fmt::format(
-                "there are no hardware counters for {}, so cpu-clock is sampled instead{}", spec.name,
+                "{}, so cpu-clock is sampled instead of {}{}", obstacle, spec.name,
                 spec.period != 0
                     ? fmt::format(", at {} Hz; `-e cpu-clock -c N` sets a period in nanoseconds", default_frequency)
                     : ""));
         }
+        spec.precision = 0;
+        spec.without_guests = spec.is_for_some_cores = false;
         spec.name = !spec.explicit_modes || (spec.user && spec.kernel) ? "cpu-clock"
                     : spec.user                                        ? "cpu-clock:u"
                                                                        : "cpu-clock:k";
         spec.encodings = {{PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_CLOCK}};
         if (std::exchange(spec.period, 0) != 0) spec.frequency = default_frequency;
-        return try_event(plan_, spec);
+        if (const int error = try_event(plan_, spec)) reject(spec, error);
     }
 
     const Request& request_;
@@ -264,19 +316,20 @@ Decoder Plan::decoder() const {
         const perf_event_attr attributes = attributes_for(*this, spec, spec.encodings.front());
         decoder.add_event({.sample_type = attributes.sample_type,
                            .user_registers = attributes.sample_regs_user,
-                           .period = spec.period});
+                           .period = spec.period,
+                           .has_link_register = attributes.sample_regs_intr != 0});
     }
     return decoder;
 }
 
 Plan negotiate(const Request& request, const SystemRoots& roots) { return Negotiator(request, roots).run(); }
 
-bool can_sample(EventSpec spec) {
-    const Plan plan{.call_graph = CallGraph::none, .counts_losses = false};
-    spec.period = 1'000'000;
-    if (try_event(plan, spec) == 0) return true;
-    spec.kernel = false;
-    return !happens_only_in_kernel(spec.encodings.front()) && try_event(plan, spec) == 0;
+bool can_sample(EventSpec spec) { return try_in_either_mode(spec) == 0; }
+
+std::string obstacle_to_cycles(const SystemRoots& roots) {
+    EventSpec cycles = parse_events("cycles", roots).front();
+    const int error = try_in_either_mode(cycles);
+    return error != 0 ? explain_refusal_of_counter(error) : try_counting(cycles);
 }
 
 }  // namespace kprof::events

@@ -36,6 +36,8 @@ struct Request {
     /// 0 to suit the rate.
     u64 ring_pages = 0;
     bool whole_system = false;
+    /// Without this, it needs the whole system only to count calls.
+    bool samples_whole_cpus = false;
     u64 user_registers = 0;
     /// Beside the copy of the stack, have the kernel follow frame pointers. That costs the program a quarter more.
     bool user_chains = false;
@@ -46,6 +48,8 @@ struct Plan {
     std::vector<EventSpec> events;
     CallGraph call_graph = CallGraph::dwarf;
     u32 stack_bytes = 0;
+    /// The user chose that size.
+    bool keeps_stack_bytes = false;
     u64 user_registers = 0;
     bool user_chains = true;
     u64 ring_pages = 0;
@@ -82,5 +86,7 @@ Plan negotiate(const Request& request, const SystemRoots& roots = {});
 
 /// Whether the kernel lets this process sample the event.
 bool can_sample(EventSpec spec);
+/// Why cpu-clock would stand in for cycles; empty if it wouldn't.
+std::string obstacle_to_cycles(const SystemRoots& roots);
 
 }  // namespace kprof::events

@@ -40,6 +40,9 @@ struct SampleRecord {
     Bytes stack;
     /// The stack went on beyond the copy, or may have.
     bool stack_filled = false;
+    Bytes after_stack;
+    /// 0 unless the layout has it.
+    u64 link_register = 0;
 
     [[nodiscard]] bool is_in_guest() const { return mode == Mode::guest_kernel || mode == Mode::guest_user; }
 };
@@ -82,7 +85,11 @@ struct LostRecord {
     bool is_total = false;
 };
 
-struct ThrottleRecord {};
+struct ThrottleRecord {
+    /// Of one copy of the event.
+    u64 stream = 0;
+    bool ends = false;
+};
 
 struct SwitchRecord {
     Task task;

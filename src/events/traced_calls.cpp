@@ -2,6 +2,7 @@
 
 #include <linux/perf_event.h>
 
+#include "base/container.hpp"
 #include "base/file.hpp"
 #include "base/text.hpp"
 #include "events/sysfs_events.hpp"
@@ -11,7 +12,10 @@ namespace kprof::events {
 EventSpec call_counting_event(const std::vector<std::string>& globs, const SystemRoots& roots) {
     const std::string folder = tracing_folder(roots);
     if (folder.empty())
-        fail("--count-calls needs tracefs; run as root, after `mount -t tracefs tracefs /sys/kernel/tracing`");
+        fail("--count-calls needs tracefs; {}",
+             is_in_container(roots)
+                 ? "start the container with `-v /sys/kernel/tracing:/sys/kernel/tracing`, and run kprof as its root"
+                 : "run as root, after `mount -t tracefs tracefs /sys/kernel/tracing`");
     const auto id = tracepoint_id(roots, "ftrace:function");
     const auto listing = read_file(folder + "/available_filter_functions");
     if (!id || !listing) fail("--count-calls needs root, and a kernel built with CONFIG_FUNCTION_TRACER");

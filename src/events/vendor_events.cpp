@@ -25,36 +25,53 @@ VendorEvent describe(int index) {
     return event;
 }
 
-}  // namespace
-
-std::vector<VendorEvent> vendor_events() {
-    std::vector<VendorEvent> events;
-    if (pfm_initialize() != PFM_SUCCESS) return events;
+/// One for each kind of core that this machine has.
+std::vector<pfm_pmu_info_t> core_pmus() {
+    std::vector<pfm_pmu_info_t> present;
+    if (pfm_initialize() != PFM_SUCCESS) return present;
     for (int pmu = PFM_PMU_NONE; pmu < PFM_PMU_MAX; ++pmu) {
         pfm_pmu_info_t info{};
         info.size = sizeof info;
-        if (pfm_get_pmu_info(static_cast<pfm_pmu_t>(pmu), &info) != PFM_SUCCESS || info.is_present == 0 ||
-            info.type != PFM_PMU_TYPE_CORE)
-            continue;
-        for (int index = info.first_event; index != -1; index = pfm_get_event_next(index))
-            events.push_back(describe(index));
+        if (pfm_get_pmu_info(static_cast<pfm_pmu_t>(pmu), &info) == PFM_SUCCESS && info.is_present != 0 &&
+            info.type == PFM_PMU_TYPE_CORE)
+            present.push_back(info);
     }
-    return events;
+    return present;
 }
 
-std::optional<Encoding> encode_vendor_event(const std::string& name) {
-    if (pfm_initialize() != PFM_SUCCESS) return std::nullopt;
+/// Returns libpfm's status.
+int add_encoding(const std::string& name, std::vector<Encoding>& encodings) {
     perf_event_attr attributes{};
     pfm_perf_encode_arg_t result{};
     result.attr = &attributes;
     result.size = sizeof result;
     const int status = pfm_get_os_event_encoding(name.c_str(), PFM_PLM0 | PFM_PLM3, PFM_OS_PERF_EVENT, &result);
-    if (status == PFM_ERR_NOTFOUND || status == PFM_ERR_INVAL) return std::nullopt;
-    if (status != PFM_SUCCESS) {
+    if (status == PFM_SUCCESS)
+        encodings.push_back({attributes.type, attributes.config, attributes.bp_addr, attributes.bp_len, {}});
+    return status;
+}
+
+}  // namespace
+
+std::vector<VendorEvent> vendor_events() {
+    std::vector<VendorEvent> events;
+    for (const pfm_pmu_info_t& pmu : core_pmus()) {
+        for (int index = pmu.first_event; index != -1; index = pfm_get_event_next(index))
+            events.push_back(describe(index));
+    }
+    return events;
+}
+
+std::vector<Encoding> encode_vendor_event(const std::string& name) {
+    std::vector<Encoding> encodings;
+    for (const pfm_pmu_info_t& pmu : core_pmus()) add_encoding(fmt::format("{}::{}", pmu.name, name), encodings);
+    // It may name its PMU itself, or be of no core.
+    const int status = encodings.empty() ? add_encoding(name, encodings) : PFM_SUCCESS;
+    if (status != PFM_SUCCESS && status != PFM_ERR_NOTFOUND && status != PFM_ERR_INVAL && status != PFM_ERR_NOINIT) {
         fail("{}; `kprof list '{}'` shows its unit masks", pfm_strerror(status),
              name.substr(0, name.find_first_of(":.")));
     }
-    return Encoding{attributes.type, attributes.config, attributes.bp_addr, attributes.bp_len, {}};
+    return encodings;
 }
 
 }  // namespace kprof::events

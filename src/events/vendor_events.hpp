@@ -1,6 +1,5 @@
 #pragma once
 
-#include <optional>
 #include <string>
 #include <vector>
 
@@ -24,7 +23,7 @@ struct VendorEvent {
 /// Those of this machine's cores.
 std::vector<VendorEvent> vendor_events();
 
-/// `name` is "EVENT[:MASK...]". Nothing if there is no such event; throws if its masks are wrong.
-std::optional<Encoding> encode_vendor_event(const std::string& name);
+/// `name` is "EVENT[:MASK...]". One for each kind of core that has it; throws if its masks are wrong.
+std::vector<Encoding> encode_vendor_event(const std::string& name);
 
 }  // namespace kprof::events

@@ -17,7 +17,7 @@ enum Feature : u64 {
     version,
     architecture,
     cpu_count,
-    processor,
+    processor_model,
     command_line = 11,
     event_names,
     folder_format = 24
@@ -103,6 +103,7 @@ void PerfHeader::add_event(Bytes attributes, Bytes ids) {
     }
     added.layout.counts_by_thread = flags[inherited] && (added.layout.sample_type & PERF_SAMPLE_TID) != 0;
     added.has_user_chain = !flags[no_user_chain];
+    added.is_precise = flags[precise] || flags[precise + 1];
     added.monotonic_clock = flags[own_clock] && at(offsetof(perf_event_attr, clockid)).read<i32>() == CLOCK_MONOTONIC;
     added.longest_chain = at(offsetof(perf_event_attr, sample_max_stack)).read<u16>();
     for (ByteReader in(ids, order); in.remaining() >= 8;) added.ids.push_back(in.read<u64>());
@@ -138,7 +139,7 @@ void PerfHeader::add_feature(u64 feature, Bytes content) {
                                            {release, "kernel_release"},
                                            {version, "recorder"},
                                            {architecture, "architecture"},
-                                           {processor, "processor"}};
+                                           {processor_model, "processor"}};
     ByteReader in(content, order);
     if (in.empty()) return;
     // `--kcore` alone makes a folder of version 0, with all its records in this file.
@@ -160,6 +161,16 @@ void PerfHeader::add_feature(u64 feature, Bytes content) {
         if (ids != 0) rename_event(id_list.read<u64>(), name);
         if (index < events.size() && events[index].ids.empty() && !name.empty()) events[index].event.name = name;
     }
+}
+
+Processor PerfHeader::processor() const {
+    if (const std::string name = fact("architecture"); !name.empty()) return processor_named(name);
+    // The frame pointer, the link register, the stack pointer and the address, all beyond x86's general registers.
+    constexpr u64 last_of_aarch64 = u64{0xf} << 29;
+    const auto has_those = [](const Attributes& each) {
+        return (each.layout.user_registers & last_of_aarch64) == last_of_aarch64;
+    };
+    return std::any_of(events.begin(), events.end(), has_those) ? Processor::aarch64 : Processor::x86_64;
 }
 
 }  // namespace kprof::formats

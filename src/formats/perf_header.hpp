@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "base/processor.hpp"
 #include "events/decoder.hpp"
 #include "profile/profile.hpp"
 
@@ -18,6 +19,7 @@ struct PerfHeader {
         Event event;
         events::Layout layout;
         bool has_user_chain = true;
+        bool is_precise = false;
         bool monotonic_clock = false;
         u32 longest_chain = 0;
         std::vector<u64> ids;
@@ -39,6 +41,8 @@ struct PerfHeader {
     void rename_event(u64 id, std::string_view name);
 
     [[nodiscard]] std::string fact(const std::string& key) const { return facts.contains(key) ? facts.at(key) : ""; }
+    /// A file that was cut short doesn't say, but its registers tell the two that can be unwound apart.
+    [[nodiscard]] Processor processor() const;
 };
 
 }  // namespace kprof::formats

@@ -171,7 +171,7 @@ FrameId RecordedKernel::frame(RuntimeAddress address, u64 /*time*/) {
                            : kernel_ && address >= kernel_->first && address < kernel_->second.end ? &kernel_->second
                                                                                                    : nullptr;
     if (region == nullptr) return frames_[address.value] = nameless_frame({.space = Space::kernel});
-    if (!region->base) return frames_[address.value] = anchored_frame(region->image, address);
+    if (!region->base) return frames_[address.value] = anchored_frame(region->image, address, header_.processor());
     // Old files say that the kernel reaches the end of memory, and a distance that large would give its base away.
     constexpr u64 largest_image = u64{256} << 20;
     return frames_[address.value] = nameless_frame(

@@ -287,9 +287,7 @@ private:
 
     void start_collector() {
         const std::string architecture = header_.fact("architecture");
-        collect::CollectorOptions options{
-            .stacks = {.byte_order = header_.order},
-            .can_unwind = architecture.empty() || architecture == "x86_64" || architecture == "i686"};
+        collect::CollectorOptions options{.stacks = {.byte_order = header_.order}, .processor = header_.processor()};
         if (is_this_machine(header_, source_.options.files.roots)) options.places.perf_map_folder = "/tmp";
         if (!source_.options.files.search.symfs.empty())
             options.places.perf_map_folder = source_.options.files.search.symfs + "/tmp";
@@ -297,13 +295,15 @@ private:
         for (const PerfHeader::Attributes& known : header_.events) {
             const bool has_copies = (known.layout.sample_type & PERF_SAMPLE_STACK_USER) != 0;
             if (known.longest_chain != 0) options.stacks.longest_chain = known.longest_chain;
-            if (has_copies && !options.can_unwind)
+            if (has_copies && options.processor == Processor::other)
                 profile_.warnings.add(
                     fmt::format("stack copies from {} can't be unwound, so those stacks are cut", architecture));
             if ((known.layout.branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK) != 0)
                 profile_.warnings.add("LBR call stacks are not read, so user stacks have only their innermost frame");
-            uses.push_back(
-                {events::Role::sampling, static_cast<EventId>(uses.size()), known.has_user_chain || has_copies});
+            uses.push_back({.event = static_cast<EventId>(uses.size()),
+                            .expects_user_frames = known.has_user_chain || has_copies,
+                            .is_of_user_space = !known.event.kernel,
+                            .is_precise = known.is_precise});
             profile_.events.push_back(known.event);
         }
         collector_.emplace(profile_, interner_, tally_, images_, kernel_, options).begin_run(0, decoder_, uses, 0);

@@ -10,22 +10,28 @@ Identity Identity::running(const SystemRoots& roots) {
             read_line(roots.proc + "/sys/kernel/osrelease"), read_line(roots.proc + "/sys/kernel/version")};
 }
 
-Identity Identity::of(const binary::ElfFile& vmlinux) {
+Identity Identity::in_banner(Bytes data) {
     constexpr std::string_view opening = "Linux version ";
-    Identity identity{vmlinux.build_id(), "", ""};
+    for (size_t at = data.find(opening); at != Bytes::npos; at = data.find(opening, at + 1)) {
+        std::string_view banner = ByteReader(data.substr(at + opening.size())).c_string();
+        const size_t version = banner.rfind(") #");
+        // The build leaves behind a draft of the banner, without the number after '#'.
+        if (version == std::string_view::npos || banner.substr(version).starts_with(") # ")) continue;
+        Identity identity{.version = std::string(trim(banner.substr(version + 2)))};
+        identity.release = next_word(banner);
+        return identity;
+    }
+    return {};
+}
+
+Identity Identity::of(const binary::ElfFile& vmlinux) {
+    Identity identity;
     for (const char* name : {".rodata", ".data"}) {
         const binary::Section* section = vmlinux.section(name);
-        const Bytes data = section != nullptr && !vmlinux.is_relocatable() ? vmlinux.content(*section) : Bytes();
-        for (size_t at = data.find(opening); at != Bytes::npos; at = data.find(opening, at + 1)) {
-            std::string_view banner = ByteReader(data.substr(at + opening.size())).c_string();
-            const size_t version = banner.rfind(") #");
-            // The build leaves behind a draft of the banner, without the number after '#'.
-            if (version == std::string_view::npos || banner.substr(version).starts_with(") # ")) continue;
-            identity.version = trim(banner.substr(version + 2));
-            identity.release = next_word(banner);
-            return identity;
-        }
+        if (section != nullptr && !vmlinux.is_relocatable() && identity.release.empty())
+            identity = in_banner(vmlinux.content(*section));
     }
+    identity.build_id = vmlinux.build_id();
     return identity;
 }
 

@@ -16,6 +16,8 @@ struct Identity {
 
     static Identity running(const SystemRoots& roots = {});
     /// From its build-id and the banner in its data.
+    /// Empty if the bytes have none.
+    static Identity in_banner(Bytes data);
     static Identity of(const binary::ElfFile& vmlinux);
 
     enum class Match { same, same_version_string, different, unknown };

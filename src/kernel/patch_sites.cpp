@@ -1,7 +1,7 @@
 #include "kernel/patch_sites.hpp"
 
 #include <elf.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 
@@ -19,12 +19,13 @@ struct SiteTable {
     bool is_relative = true;
 };
 
-constexpr std::array<SiteTable, 9> site_tables{{
+constexpr std::array<SiteTable, 10> site_tables{{
     {".altinstructions", "", "alternative", 0},
     {".parainstructions", "", "paravirtual call", 16, false},
     {"__jump_table", "___jump_table", "static key", 16},
     {".static_call_sites", "_static_call_sites", "static call", 8},
     {"__mcount_loc", "_mcount_loc", "tracing hook", 8, false},
+    {"__patchable_function_entries", "", "tracing hook", 8, false},
     {".retpoline_sites", "", "retpoline"},
     {".return_sites", "", "return thunk"},
     {".smp_locks", "", "lock prefix"},
@@ -98,7 +99,7 @@ private:
 
 std::map<LinkAddress, PatchSite> patch_sites(const binary::ElfFile& file) {
     std::map<LinkAddress, PatchSite> sites;
-    if (file.machine() != EM_X86_64) return sites;
+    if (file.machine() != EM_X86_64 && file.machine() != EM_AARCH64) return sites;
     const SiteReader reader(file);
     for (const SiteTable& table : site_tables) reader.add(table, sites);
     return sites;

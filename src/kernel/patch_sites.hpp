@@ -13,7 +13,7 @@ struct PatchSite {
     u64 size = 1;
 };
 
-/// The places that a vmlinux or a module lists for the kernel to rewrite. Only x86-64's tables are known.
+/// The places that a vmlinux or a module lists for the kernel to rewrite.
 std::map<LinkAddress, PatchSite> patch_sites(const binary::ElfFile& file);
 
 }  // namespace kprof::kernel

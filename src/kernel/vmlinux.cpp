@@ -13,10 +13,10 @@ constexpr size_t header_magic = 0x202;
 constexpr size_t version_pointer = 0x20e;
 constexpr size_t payload_offset = 0x248;
 
-bool is_boot_image(Bytes file) { return file.size() > payload_offset + 8 && file.substr(header_magic, 4) == "HdrS"; }
+bool is_x86_image(Bytes file) { return file.size() > payload_offset + 8 && file.substr(header_magic, 4) == "HdrS"; }
 
-KernelFile open_boot_image(const std::string& path, Bytes file) {
-    KernelFile kernel{.path = path, .compressed = true};
+KernelFile open_x86_image(const std::string& path, Bytes file) {
+    KernelFile kernel{.path = path, .is_boot_image = true};
     std::string_view banner =
         ByteReader(
             file.substr(std::min(file.size(), size_t{0x200} + ByteReader(file.substr(version_pointer)).read<u16>())))
@@ -39,12 +39,29 @@ KernelFile open_boot_image(const std::string& path, Bytes file) {
     return kernel;
 }
 
+/// AArch64 boots from the bare contents of memory, which may be compressed as a whole or within a program for EFI.
+std::optional<KernelFile> open_arm64_image(const std::string& path, Bytes file) {
+    constexpr size_t header_size = 64;
+    const auto is_image = [](Bytes bytes) { return bytes.size() > header_size && bytes.substr(56, 4) == "ARM\x64"; };
+    Bytes packed = file;
+    if (file.size() > header_size && file.starts_with("MZ") && file.substr(4, 4) == "zimg") {
+        ByteReader fields(file.substr(8));
+        packed = file.substr(std::min<size_t>(fields.read<u32>(), file.size()));
+        packed = packed.substr(0, fields.read<u32>());
+    }
+    const std::string unpacked = detect_compression(packed) ? decompress(packed, Trailer::ignore) : "";
+    const Bytes image = unpacked.empty() ? file : unpacked;
+    if (!is_image(image)) return std::nullopt;
+    return KernelFile{.path = path, .identity = Identity::in_banner(image), .is_boot_image = true};
+}
+
 }  // namespace
 
 KernelFile KernelFile::open(const std::string& path) {
     const InputFile file(path);
-    if (is_boot_image(file.bytes())) return open_boot_image(path, file.bytes());
+    if (is_x86_image(file.bytes())) return open_x86_image(path, file.bytes());
     KernelFile kernel{.path = path, .elf = binary::ElfFile::open(path)};
+    if (const auto image = kernel.elf ? std::nullopt : open_arm64_image(path, file.bytes())) return *image;
     if (!kernel.elf) fail("{} is not a kernel: -k takes the ELF file vmlinux, and --kallsyms a list of symbols", path);
     if (kernel.elf->sections().empty()) fail("{} is damaged or cut short: its sections can't be read", path);
     kernel.identity = Identity::of(*kernel.elf);
@@ -61,7 +78,7 @@ std::string KernelFile::verify(const Identity& expected, const std::string& role
                         "leave out -k.",
                         path, role == "running" ? "is running" : "was recorded", role, expected.describe(), "file",
                         identity.describe() + (has_banner ? "" : "  (it has no kernel's banner)"),
-                        compressed ? "It is also a compressed boot image (vmlinuz), which has no symbols. " : "",
+                        is_boot_image ? "It is also a boot image (vmlinuz), which has no symbols. " : "",
                         expected.debug_package()),
             Error::Kind::wrong_build);
     }
@@ -75,9 +92,9 @@ std::string KernelFile::verify(const Identity& expected, const std::string& role
 }
 
 void KernelFile::require_symbols(const Identity& expected) const {
-    if (!compressed && elf->has_symbol_table()) return;
+    if (!is_boot_image && elf->has_symbol_table()) return;
     fail("{} is the right kernel, but {}, which has no symbols; install {} and name its vmlinux, or leave out -k", path,
-         compressed ? "a compressed boot image (vmlinuz)" : "a stripped copy", expected.debug_package());
+         is_boot_image ? "a boot image (vmlinuz)" : "a stripped copy", expected.debug_package());
 }
 
 binary::Wanted wanted_vmlinux(const Identity& identity, const std::string& debug_root) {

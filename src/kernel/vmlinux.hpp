@@ -13,10 +13,10 @@ namespace kprof::kernel {
 /// A file that the user named as a kernel.
 struct KernelFile {
     std::string path;
-    /// For a vmlinuz, the ELF file inside; null if that can't be unpacked.
+    /// For a vmlinuz, the ELF file inside; null if there is none that can be unpacked.
     std::shared_ptr<binary::ElfFile> elf;
     Identity identity;
-    bool compressed = false;
+    bool is_boot_image = false;
     bool has_banner = true;
 
     /// Throws if it is no kernel at all.

@@ -82,12 +82,12 @@ private:
 
     /// Go checks its stack first and, having grown it, starts the function anew.
     [[nodiscard]] LinkAddress entry_of(const std::vector<Instruction>& code) const {
-        constexpr size_t longest_check = 5;
+        constexpr size_t longest_check = 6;
         const bool restarts = binary_.is_go() && std::any_of(code.begin(), code.end(), [&](const Instruction& each) {
                                   return each.flow == Flow::jumps && each.target == code.front().address;
                               });
         for (size_t i = 0; restarts && i < std::min(code.size(), longest_check); ++i) {
-            if (code[i].mnemonic() == "jbe") return code[i].address + code[i].size;
+            if (code[i].mnemonic() == "jbe" || code[i].mnemonic() == "b.ls") return code[i].address + code[i].size;
         }
         return code.front().address;
     }

@@ -27,7 +27,8 @@ void add_kernel_function(Sites& sites, const binary::Extent& function, const ker
         if (instruction.flow == Flow::onwards || stays) continue;
         const binary::Extent* thunk =
             instruction.flow == Flow::jumps && instruction.target ? core.find(instruction.target->value) : nullptr;
-        // The kernel unwinds from the byte after the probe, which mustn't be another instruction of the function.
+        // The kernel unwinds from the byte after the probe, which mustn't be another instruction of the function. On
+        // AArch64 it would skip the caller, since the frame is gone by then.
         const bool is_padded =
             instruction.flow == Flow::returns && &instruction != &code.back() && (&instruction)[1].mnemonic() == "int3";
         if (is_padded || (thunk != nullptr && thunk->name.ends_with("return_thunk"))) {

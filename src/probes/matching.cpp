@@ -36,8 +36,9 @@ std::string locate(const std::string& name, const std::string& start) {
     const auto whole = [&start](const std::string& path) { return path.starts_with('/') ? path : start + path; };
     if (open_regular(whole(name))) return whole(name);
     const std::string reason = describe_errno();
-    const std::string folders = environment("PATH") + ':' + environment("LD_LIBRARY_PATH") +
-                                ":/usr/local/lib:/usr/lib/x86_64-linux-gnu:/usr/lib64:/usr/lib";
+    const std::string folders =
+        environment("PATH") + ':' + environment("LD_LIBRARY_PATH") +
+        ":/usr/local/lib:/usr/lib/x86_64-linux-gnu:/usr/lib/aarch64-linux-gnu:/usr/lib64:/usr/lib";
     for (const std::string_view folder : split(contains(name, "/") ? std::string_view() : folders, ':')) {
         if (std::string path = whole(fmt::format("{}/{}", folder, name)); open_regular(path)) return path;
     }

@@ -1,6 +1,6 @@
 #include "profile/merge.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 
@@ -103,6 +103,9 @@ EventId merge_event(Profile& into, const Event& event, size_t candidates) {
     same->user |= event.user;
     same->has_negative_weights |= event.has_negative_weights;
     same->absent_runs += event.absent_runs;
+    if (same->running_share != event.running_share && same->weight + event.weight > 0)
+        same->running_share =
+            (same->running_share * same->weight + event.running_share * event.weight) / (same->weight + event.weight);
     same->samples += event.samples;
     same->weight += event.weight;
     same->squared_weight += event.squared_weight;

@@ -1,6 +1,6 @@
 #include "profile/missed_time.hpp"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <set>
@@ -17,7 +17,11 @@ constexpr std::array surprises{Gap::privileged, Gap::earlier_children, Gap::shor
 class Adviser {
 public:
     Adviser(const Profile& profile, Account account)
-        : profile_(profile), account_(std::move(account)), is_from_diff_(profile.is_from_diff()) {}
+        : profile_(profile), account_(std::move(account)), is_from_diff_(profile.is_from_diff()) {
+        // That has its own warning, except in traces from before weights were scaled.
+        if (std::any_of(profile.events.begin(), profile.events.end(), std::mem_fn(&Event::is_scaled)))
+            account_[Gap::shared_counter] = 0;
+    }
 
     void add_gaps(Diagnostics& found) const {
         const auto whole = static_cast<double>(account_.accounted);
@@ -93,9 +97,10 @@ private:
         // diff has no -a, and its total has this time anyway.
         std::string whole_system = is_from_diff_ ? "" : fmt::format("record with -a{}", as_root());
         constexpr u64 high_rate = 10'000;
-        const bool can_go_faster = std::any_of(profile_.events.begin(), profile_.events.end(), [](const Event& event) {
-            return event.frequency != 0 && event.frequency < high_rate;
-        });
+        const bool can_go_faster = profile_.losses.throttles == 0 &&
+                                   std::any_of(profile_.events.begin(), profile_.events.end(), [](const Event& event) {
+                                       return event.frequency != 0 && event.frequency < high_rate;
+                                   });
         switch (gap) {
             case Gap::short_tasks:
                 return !can_go_faster ? whole_system : is_from_diff_ ? "raise -F" : whole_system + ", or raise -F";
@@ -137,6 +142,26 @@ std::optional<Account> whole_account(const Profile& profile) {
         if (run.account) (sum ? *sum : sum.emplace()) += *run.account;
     }
     return sum;
+}
+
+Diagnostics shared_counters(const Profile& profile) {
+    std::vector<std::string> scaled;
+    std::vector<std::string> starved;
+    for (const Event& event : profile.events) {
+        if (event.running_share == 0) starved.push_back(event.name);
+        if (event.running_share > 0 && event.is_scaled())
+            scaled.push_back(fmt::format("{} {:.0f}%", event.name, std::floor(event.running_percent())));
+    }
+    Diagnostics found;
+    if (!scaled.empty())
+        found.add(fmt::format("some events had a hardware counter for only part of the time ({}), so their weights are "
+                              "estimates, scaled up from that part",
+                              join(scaled, ", ")),
+                  "sample fewer hardware events at once");
+    if (!starved.empty())
+        found.add(fmt::format("there are no samples of {}, which never got a hardware counter", join(starved, ", ")),
+                  "sample fewer hardware events at once, free the NMI watchdog's counter, or sample cpu-clock");
+    return found;
 }
 
 Diagnostics missed_time(const Profile& profile) {

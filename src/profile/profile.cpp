@@ -1,6 +1,6 @@
 #include "profile/profile.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>
@@ -90,6 +90,7 @@ bool Profile::has_unpaired_calls() const {
 
 Diagnostics Profile::caveats(const std::function<std::string(ImageId)>& to_supply) const {
     Diagnostics all = warnings;
+    all.add(shared_counters(*this));
     all.add(missed_time(*this));
     const auto add = [&all](u64 count, std::string_view noun, std::string_view rest, const char* remedy) {
         if (count != 0) all.add(fmt::format("{} {}", count_of(static_cast<double>(count), noun), rest), remedy);
@@ -98,7 +99,15 @@ Diagnostics Profile::caveats(const std::function<std::string(ImageId)>& to_suppl
         is_from_diff() ? "raise `ulimit -l` or lower -F" : "raise -m or lower -F");
     add(losses.dropped, "sample", "lost because the recorder fell behind", "lower -F");
     add(losses.shortened, "stack", "shortened because the recorder fell behind", "lower -F");
-    add(losses.throttles, "pause", "in sampling, because the kernel throttled it", "lower -F");
+    const Account account = whole_account(*this).value_or(Account());
+    const double throttled =
+        100 * static_cast<double>(account[Gap::throttled]) / static_cast<double>(std::max<u64>(account.accounted, 1));
+    const bool has_periods =
+        std::all_of(events.begin(), events.end(), [](const Event& event) { return event.frequency == 0; });
+    add(losses.throttles, "pause",
+        "in sampling, because the kernel throttled it" +
+            (throttled >= 1 ? fmt::format(", took {:.0f}% of the CPU time", throttled) : ""),
+        has_periods ? "raise -c" : "lower -F");
     add(losses.process_records, "record", "of processes and mappings lost, so names may be missing or out of date",
         "raise -m");
     add(losses.calls, "call record", "lost, so the call counts are lower bounds",

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <cmath>
 #include <functional>
 #include <map>
 #include <optional>
@@ -92,6 +93,8 @@ struct Event {
     size_t absent_runs = 0;
     /// What the kernel kept of a tracepoint, in its own grammar.
     std::string filter;
+    /// Of the time, in which it had a hardware counter. Its weights are scaled up to stand for the rest.
+    double running_share = 1;
 
     static Event counted_calls() { return {.name = "calls", .unit = "count", .kind = EventKind::counted}; }
 
@@ -111,6 +114,9 @@ struct Event {
     [[nodiscard]] bool has_waits() const { return kind == EventKind::waiting || kind == EventKind::elapsed; }
     /// Its weights are measured by a clock, not estimated from a number of samples.
     [[nodiscard]] bool is_measured() const { return has_waits() || kind == EventKind::timed; }
+    [[nodiscard]] bool is_scaled() const { return running_share < 1; }
+    /// Rounded down, so that it is 100 only if nothing was scaled.
+    [[nodiscard]] double running_percent() const { return std::floor(running_share * 1000) / 10; }
     [[nodiscard]] bool is_time() const { return unit == "nanoseconds"; }
     /// Its samples are spread evenly over the time on a CPU.
     [[nodiscard]] bool follows_cpu_time() const {

@@ -9,6 +9,7 @@
 
 #include "base/clock.hpp"
 #include "events/attributes.hpp"
+#include "events/permissions.hpp"
 #include "python/dispatcher.hpp"
 #include "python/messages.hpp"
 
@@ -21,7 +22,11 @@ constexpr u32 only_entry = 0;
 
 Diagnostic refusal(int error) {
     if (error != EPERM && error != EACCES) return {"the kernel can't run the BPF walker: " + describe_errno(error)};
-    return {"kprof may not use BPF", "run it with sudo, or with CAP_BPF and CAP_PERFMON"};
+    const events::Permissions permissions = events::Permissions::read();
+    return {"kprof may not use BPF", !permissions.in_container ? "run it with sudo, or with CAP_BPF and CAP_PERFMON"
+                                     : permissions.in_user_namespace
+                                         ? "record from the host, since no rootless container may"
+                                         : permissions.advise_capabilities({"BPF", "PERFMON"})};
 }
 
 /// Null, with errno set, on failure.

@@ -1,6 +1,6 @@
 #include "record/argument_reader.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/clock.hpp"
 #include "base/file.hpp"

@@ -1,6 +1,6 @@
 #include "record/facts.hpp"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <sys/utsname.h>
 
 #include "base/limits.hpp"
@@ -12,12 +12,28 @@
 namespace kprof::record {
 namespace {
 
+/// AArch64 has only numbers, for the maker and the design.
+std::string name_of_core(u64 maker, u64 part) {
+    static const std::map<std::pair<u64, u64>, std::string> cores{
+        {{0x41, 0xd03}, "Cortex-A53"},  {{0x41, 0xd05}, "Cortex-A55"},  {{0x41, 0xd07}, "Cortex-A57"},
+        {{0x41, 0xd08}, "Cortex-A72"},  {{0x41, 0xd0b}, "Cortex-A76"},  {{0x41, 0xd0c}, "Neoverse N1"},
+        {{0x41, 0xd40}, "Neoverse V1"}, {{0x41, 0xd49}, "Neoverse N2"}, {{0x41, 0xd4f}, "Neoverse V2"},
+        {{0x41, 0xd84}, "Neoverse V3"}, {{0x41, 0xd8e}, "Neoverse N3"}};
+    const auto known = cores.find({maker, part});
+    return known != cores.end() ? "Arm " + known->second
+                                : fmt::format("implementer {:#04x}, part {:#05x}", maker, part);
+}
+
 std::string processor_name(const SystemRoots& roots) {
     // Each further processor in this file costs the kernel time.
     const Descriptor file = open_regular(roots.proc + "/cpuinfo");
-    const std::string start = file ? read_at(file, 0, 512) : "";
+    const std::string start = file ? read_at(file, 0, 2048) : "";
+    u64 maker = 0;
     for (const std::string_view line : split(start, '\n')) {
-        if (line.starts_with("model name")) return std::string(trim(line.substr(line.find(':') + 1)));
+        const std::string_view value = trim(line.substr(line.find(':') + 1));
+        if (line.starts_with("model name")) return std::string(value);
+        if (line.starts_with("CPU implementer")) maker = parse_unsigned(value, 0).value_or(0);
+        if (line.starts_with("CPU part")) return name_of_core(maker, parse_unsigned(value, 0).value_or(0));
     }
     return "";
 }

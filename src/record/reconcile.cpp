@@ -25,7 +25,9 @@ public:
             evidence_.is_of_whole_cpus ? 1 : std::min(watched_ / std::max(busy_time_of_machine(), 1.0), 1.0);
         const double accounted = accounted_time();
         const double excluded = excluded_time(accounted);
-        if (!event_.is_time()) sampled_ = std::max(std::min(running_, accounted) - excluded, 0.0) * share_of_count();
+        // A throttled counter stops, and its time doesn't.
+        const double counted = std::min(running_, accounted) - excluded - real(evidence_.throttled_time);
+        if (!event_.is_time()) sampled_ = std::max(counted, 0.0) * share_of_count();
         const double period = period_of_samples();
         left_ = std::max(accounted - sampled_, 0.0);
 
@@ -34,15 +36,19 @@ public:
         double unwatched = evidence_.usage ? std::max(accounted - std::max(watched_ - stolen_time(), 0.0), 0.0) : 0;
         unwatched -= real(account_[Gap::returned_cpus]);
         blame_unsampled_processes(unwatched);
-        blame(evidence_.may_share_counter ? Gap::shared_counter : Gap::other_cpus, watched_ - running_);
+        blame(Gap::shared_counter, std::min(real(evidence_.time_without_counter), watched_ - running_));
+        blame(Gap::other_cpus, watched_ - running_ - real(account_[Gap::shared_counter]));
         blame(Gap::lost, real(evidence_.lost_samples) * period);
         const Gap other_mode = evidence_.kernel_is_refused ? Gap::refused_kernel : Gap::left_out;
         blame(other_mode, excluded);
+        blame(Gap::throttled, real(evidence_.throttled_time));
         if (event_.kernel) blame(Gap::switching, std::max(unwatched, 0.0) + lost_in_switches());
         // Sampling resumes at the next tick.
         blame(Gap::throttled, real(evidence_.throttles * clock_tick()));
         const bool is_whole = event_.user && event_.kernel;
         if (is_whole || evidence_.usage) blame(Gap::short_tasks, real(evidence_.periods_begun) * period);
+        // Cycles that were counted and that no sample stands for: periods went by while the interrupt had to wait.
+        if (!event_.is_time()) blame(Gap::interrupts, std::max(counted, 0.0) - sampled_);
         blame(!is_whole ? other_mode : event_.is_time() ? Gap::interrupts : Gap::unexplained, left_);
 
         account_.accounted = static_cast<u64>(accounted);

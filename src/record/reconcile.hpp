@@ -14,11 +14,13 @@ struct Evidence {
     /// Of the event that the account is of.
     events::EventSet::Totals counter;
     collect::CollectedCounts::OfEvent samples;
-    /// It needs a hardware counter, and has asked for one on every CPU.
-    bool may_share_counter = false;
+    /// In which it waited for a hardware counter.
+    u64 time_without_counter = 0;
     bool kernel_is_refused = false;
     u64 lost_samples = 0;
     u64 throttles = 0;
+    /// Of those pauses whose end was recorded.
+    u64 throttled_time = 0;
 
     /// Where threads are sampled.
     u64 periods_begun = 0;

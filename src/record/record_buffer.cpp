@@ -124,9 +124,11 @@ std::shared_ptr<events::StackLoan> RecordBuffer::add_sample(Bytes record, events
         return nullptr;
     }
 
-    // What is kept ends before the stack and the word that gives its size.
-    keep(record.substr(0, static_cast<size_t>(sample.stack.data() - record.data()) - sizeof(u64)), decoder.time(record),
-         walk);
+    // What is kept ends before the stack and the word that gives its size, or has an empty stack if more follows.
+    Bytes kept = record.substr(0, static_cast<size_t>(sample.stack.data() - record.data()) - sizeof(u64));
+    if (!sample.after_stack.empty())
+        kept = without_stack_.assign(kept).append(sizeof(u64), '\0').append(sample.after_stack);
+    keep(kept, decoder.time(record), walk);
     return added_.back().stack = std::make_shared<events::StackLoan>(sample.stack, sample.stack_filled);
 }
 

@@ -49,6 +49,7 @@ private:
     std::shared_ptr<char> block_;
     size_t used_ = 0;
     std::vector<collect::TimedRecord> added_;
+    std::string without_stack_;
     Losses losses_;
     python::WalkPairer walks_;
     /// Of the ring that is being drained: the time of the last record kept, and whether a later one wasn't.

@@ -1,6 +1,6 @@
 #include "record/recording.hpp"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <linux/perf_event.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -8,6 +8,7 @@
 #include "base/clock.hpp"
 #include "base/procfs.hpp"
 #include "base/text.hpp"
+#include "events/permissions.hpp"
 #include "probes/cost.hpp"
 #include "probes/matching.hpp"
 #include "record/blocked_threads.hpp"
@@ -46,6 +47,8 @@ Recording::Recording(const Setup& setup, Profile& profile, SampleSink& sink)
       hot_code_(profile_, kernel_, setup.options.roots.proc),
       unsampled_(setup.processes_folder()),
       collector_(profile_, interner_, *this, opener_, kernel_, collector_options()) {
+    if (std::any_of(setup.plan.events.begin(), setup.plan.events.end(), events::takes_counter))
+        scaler_.emplace(profile_.events, std::bind_front(&Recording::deliver, this));
     if (!setup.timed.sites.empty()) set_probes();
     if (setup.plan.samples_kernel()) kernel_.read_ahead();
     if (walker_ && !walker_->obstacle()) {
@@ -82,6 +85,7 @@ void Recording::let_calls_go_first(bool go_first) {
 }
 
 void Recording::connect(const events::EventSet& events) {
+    if (setup_.options.scope.is_per_cpu()) own_threads_ = threads_of(setup_.options.roots.proc, getpid());
     if (probes_) {
         probes_->connect(events);
         post({.action = [this] { kernel_.finish_reading(); }});
@@ -149,10 +153,13 @@ std::vector<collect::EventUse> Recording::event_uses() const {
         if (spec.role == Role::off_cpu && !spec.is_brief) waits = static_cast<EventId>(uses.size());
         uses.push_back({.role = spec.role,
                         .event = spec.is_brief ? waits : static_cast<EventId>(uses.size()),
+                        .expects_user_frames = setup_.plan.call_graph != events::CallGraph::none,
                         .has_python_walks = setup_.plan.can_tap(spec),
                         .has_brief_copies = spec.is_brief,
                         .feeds_wall = uses.size() == setup_.plan.timer_for_wall,
-                        .fields = spec.fields});
+                        .fields = spec.fields,
+                        .is_of_user_space = !spec.kernel,
+                        .is_precise = spec.precision != 0});
     }
     return uses;
 }
@@ -162,7 +169,13 @@ void Recording::begin_run(const events::EventSet& events, const Run& run, u64 be
     losses_before_run_ = buffer_.losses();
     horizon_ = monotonic_time() - ordering_margin;
     post({.action = [this, decoder = events.decoder(), run, existing = std::move(existing), began,
-                     threads = events.target().threads] {
+                     threads = events.target().threads, own_threads = own_threads_,
+                     stack_bytes = events.stack_bytes()] {
+        if (stack_bytes != 0 && stack_bytes < stack_bytes_)
+            profile_.warnings.add(
+                fmt::format("the locked-memory limit leaves so little room that only {} bytes of each stack are copied",
+                            stack_bytes_ = stack_bytes),
+                events::locked_memory_remedy());
         const bool may_be_blocked = setup_.options.scope.attaches() && profile_.has_event(EventKind::waiting);
         const std::vector<collect::EarlierWait> waits =
             look_at_blocked(setup_.options.roots.proc, may_be_blocked ? threads : std::vector<i32>(),
@@ -183,6 +196,9 @@ void Recording::begin_run(const events::EventSet& events, const Run& run, u64 be
                                 children.size() > most_listed ? ",…" : ""));
         }
         describe_existing();
+        // The one that reads kallsyms may be gone by now.
+        for (const i32 tid : own_threads)
+            collector_.apply(events::ForkRecord{{getpid(), tid}, {getpid(), getpid()}, true}, began);
         for (const collect::EarlierWait& wait : waits) collector_.note_earlier_wait(wait);
     }});
 }
@@ -248,6 +264,16 @@ void Recording::drain(events::EventSet& events) {
     unreported_overflows_ -= no_samples;
 }
 
+void Recording::read_counters_now_and_then(const events::EventSet& events) {
+    // With two of these and one flush, a crash still costs no more than a second.
+    constexpr u64 interval = 130 * millisecond;
+    const u64 start = monotonic_time();
+    if (!scaler_ || start < next_reading_) return;
+    post({.action = [this, times = events.counter_times()] { scaler_->settle(times); }});
+    // Thousands of threads on as many CPUs take a while to read.
+    next_reading_ = start + std::max(interval, 50 * (monotonic_time() - start));
+}
+
 void Recording::end_run(events::EventSet& events, const Run& run, u64 end, Evidence evidence) {
     drain(events);
     // The kernel tells of a loss with its next record, so the last ones show only in the counters.
@@ -265,32 +291,31 @@ void Recording::end_run(events::EventSet& events, const Run& run, u64 end, Evide
     for (const auto counter : {&Losses::process_records, &Losses::calls, &Losses::in_kernel})
         buffer_.losses().*counter = std::max(buffer_.losses().*counter, counted.*counter);
     post_pass(end_of_time);
-    post({.action = [this, run, end, totals, evidence = std::move(evidence)] {
+    post({.action = [this, run, end, totals, times = events.counter_times(), evidence = std::move(evidence)] {
         collector_.end_run(end);
-        close_run(run, totals, evidence);
+        if (scaler_) scaler_->end_run(times);
+        close_run(run, totals, times, evidence);
     }});
 }
 
-bool Recording::may_share_counter(size_t event) const {
-    const std::vector<events::Encoding>& encodings = setup_.plan.events[event].encodings;
-    const bool is_for_one_kind_of_core = encodings.size() == 1 && !encodings.front().cpus.empty();
-    const bool leaves_out_cpus = setup_.options.scope.attaches() && !setup_.options.scope.cpus.empty();
-    const u32 type = encodings.front().type;
-    return type != PERF_TYPE_SOFTWARE && type != PERF_TYPE_TRACEPOINT && !is_for_one_kind_of_core && !leaves_out_cpus;
-}
-
-void Recording::close_run(Run run, const std::vector<events::EventSet::Totals>& totals, Evidence evidence) {
+void Recording::close_run(Run run, const std::vector<events::EventSet::Totals>& totals,
+                          const CounterScaler::Times& times, Evidence evidence) {
     const std::vector<Event>& all = profile_.events;
     const auto timer = std::find_if(all.begin(), all.end(), std::mem_fn(&Event::follows_cpu_time));
     const auto chosen = static_cast<size_t>(timer != all.end() ? timer - all.begin() : 0);
     evidence.counter = totals[chosen];
     evidence.samples = collector_.counts().events[chosen];
-    evidence.may_share_counter = may_share_counter(chosen);
+    for (const auto& [place, time] : times)
+        evidence.time_without_counter += place.first == chosen ? time.wanted - std::min(time.wanted, time.running) : 0;
     evidence.kernel_is_refused = setup_.plan.kernel_is_refused;
     evidence.lost_samples = setup_.plan.counts_losses
                                 ? totals[chosen].lost + profile_.losses.dropped - losses_of_earlier_runs_.dropped
                                 : profile_.losses.samples() - losses_of_earlier_runs_.samples();
     evidence.throttles = profile_.losses.throttles - losses_of_earlier_runs_.throttles;
+    // The records don't say whose pauses they were.
+    const auto sampled =
+        std::count_if(all.begin(), all.end(), [](const Event& event) { return event.kind == EventKind::sampled; });
+    evidence.throttled_time = collector_.take_throttled_time() / static_cast<u64>(std::max<ptrdiff_t>(sampled, 1));
     evidence.periods_begun = setup_.options.scope.is_per_cpu() ? 0 : collector_.periods_begun();
     evidence.unsampled_processes = unsampled_.take();
     run.account = reconcile(all[chosen], evidence);
@@ -306,16 +331,6 @@ void Recording::close_run(Run run, const std::vector<events::EventSet::Totals>& 
         cpu_time_ += run.account->accounted;
     }
     profile_.runs.back() = std::move(run);
-
-    for (size_t other = 0; other < all.size() && all[other].kind == EventKind::sampled; ++other) {
-        const bool is_shared =
-            100 * static_cast<double>(totals[other].running) < 97 * static_cast<double>(totals[chosen].running);
-        if (is_shared && may_share_counter(other))
-            profile_.warnings.add(
-                fmt::format("{} had a hardware counter for only part of the time, so its weights are too low",
-                            all[other].name),
-                "sample fewer hardware events at once");
-    }
 }
 
 void Recording::warn_of_switches() {
@@ -363,7 +378,7 @@ Summary Recording::finish() {
         for (const FrameId frame : setup_.guest_names->apply(profile_)) sink_.renamed(frame);
         hot_code_.copy();
         sink_.close();
-        summary = {profile_.events, collector_.counts(), profile_.losses.samples(), profile_.caveats()};
+        summary = {profile_.events, collector_.counts(), profile_.losses.samples(), stack_bytes_, profile_.caveats()};
     }});
     sync();
     return summary;
@@ -373,18 +388,27 @@ void Recording::inspect(std::function<void(const Moment&)> visit) {
     hand_over();
     post({.action = [this, visit = std::move(visit), time = horizon_ - std::min(horizon_, epoch_)] {
         flush();
-        Moment moment{time / microsecond};
+        Moment moment{std::min(time / microsecond,
+                               scaler_ && !scaler_->held().empty() ? scaler_->held().front().time : end_of_time)};
         collector_.advise(moment.advice);
         visit(moment);
     }});
 }
 
 void Recording::keep_only(std::deque<Sample>& samples) {
+    // Those that are held back have stacks too.
+    const size_t delivered = samples.size();
+    std::span<Sample> held = scaler_ ? scaler_->held() : std::span<Sample>();
+    samples.insert(samples.end(), held.begin(), held.end());
     interner_.keep_only(samples);
+    std::copy(samples.begin() + static_cast<ptrdiff_t>(delivered), samples.end(), held.begin());
+    samples.resize(delivered);
     collector_.forget_ids();
 }
 
-void Recording::add(const Sample& sample) {
+void Recording::add(const Sample& sample) { scaler_ ? scaler_->add(sample) : deliver(sample); }
+
+void Recording::deliver(const Sample& sample) {
     profile_.events[sample.event].samples += sample.count;
     hot_code_.note(sample);
     sink_.add(sample);

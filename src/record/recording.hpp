@@ -13,6 +13,7 @@
 #include "events/event_set.hpp"
 #include "probes/probes.hpp"
 #include "record/argument_reader.hpp"
+#include "record/counter_scaler.hpp"
 #include "record/reconcile.hpp"
 #include "record/record_buffer.hpp"
 #include "record/setup.hpp"
@@ -25,6 +26,8 @@ struct Summary {
     collect::CollectedCounts counts;
 
     u64 lost = 0;
+    /// The shortest copy of a stack that the rings left room for.
+    u32 stack_bytes = 0;
     Diagnostics caveats;
 };
 
@@ -54,6 +57,8 @@ public:
     void drain(events::EventSet& events);
     /// Gives what has been drained to the other thread.
     void hand_over() { post_pass(horizon_); }
+    /// For right after that: lets the samples so far go on to the sink, scaled if their counters were shared.
+    void read_counters_now_and_then(const events::EventSet& events);
     void end_delay();
     /// The events have just been disabled, perhaps before the delay had ended.
     void note_stop(bool has_sampled);
@@ -95,6 +100,7 @@ private:
     };
 
     void add(const Sample& sample) override;
+    void deliver(const Sample& sample);
     void renamed(FrameId frame) override { sink_.renamed(frame); }
 
     collect::CollectorOptions collector_options();
@@ -104,8 +110,8 @@ private:
     void describe_existing();
     void note_if_exec(Bytes record, const events::Decoder& decoder);
     void warn_of_switches();
-    [[nodiscard]] bool may_share_counter(size_t event) const;
-    void close_run(Run run, const std::vector<events::EventSet::Totals>& totals, Evidence evidence);
+    void close_run(Run run, const std::vector<events::EventSet::Totals>& totals, const CounterScaler::Times& times,
+                   Evidence evidence);
     void post(Job job);
     void post_pass(u64 horizon);
     void work();
@@ -129,6 +135,8 @@ private:
     /// No record that is still in a ring is older.
     u64 horizon_ = 0;
     bool calls_go_first_ = false;
+    u64 next_reading_ = 0;
+    std::vector<i32> own_threads_;
 
     // The other thread's.
     Profile& profile_;
@@ -137,6 +145,8 @@ private:
     collect::LiveImageOpener opener_;
     collect::LiveKernel kernel_;
     collect::HotKernelCode hot_code_;
+    /// Only where some event takes a hardware counter.
+    std::optional<CounterScaler> scaler_;
     UnsampledProcesses unsampled_;
     collect::Collector collector_;
     collect::TimeOrder order_;
@@ -145,6 +155,7 @@ private:
     /// Of the runs whose times are to be believed.
     u64 sampled_switches_ = 0;
     u64 cpu_time_ = 0;
+    u32 stack_bytes_ = setup_.plan.stack_bytes;
 
     u64 next_flush_ = 0;
 

@@ -83,6 +83,7 @@ void RunSampler::attend(const std::vector<pollfd>& polled) {
     recording_.drain(events_);
     if (monotonic_time() < next_handover_) return;
     recording_.hand_over();
+    recording_.read_counters_now_and_then(events_);
     meter_.look();
     if (sleep_watch_ && !stopped_) sleep_watch_->look_now_and_then(recording_.samples_so_far());
     next_handover_ = monotonic_time() + handover_interval;

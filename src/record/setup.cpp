@@ -14,6 +14,7 @@ std::string Setup::processes_folder() const { return kprof::processes_folder(opt
 Setup Setup::prepare(Options options) {
     options.request.user_registers = unwind::sampled_registers();
     options.request.user_chains = involves_go(options);
+    options.request.samples_whole_cpus = options.scope.is_per_cpu();
     options.request.whole_system = options.scope.is_per_cpu() || !options.request.count_calls.empty();
     if (!options.request.count_calls.empty() && !options.scope.tids.empty())
         fail("--count-calls counts for whole processes; use -p instead of -t");

@@ -1,6 +1,6 @@
 #include "render/diff_summary.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cctype>
 

@@ -1,6 +1,6 @@
 #include "render/info.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <ctime>
 
@@ -144,7 +144,7 @@ std::string info_text(const Profile& profile, const std::vector<binary::Attempt>
         events.add_row({event.name,
                         std::string(name_of(event.kind)),
                         format_count(event.samples),
-                        format_weight(event.weight, event.unit),
+                        (event.is_scaled() ? "~" : "") + format_weight(event.weight, event.unit),
                         rate,
                         {!event.kernel ? "user space only"
                          : event.user  ? "user space and kernel"
@@ -210,7 +210,9 @@ std::string info_json(const Profile& profile, const std::vector<binary::Attempt>
                                   {"frequency", event.frequency},
                                   {"period", event.period},
                                   {"user", event.user},
-                                  {"kernel", event.kernel}});
+                                  {"kernel", event.kernel},
+                                  {"scaled", event.is_scaled()},
+                                  {"running_percent", json_number(event.running_percent())}});
     }
     for (const Run& run : profile.runs) {
         info["runs"].push_back({{"started", run.unix_start != 0 ? Json(format_time(run.unix_start)) : Json()},

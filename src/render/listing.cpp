@@ -1,6 +1,6 @@
 #include "render/listing.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <set>
 

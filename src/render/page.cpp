@@ -1,6 +1,6 @@
 #include "render/page.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/unicode.hpp"
 #include "render/escape.hpp"

@@ -1,6 +1,6 @@
 #include "render/page_still.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <map>

@@ -1,6 +1,6 @@
 #include "render/style.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 

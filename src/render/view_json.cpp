@@ -100,7 +100,9 @@ Json selection_json(const analysis::Selection& selection) {
                                     {"samples", json_number(event.samples)},
                                     {"weight", json_number(event.weight)},
                                     {"unit", event.unit},
-                                    {"kind", name_of(event.kind)}});
+                                    {"kind", name_of(event.kind)},
+                                    {"scaled", event.is_scaled()},
+                                    {"running_percent", json_number(event.running_percent())}});
     }
     for (const auto& [reason, count] : selection.cut_by_reason)
         report["cut_reasons"][text_of(reason).key] = json_number(count);

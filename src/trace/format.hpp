@@ -12,7 +12,7 @@ namespace kprof::trace {
 
 constexpr u16 oldest_major_version = 1;
 constexpr u16 major_version = 2;
-constexpr u16 minor_version = 4;
+constexpr u16 minor_version = 5;
 
 /// A skippable zstd frame of 16 bytes: this text, the two versions, and a CRC-32 of all that comes before it.
 constexpr Bytes header_start{"\x5b\x2a\x4d\x18\x10\0\0\0KPROF\0\0\0", 16};

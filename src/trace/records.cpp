@@ -9,6 +9,8 @@
 namespace kprof::trace {
 namespace {
 
+constexpr double whole_share = 1e6;
+
 /// The first is the lowest bit.
 u64 flags(std::same_as<bool> auto... bits) {
     u64 all = 0;
@@ -86,7 +88,10 @@ void encode(ByteWriter& out, const Event& event) {
     out.varint(event.period);
     out.varint(flags(event.user, event.kernel, event.preferred));
     out.varint(static_cast<u64>(event.kind));
-    if (!event.filter.empty()) encode(out, event.filter);
+    if (!event.filter.empty() || event.is_scaled()) encode(out, event.filter);
+    if (event.is_scaled())
+        out.varint(static_cast<u64>(std::clamp(std::round(event.running_share * whole_share),
+                                               event.running_share > 0 ? 1.0 : 0.0, whole_share - 1)));
 }
 
 void decode(RecordReader& in, Event& event) {
@@ -100,6 +105,7 @@ void decode(RecordReader& in, Event& event) {
     event.preferred = (bits & 4) != 0;
     event.kind = in.empty() ? kind_in_format_1(event) : decode_enum(in, EventKind::recursion, EventKind::unknown);
     if (!in.empty()) decode(in, event.filter);
+    event.running_share = in.empty() ? 1 : std::min(static_cast<double>(in.varint()) / whole_share, 1.0);
 }
 
 void encode(ByteWriter& out, const Run& run) {

@@ -1,6 +1,6 @@
 #include "tui/help.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace kprof::tui {
 

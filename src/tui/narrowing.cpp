@@ -1,6 +1,6 @@
 #include "tui/narrowing.hpp"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "base/text.hpp"
 #include "base/unicode.hpp"

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "base/cut_reason.hpp"
+#include "base/processor.hpp"
 #include "binary/binary.hpp"
 #include "binary/call_frames.hpp"
 
@@ -51,6 +52,8 @@ public:
     void insert(const CodeRange& range);
     [[nodiscard]] const CodeRange* find(RuntimeAddress address) const;
     [[nodiscard]] std::span<const CodeRange> overlapping(const CodeRange& range) const;
+    /// No code lies at or above it.
+    [[nodiscard]] RuntimeAddress end() const { return ranges_.empty() ? RuntimeAddress() : ranges_.back().end; }
 
 private:
     std::vector<CodeRange> ranges_;
@@ -72,6 +75,9 @@ struct Snapshot {
     /// For generated code that is known to keep no frame pointer, how far above the stack pointer its frame ends; else
     /// 0.
     std::function<u64(RuntimeAddress)> generated_frame;
+    Processor processor = this_processor;
+    /// Where to start, if not at the address in the registers.
+    std::optional<RuntimeAddress> instruction;
 };
 
 struct Location {
@@ -97,7 +103,9 @@ struct Ending {
 constexpr size_t inner_stack = 512;
 
 /// The registers to ask perf_event for. It is 0 on processors where only frame pointers are followed.
-u64 sampled_registers();
+u64 sampled_registers(Processor processor = this_processor);
+/// Whether a walk can start from those registers.
+bool can_start_from(Processor processor, u64 register_mask);
 /// Those registers as perf_event would give them, where only two are known.
 std::string registers_with(u64 stack_pointer, RuntimeAddress instruction);
 
@@ -115,6 +123,8 @@ public:
     Ending unwind(const Snapshot& snapshot, const CodeMap& code, std::vector<Location>& frames);
     /// Whether a walk of frame pointers that starts at this instruction skips the function's caller.
     bool skips_caller(const Location& leaf);
+    /// That caller's return address, if the snapshot has it in a register. On AArch64 perf samples that one alone.
+    std::optional<RuntimeAddress> skipped_caller(const Location& leaf, const Snapshot& snapshot, const CodeMap& code);
 
 private:
     struct State;

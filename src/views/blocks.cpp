@@ -1,6 +1,6 @@
 #include "views/blocks.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/text.hpp"
 

@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "analysis/process_tree.hpp"
 #include "base/text.hpp"

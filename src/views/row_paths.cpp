@@ -1,6 +1,6 @@
 #include "views/row_paths.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "analysis/call_paths.hpp"
 #include "views/fields.hpp"

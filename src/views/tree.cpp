@@ -1,6 +1,6 @@
 #include "analysis/tree.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "views/fields.hpp"
 

@@ -90,3 +90,16 @@ def test_the_jobs_fit_their_schemas(schema, text):
     pathlib.Path("job.yml").write_text(text)
     result = run("check-jsonschema", "--builtin-schema", f"vendor.{schema}", "job.yml", status=None)
     assert result.returncode == 0, result.stdout
+
+
+def test_the_action_takes_kprof_from_an_archive(tmp_path):
+    pathlib.Path("kprof-release/bin").mkdir(parents=True)
+    shutil.copy(KPROF, "kprof-release/bin")
+    run("tar", "-cf", "release.tar", "kprof-release")
+    environment = {**os.environ, "PATH": "/usr/bin:/bin", "GITHUB_ACTION_PATH": ROOT, "KPROF_ARCHIVE": "release.tar",
+                   "RUNNER_TEMP": tmp_path / "runner", "GITHUB_PATH": "paths", "GITHUB_OUTPUT": "output"}
+    for name in ["Identify kprof's source", "Unpack kprof"]:
+        step, = (step for step in ACTION["runs"]["steps"] if step.get("name") == name)
+        run("bash", "-ec", step["run"], env=environment)
+    assert not pathlib.Path("output").exists()
+    assert run(pathlib.Path("paths").read_text().strip() + "/kprof", "--version").stdout.startswith("kprof ")

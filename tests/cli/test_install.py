@@ -1,6 +1,10 @@
+import os
 import pathlib
+import shutil
 
-from harness import KPROF, run
+import pytest
+
+from harness import KPROF, ROOT, run
 
 VERBS = ["record", "report", "annotate", "diff", "export", "session", "info", "list", "doctor"]
 
@@ -25,3 +29,11 @@ def test_installed_copy_is_complete_and_works(split):
     run(files["kprof"], "record", "--", split, 0.2)
     for arguments in [["report"], ["annotate"], ["diff", "kprof.data", "kprof.data"], ["export", "--format", "html"]]:
         assert "sixty" in run(files["kprof"], *arguments).stdout
+
+
+@pytest.mark.parametrize("script", ["try", "test"])
+def test_without_apt_the_scripts_say_what_to_install(script):
+    for tool in ["dirname", "cat", "fmt"]:
+        pathlib.Path(tool).symlink_to(shutil.which(tool))
+    said = run(ROOT / "scripts" / script, env={"PATH": os.getcwd()}, status=2).stderr
+    assert "no apt" in said and "libdw-dev" in said and "KPROF_HAS_PACKAGES=1" in said

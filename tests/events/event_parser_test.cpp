@@ -85,7 +85,7 @@ TEST_CASE("a refusal names its cause") {
                    "sysctl kernel.perf_event_paranoid=1"));
     CHECK(contains(Permissions{1, false, false}.explain(Access::whole_system, EACCES),
                    "sysctl kernel.perf_event_paranoid=0"));
-    CHECK(contains(Permissions{3, false, true}.explain(Access::user_space, EPERM), "seccomp"));
+    CHECK(contains(Permissions{.paranoid = 3, .seccomp = true}.explain(Access::user_space, EPERM), "seccomp"));
 }
 
 }  // namespace kprof::events

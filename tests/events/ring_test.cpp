@@ -28,7 +28,11 @@ public:
         ByteWriter record(std::endian::native);
         record.write(perf_event_header{PERF_RECORD_SAMPLE, 0, static_cast<u16>(body.size() + 8)});
         record.append(body);
-        for (const char byte : record.bytes()) data_[control_.data_head++ % capacity] = byte;
+        // The head moves once. QEMU 7.2 can take a page for code long after AArch64 has cleared it, and then spends
+        // microseconds on each store to it.
+        u64 head = control_.data_head;
+        for (const char byte : record.bytes()) data_[head++ % capacity] = byte;
+        control_.data_head = head;
     }
 
 private:

@@ -1,6 +1,7 @@
 """Boots a guest once for each scenario and kernel. The tests then look, outside the guest, at what it left."""
 import collections
 import functools
+import os
 import pathlib
 import shlex
 import shutil
@@ -8,12 +9,15 @@ import warnings
 
 import pytest
 
-from harness import KPROF, ROOT, build, build_timed_programs, run
+from harness import KPROF, PROGRAMS, ROOT, build, build_timed_programs, run
 from pythons import FOLDER, SHARES, WAYS
 
 HERE = ROOT / "tests/kernel"
+ARM64_BUILD = pathlib.Path(os.environ.get("KPROF_ARM64_BUILD", ROOT / "build-arm64"))
 SERIES = ["6.1", "6.12"]
 EMULATOR_FAILED = 123
+# With that much memory no page of code is used again, which QEMU 7.2 can get wrong on AArch64.
+STEADY = ["--icount", "--memory", 3072]
 Step = collections.namedtuple("Step", "status out err")
 
 
@@ -22,11 +26,14 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if {"isolation", "accounts"} & set(item.fixturenames):
             item.add_marker("two_cpus")
+        if "arm64_stacks" in item.fixturenames:
+            item.add_marker("arm64_stacks")
 
 
 @functools.cache
-def kernel_files(series):
-    listing = run(HERE / "guest", "paths", "--series", series, "--headers", timeout=1200).stdout
+def kernel_files(series, arch="amd64"):
+    headers = ["--headers"] if arch == "amd64" else []
+    listing = run(HERE / "guest", "paths", "--arch", arch, "--series", series, *headers, timeout=1200).stdout
     return dict(word.split("=", 1) for word in shlex.split(listing))
 
 
@@ -37,10 +44,12 @@ def build_modules(series, folder, rounds):
 
 
 class Guest:
-    def __init__(self, folder, series):
+    def __init__(self, folder, series, arch="amd64"):
         self.folder = folder
         self.series = series
-        self.files = kernel_files(series)
+        self.arch = arch
+        self.files = kernel_files(series, arch)
+        self.kprof = pathlib.Path(KPROF if arch == "amd64" else ARM64_BUILD / "src/kprof")
 
     @property
     def other_files(self):
@@ -53,14 +62,20 @@ class Guest:
         status, out, err = ((self / f"{name}.{part}").read_text() for part in Step._fields)
         return Step(int(status), out, err)
 
-    def play(self, scenario, *options):
+    def build(self, source, name, *flags):
+        if self.arch == "amd64":
+            return build(source, self / name, *flags)
+        return build(source, self / name, "--target=aarch64-linux-gnu", f"--sysroot={self.files['ROOT']}",
+                     "-fuse-ld=lld", *flags, compiler="clang")
+
+    def play(self, scenario, *options, variables=()):
         for name in ["split", "bpf_load"]:
-            build(f"{name}.c", self / name)
+            self.build(f"{name}.c", name)
         for _ in range(3):
-            result = run(HERE / "guest", "--series", self.series, "--share", self.folder, "--ro", HERE,
-                         "--timeout", 600, "--ro", pathlib.Path(KPROF).parent, *options, "--", "env", f"KPROF={KPROF}",
-                         f"VMLINUX={self.files['VMLINUX']}", "bash", HERE / f"scenarios/{scenario}.sh",
-                         timeout=700, status=None)
+            result = run(HERE / "guest", "--arch", self.arch, "--series", self.series, "--share", self.folder,
+                         "--ro", HERE, "--timeout", 900, "--ro", self.kprof.parent, *options, "--", "env",
+                         f"KPROF={self.kprof}", f"VMLINUX={self.files['VMLINUX']}", *variables, "bash",
+                         HERE / f"scenarios/{scenario}.sh", timeout=1000, status=None)
             if result.returncode != EMULATOR_FAILED:
                 break
             warnings.warn(f"{scenario} on {self.series}: {result.stderr.splitlines()[-1]}")
@@ -78,7 +93,9 @@ def system(request, tmp_path_factory):
 
 @pytest.fixture(scope="session", params=SERIES)
 def limits(request, tmp_path_factory):
-    return Guest(tmp_path_factory.mktemp("limits"), request.param).play("limits")
+    guest = Guest(tmp_path_factory.mktemp("limits"), request.param)
+    guest.build("quirks.c", "quirks.so", "-shared", "-fPIC")
+    return guest.play("limits")
 
 
 @pytest.fixture(scope="session", params=SERIES)
@@ -121,3 +138,38 @@ def pythons(request, tmp_path_factory):
         return guest.play("python")
     (guest / "newer").symlink_to(newer / "bin/python3")
     return guest.play("python", "--ro", newer)
+
+
+def arm64_guest(folder):
+    if not (ARM64_BUILD / "src/kprof").exists():
+        pytest.skip("kprof hasn't been built for AArch64; CONTRIBUTING.md says how")
+    return Guest(folder, os.environ.get("KPROF_ARM64_SERIES", "6.1"), "arm64")
+
+
+@pytest.fixture(scope="session")
+def arm64_stacks(tmp_path_factory):
+    guest = arm64_guest(tmp_path_factory.mktemp("arm64_stacks"))
+    for source in [SHARES, PROGRAMS / "parse.py", PROGRAMS / "join.sql"]:
+        shutil.copy(source, guest.folder)
+    guest.build("lives.c", "signed", "-mbranch-protection=pac-ret+leaf+b-key+bti", "-march=armv8.5-a",
+                "-fomit-frame-pointer")
+    guest.build("split.c", "no_tables", "-fomit-frame-pointer", "-fno-asynchronous-unwind-tables", "-g0",
+                "-fno-unwind-tables", "-mbranch-protection=pac-ret")
+    guest.build("leaves.c", "leaves", "-fno-builtin")
+    guest.build("leaves.c", "edges", "-fno-builtin", "-mbranch-protection=pac-ret+b-key", "-march=armv8.5-a")
+    for name, source, flags in [("go", "hot.go", []), ("go_stripped", "hot.go", ["-ldflags=-s -w"]),
+                                ("timed_go", "timed.go", [])]:
+        run("go", "build", *flags, "-o", guest / name, PROGRAMS / source, env={**os.environ, "GOARCH": "arm64"})
+    guest.build("timed.c", "timed")
+    build("lives.c", guest / "of_x86", "-static")
+    run("perf", "record", "-q", "-e", "cpu-clock:u", "-F", 199, "--call-graph", "dwarf", "-o", guest / "x86.data",
+        "--no-buildid-cache", "sh", "-c", f"{guest / 'of_x86'} realigned; {guest / 'of_x86'} signal")
+    return guest.play("arm64_stacks", *STEADY)
+
+
+@pytest.fixture(scope="session")
+def arm64_kernel(tmp_path_factory):
+    guest = arm64_guest(tmp_path_factory.mktemp("arm64_kernel"))
+    shutil.copy(ROOT / "scripts/try-release", guest.folder)
+    return guest.play("arm64_kernel", *STEADY, "--modules", "zram", variables=[
+        f"VMLINUZ={guest.files['VMLINUZ']}", f"OTHER_VMLINUX={kernel_files('6.1')['VMLINUX']}"])

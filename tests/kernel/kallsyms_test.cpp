@@ -91,6 +91,20 @@ TEST_CASE("a hidden base is fitted only where stacks begin at an entry point") {
     CHECK(!fit_to_entry_points(symbols->core(), elsewhere));
 }
 
+TEST_CASE("a hidden base is fitted on a kernel with FRED, and on AArch64 with its finer steps") {
+    const auto fred = Kallsyms::parse(
+        "ffffffff81000000 T _text\nffffffff81000080 T entry_SYSCALL_64\nffffffff81000200 T other\n"
+        "ffffffff81002000 T asm_fred_entrypoint_user\nffffffff81002040 T asm_fred_exit_user\nffffffff81400000 T "
+        "_etext\n");
+    const std::vector<u64> through_fred{0x8002030};
+    CHECK(fit_to_entry_points(fred->core(), through_fred) == 0xffffffff81000000 - 0x8000000);
+    const auto arm = Kallsyms::parse(
+        "ffff800008000000 T _text\nffff800008011400 t el0t_64_sync\nffff800008011590 t other\n"
+        "ffff800008a41400 T el0t_64_sync_handler\nffff800008b00000 T _etext\n");
+    const std::vector<u64> from_a_module{0x1'7ff5'158c};
+    CHECK(fit_to_entry_points(arm->core(), from_a_module) == 0xffff800008010000 - 0x1'7ff5'0000);
+}
+
 TEST_CASE("without a build-id kernels are compared by their version strings") {
     const Identity recorded{"", "6.1.0", "#1 SMP Debian 6.1.1-1"};
     CHECK(recorded.compare({"ab", "6.1.0", "#1 SMP Debian 6.1.1-1"}) == Identity::Match::same_version_string);

@@ -88,3 +88,23 @@ def test_stat_shows_no_zero_for_what_a_user_may_not_count(limits, paranoid):
     assert counters["cpu-migrations"]["mean"] is None and "paranoid" in counters["cpu-migrations"]["reason"]
     faults = counters["page-faults"]
     assert faults["mean"] > 100 and (faults["lacks_kernel"] if paranoid == 2 else faults["state"] == "accounted")
+
+
+@pytest.mark.parametrize("paranoid", [2, 3])
+def test_the_doctors_remedies_work_in_a_container(limits, paranoid):
+    said = limits.step(f"container{paranoid}-doctor").out
+    assert "with sudo" not in said and all("` on the host" in line for line in said.splitlines() if "sysctl" in line)
+    before, after = (predictions(limits, f"container{paranoid}{name}") for name in ["", "-lifted"])
+    assert not any(before[subject] for subject in ["The whole system (-a)", "Kernel names", "Python functions"])
+    assert {subject for subject in after if not after[subject]} == {"Hardware counters", "Kernel source lines"}
+    assert_kernel_is_named(limits / "container.kprof", "-c", "dd")
+
+
+def test_a_rootless_container_is_sent_to_the_host(limits):
+    said = limits.step("rootless-doctor").out
+    assert "--cap-add" not in said and "with sudo" not in said and "` on the host" in said
+
+
+def test_a_pmu_that_is_precise_only_for_whole_cpus(limits):
+    assert "precision 2" in limits.step("ibs").err
+    assert share(stacks(limits / "ibs.kprof", "-S", "sixty"), lambda stack: passes_through(stack, "main", "work")) == 100

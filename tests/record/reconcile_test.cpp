@@ -39,10 +39,23 @@ TEST_CASE("a counter that other events shared is the cause, though samples and c
     Evidence evidence = thread_with(0);
     evidence.counter = {800'000'000, 2 * second, 800 * millisecond};
     evidence.samples = {800, 800'000'000};
-    evidence.may_share_counter = true;
+    evidence.time_without_counter = 1200 * millisecond;
     const Event cycles{"cycles", "cycles", 1000};
     CHECK(gaps_of(reconcile(cycles, evidence)) == Gaps{{Gap::shared_counter, 1200}});
     CHECK(contains(warnings_of(cycles, evidence).at(0), "fewer hardware events"));
+}
+
+TEST_CASE("a throttled counter is not taken for short processes, nor one with late interrupts for a mystery") {
+    Evidence evidence = thread_with(0);
+    evidence.counter = {500'000'000, 2 * second, 2 * second};
+    evidence.samples = {500, 500'000'000};
+    evidence.periods_begun = 100;
+    evidence.throttled_time = 1500 * millisecond;
+    const Event cycles{"cycles", "cycles", 1000};
+    CHECK(gaps_of(reconcile(cycles, evidence)) == Gaps{{Gap::throttled, 1500}});
+    evidence.periods_begun = evidence.throttled_time = 0;
+    evidence.counter.count = 2'000'000'000;
+    CHECK(gaps_of(reconcile(cycles, evidence)) == Gaps{{Gap::interrupts, 1500}});
 }
 
 TEST_CASE("lost samples and throttling explain their share, and have warnings of their own") {

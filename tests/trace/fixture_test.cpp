@@ -16,6 +16,7 @@ TEST_CASE("write a fixture", "[.fixture]") {
     profile.events.push_back({.name = "blocked", .unit = "nanoseconds", .kind = EventKind::waiting});
     const Sample wait{.event = 3, .stack = profile.samples.front().stack, .time = 1000, .weight = 5e6};
     profile.losses.python_frames = 7;
+    profile.events.front().running_share = 0.375;
     Interner interner(profile);
     const ImageId script = interner.image({.name = "app.py", .path = "/app.py", .kind = ImageKind::python});
     const FrameId hosted = interner.frame({.function = interner.function(script, "Shop.sell", 10),
@@ -23,6 +24,8 @@ TEST_CASE("write a fixture", "[.fixture]") {
                                            .line = 12,
                                            .host = profile.leaf(wait.stack)});
     profile.samples.push_back({.stack = interner.stack(wait.stack, hosted), .weight = 1e6});
+    const FrameId skid = interner.frame({.function = cut_function, .cut = CutReason::skid});
+    profile.samples.push_back({.stack = interner.stack(interner.stack(wait.stack, skid), hosted), .weight = 1e6});
     profile.events.push_back({.name = "wall", .unit = "nanoseconds", .kind = EventKind::elapsed});
     profile.samples.push_back({.event = 4, .stack = wait.stack, .time = 500, .weight = 2e6});
     profile.runs.front().time_by_threads = {500'000, 1'000'000, 500'000};

@@ -1,49 +1,14 @@
 #include "unwind/unwinder.hpp"
 
-#include <fcntl.h>
-
-#include "base/clock.hpp"
 #include "collect/processes.hpp"
-#include "collect/time_order.hpp"
 #include "collect/user_images.hpp"
-#include "events/event_set.hpp"
 #include "events/permissions.hpp"
-#include "events/sysfs_events.hpp"
-#include "record/record_buffer.hpp"
-#include "record/workload.hpp"
 #include "support/catch.hpp"
 #include "support/helpers.hpp"
+#include "support/raw_records.hpp"
 
 namespace kprof::unwind {
 namespace {
-
-struct Recorded {
-    events::Decoder decoder;
-    std::vector<collect::TimedRecord> records;
-};
-
-Recorded record_raw(const std::vector<std::string>& command) {
-    const record::OwnProcess state;
-    const Descriptor nowhere(open("/dev/null", O_WRONLY | O_CLOEXEC));
-    const events::Plan plan = events::negotiate(
-        {.events = {"cpu-clock"}, .frequency = 3000, .kernel = false, .user_registers = sampled_registers()});
-    record::Descendants descendants("/proc");
-    record::Workload workload(command, state, {.output = nowhere.get()}, descendants);
-    events::EventSet events(plan, {.threads = {workload.pid()},
-                                   .tracked_threads = {workload.pid()},
-                                   .cpus = events::online_cpus({}),
-                                   .start_on_exec = true});
-    workload.release();
-    record::RecordBuffer buffer;
-    for (bool running = true; running; poll(nullptr, 0, 5)) {
-        running = !workload.poll();
-        events.drain({[&](Bytes bytes, events::Role ring) { return buffer.add(bytes, ring, events.decoder()); },
-                      [&](events::StackLoan& loan) { buffer.recall(loan); }});
-    }
-    collect::TimeOrder order;
-    for (collect::TimedRecord& record : buffer.take()) order.add(std::move(record));
-    return {events.decoder(), order.release(~u64{0})};
-}
 
 struct Comparison {
     size_t samples = 0;
@@ -51,7 +16,7 @@ struct Comparison {
     size_t different = 0;
 };
 
-Comparison compare_with_libunwind(const Recorded& recorded) {
+Comparison compare_with_libunwind(const test::RawRecords& recorded) {
     Profile profile;
     Interner interner(profile);
     collect::LiveImageOpener opener("/proc");
@@ -60,14 +25,13 @@ Comparison compare_with_libunwind(const Recorded& recorded) {
     Unwinder cached;
     Unwinder oracle(Unwinder::Method::libunwind_only);
     Comparison result;
-    for (const collect::TimedRecord& raw : recorded.records) {
-        const events::Record record = recorded.decoder.decode(raw.bytes);
+    for (const Bytes raw : recorded.records) {
+        const events::Record record = recorded.decoder.decode(raw);
         if (const auto* mapping = std::get_if<events::MapRecord>(&record))
-            processes.map(mapping->task, images.range_for(*mapping, raw.time, {}));
+            processes.map(mapping->task, images.range_for(*mapping, recorded.decoder.time(raw), {}));
         const auto* sample = std::get_if<events::SampleRecord>(&record);
         if (sample == nullptr) continue;
-        const Snapshot snapshot{sampled_registers(), sample->registers, false,
-                                raw.stack ? raw.stack->bytes() : Bytes()};
+        const Snapshot snapshot{sampled_registers(), sample->registers, false, sample->stack};
         std::vector<Location> ours;
         std::vector<Location> theirs;
         const bool whole = !cached.unwind(snapshot, *processes.process(sample->task).code, ours).cut;
@@ -93,7 +57,7 @@ TEST_CASE("the cached rules agree with libunwind on the stacks of real programs"
     const std::vector<std::string> sqlite{"/usr/bin/sqlite3",
                                           ":memory:", ".read " + test::test_file("programs/join.sql")};
     for (const auto& command : {python, sqlite}) {
-        const Comparison result = compare_with_libunwind(record_raw(command));
+        const Comparison result = compare_with_libunwind(test::record_raw(command));
         CHECK(result.samples > 100);
         CHECK(result.whole_for_libunwind > result.samples * 9 / 10);
         CHECK(result.different == 0);

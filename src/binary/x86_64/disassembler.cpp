@@ -1,9 +1,9 @@
-#include "binary/disassembler.hpp"
+#include "binary/x86_64/disassembler.hpp"
 
 #include <Zydis/Zydis.h>
-#include <elf.h>
+#include <fmt/format.h>
 
-namespace kprof::binary {
+namespace kprof::binary::x86_64 {
 namespace {
 
 ZydisFormatter make_formatter() {
@@ -24,6 +24,8 @@ Instruction::Flow flow_of(ZydisInstructionCategory category) {
            : category == ZYDIS_CATEGORY_RET       ? Flow::returns
                                                   : Flow::onwards;
 }
+
+}  // namespace
 
 std::vector<Instruction> decode_all(Bytes code, LinkAddress start, LinkAddress origin, bool wide, bool stays_relative) {
     ZydisDecoder decoder;
@@ -63,15 +65,4 @@ std::vector<Instruction> decode_all(Bytes code, LinkAddress start, LinkAddress o
     return instructions;
 }
 
-}  // namespace
-
-std::vector<Instruction> disassemble(const ElfFile& file, Bytes code, LinkAddress start, LinkAddress origin) {
-    if (file.machine() != EM_X86_64 && file.machine() != EM_386) return {};
-    return decode_all(code, start, origin, file.machine() == EM_X86_64, file.is_relocatable());
-}
-
-std::vector<Instruction> disassemble_native(Bytes code, LinkAddress start) {
-    return decode_all(code, start, {}, true, false);
-}
-
-}  // namespace kprof::binary
+}  // namespace kprof::binary::x86_64

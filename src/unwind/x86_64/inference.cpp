@@ -5,7 +5,7 @@
 #include <set>
 #include <vector>
 
-namespace kprof::unwind {
+namespace kprof::unwind::x86_64 {
 namespace {
 
 constexpr std::array<ZydisRegister, callee_saved.size()> saved_names{ZYDIS_REGISTER_RBP, ZYDIS_REGISTER_RBX,
@@ -122,6 +122,7 @@ public:
             stack_pointer_->offset < INT16_MIN)
             return std::nullopt;
         Rule rule{.kind = Rule::Kind::inferred,
+                  .base = rsp,
                   .offset = static_cast<i32>(8 - stack_pointer_->offset),
                   .has_frame_pointer = false};
         if (frame_pointer_slot_ && !has_first_frame_pointer()) rule.save(0, *frame_pointer_slot_ - 8);
@@ -279,4 +280,4 @@ std::optional<LinkAddress> call_target(const binary::ElfFile& file, LinkAddress 
     return address + call->operands[0].imm.value.u;
 }
 
-}  // namespace kprof::unwind
+}  // namespace kprof::unwind::x86_64

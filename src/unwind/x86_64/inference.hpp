@@ -5,7 +5,7 @@
 #include "binary/elf_file.hpp"
 #include "unwind/x86_64/machine.hpp"
 
-namespace kprof::unwind {
+namespace kprof::unwind::x86_64 {
 
 /// For code without call frame information: follows the instructions from `next` to a return, keeping track of the
 /// stack pointer. Nothing if no path gets there in a way that can be followed. `end` is that of the function, if known.
@@ -22,4 +22,4 @@ bool follows_call(const binary::ElfFile& file, LinkAddress address);
 /// The target of the direct call that ends just before `address`, if there is one.
 std::optional<LinkAddress> call_target(const binary::ElfFile& file, LinkAddress address);
 
-}  // namespace kprof::unwind
+}  // namespace kprof::unwind::x86_64

@@ -6,7 +6,7 @@
 extern "C" int UNW_OBJ(dwarf_search_unwind_table)(unw_addr_space_t, unw_word_t, unw_dyn_info_t*, unw_proc_info_t*, int,
                                                   void*);
 
-namespace kprof::unwind {
+namespace kprof::unwind::x86_64 {
 namespace {
 
 /// libunwind wants a search table in the target's memory. One with just the right entry appears at this address, which
@@ -116,4 +116,4 @@ Step LibunwindStepper::step(const Location& place, const StackCopy& stack, Regis
     return unw_is_signal_frame(&cursor) > 0 ? Step::interrupted : Step::caller;
 }
 
-}  // namespace kprof::unwind
+}  // namespace kprof::unwind::x86_64

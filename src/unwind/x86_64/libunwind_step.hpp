@@ -5,7 +5,7 @@
 
 struct unw_addr_space;
 
-namespace kprof::unwind {
+namespace kprof::unwind::x86_64 {
 
 /// Steps over one frame with libunwind, which evaluates any call frame information, slowly.
 class LibunwindStepper {
@@ -19,4 +19,4 @@ private:
     std::unique_ptr<unw_addr_space, void (*)(unw_addr_space*)> space_;
 };
 
-}  // namespace kprof::unwind
+}  // namespace kprof::unwind::x86_64

@@ -1,34 +1,28 @@
 #include "unwind/x86_64/rules.hpp"
 
-#include <elf.h>
-
-#include <limits>
+#include <utility>
 
 #include "base/text.hpp"
-#include "unwind/x86_64/go_runtime.hpp"
+#include "unwind/rules.hpp"
 #include "unwind/x86_64/inference.hpp"
 
-namespace kprof::unwind {
+namespace kprof::unwind::x86_64 {
 namespace {
 
 using Kind = Rule::Kind;
 using Place = binary::CallFrame::Place;
 
-template <typename Narrow>
-bool fits(i64 value) {
-    return value >= std::numeric_limits<Narrow>::min() && value <= std::numeric_limits<Narrow>::max();
-}
-
 Rule compact(const binary::CallFrame& row, LinkAddress address) {
     if (row.return_address.kind == Place::Kind::undefined) return {Kind::root};
     if (row.signal_frame) return {Kind::signal};
     const bool usual_return = row.return_address.kind == Place::Kind::at_cfa_offset && row.return_address.offset == -8;
-    if (!usual_return || !row.cfa || row.cfa->number >= rip || !fits<i32>(row.cfa->offset)) return {Kind::complex};
+    if (!usual_return || !row.cfa || row.cfa->number >= rip || !std::in_range<i32>(row.cfa->offset))
+        return {Kind::complex};
     Rule rule{Kind::offset, static_cast<u8>(row.cfa->number), static_cast<i32>(row.cfa->offset)};
     if (row.stub_pushes_at && (address.value & 15) >= *row.stub_pushes_at) rule.offset += 8;
     for (size_t i = 0; i < callee_saved.size(); ++i) {
         const Place& place = row.registers[i];
-        if (place.kind == Place::Kind::other || !fits<i16>(place.offset)) return {Kind::complex};
+        if (place.kind == Place::Kind::other || !std::in_range<i16>(place.offset)) return {Kind::complex};
         rule.save(i, place.offset);
     }
     rule.has_frame_pointer = rule.base == rbp;
@@ -67,32 +61,27 @@ std::optional<Kind> kind_without_call(binary::Binary& binary, LinkAddress addres
     return onwards && onwards->kind == Kind::root ? std::optional(Kind::planted) : std::nullopt;
 }
 
-/// The dynamic loader's entry code has no call frame information, nor does that of some programs.
-bool is_entry_code(binary::Binary& binary, LinkAddress address) {
-    constexpr u64 usual_size = 96;
-    const LinkAddress entry = binary.file().entry();
-    if (entry.value == 0 || address - entry >= usual_size) return false;
-    const auto function = binary.function_at(address);
-    return !function || function->start == entry.value || function->name == "_dl_start_user";
+/// Whether the instruction at `address` saves the frame pointer this far above the stack pointer. Before Go 1.21, a
+/// prologue does that only after it has made room for the frame.
+bool saves_frame_pointer(const binary::ElfFile& file, LinkAddress address, i32 slot) {
+    // mov [rsp + slot], rbp, in its shortest form
+    std::string store = slot == 0 ? "\x48\x89\x2c\x24" : slot < 128 ? "\x48\x89\x6c\x24" : "\x48\x89\xac\x24";
+    store.append(reinterpret_cast<const char*>(&slot), slot == 0 ? 0 : slot < 128 ? 1 : 4);
+    return file.read_segment(address, store.size()) == store;
 }
+
+}  // namespace
 
 Rule rule_for_frame(Module& module, LinkAddress address, bool is_caller) {
     binary::Binary& binary = module.binary;
-    if (!binary.code() || binary.code()->machine() != EM_X86_64) return {};
-    if (const auto function = binary.is_go() ? binary.function_at(address) : std::nullopt) {
-        const auto kind = kind_of_go_function(function->name);
-        // At its first instruction a function has changed nothing.
-        if (kind && (kind == Kind::root || address.value != function->start)) return {*kind};
-    }
-    if (!module.call_frames) module.call_frames.emplace(binary.code(), binary.debug());
-    const auto row = module.call_frames->at(address, callee_saved);
+    const auto row = module.call_frames.value().at(address, callee_saved);
     if (is_caller && (!row || row->end == address + 1)) {
         if (const auto kind = kind_without_call(binary, address + 1)) return {*kind};
     }
     const bool ends_soon =
         row && row->cfa && row->cfa->offset == 8 && (row->end - address == 1 || row->end - address == 5);
     if (!is_caller && (!row || ends_soon) && is_in_retpoline(binary.file(), address))
-        return {.kind = Kind::inferred, .offset = 16, .has_frame_pointer = false};
+        return {.kind = Kind::inferred, .base = rsp, .offset = 16, .has_frame_pointer = false};
     if (row) {
         Rule rule = compact(*row, address);
         // Go's call frame information leaves out the frame pointer that its frames begin with.
@@ -119,15 +108,6 @@ Rule rule_for_frame(Module& module, LinkAddress address, bool is_caller) {
     return from_start.value_or(onwards.value_or(Rule{}));
 }
 
-}  // namespace
-
-Rule derive_rule(Module& module, LinkAddress address, bool is_caller) {
-    Rule rule = rule_for_frame(module, address, is_caller);
-    const auto function = module.binary.is_go() ? module.binary.function_at(address) : std::nullopt;
-    rule.interrupts = function && is_injected_by_go(function->name);
-    return rule;
-}
-
 std::optional<u64> fixed_frame_size(Module& module, LinkAddress address, bool is_caller) {
     const std::lock_guard lock(module.mutex);
     const auto function = module.binary.function_at(address);
@@ -137,4 +117,4 @@ std::optional<u64> fixed_frame_size(Module& module, LinkAddress address, bool is
     return rule ? std::optional(static_cast<u64>(rule->offset)) : std::nullopt;
 }
 
-}  // namespace kprof::unwind
+}  // namespace kprof::unwind::x86_64

@@ -5,9 +5,7 @@
 #include "unwind/x86_64/machine.hpp"
 
 /// The ways from a frame's registers to its caller's that need nothing but the stack.
-namespace kprof::unwind {
-
-enum class Step { caller, interrupted, root, failed };
+namespace kprof::unwind::x86_64 {
 
 /// The registers in the kernel's signal frame, which start this far above the stack pointer.
 constexpr std::array<Register, 17> signal_order{r8,  r9,  r10, r11, r12, r13, r14, r15, rdi,
@@ -50,4 +48,4 @@ inline Step step_out_of_signal(const StackCopy& stack, Registers& registers) {
     return Step::interrupted;
 }
 
-}  // namespace kprof::unwind
+}  // namespace kprof::unwind::x86_64

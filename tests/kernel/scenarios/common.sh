@@ -18,3 +18,6 @@ step() {
 }
 
 as_user() { setpriv --reuid 1000 --regid 1000 --clear-groups env HOME=/tmp/work/home "$@"; }
+
+# take NAME [OPTION...] -- COMMAND...
+take() { step "$1" kprof record -o "$1.kprof" "${@:2}"; }

@@ -53,3 +53,25 @@ sysctl -q kernel.perf_event_mlock_kb=4
 step no_memory as_user prlimit --memlock=0 kprof record -- true
 follow_advice no_memory
 step memory_lifted as_user prlimit --memlock=0 kprof record -- true
+
+# contained CAPABILITIES COMMAND...: as the root of a container that has Docker's default capabilities and those.
+contained() {
+    local kept=-all,+chown,+dac_override,+fowner,+kill,+setgid,+setuid,+setpcap$1
+    # shellcheck disable=SC2016
+    unshare --mount sh -ec 'mount --bind -o ro /proc/sys /proc/sys; umount /sys/kernel/debug; "$@"' - \
+        prlimit --memlock=65536 setpriv --bounding-set "$kept" --inh-caps -all "${@:2}"
+}
+advised() { grep -o -- '--cap-add [A-Z_]*' "$1.out" | sed 's/.* /,+/' | tr -d '\n' | tr '[:upper:]' '[:lower:]'; }
+
+for paranoid in 3 2; do
+    sysctl -q kernel.perf_event_paranoid=$paranoid kernel.kptr_restrict=0 kernel.perf_event_mlock_kb=516
+    step "container$paranoid-doctor" contained '' kprof doctor
+    # What it can say of the buffers depends on being allowed to sample.
+    step second contained "$(advised "container$paranoid-doctor")" kprof doctor
+    capabilities=$(advised "container$paranoid-doctor")$(advised second)
+    step "container$paranoid-lifted-doctor" contained "$capabilities" kprof doctor
+done
+step container contained "$capabilities" kprof record -a -o container.kprof -- "${load[@]}"
+step rootless-doctor as_user unshare --user --map-root-user kprof doctor
+
+step ibs env LD_PRELOAD=./quirks.so PMU=ibs kprof record -a -e cycles:P -o ibs.kprof -- ./split 0.3

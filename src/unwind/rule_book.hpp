@@ -3,8 +3,8 @@
 #include <map>
 
 #include "base/address_map.hpp"
+#include "unwind/go_runtime.hpp"
 #include "unwind/unwinder.hpp"
-#include "unwind/x86_64/go_runtime.hpp"
 
 namespace kprof::unwind {
 

@@ -1,15 +1,12 @@
-#include "unwind/unwinder.hpp"
+#include "unwind/x86_64/walk.hpp"
 
 #include "base/hash_map.hpp"
-#include "unwind/x86_64/chain.hpp"
-#include "unwind/x86_64/libunwind_step.hpp"
+#include "unwind/walk.hpp"
 #include "unwind/x86_64/rules.hpp"
 
-namespace kprof::unwind {
+namespace kprof::unwind::x86_64 {
 namespace {
 
-/// No copy of a stack holds more frames than this.
-constexpr size_t most_frames = 8192;
 constexpr int unused = -1;
 /// perf_event's numbering of registers, in DWARF's terms. The gap is the flags and the segment registers.
 constexpr std::array<int, 24> perf_order{rax, rbx,    rcx,    rdx,    rsi,    rdi,    rbp,    rsp,
@@ -24,51 +21,20 @@ Registers registers_of(const Snapshot& snapshot) {
         const u64 value = in.read<u64>();
         if (perf_order[bit] != unused) registers[static_cast<size_t>(perf_order[bit])] = value;
     }
+    if (snapshot.instruction) registers[rip] = snapshot.instruction->value;
     return registers;
 }
 
-/// Where a walk found its return addresses. The next walk of that stack mostly finds its outer ones in the same places,
-/// and fetching those all at once saves waiting for memory at each step.
-class Trail {
+class OwnWalk : Walk {
 public:
-    void begin(const StackCopy& stack) {
-        for (const u64 slot : slots_) {
-            if (slot - stack.start < stack.bytes.size()) __builtin_prefetch(stack.bytes.data() + (slot - stack.start));
-        }
-        slots_.clear();
-    }
-    void add(u64 slot) { slots_.push_back(slot); }
-
-private:
-    std::vector<u64> slots_;
-};
-
-/// For rules with expressions in `.debug_frame`, which libunwind doesn't read.
-Step step_by_expressions(const Location& place, const StackCopy& stack, Registers& registers) {
-    const auto read = [&stack](u64 address) {
-        u64 value = 0;
-        return stack.read(address, value) ? std::optional(value) : std::nullopt;
-    };
-    Module& module = *place.range->module;
-    const std::lock_guard lock(module.mutex);
-    const auto cfa = module.call_frames->evaluate({place.address.value - place.range->bias}, registers, read);
-    if (cfa) registers[rsp] = *cfa;
-    return cfa ? Step::caller : Step::failed;
-}
-
-/// One walk up a stack.
-class Walk {
-public:
-    Walk(const Snapshot& snapshot, const CodeMap& code, RuleBook& rules, LibunwindStepper& libunwind,
-         std::vector<Location>& frames)
-        : snapshot_(snapshot),
-          code_(code),
-          rules_(rules),
+    OwnWalk(const Snapshot& snapshot, const CodeMap& code, RuleBook& rules, LibunwindStepper& libunwind,
+            std::vector<Location>& frames)
+        : Walk(snapshot, code, rules, frames),
           libunwind_(libunwind),
-          frames_(frames),
           registers_(registers_of(snapshot)),
-          chain_{registers_[rbp], snapshot.chain},
-          stack_{registers_[rsp], snapshot.stack} {}
+          chain_{registers_[rbp], snapshot.chain} {
+        stack_.start = registers_[rsp];
+    }
 
     Ending run(Unwinder::Method method, std::span<Trail> trails) {
         Trail& trail = trails[mix(stack_.start >> 22) % trails.size()];
@@ -88,7 +54,7 @@ public:
             if (method == Unwinder::Method::libunwind_only && rule.kind == Rule::Kind::offset)
                 rule.kind = Rule::Kind::complex;
             if (const auto ending = snapshot_.relies_on_chain && is_caller_ && rule.has_frame_pointer
-                                        ? go_on_with_chain(rule)
+                                        ? go_on_with_chain(rule, chain_from(registers_[rbp]))
                                         : std::nullopt)
                 return *ending;
             if (snapshot_.lacks_registers && registers_[rbp] == 0) recover_frame_pointer(rule);
@@ -99,7 +65,11 @@ public:
             if (is_caller_ && (rule.kind == Rule::Kind::signal || rule.kind == Rule::Kind::planted))
                 frames_.back().address = address + 1;
             if (step == Step::root) return {};
-            if (step == Step::failed) return give_up(rule, frame_pointer);
+            if (step == Step::failed) {
+                rule.has_frame_pointer = rule.has_frame_pointer && !may_be_frameless_;
+                const u64 missed = stack_.missed;
+                return give_up(rule, chain_from(frame_pointer), missed);
+            }
             is_caller_ = step == Step::caller && !rule.interrupts;
             trail.add(registers_[rsp] - 8);
         }
@@ -163,12 +133,14 @@ private:
         const Location& place = frames_.back();
         if (snapshot_.is_32_bit || (place.range == nullptr && frames_.size() == 1)) return {};
         // A signal came because a call had led nowhere.
-        if (place.range == nullptr) return {.kind = Rule::Kind::inferred, .offset = 8, .has_frame_pointer = false};
+        if (place.range == nullptr)
+            return {.kind = Rule::Kind::inferred, .base = rsp, .offset = 8, .has_frame_pointer = false};
         if (place.range->module != nullptr) return rules_.rule_at(place, is_caller_);
         const u64 size = snapshot_.generated_frame ? snapshot_.generated_frame(place.address) : 0;
         // Newer trampolines spend their one word on the frame pointer.
         if (size == 0 || registers_[rbp] == registers_[rsp]) return {};
-        return {.kind = Rule::Kind::inferred, .offset = static_cast<i32>(size), .has_frame_pointer = false};
+        return {
+            .kind = Rule::Kind::inferred, .base = rsp, .offset = static_cast<i32>(size), .has_frame_pointer = false};
     }
 
     Step take_step(const Rule& rule) {
@@ -180,9 +152,11 @@ private:
                 return step_out_of_signal(stack_, registers_);
             case Rule::Kind::complex: {
                 const Step step = libunwind_.step(frames_.back(), stack_, registers_);
-                return step == Step::failed && stack_.missed == 0
-                           ? step_by_expressions(frames_.back(), stack_, registers_)
-                           : step;
+                if (step != Step::failed || stack_.missed != 0) return step;
+                // libunwind doesn't read `.debug_frame`, and other processors lack the one for x86-64.
+                const auto cfa = evaluate(registers_);
+                if (cfa) registers_[rsp] = *cfa;
+                return cfa ? Step::caller : Step::failed;
             }
             case Rule::Kind::root:
             case Rule::Kind::planted:
@@ -246,87 +220,21 @@ private:
         return false;
     }
 
-    std::optional<Ending> go_on_with_chain(const Rule& rule) {
-        if (rule.kind == Rule::Kind::root || rule.kind == Rule::Kind::planted || rule.kind == Rule::Kind::signal)
-            return std::nullopt;
-        const auto chain = chain_.from(registers_[rbp], stack_, snapshot_.is_32_bit);
-        return chain ? std::optional(follow_chain(*chain, rule, snapshot_, code_, rules_, frames_)) : std::nullopt;
+    [[nodiscard]] std::optional<std::span<const RuntimeAddress>> chain_from(u64 frame_pointer) const {
+        return chain_.from(frame_pointer, stack_, snapshot_.is_32_bit);
     }
 
-    [[nodiscard]] CutReason lack_of_rules() const {
-        const CodeRange* range = frames_.back().range;
-        if (snapshot_.is_32_bit) return CutReason::frame_pointers;
-        if (range == nullptr) return CutReason::missing_file;
-        return range->module != nullptr ? CutReason::no_unwind_data
-               : range->owner           ? CutReason::missing_file
-                                        : CutReason::generated_code;
-    }
-
-    Ending give_up(Rule rule, u64 frame_pointer) {
-        rule.has_frame_pointer = rule.has_frame_pointer && !may_be_frameless_;
-        // A frame pointer that lies further off than this is more likely some other value.
-        const u64 reach = rule.kind == Rule::Kind::frame_pointer ? 1 << 16 : 1 << 23;
-        const bool leaves_stack = rule.kind == Rule::Kind::stack_switch || rule.kind == Rule::Kind::signal;
-        const bool beyond_copy = stack_.missed != 0 && stack_.missed - stack_.start < stack_.bytes.size() + reach;
-        const bool has_rule = rule.kind == Rule::Kind::offset || rule.kind == Rule::Kind::complex;
-        CutReason reason = lack_of_rules();
-        if (stack_.missed != 0 && has_rule) reason = CutReason::other_stack;
-        if (beyond_copy) reason = snapshot_.relies_on_chain ? CutReason::frame_pointers : CutReason::copy_size;
-        if (leaves_stack && !(beyond_copy && rule.kind == Rule::Kind::signal)) reason = CutReason::other_stack;
-        registers_[rbp] = frame_pointer;
-        const size_t known = frames_.size();
-        const auto ending = go_on_with_chain(rule);
-        if (!ending || frames_.size() == known) return {reason, snapshot_.relies_on_chain};
-        return ending->cut && reason == CutReason::copy_size ? Ending{reason} : *ending;
-    }
-
-    const Snapshot& snapshot_;
-    const CodeMap& code_;
-    RuleBook& rules_;
     LibunwindStepper& libunwind_;
-    std::vector<Location>& frames_;
     Registers registers_;
     Chain chain_;
-    StackCopy stack_;
-    bool is_caller_ = false;
     bool may_be_frameless_ = false;
 };
 
 }  // namespace
 
-struct Unwinder::State {
-    Method method = Method::cached_rules;
-    RuleBook rules;
-    LibunwindStepper libunwind;
-    /// The last walk of each of a few stacks, told apart by where they lie.
-    std::array<Trail, 64> trails;
-};
-
-u64 sampled_registers() {
-    u64 mask = 0;
-    for (size_t bit = 0; bit < perf_order.size(); ++bit) mask |= perf_order[bit] != unused ? u64{1} << bit : 0;
-    return mask;
+Ending walk(const Snapshot& snapshot, const CodeMap& code, RuleBook& rules, Memory& memory,
+            std::vector<Location>& frames) {
+    return OwnWalk(snapshot, code, rules, memory.libunwind, frames).run(memory.method, memory.trails);
 }
 
-std::string registers_with(u64 stack_pointer, RuntimeAddress instruction) {
-    ByteWriter out;
-    for (const int name : perf_order) {
-        if (name != unused) out.write(name == rsp ? stack_pointer : name == rip ? instruction.value : 0);
-    }
-    return out.bytes();
-}
-
-Unwinder::Unwinder(Method method) : state_(std::make_unique<State>()) { state_->method = method; }
-Unwinder::Unwinder(Unwinder&&) noexcept = default;
-Unwinder::~Unwinder() = default;
-
-Ending Unwinder::unwind(const Snapshot& snapshot, const CodeMap& code, std::vector<Location>& frames) {
-    return Walk(snapshot, code, state_->rules, state_->libunwind, frames).run(state_->method, state_->trails);
-}
-
-bool Unwinder::skips_caller(const Location& leaf) {
-    if (leaf.range == nullptr || leaf.range->module == nullptr || leaf.range->module->binary.is_go()) return false;
-    return !state_->rules.rule_at(leaf, false).has_frame_pointer;
-}
-
-}  // namespace kprof::unwind
+}  // namespace kprof::unwind::x86_64

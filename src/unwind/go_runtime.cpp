@@ -1,6 +1,6 @@
-#include "unwind/x86_64/go_runtime.hpp"
+#include "unwind/go_runtime.hpp"
 
-#include "unwind/x86_64/inference.hpp"
+#include "unwind/calls.hpp"
 
 namespace kprof::unwind {
 namespace {
@@ -41,13 +41,6 @@ bool is_injected_by_go(std::string_view name) {
     return in_go_runtime(name) == "sigpanic" || in_go_runtime(name) == "asyncPreempt";
 }
 
-bool saves_frame_pointer(const binary::ElfFile& file, LinkAddress address, i32 slot) {
-    // mov [rsp + slot], rbp, in its shortest form
-    std::string store = slot == 0 ? "\x48\x89\x2c\x24" : slot < 128 ? "\x48\x89\x6c\x24" : "\x48\x89\xac\x24";
-    store.append(reinterpret_cast<const char*>(&slot), slot == 0 ? 0 : slot < 128 ? 1 : 4);
-    return file.read_segment(address, store.size()) == store;
-}
-
 SwitchCaller caller_of_switch(binary::Binary& binary, LinkAddress in_task, LinkAddress in_switch,
                               LinkAddress return_address) {
     const auto callee = binary.function_at(in_switch);
@@ -57,12 +50,7 @@ SwitchCaller caller_of_switch(binary::Binary& binary, LinkAddress in_task, LinkA
     if (target && target->value == callee->start) return {true};
     const auto skipped = target ? binary.function_at(*target) : owner_of_closure(binary, in_task);
     if (!skipped) return {};
-    const std::string code = binary.file().read({skipped->start}, skipped->size);
-    std::vector<LinkAddress> calls;
-    for (size_t at = code.find('\xe8'); at != std::string::npos; at = code.find('\xe8', at + 1)) {
-        const LinkAddress after_call{skipped->start + at + 5};
-        if (call_target(binary.file(), after_call) == LinkAddress{callee->start}) calls.push_back(after_call - 1);
-    }
+    const std::vector<LinkAddress> calls = calls_between(binary.file(), *skipped, {callee->start});
     if (calls.empty()) return {};
     return {true, calls.size() == 1 ? calls.front() : LinkAddress{skipped->start}};
 }

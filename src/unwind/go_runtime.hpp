@@ -1,7 +1,7 @@
 #pragma once
 
 #include "binary/binary.hpp"
-#include "unwind/x86_64/machine.hpp"
+#include "unwind/rule.hpp"
 
 /// The functions of Go's runtime that unwind data describes wrongly, since they start stacks or change between them.
 namespace kprof::unwind {
@@ -11,10 +11,6 @@ std::optional<Rule::Kind> kind_of_go_function(std::string_view name);
 
 /// Whether Go's signal handler makes a goroutine call this function.
 bool is_injected_by_go(std::string_view name);
-
-/// Whether the instruction at `address` saves the frame pointer this far above the stack pointer. Before Go 1.21, a
-/// prologue does that only after it has made room for the frame.
-bool saves_frame_pointer(const binary::ElfFile& file, LinkAddress address, i32 slot);
 
 /// What lies between a function that changed stacks and the return address that the frame pointer leads to.
 struct SwitchCaller {

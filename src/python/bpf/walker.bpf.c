@@ -25,12 +25,20 @@ struct task_struct {
     __u64 start_time;
     __u64 self_exec_id;
     struct thread_struct thread;
+    void* robust_list;
 };
 #pragma clang attribute pop
 
 /// glibc keeps the values of the first pthread keys in the thread's control block, each after a sequence number.
-enum { KEYS_OFFSET = 0x310, KEYS = 32, THREAD_STATE_BYTES = 184, RECENT_KEYS = 2048, TAIL_WORDS = 8 };
-enum { REGISTERS = 15, EVALUATOR_STACK_BYTES = 2048 };
+#ifdef KPROF_aarch64
+enum { KEYS_OFFSET = 0x110, ROBUST_LIST_OFFSET = 0xe0, REGISTERS = 29 };
+#define STACK_POINTER sp
+#else
+enum { KEYS_OFFSET = 0x310, REGISTERS = 15 };
+#define STACK_POINTER rsp
+#endif
+enum { KEYS = 32, THREAD_STATE_BYTES = 184, RECENT_KEYS = 2048, TAIL_WORDS = 8 };
+enum { EVALUATOR_STACK_BYTES = 2048 };
 enum { OWNED_BY_GENERATOR = 1, OWNED_BY_EVALUATOR = 3 };
 enum outcome { GO_ON, ENDED, TORN };
 
@@ -292,7 +300,7 @@ __noinline __u64 caller_in_registers(struct bpf_perf_event_data* context) {
     if (!scratch) return 0;
 #pragma unroll
     for (int i = 0; i < REGISTERS; ++i) scratch->registers[i] = ((const volatile __u64*)&context->regs)[i];
-    const __u64 stack_pointer = context->regs.rsp;
+    const __u64 stack_pointer = context->regs.STACK_POINTER;
     __u64 found = 0;
     for (int i = 0; i < REGISTERS; ++i) {
         const __u64 value = scratch->registers[i];
@@ -404,12 +412,24 @@ static __always_inline bool has_anchors(const struct scratch* scratch) {
            (scratch->walk.ending != PYTHON_WHOLE || !fetch_word(scratch->next_cframe + layout->cframe_previous));
 }
 
+/// What `pthread_self` returns; 0 for a thread that has none.
+static __always_inline __u64 control_block(const struct task_struct* task) {
+#ifdef KPROF_aarch64
+    // The kernel's copy of the thread pointer is stale until the next switch, and glibc's versions differ on how far
+    // before it the block starts.
+    const __u64 list = (__u64)BPF_CORE_READ(task, robust_list);
+    return list ? list - ROBUST_LIST_OFFSET : 0;
+#else
+    return BPF_CORE_READ(task, thread.fsbase);
+#endif
+}
+
 SEC("perf_event")
 int kprof_python(struct bpf_perf_event_data* context) {
     const int keep_sample = 1;
     struct scratch* scratch = own_scratch();
     const struct task_struct* task = (const struct task_struct*)bpf_get_current_task();
-    const __u64 thread = BPF_CORE_READ(task, thread.fsbase);
+    const __u64 thread = control_block(task);
     if (!scratch || !thread || !fetch(scratch->keys, sizeof scratch->keys, thread + KEYS_OFFSET)) return keep_sample;
     __u32 key = 0;
     while (key < KEYS && !try_key(key, thread)) ++key;

@@ -1,4 +1,4 @@
-#include "unwind/x86_64/chain.hpp"
+#include "unwind/chain.hpp"
 
 namespace kprof::unwind {
 

@@ -1,6 +1,7 @@
 #pragma once
 
-#include "unwind/x86_64/rule_book.hpp"
+#include "unwind/rule_book.hpp"
+#include "unwind/stack_copy.hpp"
 
 /// The kernel's walk of frame pointers. It reaches where the stack's copy doesn't, but skips the caller of each
 /// function that keeps no frame pointer.

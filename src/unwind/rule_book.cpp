@@ -1,7 +1,7 @@
-#include "unwind/x86_64/rule_book.hpp"
+#include "unwind/rule_book.hpp"
 
-#include "unwind/x86_64/inference.hpp"
-#include "unwind/x86_64/rules.hpp"
+#include "unwind/calls.hpp"
+#include "unwind/rules.hpp"
 
 namespace kprof::unwind {
 

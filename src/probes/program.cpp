@@ -1,13 +1,24 @@
 #include "probes/program.hpp"
 
-#include <sys/user.h>
-
 #include <cstddef>
+
+#include "base/error.hpp"
+#include "base/processor.hpp"
 
 namespace kprof::probes {
 namespace {
 
-/// Register 6 keeps the probed code's registers, which the kernel lays out as for ptrace. The hit is on the stack.
+/// Positions among the probed code's registers, which the kernel lays out as for ptrace.
+struct RegisterPlaces {
+    size_t stack_pointer = 0;
+    size_t goroutine = 0;
+    /// Nothing where a call pushes its return address.
+    std::optional<size_t> return_address;
+};
+constexpr RegisterPlaces places =
+    this_processor == Processor::aarch64 ? RegisterPlaces{31, 28, 30} : RegisterPlaces{19, 1};
+
+/// Register 6 keeps those registers. The hit is on the stack.
 class Assembler {
 public:
     std::vector<bpf_insn> code{{BPF_ALU64 | BPF_MOV | BPF_X, BPF_REG_6, BPF_REG_1, 0, 0}};
@@ -26,11 +37,11 @@ public:
         call(BPF_FUNC_ktime_get_ns);
         store(offsetof(Hit, time), BPF_REG_0);
         add(BPF_ST | BPF_MEM | BPF_W, BPF_REG_10, 0, hit + offsetof(Hit, site), static_cast<i32>(number));
-        add(BPF_LDX | BPF_MEM | BPF_DW, BPF_REG_7, BPF_REG_6, offsetof(user_regs_struct, rsp));
+        load_register(BPF_REG_7, places.stack_pointer);
         // The return has taken its address off the stack.
-        if (site.is_after_return) add(BPF_ALU64 | BPF_SUB, BPF_REG_7, 0, 0, 8);
+        if (site.is_after_return && !places.return_address) add(BPF_ALU64 | BPF_SUB, BPF_REG_7, 0, 0, 8);
         add(BPF_ST | BPF_MEM | BPF_DW, BPF_REG_10, 0, hit + offsetof(Hit, caller));
-        if (!site.file.empty()) read_word(hit + offsetof(Hit, caller), BPF_REG_7, 0);
+        if (!site.file.empty()) note_caller();
         set(BPF_REG_8, 0);
         if (site.is_in_go) count_from_top_of_goroutines_stack();
         store(offsetof(Hit, goroutine), BPF_REG_8);
@@ -59,9 +70,15 @@ private:
     static constexpr size_t hit = -size_t{40};
     static constexpr size_t scratch = hit - 8;
 
+    void note_caller() {
+        if (!places.return_address) return read_word(hit + offsetof(Hit, caller), BPF_REG_7, 0);
+        load_register(BPF_REG_1, *places.return_address);
+        store(offsetof(Hit, caller), BPF_REG_1);
+    }
+
     void count_from_top_of_goroutines_stack() {
         constexpr i32 top_in_goroutine = 8;
-        add(BPF_LDX | BPF_MEM | BPF_DW, BPF_REG_8, BPF_REG_6, offsetof(user_regs_struct, r14));
+        load_register(BPF_REG_8, places.goroutine);
         read_word(scratch, BPF_REG_8, top_in_goroutine);
         add(BPF_LDX | BPF_MEM | BPF_DW, BPF_REG_1, BPF_REG_10, scratch);
         add(BPF_ALU64 | BPF_SUB | BPF_X, BPF_REG_7, BPF_REG_1);
@@ -79,6 +96,7 @@ private:
         code.push_back({static_cast<u8>(operation), static_cast<u8>(target & 15), static_cast<u8>(source & 15),
                         static_cast<__s16>(offset), value});
     }
+    void load_register(int target, size_t place) { add(BPF_LDX | BPF_MEM | BPF_DW, target, BPF_REG_6, place * 8); }
     void set(int target, i32 value) { add(BPF_ALU64 | BPF_MOV, target, 0, 0, value); }
     void call(bpf_func_id helper) { add(BPF_JMP | BPF_CALL, 0, 0, 0, helper); }
     void store(size_t field, int source) { add(BPF_STX | BPF_MEM | BPF_DW, BPF_REG_10, source, hit + field); }
@@ -100,6 +118,7 @@ private:
 
 std::vector<bpf_insn> program_for(const Site& site, u32 number, const Outlets& outlets,
                                   const std::optional<ProcessName>& ignored) {
+    if (this_processor == Processor::other) fail("--time-calls works only on x86-64 and AArch64");
     Assembler program;
     if (ignored) program.leave_if_in(*ignored);
     program.fill_in_hit(site, number);

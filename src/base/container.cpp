@@ -1,0 +1,17 @@
+#include "base/container.hpp"
+
+#include <fmt/format.h>
+#include <sys/statvfs.h>
+
+namespace kprof {
+
+bool is_in_container(const SystemRoots& roots) {
+    struct statvfs mount {};
+    return statvfs((roots.proc + "/sys/kernel").c_str(), &mount) == 0 && (mount.f_flag & ST_RDONLY) != 0;
+}
+
+std::string advise_sysctl(std::string_view settings, const SystemRoots& roots) {
+    return fmt::format("run `sudo sysctl {}`{}", settings, is_in_container(roots) ? " on the host" : "");
+}
+
+}  // namespace kprof

@@ -1,0 +1,13 @@
+#include "unwind/x86_64/libunwind_step.hpp"
+
+// Distributions have libunwind only for their own processor.
+namespace kprof::unwind::x86_64 {
+
+LibunwindStepper::LibunwindStepper() : space_(nullptr, nullptr) {}
+
+// NOLINTNEXTLINE(readability-convert-member-functions-to-static)
+Step LibunwindStepper::step(const Location& /*place*/, const StackCopy& /*stack*/, Registers& /*registers*/) {
+    return Step::failed;
+}
+
+}  // namespace kprof::unwind::x86_64
