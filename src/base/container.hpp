@@ -4,6 +4,8 @@
 
 namespace kprof {
 
+/// As a rootless container is. Capabilities there count for nothing with the kernel's events.
+bool is_in_user_namespace(const SystemRoots& roots = {});
 /// Whether the kernel's settings are out of reach, so that no advice to use sudo or sysctl would help as it stands.
 bool is_in_container(const SystemRoots& roots = {});
 

@@ -19,15 +19,14 @@ Permissions Permissions::read(const SystemRoots& roots) {
         permissions.paranoid = static_cast<int>(*level);
     const ProcessStatus status(roots.proc + "/self");
     permissions.seccomp = status.number("Seccomp").value_or(0) != 0;
-    const std::string users = read_line(roots.proc + "/self/uid_map");
-    permissions.in_user_namespace = !users.empty() && !users.ends_with("4294967295");
+    permissions.in_user_namespace = is_in_user_namespace(roots);
     const u64 capabilities = permissions.in_user_namespace ? 0 : status.number("CapEff", 16).value_or(0);
     const auto has = [capabilities](int capability) { return (capabilities >> capability & 1) != 0; };
     // Debian's level 3 yields only to CAP_SYS_ADMIN.
     permissions.privileged = has(CAP_SYS_ADMIN) || (permissions.paranoid <= 2 && has(CAP_PERFMON));
     permissions.may_lock_memory = has(CAP_IPC_LOCK);
     permissions.may_read_log = has(CAP_SYSLOG);
-    permissions.in_container = is_in_container(roots) || permissions.in_user_namespace;
+    permissions.in_container = is_in_container(roots);
     return permissions;
 }
 

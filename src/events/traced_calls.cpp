@@ -11,6 +11,7 @@ namespace kprof::events {
 
 EventSpec call_counting_event(const std::vector<std::string>& globs, const SystemRoots& roots) {
     const std::string folder = tracing_folder(roots);
+    if (is_in_user_namespace(roots)) fail("--count-calls needs the host's root, so record from there");
     if (folder.empty())
         fail("--count-calls needs tracefs; {}",
              is_in_container(roots)

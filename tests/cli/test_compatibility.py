@@ -33,6 +33,14 @@ def test_released_traces_open_whole_with_the_same_content(fixture):
     assert kprof("export", fixture, *expected["selection"]).stdout == fixture.with_suffix(".folded").read_text()
 
 
+def test_a_scaled_event_of_format_2_5_stays_marked_when_merged_and_rewritten():
+    fixtures = [ROOT / f"tests/trace/fixtures/{version}-generated.kprof" for version in ["2.5", "2.4"]]
+    assert report(fixtures[0])["events"][0]["running_percent"] == 37.5
+    kprof("export", *fixtures, "-o", "both.kprof")
+    event = report("both.kprof")["events"][0]
+    assert event["scaled"] and 37.5 < event["running_percent"] < 100
+
+
 def test_timed_calls_and_running_code_of_format_2_4():
     fixture = ROOT / "tests/trace/fixtures/2.4-generated.kprof"
     assert_includes(report(fixture, "--view", "calls")["calls"], [

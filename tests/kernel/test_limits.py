@@ -102,7 +102,8 @@ def test_the_doctors_remedies_work_in_a_container(limits, paranoid):
 
 def test_a_rootless_container_is_sent_to_the_host(limits):
     said = limits.step("rootless-doctor").out
-    assert "--cap-add" not in said and "with sudo" not in said and "` on the host" in said
+    assert "--cap-add" not in said and "with sudo" not in said and "as root" not in said
+    assert said.count("` on the host") == said.count("sudo sysctl") >= 3
 
 
 def test_a_pmu_that_is_precise_only_for_whole_cpus(limits):
