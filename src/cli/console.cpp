@@ -53,7 +53,7 @@ bool page(const OutputStream::Producer& produce) {
     // Quit at once if it fits, pass colours through, and leave the text on the screen.
     setenv("LESS", "FRX", 0);
     // NOLINTNEXTLINE(cert-env33-c): PAGER is a shell command by convention
-    std::unique_ptr<FILE, decltype(&pclose)> pipe(popen(pager.c_str(), "w"), pclose);
+    std::unique_ptr<FILE, int (*)(FILE*)> pipe(popen(pager.c_str(), "w"), pclose);
     if (!pipe) return false;
     const auto previous = std::signal(SIGINT, SIG_IGN);
     produce_into(pipe.get(), produce);

@@ -4,7 +4,7 @@
 #include <set>
 
 #include "base/clock.hpp"
-#include "binary/disassembler.hpp"
+#include "binary/aarch64/word.hpp"
 
 namespace kprof::collect {
 namespace {
@@ -67,6 +67,7 @@ std::vector<RunningCode::Instruction> HotKernelCode::instructions_of(const binar
         binary::disassemble_native(memory_->read({function.start}, function.size), {function.start});
     while (!code.empty() && is_padding(code.back())) code.pop_back();
     hide_pieces_of_addresses(code);
+    for (binary::Instruction& instruction : code) look_through_veneer(instruction);
     std::vector<RunningCode::Instruction> kept;
     for (const binary::Instruction& instruction : code) {
         const bool stays_inside = instruction.target && instruction.target->value - function.start < function.size;
@@ -76,6 +77,15 @@ std::vector<RunningCode::Instruction> HotKernelCode::instructions_of(const binar
                         stays_inside ? std::optional(instruction.target->value - function.start) : std::nullopt});
     }
     return kept;
+}
+
+/// A veneer is `adrp x16; add x16; br x16`.
+void HotKernelCode::look_through_veneer(binary::Instruction& jump) {
+    using binary::aarch64::Word;
+    if (!jump.target || kernel_.symbol_for({jump.target->value}, now_).name != kernel::veneers_name) return;
+    const std::vector<Word> words = binary::aarch64::words_in(memory_->read({jump.target->value}, 2 * Word::size));
+    if (const auto page = words.size() == 2 ? words.front().page(*jump.target) : std::nullopt)
+        jump.text = fmt::format("{} {:#x}", jump.mnemonic(), page->value + words.back().field(10, 12));
 }
 
 std::string HotKernelCode::without_addresses(std::string_view text) {

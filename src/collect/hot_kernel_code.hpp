@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "binary/disassembler.hpp"
 #include "collect/live_kernel.hpp"
 #include "kernel/memory.hpp"
 
@@ -19,7 +20,8 @@ public:
 
 private:
     [[nodiscard]] std::vector<RunningCode::Instruction> instructions_of(const binary::Extent& function);
-    [[nodiscard]] std::string without_addresses(std::string_view text);
+    [[nodiscard]] void look_through_veneer(binary::Instruction& jump);
+    std::string without_addresses(std::string_view text);
 
     Profile& profile_;
     LiveKernel& kernel_;

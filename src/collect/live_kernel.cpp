@@ -51,7 +51,7 @@ void LiveKernel::load_kallsyms() {
         if (lifetime.gone &&
             std::any_of(modules_.begin() + static_cast<ptrdiff_t>(index) + 1, modules_.end(), is_namesake))
             continue;
-        binary::SymbolTable symbols = kallsyms_->module(lifetime.module.name);
+        binary::SymbolTable symbols = kallsyms_->module(lifetime.module.name, kernel::veneers_of(lifetime.module));
         if (!lifetime.gone || !symbols.all().empty()) module_names_[index] = {kallsyms_, std::move(symbols), {}};
     }
 }

@@ -154,9 +154,11 @@ std::optional<binary::Extent> Kallsyms::find(RuntimeAddress address) const {
     return found != nullptr ? std::optional(*found) : std::nullopt;
 }
 
-SymbolTable Kallsyms::module(const std::string& name) const {
+SymbolTable Kallsyms::module(const std::string& name, std::vector<SymbolTable::Candidate> more) const {
     const auto found = modules_.find(name);
-    return found == modules_.end() ? SymbolTable() : table_without_sections(found->second);
+    if (found == modules_.end()) return {};
+    more.insert(more.end(), found->second.begin(), found->second.end());
+    return table_without_sections(std::move(more));
 }
 
 std::string_view Kallsyms::symbol_at(RuntimeAddress address) const {

@@ -30,8 +30,9 @@ public:
     [[nodiscard]] bool has_text() const { return text_.has_value(); }
     [[nodiscard]] RuntimeAddress stext() const { return stext_; }
 
-    /// The symbols of a module, or of "bpf". The last is taken to end a page on.
-    [[nodiscard]] binary::SymbolTable module(const std::string& name) const;
+    /// The symbols of a module, or of "bpf". The last is taken to end a page on. `more` are any that it doesn't list.
+    [[nodiscard]] binary::SymbolTable module(const std::string& name,
+                                             std::vector<binary::SymbolTable::Candidate> more = {}) const;
 
 private:
     [[nodiscard]] u64 end_of_section(u64 address) const;

@@ -31,10 +31,19 @@ void inspect_module(LoadedModule& module, const SystemRoots& roots) {
     module.build_id = binary::build_id_in_notes(read_file(folder + "/notes/.note.gnu.build-id").value_or(""));
     module.out_of_tree = contains(read_line(folder + "/taint"), "O");
     for (const std::string& name : list_folder(folder + "/sections")) {
-        if (!contains(name, ".text") || name.starts_with(".rela")) continue;
+        if ((!contains(name, ".text") && name != veneers_name) || name.starts_with(".rela")) continue;
         const u64 address = parse_unsigned(read_line(fmt::format("{}/sections/{}", folder, name)), 16).value_or(0);
         if (address != 0) module.sections[name] = {address};
     }
+}
+
+std::vector<binary::SymbolTable::Candidate> veneers_of(const LoadedModule& module) {
+    std::vector<binary::SymbolTable::Candidate> found;
+    for (const std::string_view name : {veneers_name, std::string_view(".text.ftrace_trampoline")}) {
+        const auto section = module.sections.find(std::string(name));
+        if (section != module.sections.end()) found.push_back({.name = name, .start = section->second.value});
+    }
+    return found;
 }
 
 std::string module_image_name(std::string_view path) {

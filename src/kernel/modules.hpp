@@ -6,6 +6,7 @@
 
 #include "base/system_roots.hpp"
 #include "binary/finder.hpp"
+#include "binary/symbol_table.hpp"
 
 namespace kprof::kernel {
 
@@ -29,6 +30,11 @@ struct LoadedModule {
 std::vector<LoadedModule> list_modules(const SystemRoots& roots);
 /// Fills in the build-id and the sections.
 void inspect_module(LoadedModule& module, const SystemRoots& roots);
+
+/// On AArch64 the kernel adds code to a module, by way of which it calls what is far away. That has no symbols, and
+/// would pass for the end of the last function, so these name it after its sections.
+std::vector<binary::SymbolTable::Candidate> veneers_of(const LoadedModule& module);
+constexpr std::string_view veneers_name = ".plt";
 
 /// "xfs.ko" for "/lib/modules/…/xfs.ko.xz" and for "[xfs]". The kernel spells every '-' as '_'.
 std::string module_image_name(std::string_view path);

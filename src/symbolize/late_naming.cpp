@@ -193,7 +193,8 @@ private:
             kernel::inspect_module(module, files_.options().roots);
             const kernel::Kallsyms* listing =
                 binary::same_build_id(module.build_id, description.build_id) ? running_kallsyms() : nullptr;
-            if (listing != nullptr) name_from_table(image, frames, listing->module(name), module.base.value);
+            if (listing != nullptr)
+                name_from_table(image, frames, listing->module(name, kernel::veneers_of(module)), module.base.value);
         }
     }
 

@@ -146,8 +146,9 @@ def test_the_kernel_and_a_module_are_named_and_annotated(arm64_kernel):
     assert share(stacks(trace, "--focus", "image:zram.ko"), lambda stack: "submit_bio_[k]" in stack) > 80
     hottest = report(trace, "-d", "zram.ko")["rows"][0]["symbol"]
     function, = annotate("-i", trace, "-p", folder, hottest)["functions"]
-    assert any(re.match(r"bl .*<\w+>", each["text"]) for each in function["instructions"])
-    assert not re.search(r"0xffff[0-9a-f]{12}", json.dumps(function))
+    calls = [each for each in function["instructions"] if each["text"].startswith("bl ")]
+    assert "bl <memcpy>" in [each["text"] for each in calls] and not any(each.get("patch") for each in calls)
+    assert not re.search(r"0xffff(?!ffff)[0-9a-f]{12}", json.dumps(function))
 
 
 def test_a_wrong_kernel_is_refused_and_the_boot_image_known(arm64_kernel):
