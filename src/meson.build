@@ -368,13 +368,11 @@ if static
 endif
 
 processor = host_machine.cpu_family()
-if processor == 'x86_64'
+# Debian's static libunwind can't go into an executable that is loaded at a random address.
+if processor == 'x86_64' and not static
   sources += files('unwind/x86_64/libunwind_step.cpp')
   # Not through pkg-config, which would add plain libunwind and so replace the C++ runtime's own unwinder.
-  dependencies += cpp.find_library('unwind-x86_64', kwargs: linking)
-  if static
-    dependencies += cpp.find_library('unwind', static: true)
-  endif
+  dependencies += cpp.find_library('unwind-x86_64')
 else
   sources += files('unwind/x86_64/libunwind_step_generic.cpp')
 endif

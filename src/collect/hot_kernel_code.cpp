@@ -4,6 +4,7 @@
 #include <set>
 
 #include "base/clock.hpp"
+#include "base/processor.hpp"
 #include "binary/aarch64/word.hpp"
 
 namespace kprof::collect {
@@ -13,6 +14,15 @@ bool is_padding(const binary::Instruction& instruction) {
     return instruction.mnemonic() == "int3" || instruction.mnemonic() == "nop" || instruction.text == "add [rax], al" ||
            instruction.text == ".inst 0x00000000" || instruction.mnemonic() == "udf" ||
            instruction.flow == binary::Instruction::Flow::undecoded;
+}
+
+/// AArch64 keeps pointers among the code, before a function that can be traced and after a BPF program. No instruction
+/// looks like the upper half of one.
+std::string without_pointers(std::string code) {
+    for (size_t at = 0; this_processor == Processor::aarch64 && at + 8 <= code.size(); at += 4) {
+        if (is_kernel_address(ByteReader(Bytes(code).substr(at)).read<u64>())) code.replace(at, 8, 8, '\0');
+    }
+    return code;
 }
 
 /// AArch64 builds an address from a negative number and `movk`, 16 bits at a time.
@@ -64,7 +74,7 @@ std::vector<RunningCode::Instruction> HotKernelCode::instructions_of(const binar
     constexpr u64 largest_function = 1 << 16;
     if (function.size > largest_function) return {};
     std::vector<binary::Instruction> code =
-        binary::disassemble_native(memory_->read({function.start}, function.size), {function.start});
+        binary::disassemble_native(without_pointers(memory_->read({function.start}, function.size)), {function.start});
     while (!code.empty() && is_padding(code.back())) code.pop_back();
     hide_pieces_of_addresses(code);
     for (binary::Instruction& instruction : code) look_through_veneer(instruction);

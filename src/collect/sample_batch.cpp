@@ -33,9 +33,7 @@ void walk_after_skid(PendingSample& pending, unwind::Snapshot snapshot, unwind::
         if (start.value == 0) continue;
         snapshot.instruction = start;
         pending.ending = unwinder.unwind(snapshot, *pending.code, pending.user_frames);
-        const std::optional<CutReason> cut = pending.ending.cut;
-        if (pending.user_frames.size() > 1 && (!cut || cut == CutReason::copy_size || cut == CutReason::frame_pointers))
-            return;
+        if (!pending.ending.went_astray) return;
         pending.user_frames.clear();
     }
     pending.user_frames = {{pending.record.ip, pending.code->find(pending.record.ip)}};

@@ -170,6 +170,8 @@ void StackBuilder::add_caller_of_leaf(u64 link_register, u64 time) {
 }
 
 StackId StackBuilder::add_kernel_frames(u64 time, StackId stack) {
+    // A hidden kernel's addresses count from the first that it is asked for, and the outermost is surely its own.
+    if (kernel_entries_.empty() && draft_.kernel.size() > 1) kernel_.frame(draft_.kernel.back() - 1, time);
     kernel_frames_.clear();
     bool is_caller = false;
     for (const RuntimeAddress address : draft_.kernel) {

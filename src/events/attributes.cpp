@@ -8,6 +8,19 @@
 #include "base/processor.hpp"
 
 namespace kprof::events {
+namespace {
+
+/// The kernel shortens the stack's copy to fit a record's 64 KiB, and then adds these registers regardless.
+void add_link_register(perf_event_attr& attributes, u64 longest_chain) {
+    constexpr u64 largest_record = 65528;
+    const u64 rest = 512 + 8 * (longest_chain + 8);
+    if (rest > largest_record / 2) return;
+    attributes.sample_type |= PERF_SAMPLE_REGS_INTR;
+    attributes.sample_regs_intr = Layout::only_link_register;
+    attributes.sample_stack_user = std::min(attributes.sample_stack_user, static_cast<u32>(largest_record - rest));
+}
+
+}  // namespace
 
 perf_event_attr counting_attributes(const EventSpec& spec, const Encoding& encoding) {
     perf_event_attr attributes{};
@@ -62,10 +75,9 @@ perf_event_attr attributes_for(const Plan& plan, const EventSpec& spec, const En
             attributes.sample_stack_user =
                 spec.is_brief ? std::min(brief_stack_bytes, plan.stack_bytes) : plan.stack_bytes;
         }
-        if (this_processor == Processor::aarch64 && spec.kernel && spec.role == Role::sampling) {
-            attributes.sample_type |= PERF_SAMPLE_REGS_INTR;
-            attributes.sample_regs_intr = Layout::only_link_register;
-        }
+        if (this_processor == Processor::aarch64 && spec.kernel && spec.role == Role::sampling &&
+            encoding.type != PERF_TYPE_TRACEPOINT)
+            add_link_register(attributes, plan.longest_chain);
     } else if (takes_counter(spec) && !spec.kernel) {
         // For the address in user space of a sample that has skidded into the kernel.
         attributes.sample_type |= PERF_SAMPLE_CALLCHAIN;

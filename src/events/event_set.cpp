@@ -160,7 +160,8 @@ bool EventSet::open_encoding(size_t index, const Encoding& encoding, u32 cpu, bo
         decoder_.add_id(id, index);
         if (spec.group != 0) leaders_.try_emplace({spec.group, cpu, thread}, event.get());
         opened_.push_back({std::move(event), index, cpu, thread, attributes.enable_on_exec != 0, delayed});
-        if (thread >= 0 && takes_counter(spec) && (spec.is_for_some_cores || target_.cpus.size() < online_cpus_))
+        if (thread >= 0 && plan_.waits_for_counter(spec) &&
+            (spec.is_for_some_cores || target_.cpus.size() < online_cpus_))
             opened_.back().clock = open_clock(attributes, thread, cpu);
     }
     return true;
@@ -285,7 +286,7 @@ EventSet::CounterTimes EventSet::counter_times() const {
     // A thread has an event for each CPU, and each of them is enabled wherever the thread runs.
     std::map<std::pair<size_t, i32>, u64> enabled_by_thread;
     for (const Opened& event : opened_) {
-        if (!takes_counter(plan_.events[event.event])) continue;
+        if (!plan_.waits_for_counter(plan_.events[event.event])) continue;
         const Totals own = read_totals(event.descriptor);
         CounterTime& sum = times[{event.event, event.thread < 0 ? event.cpu : any_cpu}];
         sum.running += own.running;

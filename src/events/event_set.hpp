@@ -100,7 +100,7 @@ public:
     void drain(const Consumer& consumer);
     /// For each of the plan's events.
     [[nodiscard]] std::vector<Totals> totals() const;
-    /// Of those that take a counter.
+    /// Of those that wait for a counter.
     [[nodiscard]] CounterTimes counter_times() const;
     [[nodiscard]] const Target& target() const { return target_; }
     [[nodiscard]] Taps taps() const;

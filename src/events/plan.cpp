@@ -310,6 +310,13 @@ bool Plan::can_tap(const EventSpec& spec) const {
            spec.encodings.front().type != PERF_TYPE_TRACEPOINT;
 }
 
+bool Plan::waits_for_counter(const EventSpec& spec) const {
+    const auto holds_it_up = [&spec](const EventSpec& other) {
+        return other.group == spec.group && takes_counter(other);
+    };
+    return takes_counter(spec) || (spec.group != 0 && std::any_of(events.begin(), events.end(), holds_it_up));
+}
+
 Decoder Plan::decoder() const {
     Decoder decoder;
     for (const EventSpec& spec : events) {

@@ -74,6 +74,8 @@ struct Plan {
     [[nodiscard]] bool samples_kernel() const;
     /// Whether the event's samples have stacks, and can run a BPF program of their own, as a tracepoint's can't.
     [[nodiscard]] bool can_tap(const EventSpec& spec) const;
+    /// Whether it counts only while it, or another of its group, has a hardware counter.
+    [[nodiscard]] bool waits_for_counter(const EventSpec& spec) const;
     /// It has the plan's events in order, but no ids yet.
     [[nodiscard]] Decoder decoder() const;
 };

@@ -103,6 +103,8 @@ EventId merge_event(Profile& into, const Event& event, size_t candidates) {
     same->user |= event.user;
     same->has_negative_weights |= event.has_negative_weights;
     same->absent_runs += event.absent_runs;
+    if ((same->running_share == 0) != (event.running_share == 0))
+        into.warnings.add(fmt::format("{} never got a hardware counter in some of the merged traces", event.name));
     if (same->running_share != event.running_share && same->weight + event.weight > 0)
         same->running_share =
             (same->running_share * same->weight + event.running_share * event.weight) / (same->weight + event.weight);

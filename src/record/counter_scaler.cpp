@@ -36,12 +36,31 @@ void CounterScaler::settle(const Times& times) {
     }
 }
 
-void CounterScaler::end_run(const Times& times) {
+void CounterScaler::release_all(const Times& times) {
     waiting_.reset();
     release(held_.size(), times);
-    for (const auto& [place, time] : times) sums_[place.first].wanted += between(released_[place], time).wanted;
+}
+
+void CounterScaler::end_run(const Times& times) {
+    release_all(times);
+    for (const auto& [place, time] : times) uncovered_[place.first] += between(released_[place], time).wanted;
     released_.clear();
-    for (size_t event = 0; event < sums_.size(); ++event) note_share(event);
+    for (size_t event = 0; event < sums_.size(); ++event) {
+        if (sums_[event].running == 0 && uncovered_[event] != 0) events_[event].running_share = 0;
+    }
+}
+
+void CounterScaler::advise(Diagnostics& warnings) const {
+    for (size_t event = 0; event < sums_.size(); ++event) {
+        if (sums_[event].running == 0) continue;
+        const double percent =
+            100 * static_cast<double>(uncovered_[event]) / static_cast<double>(uncovered_[event] + sums_[event].wanted);
+        if (percent >= 1)
+            warnings.add(fmt::format("{} lacks {:.0f}% of the time altogether, since it had no hardware counter at the "
+                                     "end of a run or on some CPU",
+                                     events_[event].name, percent),
+                         "sample fewer hardware events at once");
+    }
 }
 
 void CounterScaler::release(size_t count, const Times& times) {
@@ -52,7 +71,8 @@ void CounterScaler::release(size_t count, const Times& times) {
         released_[place] = time;
         sums_[place.first].wanted += stretch.wanted;
         sums_[place.first].running += stretch.running;
-        note_share(place.first);
+        events_[place.first].running_share =
+            static_cast<double>(sums_[place.first].running) / static_cast<double>(sums_[place.first].wanted);
         if (stretch.running < stretch.wanted)
             factors[place] = static_cast<double>(stretch.wanted) / static_cast<double>(stretch.running);
     }
@@ -63,12 +83,6 @@ void CounterScaler::release(size_t count, const Times& times) {
         deliver_(sample);
     }
     held_.erase(held_.begin(), held_.begin() + static_cast<ptrdiff_t>(count));
-}
-
-void CounterScaler::note_share(size_t event) {
-    const CounterTime& sum = sums_[event];
-    if (sum.wanted != 0)
-        events_[event].running_share = static_cast<double>(sum.running) / static_cast<double>(sum.wanted);
 }
 
 }  // namespace kprof::record

@@ -16,18 +16,21 @@ public:
 
     /// The plan's events are the first of the profile's, whose `running_share` this keeps.
     CounterScaler(std::vector<Event>& events, std::function<void(const Sample&)> deliver)
-        : events_(events), deliver_(std::move(deliver)), sums_(events.size()) {}
+        : events_(events), deliver_(std::move(deliver)), sums_(events.size()), uncovered_(events.size()) {}
 
     void add(const Sample& sample) { held_.push_back(sample); }
     std::span<Sample> held() { return held_; }
     /// Ends a stretch. The times are since the start of the run, up to about its last sample.
     void settle(const Times& times);
+    /// The same, but no sample is left to wait for the next stretch.
+    void release_all(const Times& times);
     void end_run(const Times& times);
+    /// Of time that no sample stands for.
+    void advise(Diagnostics& warnings) const;
 
 private:
     /// Delivers that many samples, which are those up to that reading.
     void release(size_t count, const Times& times);
-    void note_share(size_t event);
     [[nodiscard]] bool has_shared(const Times& times) const;
 
     std::vector<Event>& events_;
@@ -39,6 +42,8 @@ private:
     std::optional<std::pair<size_t, Times>> waiting_;
     /// By event, over all runs.
     std::vector<events::EventSet::CounterTime> sums_;
+    /// Likewise, the time after an event's last turn, or on a CPU where it had none.
+    std::vector<u64> uncovered_;
 };
 
 }  // namespace kprof::record

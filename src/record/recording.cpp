@@ -361,6 +361,11 @@ void Recording::wait() {
     changed_.wait(lock, [this] { return failure_ || (jobs_.empty() && !busy_); });
 }
 
+void Recording::release_held_samples(const events::EventSet& events) {
+    post_pass(end_of_time);
+    if (scaler_) post({.action = [this, times = events.counter_times()] { scaler_->release_all(times); }});
+}
+
 void Recording::sync() {
     post_pass(end_of_time);
     post({.action = [this] { flush(); }});
@@ -372,6 +377,7 @@ Summary Recording::finish() {
     Summary summary;
     post({.action = [this, &summary] {
         collector_.advise(profile_.warnings);
+        if (scaler_) scaler_->advise(profile_.warnings);
         warn_of_switches();
         for (const std::string& path : probes::changed_files(setup_.timed))
             profile_.warnings.add(path + " changed during the recording, and no call in the new file is timed");

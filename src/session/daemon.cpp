@@ -98,6 +98,7 @@ private:
         if (request.starts_with("save ")) while_paused([&] { store_.save(request.substr(5)); });
         if (request == "dump" && stretch_) {
             stretch_->recording->drain(stretch_->sampler->events());
+            stretch_->recording->release_held_samples(stretch_->sampler->events());
             stretch_->recording->sync();
         }
         const bool expects_data = request == "stop" || request == "dump" || request == "shutdown";

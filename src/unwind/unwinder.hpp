@@ -97,6 +97,8 @@ struct Ending {
     std::optional<CutReason> cut;
     /// The kernel's chain ran out, which it does both at roots and short of them.
     bool with_chain = false;
+    /// A rule led out of the code or off the stack, as it does when the walk began wrongly.
+    bool went_astray = false;
 };
 
 /// The bytes at the top of a stack that hold the frames in which it mostly differs from the last.

@@ -40,7 +40,7 @@ Ending Walk::give_up(const Rule& rule, std::optional<std::span<const RuntimeAddr
     if (leaves_stack && !(beyond_copy && rule.kind == Rule::Kind::signal)) reason = CutReason::other_stack;
     const size_t known = frames_.size();
     const auto ending = go_on_with_chain(rule, chain);
-    if (!ending || frames_.size() == known) return {reason, snapshot_.relies_on_chain};
+    if (!ending || frames_.size() == known) return {reason, snapshot_.relies_on_chain, has_rule && !beyond_copy};
     return ending->cut && reason == CutReason::copy_size ? Ending{reason} : *ending;
 }
 

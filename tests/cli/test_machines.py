@@ -76,6 +76,26 @@ def test_a_sample_that_skids_into_the_kernel_goes_to_its_user_frames(pmu, call_g
     assert share(stacks(), lambda stack: passes_through(stack, *callers, "pread")) > 90
 
 
+def test_a_precise_sample_keeps_the_callers_that_are_known():
+    compile_text("libgone.so", "KEEP void relay(void (*call)(void)) { call(); }", "-shared", "-fPIC")
+    program = compile_text("app", """
+        void relay(void (*call)(void));
+        KEEP void leaf(void) { SPIN(0.3); }
+        KEEP void called_back(void) { leaf(); }
+        int main(void) { relay(called_back); }""", "-L.", "-lgone", f"-Wl,-rpath,{os.getcwd()}")
+    run("perf", "record", "-q", "--no-buildid-cache", "-e", "cpu-clock:up", "--call-graph", "dwarf", program)
+    os.remove("libgone.so")
+    result = report("perf.data", "-S", "leaf")
+    assert list(result["cut_reasons"]) == ["missing_file"]
+    assert {stack[-2] for stack in stacks("perf.data", "-S", "leaf")} == {"called_back"}
+
+
+def test_merging_keeps_the_word_of_a_counter_that_never_ran(pmu, split):
+    for quirk in ["pinned", "apple"]:
+        run(*pmu(quirk), "record", "-q", "-e", "cpu-clock,cycles", "-o", quirk, split, 0.1)
+    assert "never got a hardware counter in some" in kprof("report", "pinned", "apple").stderr
+
+
 def test_a_sampled_group_that_can_never_fit_is_refused():
     environment = {**os.environ, "LD_PRELOAD": str(build("two_counters.c", "two.so", "-shared", "-fPIC"))}
     refused = kprof("record", "-e", "{cycles,instructions,branches}", "true", env=environment, status=125)

@@ -140,15 +140,15 @@ def pythons(request, tmp_path_factory):
     return guest.play("python", "--ro", newer)
 
 
-def arm64_guest(folder):
+def arm64_guest(folder, series):
     if not (ARM64_BUILD / "src/kprof").exists():
         pytest.skip("kprof hasn't been built for AArch64; CONTRIBUTING.md says how")
-    return Guest(folder, os.environ.get("KPROF_ARM64_SERIES", "6.1"), "arm64")
+    return Guest(folder, series, "arm64")
 
 
 @pytest.fixture(scope="session")
 def arm64_stacks(tmp_path_factory):
-    guest = arm64_guest(tmp_path_factory.mktemp("arm64_stacks"))
+    guest = arm64_guest(tmp_path_factory.mktemp("arm64_stacks"), "6.1")
     for source in [SHARES, PROGRAMS / "parse.py", PROGRAMS / "join.sql"]:
         shutil.copy(source, guest.folder)
     guest.build("lives.c", "signed", "-mbranch-protection=pac-ret+leaf+b-key+bti", "-march=armv8.5-a",
@@ -161,6 +161,7 @@ def arm64_stacks(tmp_path_factory):
                                 ("timed_go", "timed.go", [])]:
         run("go", "build", *flags, "-o", guest / name, PROGRAMS / source, env={**os.environ, "GOARCH": "arm64"})
     guest.build("timed.c", "timed")
+    guest.build("spills.S", "spills")
     build("lives.c", guest / "of_x86", "-static")
     run("perf", "record", "-q", "-e", "cpu-clock:u", "-F", 199, "--call-graph", "dwarf", "-o", guest / "x86.data",
         "--no-buildid-cache", "sh", "-c", f"{guest / 'of_x86'} realigned; {guest / 'of_x86'} signal")
@@ -169,7 +170,8 @@ def arm64_stacks(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def arm64_kernel(tmp_path_factory):
-    guest = arm64_guest(tmp_path_factory.mktemp("arm64_kernel"))
+    guest = arm64_guest(tmp_path_factory.mktemp("arm64_kernel"), "6.12")
     shutil.copy(ROOT / "scripts/try-release", guest.folder)
+    guest.build("lives.c", "lives")
     return guest.play("arm64_kernel", *STEADY, "--modules", "zram", variables=[
         f"VMLINUZ={guest.files['VMLINUZ']}", f"OTHER_VMLINUX={kernel_files('6.1')['VMLINUX']}"])

@@ -38,7 +38,7 @@ def test_debians_programs_have_whole_stacks(arm64_stacks, name, inner):
     ("signal", ["main", "raise", "__kernel_rt_sigreturn", "handler", "hot"]), ("realigned", ["main", "realigned", "hot"]),
     ("recursion", ["main"] + ["recurse"] * 501 + ["hot"]), ("threads", ["thread_start", "in_thread", "hot"]),
     ("vdso", ["main"]), ("no_tables", ["main", "work"]), ("go", ["runtime.main", "main.work", "main.hot"]),
-    ("go_stripped", ["runtime.main", "main.work", "main.hot"])])
+    ("go_stripped", ["runtime.main", "main.work", "main.hot"]), ("spills", ["__libc_start_main", "main"])])
 def test_stacks_through_signed_addresses_and_odd_frames(arm64_stacks, name, path):
     counts = in_user_space(stacks_of(arm64_stacks, name))
     assert sum(counts.values()) > 100 and share(counts, lambda stack: "[cut]" not in stack) >= 99
@@ -149,6 +149,27 @@ def test_the_kernel_and_a_module_are_named_and_annotated(arm64_kernel):
     calls = [each for each in function["instructions"] if each["text"].startswith("bl ")]
     assert "bl <memcpy>" in [each["text"] for each in calls] and not any(each.get("patch") for each in calls)
     assert not re.search(r"0xffff(?!ffff)[0-9a-f]{12}", json.dumps(function))
+
+
+def test_no_half_of_a_kernel_address_is_in_a_trace(arm64_kernel):
+    upper = re.search(r"^([0-9a-f]{8})\w+ T _stext$", arm64_kernel.step("kallsyms").out, re.M)[1]
+    for name in ["kernel", "module", "dumped"]:
+        content = run("zstd", "-dc", arm64_kernel / f"{name}.kprof", text=False).stdout
+        assert b"stp x29, x30" in content and upper.encode() not in content
+
+
+def test_the_largest_copy_of_a_stack_fits_its_record(arm64_kernel):
+    counts = stacks_of(arm64_kernel, "largest", "-S", "hot")
+    assert sum(counts.values()) > 250 and all(stack.count("recurse") >= 60 for stack in counts)
+
+
+def test_a_sessions_dump_has_the_latest_samples(arm64_kernel):
+    assert report(arm64_kernel / "dumped.kprof", "--focus", "ten")["weight"] == pytest.approx(0.03e9, rel=0.2)
+
+
+def test_a_timer_that_takes_turns_with_its_group_is_scaled_too(arm64_kernel):
+    result = report(arm64_kernel / "with_timer.kprof", "-e", "cpu-clock")
+    assert result["weight"] == pytest.approx(0.5e9, rel=0.15) and result["events"][1]["scaled"]
 
 
 def test_a_wrong_kernel_is_refused_and_the_boot_image_known(arm64_kernel):

@@ -1,6 +1,7 @@
 #include "record/counter_scaler.hpp"
 
 #include "base/clock.hpp"
+#include "base/text.hpp"
 #include "support/catch.hpp"
 
 namespace kprof::record {
@@ -11,6 +12,7 @@ struct Simulation {
     std::vector<Event> events{{"cycles"}};
     std::map<u32, double> by_cpu;
     double before_half_time = 0;
+    Diagnostics warnings;
 
     Simulation(u64 milliseconds, const std::function<bool(u32 cpu, u64 time)>& has_counter) {
         CounterScaler scaler(events, [&](const Sample& sample) {
@@ -28,6 +30,7 @@ struct Simulation {
             if (time % 130 == 0) scaler.settle(times);
         }
         scaler.end_run(times);
+        scaler.advise(warnings);
     }
 };
 
@@ -47,6 +50,13 @@ TEST_CASE("only the stretch in which a counter is shared is scaled") {
     CHECK(std::abs(late_rival.before_half_time - 2 * 2080) < 10);
     CHECK(!Simulation(1000, [](u32, u64) { return true; }).events.front().is_scaled());
     CHECK(Simulation(1000, [](u32, u64) { return false; }).events.front().running_share == 0);
+}
+
+TEST_CASE("time that no sample can stand for is said to be missing, and not to be scaled") {
+    const Simulation robbed(2000, [](u32, u64 time) { return time <= 520; });
+    CHECK(!robbed.events.front().is_scaled());
+    CHECK(contains(robbed.warnings.sentences().at(0), "lacks 74%"));
+    CHECK(contains(Simulation(1000, [](u32 cpu, u64) { return cpu == 0; }).warnings.sentences().at(0), "lacks 50%"));
 }
 
 }  // namespace kprof::record

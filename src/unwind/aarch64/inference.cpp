@@ -132,7 +132,10 @@ private:
 
     void move(bool loads, u32 name, std::optional<Value> slot) {
         const bool is_zero_register = name == sp;
-        if (!loads && slot) stored_[*slot] = is_zero_register ? Content() : contents_[name];
+        // Each branch copies these. The first few are the registers that a prologue saves.
+        constexpr size_t most_stored = 64;
+        if (!loads && slot && (stored_.size() < most_stored || stored_.contains(*slot)))
+            stored_[*slot] = is_zero_register ? Content() : contents_[name];
         if (!loads || is_zero_register) return;
         const auto stored = slot ? stored_.find(*slot) : stored_.end();
         contents_[name] = stored != stored_.end() ? stored->second : Content{std::nullopt, slot};
@@ -148,7 +151,8 @@ bool advance(Word word, std::vector<Path>& paths) {
     const auto destination = word.calls() ? std::nullopt : word.destination(path.next);
     path.next = word.jumps() && destination ? *destination : path.next + Word::size;
     path.execute(word);
-    if (word.branches() && destination) {
+    constexpr size_t most_waiting = 256;
+    if (word.branches() && destination && paths.size() < most_waiting) {
         Path taken = path;
         taken.next = *destination;
         paths.insert(paths.end() - 1, std::move(taken));
@@ -163,12 +167,6 @@ std::optional<u32> link_of_exit(Word word) {
     return is_stub ? std::optional(u32{lr}) : std::nullopt;
 }
 
-bool restores_return_address(Word word) {
-    const auto transfer = transfer_in(word);
-    return transfer && transfer->loads && word.source() == sp &&
-           std::count(transfer->registers.begin(), transfer->registers.end(), lr) != 0;
-}
-
 constexpr u64 longest_edge = 24 * Word::size;
 
 /// Where the instructions begin that lead to `next` without a jump or a call.
@@ -179,19 +177,26 @@ LinkAddress start_of_run(const binary::ElfFile& file, LinkAddress next) {
     return start;
 }
 
-std::optional<Rule> infer_in_epilogue(const binary::ElfFile& file, LinkAddress next) {
-    Path path(next, false);
-    Word word = word_at(file, next);
-    for (; word.goes_straight_on() && path.next - next < longest_edge; word = word_at(file, path.next)) {
+/// Follows the instructions up to the first that doesn't go straight on, and returns that.
+Word run_on(const binary::ElfFile& file, Path& path) {
+    Word word = word_at(file, path.next);
+    for (const LinkAddress start = path.next; word.goes_straight_on() && path.next - start < 2 * longest_edge;
+         word = word_at(file, path.next)) {
         path.execute(word);
         path.next = path.next + Word::size;
     }
-    if (word.returns()) return path.finish(link_of_exit(word).value());
-    // A jump is a tail call if the return address has been fetched for it.
-    for (LinkAddress at = start_of_run(file, next); word.jumps() && at < path.next; at = at + Word::size) {
-        if (restores_return_address(word_at(file, at))) return path.finish(lr);
-    }
-    return std::nullopt;
+    return word;
+}
+
+std::optional<Rule> infer_in_epilogue(const binary::ElfFile& file, LinkAddress next, const Rule& described) {
+    Path path(next, false);
+    const Word last = run_on(file, path);
+    if (last.returns()) return path.finish(link_of_exit(last).value());
+    if (!last.jumps() || described.saved[saved_lr] == 0) return std::nullopt;
+    // A jump is a tail call if the frame is gone by then, and the return address fetched from its place in that.
+    Path whole(start_of_run(file, next), false);
+    const auto before = run_on(file, whole).jumps() ? whole.finish(lr) : std::nullopt;
+    return before && before->saved[saved_lr] == described.saved[saved_lr] ? path.finish(lr) : std::nullopt;
 }
 
 }  // namespace
@@ -232,7 +237,7 @@ std::optional<Rule> infer_from_start(const binary::ElfFile& file, LinkAddress st
 
 std::optional<Rule> infer_at_edge(const binary::ElfFile& file, LinkAddress next, const Rule& described) {
     if (described.base != sp || described.offset != 0) {
-        const auto rule = infer_in_epilogue(file, next);
+        const auto rule = infer_in_epilogue(file, next, described);
         const bool differs = rule && (rule->base != described.base || rule->offset != described.offset ||
                                       rule->saves != described.saves);
         return differs ? rule : std::nullopt;

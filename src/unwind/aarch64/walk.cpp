@@ -42,7 +42,7 @@ public:
         for (size_t depth = 0; depth < most_frames; ++depth) {
             const RuntimeAddress address{frame_.registers[pc] - (is_caller_ ? 1 : 0)};
             if (range == nullptr || !range->holds(address)) range = code_.find(address);
-            if (range == nullptr && is_caller_) return {lack_of_rules()};
+            if (range == nullptr && is_caller_) return {.cut = lack_of_rules(), .went_astray = true};
             frames_.push_back({address, range, frame_.registers[sp]});
             Rule rule = rule_here();
             if (method == Unwinder::Method::libunwind_only && is_caller_ && rule.kind == Rule::Kind::offset)

@@ -1,6 +1,6 @@
 #include "unwind/x86_64/libunwind_step.hpp"
 
-// Distributions have libunwind only for their own processor.
+// Without libunwind, which distributions have only for their own processor, libdw takes these frames.
 namespace kprof::unwind::x86_64 {
 
 LibunwindStepper::LibunwindStepper() : space_(nullptr, nullptr) {}

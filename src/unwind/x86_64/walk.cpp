@@ -46,7 +46,7 @@ public:
             if (is_usual && !walk_usual_frames(trail)) return {};
             const RuntimeAddress address{registers_[rip] - (is_caller_ ? 1 : 0)};
             const CodeRange* range = code_.find(address);
-            if (range == nullptr && is_caller_) return {lack_of_rules()};
+            if (range == nullptr && is_caller_) return {.cut = lack_of_rules(), .went_astray = true};
             frames_.push_back({address, range, registers_[rsp]});
             // The entry code of a 32-bit program clears the frame pointer.
             if (snapshot_.is_32_bit && depth > 0 && registers_[rbp] == 0) return {};
@@ -153,7 +153,7 @@ private:
             case Rule::Kind::complex: {
                 const Step step = libunwind_.step(frames_.back(), stack_, registers_);
                 if (step != Step::failed || stack_.missed != 0) return step;
-                // libunwind doesn't read `.debug_frame`, and other processors lack the one for x86-64.
+                // libunwind doesn't read `.debug_frame`, and some builds lack it.
                 const auto cfa = evaluate(registers_);
                 if (cfa) registers_[rsp] = *cfa;
                 return cfa ? Step::caller : Step::failed;

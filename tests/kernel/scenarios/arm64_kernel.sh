@@ -8,6 +8,7 @@ step doctor kprof doctor
 echo 64M >/sys/block/zram0/disksize
 take module -F 5000 -- dd if=/dev/zero of=/dev/zram0 bs=1M count=60 oflag=direct
 take kernel -- "${load[@]}"
+take largest --call-graph dwarf,65528 -- ./lives deep
 take user -e cycles:u -- dd if=/dev/zero of=/dev/null bs=1 count=100000
 
 # also FIRST LAST: more events that count cycles.
@@ -16,10 +17,19 @@ many=cycles,$(also 1 13)
 take alone -- ./split 1
 take shared -e "$many" -- ./split 1
 take grouped -e "{cycles,$(also 1 3)},{$(also 4 8)}" -- ./split 0.5
+take with_timer -e "{cycles,cpu-clock},$(also 1 13)" -- ./split 0.5
 take too_many -e "{$many}" -- true
 step counted_alone kprof stat --format json -e cycles -- ./split 0.5
 step counted_shared kprof stat --format json -e "$many" -- ./split 0.5
 
+export KPROF_SESSION_DIR=/tmp/sessions
+kprof session start --no-python
+./split 0.3
+kprof session dump
+kprof export session:current -o dumped.kprof
+kprof session shutdown
+
+step kallsyms cat /proc/kallsyms
 step wrong kprof report -k "$OTHER_VMLINUX" kernel.kprof
 step boot_image kprof doctor -k "$VMLINUZ"
 sysctl -q kernel.kptr_restrict=2

@@ -10,7 +10,7 @@ def inner(): sum(range(3000000))
 threading.Thread(target=inner).start()'
 for mode in signal recursion realigned vdso; do take "$mode" -- ./signed "$mode"; done
 take threads -F 499 -- ./signed threads
-for program in no_tables leaves go go_stripped; do take "$program" -- "./$program" 0.5; done
+for program in no_tables spills leaves go go_stripped; do take "$program" -- "./$program" 0.5; done
 take edges -c 100003 -- ./edges 0.5
 take chains --call-graph fp -- ./leaves 0.5
 take system -a --call-graph fp -- ./leaves 0.5
