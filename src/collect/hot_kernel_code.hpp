@@ -20,8 +20,8 @@ public:
 
 private:
     [[nodiscard]] std::vector<RunningCode::Instruction> instructions_of(const binary::Extent& function);
-    [[nodiscard]] void look_through_veneer(binary::Instruction& jump);
-    std::string without_addresses(std::string_view text);
+    void look_through_veneer(binary::Instruction& jump);
+    [[nodiscard]] std::string without_addresses(std::string_view text);
 
     Profile& profile_;
     LiveKernel& kernel_;
