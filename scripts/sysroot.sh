@@ -83,29 +83,29 @@ END
 # Makes $CACHE/ARCH/root and Meson's $CACHE/ARCH/cross.ini, unless they are there and have the packages now wanted.
 fetch_sysroot() (
     set -e
-    arch=$1 home=$CACHE/$1
+    kind=$1 home=$CACHE/$1
     wanted=$("$SCRIPTS/install-packages" --list sysroot)
     mkdir -p "$home"
     exec 9>"$home/lock"
     flock 9
-    print_cross_file "$arch" | cmp -s - "$home/cross.ini" || print_cross_file "$arch" >"$home/cross.ini"
+    print_cross_file "$kind" | cmp -s - "$home/cross.ini" || print_cross_file "$kind" >"$home/cross.ini"
     [[ $(cat "$home/root/wanted" 2>/dev/null) != "$wanted" ]] || exit 0
     echo "Fetching Debian for $arch into $home/root" >&2
-    update_private_apt "$arch"
+    update_private_apt "$kind"
     rm -rf "$home/partial" "$home/root"
     mkdir -p "$home/partial/root"
     cd "$home/partial"
     # shellcheck disable=SC2086
-    private_apt "$arch" apt-get -s --no-install-recommends install $wanted | awk '$1 == "Inst" { print $2 }' >closure
+    private_apt "$kind" apt-get -s --no-install-recommends install $wanted | awk '$1 == "Inst" { print $2 }' >closure
     mapfile -t closure <closure
-    private_apt "$arch" apt-get -qq download "${closure[@]}"
+    private_apt "$kind" apt-get -qq download "${closure[@]}"
     for deb in *.deb; do
         dpkg -x "$deb" root
         # shellcheck disable=SC2016
         dpkg-deb -W --showformat '${Package} ${source:Package}=${source:Version}\n' "$deb" >>root/packages
     done
     finish_root "$PWD/root"
-    add_static_zydis "$arch" "$PWD/root"
+    add_static_zydis "$kind" "$PWD/root"
     echo "$wanted" >root/wanted
     mv root "$home/root"
     rm -rf "$home/partial"

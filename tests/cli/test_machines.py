@@ -6,8 +6,8 @@ import re
 
 import pytest
 
-from harness import (KPROF, SQLITE, assert_split, build, compile_text, info, kprof, needs_kernel, passes_through, report,
-                     run, share, stacks, sums)
+from harness import (KPROF, SQLITE, assert_split, build, compile_text, info, kprof, needs_kernel, passes_through,
+                     report, run, share, stacks, sums)
 
 needs_mounts = pytest.mark.skipif(os.geteuid() != 0, reason="it has to mount files of its own over those of /sys")
 needs_two_cpus = pytest.mark.skipif(not {0, 1} <= os.sched_getaffinity(0), reason="it needs CPUs 0 and 1")
@@ -47,7 +47,8 @@ def test_falling_back_to_the_timer_gives_its_reason(pmu, split, quirk, reason):
 
 
 def test_a_counter_that_never_runs_is_a_failure_unless_others_do(pmu, split):
-    assert "never got a hardware counter" in run(*pmu("pinned"), "record", "-e", "cycles", split, 0.2, status=125).stderr
+    failed = run(*pmu("pinned"), "record", "-e", "cycles", split, 0.2, status=125)
+    assert "never got a hardware counter" in failed.stderr
     run(*pmu("pinned"), "record", "-q", "-e", "cpu-clock,cycles", split, 0.2)
     result = report()
     assert [event["running_percent"] for event in result["events"]] == [100, 0]
@@ -83,7 +84,8 @@ def test_a_precise_sample_keeps_the_callers_that_are_known():
         KEEP void leaf(void) { SPIN(0.3); }
         KEEP void called_back(void) { leaf(); }
         int main(void) { relay(called_back); }""", "-L.", "-lgone", f"-Wl,-rpath,{os.getcwd()}")
-    run("perf", "record", "-q", "--no-buildid-cache", "-e", "cpu-clock:up", "--call-graph", "dwarf", program)
+    run("perf", "record", "-q", "--no-buildid-cache", "-e", "cpu-clock:up", "--call-graph", "dwarf", "-o", "perf.data",
+        program)
     os.remove("libgone.so")
     result = report("perf.data", "-S", "leaf")
     assert list(result["cut_reasons"]) == ["missing_file"]

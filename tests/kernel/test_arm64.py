@@ -35,7 +35,8 @@ def test_debians_programs_have_whole_stacks(arm64_stacks, name, inner):
 
 
 @pytest.mark.parametrize("name, path", [
-    ("signal", ["main", "raise", "__kernel_rt_sigreturn", "handler", "hot"]), ("realigned", ["main", "realigned", "hot"]),
+    ("signal", ["main", "raise", "__kernel_rt_sigreturn", "handler", "hot"]),
+    ("realigned", ["main", "realigned", "hot"]),
     ("recursion", ["main"] + ["recurse"] * 501 + ["hot"]), ("threads", ["thread_start", "in_thread", "hot"]),
     ("vdso", ["main"]), ("no_tables", ["main", "work"]), ("go", ["runtime.main", "main.work", "main.hot"]),
     ("go_stripped", ["runtime.main", "main.work", "main.hot"]), ("spills", ["__libc_start_main", "main"])])
@@ -140,7 +141,8 @@ def test_the_kernel_and_a_module_are_named_and_annotated(arm64_kernel):
     assert sum(counts.values()) > 50
     assert share(counts, lambda stack: passes_through(stack, "read", "vfs_read_[k]", "read_zero_[k]")) > 99
     function, = annotate("-i", arm64_kernel / "kernel.kprof", "-k", vmlinux, "__arch_clear_user")["functions"]
-    assert function["from_memory"] and function["samples"] > 50 and function["lines"][0]["file"].endswith("clear_user.S")
+    assert function["from_memory"] and function["samples"] > 50
+    assert function["lines"][0]["file"].endswith("clear_user.S")
 
     trace, folder = arm64_kernel / "module.kprof", arm64_kernel.files["DEBUG_MODULES"] + "/kernel/drivers/block/zram"
     assert share(stacks(trace, "--focus", "image:zram.ko"), lambda stack: "submit_bio_[k]" in stack) > 80

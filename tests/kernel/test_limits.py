@@ -108,4 +108,5 @@ def test_a_rootless_container_is_sent_to_the_host(limits):
 
 def test_a_pmu_that_is_precise_only_for_whole_cpus(limits):
     assert "precision 2" in limits.step("ibs").err
-    assert share(stacks(limits / "ibs.kprof", "-S", "sixty"), lambda stack: passes_through(stack, "main", "work")) == 100
+    counts = stacks(limits / "ibs.kprof", "-S", "sixty")
+    assert share(counts, lambda stack: passes_through(stack, "main", "work")) == 100

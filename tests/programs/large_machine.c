@@ -1,20 +1,14 @@
 // Preloaded, it stands in for a machine with CPUS processors and pages of PAGE bytes, on which all but the first are
 // idle. It charges each ring as the kernel's perf_mmap does: to the user's allowance, which the file LOCKED keeps for
 // all processes, and beyond that to the process's own limit.
-#define _GNU_SOURCE
-#include <dlfcn.h>
-#include <errno.h>
+#include "stand_in.h"
+// That must come first.
 #include <fcntl.h>
-#include <linux/perf_event.h>
-#include <stdarg.h>
-#include <stdlib.h>
 #include <sys/eventfd.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
-enum { descriptors = 4096, real_page = 4096 };
+enum { real_page = 4096 };
 static struct event {
     enum { none, real, imagined } kind;
     void* ring;
@@ -42,27 +36,13 @@ long sysconf(int name) {
     return name == _SC_PAGESIZE ? setting("PAGE") : next(name);
 }
 
-long syscall(long number, ...) {
-    static long (*next)(long, ...);
-    if (!next) next = dlsym(RTLD_NEXT, "syscall");
-    va_list list;
-    va_start(list, number);
-    const struct perf_event_attr* given = va_arg(list, void*);
-    long rest[5];
-    for (int i = 0; i < 5; ++i) rest[i] = va_arg(list, long);
-    va_end(list);
-    if (number != SYS_perf_event_open) return next(number, given, rest[0], rest[1], rest[2], rest[3], rest[4]);
-    const int is_real = (int)rest[1] <= 0;
-    const long descriptor =
-        is_real ? next(number, given, rest[0], rest[1], rest[2], rest[3]) : eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-    if (descriptor >= 0) events[descriptor].kind = is_real ? real : imagined;
+static int open_event(struct request request) {
+    const int descriptor = request.cpu <= 0 ? open_for_real(request) : eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    if (descriptor >= 0) events[descriptor].kind = request.cpu <= 0 ? real : imagined;
     return descriptor;
 }
 
-int close(int descriptor) {
-    if (descriptor >= 0 && descriptor < descriptors) events[descriptor].kind = none;
-    return (int)syscall(SYS_close, descriptor);
-}
+static void forget(int descriptor) { events[descriptor].kind = none; }
 
 void* mmap64(void* place, size_t size, int protection, int flags, int descriptor, off_t offset) {
     if (descriptor < 0 || events[descriptor].kind == none)

@@ -1,16 +1,9 @@
 // Preloaded, it stands in for a processor with two hardware counters, whose every event counts nanoseconds on a CPU.
 // As in the kernel, groups take turns, a group that could never fit is refused, and the rest of the time counts
 // nothing. With PINNED in the environment, something else holds one of the counters.
-#define _GNU_SOURCE
-#include <dlfcn.h>
-#include <errno.h>
-#include <linux/perf_event.h>
-#include <stdarg.h>
-#include <stdlib.h>
-#include <sys/syscall.h>
-#include <unistd.h>
+#include "stand_in.h"
 
-enum { descriptors = 1024, counters = 2 };
+enum { counters = 2 };
 // For each descriptor of a hardware event, that of its leader; otherwise 0.
 static int leaders[descriptors];
 
@@ -20,34 +13,21 @@ static int size_of_group(int leader) {
     return size;
 }
 
-long syscall(long number, ...) {
-    long (*real)(long, ...) = dlsym(RTLD_NEXT, "syscall");
-    va_list list;
-    va_start(list, number);
-    const struct perf_event_attr* given = va_arg(list, void*);
-    long rest[5];
-    for (int i = 0; i < 5; ++i) rest[i] = va_arg(list, long);
-    va_end(list);
-    if (number != SYS_perf_event_open || (given->type != PERF_TYPE_HARDWARE && given->type != PERF_TYPE_HW_CACHE))
-        return real(number, given, rest[0], rest[1], rest[2], rest[3], rest[4]);
-
-    const int leader = (int)rest[2];
-    if (given->type == PERF_TYPE_HW_CACHE || (leader > 0 && size_of_group(leader) == counters)) {
-        errno = given->type == PERF_TYPE_HW_CACHE ? ENOENT : EINVAL;
+static int open_event(struct request request) {
+    const unsigned type = request.event.type;
+    if (type != PERF_TYPE_HARDWARE && type != PERF_TYPE_HW_CACHE) return open_for_real(request);
+    if (type == PERF_TYPE_HW_CACHE || (request.leader > 0 && size_of_group(request.leader) == counters)) {
+        errno = type == PERF_TYPE_HW_CACHE ? ENOENT : EINVAL;
         return -1;
     }
-    struct perf_event_attr clock = *given;
-    clock.type = PERF_TYPE_SOFTWARE;
-    clock.config = PERF_COUNT_SW_TASK_CLOCK;
-    const long descriptor = real(number, &clock, rest[0], rest[1], rest[2], rest[3]);
-    if (descriptor >= 0) leaders[descriptor] = leader > 0 ? leader : (int)descriptor;
+    request.event.type = PERF_TYPE_SOFTWARE;
+    request.event.config = PERF_COUNT_SW_TASK_CLOCK;
+    const int descriptor = open_for_real(request);
+    if (descriptor >= 0) leaders[descriptor] = request.leader > 0 ? request.leader : descriptor;
     return descriptor;
 }
 
-int close(int descriptor) {
-    if (descriptor >= 0 && descriptor < descriptors) leaders[descriptor] = 0;
-    return (int)syscall(SYS_close, descriptor);
-}
+static void forget(int descriptor) { leaders[descriptor] = 0; }
 
 ssize_t read(int descriptor, void* bytes, size_t size) {
     const ssize_t got = syscall(SYS_read, descriptor, bytes, size);
