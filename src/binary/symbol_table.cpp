@@ -35,10 +35,14 @@ auto rank(const Candidate& symbol, SymbolTable::Rules rules) {
     const bool weak = symbol.binding == STB_WEAK;
     const bool local = symbol.binding == STB_LOCAL;
     if (rules == SymbolTable::Rules::kernel) {
-        return std::tuple(is_poor_kernel_name(symbol.name), weak, local, underscores, ~symbol.name.size(), symbol.name);
+        return std::tuple(is_poor_kernel_name(symbol.name), weak, local, underscores, false, ~symbol.name.size(),
+                          symbol.name);
     }
 
-    return std::tuple(symbol.size == 0, symbol.is_outdated(), local, underscores, symbol.name.size(), symbol.name);
+    // Such as bcmp for memcmp, and the names by which glibc calls itself.
+    const bool is_second_name = (weak && underscores == 0) || symbol.name.starts_with("__GI_");
+    return std::tuple(symbol.size == 0, symbol.is_outdated(), local, underscores, is_second_name, symbol.name.size(),
+                      symbol.name);
 }
 
 }  // namespace

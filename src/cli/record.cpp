@@ -117,7 +117,7 @@ private:
             file.publish(OutputFile::Previous::keep_as_old);
             has_started = true;
         };
-        settings.tick = [&](record::Meter& /*meter*/) {
+        settings.tick = [&](record::RunSampler& /*sampler*/) {
             show_progress(recording.samples_so_far(), monotonic_time() - start);
         };
         settings.failed = [&] {

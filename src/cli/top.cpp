@@ -148,7 +148,7 @@ private:
                                  });
         };
         std::optional<u64> interrupted;
-        settings.tick = [&](record::Meter& meter) {
+        settings.tick = [&](record::RunSampler& sampler) {
             const u64 now = monotonic_time();
             if (now - std::exchange(last_tick, now) > second) live.note_stop();
             take_output();
@@ -157,8 +157,9 @@ private:
                 feed_->dismiss();
             }
             const bool zeroes = feed_->take_zero_request();
-            if (zeroes) live.zero(meter.usage_so_far());
-            if (now >= due || zeroes) live.take_snapshot(meter.usage_so_far(), deliver);
+            if (now >= due || zeroes) live->release_held_samples(sampler.events());
+            if (zeroes) live.zero(sampler.meter().usage_so_far());
+            if (now >= due || zeroes) live.take_snapshot(sampler.meter().usage_so_far(), deliver);
             if (now >= due) due += ((now - due) / delay_ + 1) * delay_;
         };
         // A command gets a moment to act on a signal by itself.

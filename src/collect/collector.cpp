@@ -2,6 +2,8 @@
 
 #include <linux/perf_event.h>
 
+#include "base/text.hpp"
+
 namespace kprof::collect {
 
 using events::Role;
@@ -122,6 +124,7 @@ void Collector::queue(events::SampleRecord record, const std::optional<TimedCall
     pending.has_brief_copy = use.has_brief_copies;
     pending.lacks_registers = false;
     pending.has_skidded = use.is_of_user_space && record.mode == events::Mode::kernel;
+    pending.has_left_kernel = use.is_of_kernel && record.mode == events::Mode::user;
     pending.is_precise = use.is_precise;
     pending.is_of_live_thread = use.feeds_wall && can_wait(record.task);
     pending.register_mask = options_.processor != Processor::other && !record.registers.empty() && !record.is_in_guest()
@@ -353,6 +356,7 @@ void Collector::dispatch(PendingSample& pending) {
     outside_.place(record, sample);
     StackedSample stacked{sample, pending.time, cut, record.task.pid == 0 && sample.thread == pending.thread, python};
     if (ends_in_go) outlet_.counts.stacks.note_go(pending.user_chain.size() > 1);
+    late_samples_ += pending.has_left_kernel ? 1 : 0;
     outlet_.counts.stacks.skipped_callers += pending.skips_caller ? 1 : 0;
     if (cut == CutReason::generated_code && pending.jit && pending.jit->drops_frames)
         outlet_.counts.stacks.runtime = pending.jit->runtime;
@@ -426,6 +430,11 @@ void Collector::advise(Diagnostics& warnings) const {
         warnings.add(
             fmt::format("the elapsed time of those moments is under {}, and the CPU time of processes is not exact",
                         unrecorded_mark));
+    if (late_samples_ * 100 > counts.samples)
+        warnings.add(
+            fmt::format("the interrupt for {} of the kernel came after its return to user space, so they are [unknown] "
+                        "beneath their user frames",
+                        count_of(static_cast<double>(late_samples_), "sample")));
     const double skipped = 100.0 * static_cast<double>(counts.stacks.skipped_callers) /
                            static_cast<double>(std::max<u64>(counts.samples, 1));
     if (skipped >= 1)

@@ -32,8 +32,9 @@ struct EventUse {
     /// Its samples say where a running thread's share of the elapsed time went.
     bool feeds_wall = false;
     std::vector<events::TracepointField> fields;
-    /// A sample in the kernel is then one whose interrupt came late.
+    /// A sample in the other mode is then one whose interrupt came late.
     bool is_of_user_space = false;
+    bool is_of_kernel = false;
     bool is_precise = false;
 };
 
@@ -184,6 +185,7 @@ private:
     const events::StackLoan* loan_ = nullptr;
     Bytes python_walk_;
     u64 latest_time_ = 0;
+    u64 late_samples_ = 0;
     u64 periods_begun_ = 0;
     std::vector<u64> time_by_threads_;
 };

@@ -22,6 +22,8 @@ public:
     virtual void note_mapping(const events::MapRecord& /*mapping*/) {}
     /// The function that holds the address, or the data that starts at it. Its name is empty if there is none.
     virtual binary::Extent symbol_for(RuntimeAddress /*address*/, u64 /*time*/) { return {}; }
+    /// For a sample that is known only to be somewhere in the kernel.
+    FrameId placeless_frame() { return nameless_frame({.space = Space::kernel}); }
     void note_symbol(const events::KernelSymbolRecord& symbol);
 
 protected:

@@ -15,7 +15,7 @@ public:
     explicit LossCounter(Losses& losses) : losses_(losses) {}
 
     void note(const events::LostRecord& lost) {
-        (lost.is_total ? in_totals_ : in_records_) += lost.count;
+        (lost.is_in_hardware ? losses_.in_hardware : lost.is_total ? in_totals_ : in_records_) += lost.count;
         losses_.in_kernel = std::max(in_totals_, in_records_);
     }
     void note(events::ThrottleRecord pause, u64 time) {

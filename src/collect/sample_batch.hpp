@@ -37,6 +37,8 @@ struct PendingSample {
     bool lacks_registers = false;
     /// Its event is for user space, and the kernel had been entered by the time of the interrupt.
     bool has_skidded = false;
+    /// The other way round.
+    bool has_left_kernel = false;
     /// Its address is that of the event, while its stack is that of the interrupt, which comes later.
     bool is_precise = false;
     /// Not of the idle task, nor of a thread that has exited. Set only where elapsed time is shared out.

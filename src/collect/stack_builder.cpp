@@ -210,6 +210,10 @@ void StackBuilder::draft(PendingSample& sample, bool expects_user_frames) {
         draft_.user_cut = CutReason::chain_limit;
     } else if (ends_at_root(sample)) {
         draft_.user_cut.reset();
+    } else if (const unwind::CodeRange* last = draft_.user.back().range;
+               last != nullptr && last->owner && last->module == nullptr) {
+        // It may well be the root.
+        draft_.user_cut = CutReason::missing_file;
     }
 }
 
@@ -238,7 +242,8 @@ StackBuilder::Result StackBuilder::build(PendingSample& sample, bool expects_use
     innermost_cut_.reset();
     const StackId root = add_cut(empty_stack, draft_.user_cut);
     const StackId user = draft_.python.empty() ? add_user_frames(sample, root) : add_frames_with_python(sample, root);
-    const StackId stack = add_kernel_frames(sample.time, add_cut(user, draft_.kernel_cut));
+    const StackId stack = sample.has_left_kernel ? interner_.stack(user, kernel_.placeless_frame())
+                                                 : add_kernel_frames(sample.time, add_cut(user, draft_.kernel_cut));
     const unwind::CodeRange* last = draft_.user_cut && !draft_.user.empty() ? draft_.user.back().range : nullptr;
     return {stack, innermost_cut_, last != nullptr && last->module != nullptr && last->module->binary.is_go(),
             draft_.python_outcome};

@@ -48,6 +48,7 @@ struct Counts {
     Diagnostics warnings;
     /// That of the last run's command, as a shell reports it.
     u32 status = 0;
+    bool is_of_whole_cpus = false;
 };
 
 }  // namespace kprof::count

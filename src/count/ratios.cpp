@@ -49,6 +49,8 @@ std::optional<Ratio> ratio_of(const Counter& counter, const Counts& counts) {
     }
     const double cpu = diff::mean(counts.cpu);
     if (cpu <= 0 || name.ends_with("-clock")) return std::nullopt;
+    // Some CPUs go on counting them when idle, and the time is only that in which they were busy.
+    if (name == "cycles" && counts.is_of_whole_cpus) return std::nullopt;
     // Cycles of one mode over the time in both are no clock rate.
     if (name == "cycles" && counter.spec.user && counter.spec.kernel)
         return Ratio{count / cpu, "ghz", fmt::format("{:.2f} GHz", count / cpu)};

@@ -218,7 +218,8 @@ Counts count_runs(const record::Options& options, std::vector<Counter> counters,
     Counts counts{
         .target = options.scope.is_command() ? join(options.command, " ") : record::describe_scope(options.scope),
         .counters = std::move(counters),
-        .warnings = record::warn_of_absent_targets(options)};
+        .warnings = record::warn_of_absent_targets(options),
+        .is_of_whole_cpus = options.scope.is_per_cpu()};
     counts.counters.push_back(clock_for(options));
     while (counts.elapsed.size() < options.repeat && CountedRun(options, state, counts).perform()) {
     }

@@ -183,8 +183,10 @@ Record Decoder::decode(Bytes record) const {
             in.skip(8);
             return LostRecord{in.read<u64>()};
         // Those that perf itself appends have no time; the others are samples that the hardware dropped.
-        case PERF_RECORD_LOST_SAMPLES:
-            return LostRecord{in.read<u64>(), trailer(body).second == 0};
+        case PERF_RECORD_LOST_SAMPLES: {
+            const bool has_time = trailer(body).second != 0;
+            return LostRecord{in.read<u64>(), !has_time, has_time};
+        }
         case PERF_RECORD_THROTTLE:
         case PERF_RECORD_UNTHROTTLE:
             in.skip(16);

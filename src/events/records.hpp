@@ -83,6 +83,8 @@ struct LostRecord {
     u64 count = 0;
     /// perf's closing sum, which repeats what earlier records said.
     bool is_total = false;
+    /// The processor dropped them, so no larger ring would help.
+    bool is_in_hardware = false;
 };
 
 struct ThrottleRecord {

@@ -285,6 +285,19 @@ private:
         if (order_.size() > before / 2) release(~u64{0});
     }
 
+    void warn_of_shared_counters() {
+        // Every processor has that many.
+        constexpr ptrdiff_t counters = 4;
+        const auto wanted = std::count_if(header_.events.begin(), header_.events.end(), [](const auto& known) {
+            return known.type != PERF_TYPE_SOFTWARE && known.type != PERF_TYPE_TRACEPOINT;
+        });
+        if (wanted > counters)
+            profile_.warnings.add(fmt::format("its {} hardware events may have taken turns on the counters, which a "
+                                              "perf.data doesn't tell, so their totals may be too low",
+                                              wanted),
+                                  "`kprof record` measures that, and scales them");
+    }
+
     void start_collector() {
         const std::string architecture = header_.fact("architecture");
         collect::CollectorOptions options{.stacks = {.byte_order = header_.order}, .processor = header_.processor()};
@@ -303,9 +316,11 @@ private:
             uses.push_back({.event = static_cast<EventId>(uses.size()),
                             .expects_user_frames = known.has_user_chain || has_copies,
                             .is_of_user_space = !known.event.kernel,
+                            .is_of_kernel = !known.event.user,
                             .is_precise = known.is_precise});
             profile_.events.push_back(known.event);
         }
+        warn_of_shared_counters();
         collector_.emplace(profile_, interner_, tally_, images_, kernel_, options).begin_run(0, decoder_, uses, 0);
     }
 

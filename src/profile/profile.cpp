@@ -97,6 +97,7 @@ Diagnostics Profile::caveats(const std::function<std::string(ImageId)>& to_suppl
     };
     add(losses.in_kernel, "sample", "lost because the kernel's buffer was full",
         is_from_diff() ? "raise `ulimit -l` or lower -F" : "raise -m or lower -F");
+    add(losses.in_hardware, "sample", "dropped by the processor", "sample fewer precise events at once");
     add(losses.dropped, "sample", "lost because the recorder fell behind", "lower -F");
     add(losses.shortened, "stack", "shortened because the recorder fell behind", "lower -F");
     const Account account = whole_account(*this).value_or(Account());

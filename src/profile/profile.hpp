@@ -251,12 +251,14 @@ struct Losses {
     u64 calls = 0;
     /// Samples in Python code that have only their native frames.
     u64 python_frames = 0;
+    /// Precise samples that the processor dropped.
+    u64 in_hardware = 0;
 
-    static constexpr std::array counters{&Losses::in_kernel,    &Losses::dropped,         &Losses::shortened,
-                                         &Losses::throttles,    &Losses::process_records, &Losses::calls,
-                                         &Losses::python_frames};
+    static constexpr std::array counters{&Losses::in_kernel,     &Losses::dropped,         &Losses::shortened,
+                                         &Losses::throttles,     &Losses::process_records, &Losses::calls,
+                                         &Losses::python_frames, &Losses::in_hardware};
 
-    [[nodiscard]] u64 samples() const { return in_kernel + dropped; }
+    [[nodiscard]] u64 samples() const { return in_kernel + dropped + in_hardware; }
     bool operator==(const Losses&) const = default;
 };
 

@@ -113,8 +113,8 @@ void LiveRecording::warn_of_missed_time(Diagnostics& warnings) const {
     const Scope& scope = recording_.setup().options.scope;
     if (!timer_ || !first.usage || !last.usage || (scope.attaches() && !scope.cpus.empty())) return;
     // These are warned of already, with their own remedies.
-    if (last.stops != first.stops || last.losses.samples() != first.losses.samples() ||
-        last.losses.throttles != first.losses.throttles)
+    if (profile_.events[*timer_].is_scaled() || last.stops != first.stops ||
+        last.losses.samples() != first.losses.samples() || last.losses.throttles != first.losses.throttles)
         return;
     const Usage usage = last.usage->since(*first.usage);
     const Event& event = profile_.events[*timer_];

@@ -81,7 +81,9 @@ std::shared_ptr<events::StackLoan> RecordBuffer::add(Bytes record, events::Role 
         return nullptr;
     }
     if (type == PERF_RECORD_SAMPLE) return add_sample(record, ring, decoder);
-    if (type == PERF_RECORD_LOST || type == PERF_RECORD_LOST_SAMPLES) {
+    if (type == PERF_RECORD_LOST_SAMPLES) {
+        losses_.in_hardware += std::get<events::LostRecord>(decoder.decode(record)).count;
+    } else if (type == PERF_RECORD_LOST) {
         // A return whose stack finds no room is written again without it.
         if (ring == events::Role::switches || ring == events::Role::timed_stacks) return nullptr;
         if (ring == events::Role::sampling) walks_.note_loss();

@@ -31,7 +31,7 @@ RunResult follow_command(Recording& recording, const OwnProcess& state, const Ru
     u64 kill_at = 0;
     while (!(status = workload.poll())) {
         sampler.pump({state.signal_descriptor()});
-        settings.tick(sampler.meter());
+        settings.tick(sampler);
         while (const auto signal = state.next_signal()) {
             result.signal = signal->number;
             if (!signal->from_terminal) workload.send(signal->number);
@@ -70,7 +70,7 @@ RunResult follow_target(Recording& recording, const OwnProcess& state, const Run
     RunResult result{.cramped = sampler.events().rings_are_cramped()};
     while (result.signal == 0 && !result.timed_out && sampler.events().target_is_alive() && !recording.has_failed()) {
         sampler.pump({state.signal_descriptor()});
-        settings.tick(sampler.meter());
+        settings.tick(sampler);
         while (const auto signal = state.next_signal()) result.signal = signal->number;
         result.timed_out = is_over(settings);
     }

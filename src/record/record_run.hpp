@@ -3,8 +3,8 @@
 #include <functional>
 
 #include "base/reporter.hpp"
-#include "record/meter.hpp"
 #include "record/recording.hpp"
+#include "record/run_sampler.hpp"
 #include "record/workload.hpp"
 
 namespace kprof::record {
@@ -16,7 +16,7 @@ struct RunSettings {
     /// Called once samples are being taken and the command has started.
     std::function<void()> started = [] {};
     /// Called every few dozen milliseconds.
-    std::function<void(Meter&)> tick = [](Meter& /*meter*/) {};
+    std::function<void(RunSampler&)> tick = [](RunSampler& /*meter*/) {};
     /// Once this is true, the run ends as it would at the deadline.
     std::function<bool()> has_had_enough = [] { return false; };
     /// Called when the recording has failed, and the command goes on without it.

@@ -159,6 +159,7 @@ std::vector<collect::EventUse> Recording::event_uses() const {
                         .feeds_wall = uses.size() == setup_.plan.timer_for_wall,
                         .fields = spec.fields,
                         .is_of_user_space = !spec.kernel,
+                        .is_of_kernel = !spec.user,
                         .is_precise = spec.precision != 0});
     }
     return uses;
@@ -308,10 +309,12 @@ void Recording::close_run(Run run, const std::vector<events::EventSet::Totals>& 
     for (const auto& [place, time] : times)
         evidence.time_without_counter += place.first == chosen ? time.wanted - std::min(time.wanted, time.running) : 0;
     evidence.kernel_is_refused = setup_.plan.kernel_is_refused;
-    evidence.lost_samples = setup_.plan.counts_losses
-                                ? totals[chosen].lost + profile_.losses.dropped - losses_of_earlier_runs_.dropped
-                                : profile_.losses.samples() - losses_of_earlier_runs_.samples();
-    evidence.throttles = profile_.losses.throttles - losses_of_earlier_runs_.throttles;
+    const auto lost_since = [this](u64 Losses::*counter) {
+        return profile_.losses.*counter - losses_of_earlier_runs_.*counter;
+    };
+    evidence.lost_samples = (setup_.plan.counts_losses ? totals[chosen].lost : lost_since(&Losses::in_kernel)) +
+                            lost_since(&Losses::dropped) + lost_since(&Losses::in_hardware);
+    evidence.throttles = lost_since(&Losses::throttles);
     // The records don't say whose pauses they were.
     const auto sampled =
         std::count_if(all.begin(), all.end(), [](const Event& event) { return event.kind == EventKind::sampled; });
@@ -331,6 +334,12 @@ void Recording::close_run(Run run, const std::vector<events::EventSet::Totals>& 
         cpu_time_ += run.account->accounted;
     }
     profile_.runs.back() = std::move(run);
+    for (size_t event = 0; event < totals.size(); ++event) {
+        const events::EventSpec& spec = setup_.plan.events[event];
+        if (takes_counter(spec) && totals[event].count == 0 && totals[event].running >= 50 * millisecond)
+            profile_.warnings.add(fmt::format("{} had a hardware counter, and that counted nothing", all[event].name),
+                                  "see in `kprof list` whether this processor has the event");
+    }
 }
 
 void Recording::warn_of_switches() {
@@ -362,7 +371,7 @@ void Recording::wait() {
 }
 
 void Recording::release_held_samples(const events::EventSet& events) {
-    post_pass(end_of_time);
+    hand_over();
     if (scaler_) post({.action = [this, times = events.counter_times()] { scaler_->release_all(times); }});
 }
 
@@ -394,8 +403,7 @@ void Recording::inspect(std::function<void(const Moment&)> visit) {
     hand_over();
     post({.action = [this, visit = std::move(visit), time = horizon_ - std::min(horizon_, epoch_)] {
         flush();
-        Moment moment{std::min(time / microsecond,
-                               scaler_ && !scaler_->held().empty() ? scaler_->held().front().time : end_of_time)};
+        Moment moment{time / microsecond};
         collector_.advise(moment.advice);
         visit(moment);
     }});

@@ -59,7 +59,7 @@ public:
     void hand_over() { post_pass(horizon_); }
     /// For right after that: lets the samples so far go on to the sink, scaled if their counters were shared.
     void read_counters_now_and_then(const events::EventSet& events);
-    /// The same at once, for all that has been drained.
+    /// The same at once, after a hand-over of its own.
     void release_held_samples(const events::EventSet& events);
     void end_delay();
     /// The events have just been disabled, perhaps before the delay had ended.

@@ -283,6 +283,7 @@ void encode(ByteWriter& out, const Losses& losses) {
                             losses.process_records, losses.calls, losses.python_frames}) {
         out.varint(count);
     }
+    if (losses.in_hardware != 0) out.varint(losses.in_hardware);
 }
 
 void decode(ByteReader& in, Losses& losses) {
@@ -291,6 +292,7 @@ void decode(ByteReader& in, Losses& losses) {
         *count = in.varint();
     }
     losses.python_frames = in.empty() ? 0 : in.varint();
+    losses.in_hardware = in.empty() ? 0 : in.varint();
 }
 
 }  // namespace kprof::trace

@@ -77,6 +77,17 @@ def test_a_sample_that_skids_into_the_kernel_goes_to_its_user_frames(pmu, call_g
     assert share(stacks(), lambda stack: passes_through(stack, *callers, "pread")) > 90
 
 
+@needs_kernel
+def test_a_sample_that_skids_out_of_the_kernel_is_not_charged_to_user_code(pmu, split):
+    assert "after its return to user space" in run(*pmu("skid"), "record", "-e", "cycles:k", split, 0.2).stderr
+    assert set(sums(report(), "space")) == {"kernel"}
+    assert share(stacks(), lambda stack: stack[-3:-1] == ("work", "sixty")) > 50
+
+
+def test_a_counter_that_counts_nothing_is_said(pmu, split):
+    assert "counted nothing" in run(*pmu("dead"), "record", "-e", "cycles", split, 0.2).stderr
+
+
 def test_a_precise_sample_keeps_the_callers_that_are_known():
     compile_text("libgone.so", "KEEP void relay(void (*call)(void)) { call(); }", "-shared", "-fPIC")
     program = compile_text("app", """

@@ -85,9 +85,10 @@ TEST_CASE("losses are counted once, though perf repeats them in a closing sum") 
     Script script;
     for (const u64 count : {4U, 6U}) script.at(1, events::LostRecord{count});
     script.at(2, events::LostRecord{10, true});
+    script.at(3, events::LostRecord{.count = 5, .is_in_hardware = true});
     script.at(3, events::ThrottleRecord{});
     script.finish();
-    CHECK(script.profile.losses == Losses{.in_kernel = 10, .throttles = 1});
+    CHECK(script.profile.losses == Losses{.in_kernel = 10, .throttles = 1, .in_hardware = 5});
 }
 
 TEST_CASE("generated kernel code has its name only while it is there") {

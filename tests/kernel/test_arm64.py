@@ -32,6 +32,7 @@ def test_debians_programs_have_whole_stacks(arm64_stacks, name, inner):
     counts = stacks_of(arm64_stacks, name)
     assert sum(counts.values()) > 500 and share(counts, lambda stack: "[cut]" not in stack) >= 99
     assert share(counts, lambda stack: passes_through(stack, "__libc_start_main", inner)) > 90
+    assert not {"bcmp", "__GI_memcpy"} & {stack[-1] for stack in counts}
 
 
 @pytest.mark.parametrize("name, path", [
@@ -100,6 +101,7 @@ def test_perfs_recording_is_read_here_at_least_as_whole_as_perf_reads_it_there(a
     whole = sum(count for stack, count in ours.items() if passes_through(stack, "__libc_start_main"))
     assert whole >= sum(any(frame.startswith("__libc_start") for frame in stack) for stack in theirs)
     if name == "chains":
+        assert "frame_pointers" not in report(arm64_stacks / "chains.data")["cut_reasons"]
         assert {stack[-2] for stack in ours if stack[-1] == "leaf"} == {"left", "right"}
     if name != "signed":
         assert whole >= 0.9 * len(theirs)
@@ -204,6 +206,13 @@ def test_shared_counters_are_scaled_and_marked(arm64_kernel):
 
     alone, shared = (json.loads(arm64_kernel.step(f"counted_{name}").err)["counters"] for name in ["alone", "shared"])
     assert all(each["scaled"] and each["mean"] == pytest.approx(alone[0]["mean"], rel=0.1) for each in shared)
+
+
+def test_other_verbs_know_of_shared_counters(arm64_kernel):
+    for update in map(json.loads, arm64_kernel.step("top").out.splitlines()):
+        assert update["samples"] > 20 and not any("missed" in warning for warning in update["warnings"])
+    assert "may have taken turns" in kprof("report", arm64_kernel / "shared.data").stderr
+    assert "cycles" in arm64_kernel.step("counted_all").err and "GHz" not in arm64_kernel.step("counted_all").err
 
 
 def test_a_group_has_its_counters_at_once(arm64_kernel):

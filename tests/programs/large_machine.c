@@ -19,8 +19,8 @@ static long of_process;
 static long setting(const char* name) { return strtol(getenv(name), NULL, 10); }
 
 static void* real_mmap(void* place, size_t size, int protection, int flags, int descriptor, off_t offset) {
-    return (void*)syscall(SYS_mmap, place, size, protection, flags, descriptor,
-                          offset);  // NOLINT(performance-no-int-to-ptr)
+    // NOLINTNEXTLINE(performance-no-int-to-ptr)
+    return (void*)syscall(SYS_mmap, place, size, protection, flags, descriptor, offset);
 }
 
 static long* of_user(void) {

@@ -42,7 +42,7 @@ static int open_event(struct request request) {
     request.event.config = is("pinned") || is("dead") ? PERF_COUNT_SW_DUMMY : PERF_COUNT_SW_CPU_CLOCK;
     request.event.precise_ip = 0;
     // The interrupt comes whatever the processor has gone on to.
-    if (is("skid")) request.event.exclude_kernel = 0;
+    if (is("skid")) request.event.exclude_kernel = request.event.exclude_user = 0;
     const int descriptor = open_for_real(request);
     if (descriptor >= 0) is_starved[descriptor] = (char)is("pinned");
     return descriptor;

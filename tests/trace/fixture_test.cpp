@@ -16,6 +16,7 @@ TEST_CASE("write a fixture", "[.fixture]") {
     profile.events.push_back({.name = "blocked", .unit = "nanoseconds", .kind = EventKind::waiting});
     const Sample wait{.event = 3, .stack = profile.samples.front().stack, .time = 1000, .weight = 5e6};
     profile.losses.python_frames = 7;
+    profile.losses.in_hardware = 8;
     profile.events.front().running_share = 0.375;
     Interner interner(profile);
     const ImageId script = interner.image({.name = "app.py", .path = "/app.py", .kind = ImageKind::python});

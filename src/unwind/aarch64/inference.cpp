@@ -46,7 +46,7 @@ struct Value {
     u32 base = sp;
     i64 offset = 0;
 
-    auto operator<=>(const Value&) const = default;
+    auto operator<=>(const Value&) const = default;  // NOLINT(modernize-use-nullptr): it sees the implicit 0
 };
 
 /// What is known of the registers and the stack at one instruction, along one path.

@@ -19,6 +19,9 @@ take shared -e "$many" -- ./split 1
 take grouped -e "{cycles,$(also 1 3)},{$(also 4 8)}" -- ./split 0.5
 take with_timer -e "{cycles,cpu-clock},$(also 1 13)" -- ./split 0.5
 take too_many -e "{$many}" -- true
+step top kprof top -d 0.2 --iterations 2 --format json -e "$many" --no-python -- ./split 1
+step counted_all kprof stat -a -- true
+perf record -q -F 99 -e "$many" -o "$shared/shared.data" -- ./split 0.1
 step counted_alone kprof stat --format json -e cycles -- ./split 0.5
 step counted_shared kprof stat --format json -e "$many" -- ./split 0.5
 
