@@ -272,7 +272,7 @@ private:
     void fall_back_to_timer(EventSpec& spec, const std::string& obstacle, bool is_usual) {
         if (!uses_default_ || spec.period != 0 || !is_usual) {
             plan_.remarks.push_back(fmt::format(
-                "{}, so cpu-clock is sampled instead of {}{}", obstacle, spec.name,
+                "{} can't be had: {}, so cpu-clock is sampled instead{}", spec.name, obstacle,
                 spec.period != 0
                     ? fmt::format(", at {} Hz; `-e cpu-clock -c N` sets a period in nanoseconds", default_frequency)
                     : ""));

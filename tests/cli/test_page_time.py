@@ -16,7 +16,7 @@ def mixed(phases: pathlib.Path, tree: pathlib.Path, tmp_path_factory: pytest.Tem
     folder = tmp_path_factory.mktemp("mixed")
     shutil.copy(phases, folder / "other")
     record("sh", "-c", f"{phases} a200 b200; ./other c150; {tree} ledger '{{s100000}}s200000'",
-           flags=["-e", "page-faults", "-o", "mixed.kprof"], cwd=folder)
+           flags=["-e", "page-faults:1", "-o", "mixed.kprof"], cwd=folder)
     return folder / "mixed.kprof"
 
 

@@ -151,7 +151,8 @@ def test_the_kernel_and_a_module_are_named_and_annotated(arm64_kernel):
     hottest = report(trace, "-d", "zram.ko")["rows"][0]["symbol"]
     function, = annotate("-i", trace, "-p", folder, hottest)["functions"]
     calls = [each for each in function["instructions"] if each["text"].startswith("bl ")]
-    assert "bl <memcpy>" in [each["text"] for each in calls] and not any(each.get("patch") for each in calls)
+    assert "bl <flush_dcache_page>" in [each["text"] for each in calls]
+    assert not any(each.get("patch") for each in calls)
     assert not re.search(r"0xffff(?!ffff)[0-9a-f]{12}", json.dumps(function))
 
 
