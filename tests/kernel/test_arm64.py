@@ -152,7 +152,9 @@ def test_the_kernel_and_a_module_are_named_and_annotated(arm64_kernel):
     function, = annotate("-i", trace, "-p", folder, hottest)["functions"]
     calls = [each for each in function["instructions"] if each["text"].startswith("bl ")]
     assert "bl <flush_dcache_page>" in [each["text"] for each in calls]
-    assert not any(each.get("patch") for each in calls)
+    # The kernel has one function for memcpy and memmove, which memory and the file each give one name of.
+    assert {(each["text"], each["patch"]) for each in calls if each.get("patch")} <= {
+        ("bl <__memmove>", "the file has bl <memcpy>")}
     assert not re.search(r"0xffff(?!ffff)[0-9a-f]{12}", json.dumps(function))
 
 
