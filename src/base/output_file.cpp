@@ -64,17 +64,17 @@ void mark_as_being_written(const Descriptor& file) {
     fcntl(file.get(), F_OFD_SETLK, &lock);
 }
 
-bool is_being_written(const Descriptor& file) {
-    struct flock lock = writers_lock();
-    return fcntl(file.get(), F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK &&
-           lock.l_start == writers_lock().l_start;
-}
-
 std::atomic<const char*> unpublished = nullptr;
 
 constexpr int milliseconds_between_looks = 20;
 
 }  // namespace
+
+bool is_being_written(const Descriptor& file) {
+    struct flock lock = writers_lock();
+    return fcntl(file.get(), F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK &&
+           lock.l_start == writers_lock().l_start;
+}
 
 OutputFile::OutputFile(const std::string& path, std::function<bool()> is_interrupted)
     : name_(path), target_(follow_own_links(path)), is_interrupted_(std::move(is_interrupted)) {

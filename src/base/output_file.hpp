@@ -45,6 +45,9 @@ private:
     std::string start_;
 };
 
+/// Whether an OutputFile, of any process, is open on it.
+bool is_being_written(const Descriptor& file);
+
 /// Until something can be written. Gives up, with false, two seconds after `is_interrupted`.
 bool wait_for_room(int descriptor, const std::function<bool()>& is_interrupted);
 

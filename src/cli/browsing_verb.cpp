@@ -2,6 +2,7 @@
 
 #include "cli/screen.hpp"
 #include "diff/soundness.hpp"
+#include "inputs/folders.hpp"
 #include "profile/merge.hpp"
 #include "tui/pair_source.hpp"
 
@@ -51,26 +52,22 @@ const Event& BrowsingVerb::event_of(const Profile& profile) const {
 }
 
 Profile BrowsingVerb::read_side(const std::string& name, Reporter& reporter) const {
-    std::vector<std::string> files{name};
-    if (is_folder(name) && !formats::is_perf_folder(name)) {
-        files.clear();
-        for (const std::string& entry : list_folder(name)) {
-            const std::string path = fmt::format("{}{}{}", name, name.ends_with('/') ? "" : "/", entry);
-            const bool is_trace = !is_folder(path) || formats::is_perf_folder(path);
-            if (is_trace && !entry.ends_with(".old") && !entry.starts_with('.')) files.push_back(path);
-        }
-        if (files.empty()) fail("the folder {} has no traces", name);
-    }
-    Profile side;
+    Diagnostics warnings;
+    const std::vector<std::string> files =
+        inputs::is_folder_of_traces(name) ? inputs::traces_in(name, warnings) : std::vector{name};
+    Merger merger(query_.detail_to_read(), Merger::Runs::spread);
     for (const std::string& file : files) {
+        if (file != name && inputs::has_been_deleted(file, warnings)) continue;
         Profile profile = read({file}, reporter);
         diff::require_sound(profile, event_of(profile), file);
-        if (!side.events.empty()) {
+        if (const Profile& side = merger.so_far(); !side.events.empty()) {
             diff::require_alike({&event_of(side), &event_of(profile)}, {files.front(), file});
             profile.events[analysis::choose_event(profile, query_.event)].name = event_of(side).name;
         }
-        absorb(side, std::move(profile));
+        merger.add(std::move(profile));
     }
+    Profile side = merger.take();
+    side.warnings.add(warnings);
     return side;
 }
 

@@ -13,7 +13,8 @@ ReadingVerb::ReadingVerb(Console& console, Description description) : Verb(conso
 
 void ReadingVerb::add_trace_option() {
     add({'i', "input", "TRACE",
-         "A trace in any format, - for standard input, or session:NAME (default: kprof.data)\nSee TRACES in kprof(1).",
+         "A trace in any format, a folder of them, - for standard input, or session:NAME (default: kprof.data)\nSee "
+         "TRACES in kprof(1).",
          [this](const std::string& word) { traces_.push_back(word); }});
 }
 

@@ -3,7 +3,9 @@
 #include "base/clock.hpp"
 #include "base/output_file.hpp"
 #include "cli/record_options.hpp"
-#include "events/permissions.hpp"
+#include "cli/record_summary.hpp"
+#include "parts/caretaker.hpp"
+#include "parts/recording_in_parts.hpp"
 #include "record/record_run.hpp"
 #include "record/trace_recording.hpp"
 
@@ -35,13 +37,14 @@ public:
                           "[OPTIONS] -a | -p PIDS | -t TIDS | -C CPUS | -G CGROUP [-- COMMAND [ARG...]]"},
                          {"kprof record -- ./app --size 100", "kprof record --repeat 5 -o before.kprof -- ./app",
                           "sudo kprof record -a --duration 10", "kprof record --off-cpu -p 1234",
-                          "kprof record --wall -- make -j4"},
+                          "kprof record --wall -- make -j4",
+                          "sudo kprof record -a -F 99 --rotate 60 --keep 1440 -o /var/lib/kprof"},
                          true}) {
-        add_text('o', "output", "FILE",
-                 "Where to write (default: kprof.data); an existing FILE becomes FILE.old\nThat happens only once "
-                 "recording has begun. Devices and pipes are written to as they are. With `-` the trace goes to "
-                 "standard output, and the command's own output to standard error.",
-                 path_);
+        add({'o', "output", "FILE",
+             "Where to write (default: kprof.data); an existing FILE becomes FILE.old\nThat happens only once "
+             "recording has begun. Devices and pipes are written to as they are. With `-` the trace goes to "
+             "standard output, and the command's own output to standard error.",
+             [this](const std::string& word) { path_ = word; }});
         add({'D', "delay", "MS",
              "Let each run go for this many milliseconds before sampling it\nThe trace says so, and has no accounted "
              "CPU time. --duration counts from then.",
@@ -54,6 +57,7 @@ public:
              "A run that fails is marked so, and ends the series.",
              [this](const std::string& word) { options_.repeat = positive_number(word, 1'000'000); }});
         add_flag('q', "quiet", "Print no summary or progress\nThe warnings are still in the trace.", quiet_);
+        add_rotation_options();
         add_sampling_options(*this, options_);
     }
 
@@ -63,19 +67,48 @@ private:
     struct Result {
         record::RunResult last;
         record::Summary summary;
+        std::string path;
         u64 size = 0;
     };
 
     static constexpr const char* what_is_left = "; what was recorded before that can still be read";
+
+    void add_rotation_options() {
+        begin_group({"Always on", ""});
+        add({0, "rotate", "SECONDS",
+             "Make -o a folder, with a whole trace for each stretch of this length\nNo sample is lost between two "
+             "parts, and "
+             "memory stays level. It goes with none of --wall, --repeat and -D. See ALWAYS ON.",
+             [this](const std::string& word) {
+                 part_length_ = static_cast<u64>(seconds(word) * 1e9);
+                 if (part_length_ < second / 10) fail("it must be at least 0.1");
+             }});
+        add({0, "keep", "N", "Delete the oldest parts beyond this many, also those of earlier recordings",
+             [this](const std::string& word) { care_.keep = positive_number(word); }});
+        add({0, "on-rotate", "COMMAND",
+             "Run this through the shell for each finished part, whose path is in $KPROF_FILE",
+             [this](const std::string& word) {
+                 if (trim(care_.command = word).empty()) fail("the command is empty");
+             }});
+    }
+
+    void check_rotation() const {
+        if (part_length_ == 0 && (care_.keep != 0 || !care_.command.empty()))
+            fail("{} goes with --rotate", care_.keep != 0 ? "--keep" : "--on-rotate");
+        if (part_length_ == 0) return;
+        if (path_.value_or("").empty() || path_ == "-") fail("--rotate needs a folder to write into; name one with -o");
+        if (options_.repeat > 1 || options_.delay != 0) fail("--rotate goes with neither --repeat nor -D");
+    }
 
     int run(const std::vector<std::string>& command) override {
         options_.command = command;
         if (command.empty() && options_.scope.is_command())
             fail("there is nothing to record; give a command, as in `kprof record -- ./app`, or -a or -p");
         if (command.empty() && options_.repeat > 1) fail("--repeat needs a command");
-        const std::optional<Result> result = record_all();
+        check_rotation();
+        const std::optional<Result> result = part_length_ != 0 ? record_parts() : record_all();
         if (!result) return exit_code::record_failure;
-        if (!quiet_) summarise(result->summary, result->last, result->size);
+        if (!quiet_ && part_length_ == 0) summarise(*result);
         const std::vector<Event>& events = result->summary.events;
         const auto is_starved = [](const Event& event) { return event.running_share == 0; };
         if (result->summary.counts.samples == 0 && std::any_of(events.begin(), events.end(), is_starved)) {
@@ -90,31 +123,88 @@ private:
         const record::OwnProcess state;
         const Listening listening(console_, state);
         const record::Setup setup = prepare_recording(options_, console_);
-        OutputFile file(path_, console_.is_interrupted);
+        OutputFile file(path_.value_or("kprof.data"), console_.is_interrupted);
         record::TraceRecording recording(setup, [&file](Bytes chunk) { file.write(chunk); });
-        Result result{.last = record_series(*recording, state, file)};
-        try {
-            if (!result.last.told_of_failure) result.summary = recording->finish();
-        } catch (const std::exception& error) {
-            console_.say(describe(error) + what_is_left);
-        }
-        if (recording->has_failed()) return std::nullopt;
-        constexpr size_t noticeable = 20;
-        if (!quiet_ && recording->probe_count() >= noticeable)
-            console_.say(fmt::format("waiting for the kernel to remove {} probes", recording->probe_count()));
-        result.size = file.size();
-        path_ = file.final_path();
+        std::optional<Result> result =
+            record_to_end(*recording, state, {.started = [&file] { file.publish(OutputFile::Previous::keep_as_old); }});
+        if (!result) return result;
+        result->size = file.size();
+        result->path = file.final_path();
         return result;
     }
 
-    record::RunResult record_series(record::Recording& recording, const record::OwnProcess& state, OutputFile& file) {
+    std::optional<Result> record_parts() {
+        const parts::Caretaker caretaker(path_.value(), care_, console_);
+        const record::OwnProcess state;
+        const Listening listening(console_, state);
+        const record::Setup setup = prepare_recording(options_, console_);
+        if (setup.plan.timer_for_wall)
+            fail("elapsed time is of a whole job, so --rotate can't divide it; use --off-cpu");
+        parts::RecordingInParts recording(setup, path_.value(), console_);
+        for (const std::string& path : recording.rescued()) caretaker.take(path);
+        bool has_started = false;
+        record::RunSettings settings{.started = [&has_started] { has_started = true; }, .part_length = part_length_};
+        settings.part_closed = [&](const record::Summary& summary) {
+            announce_part(summary, recording.last_closed());
+            caretaker.take(recording.last_closed().path);
+        };
+        std::optional<Result> result;
+        try {
+            result = record_to_end(*recording, state, settings);
+        } catch (const std::exception&) {
+            // That thread uses what is here.
+            recording->wait();
+            if (!has_started) recording.discard();
+            throw;
+        }
+        if (result) {
+            result->path = recording.last_closed().path;
+            result->size = recording.last_closed().size;
+            if (!quiet_ && !result->path.empty()) summarise(*result);
+            caretaker.take(result->path);
+        }
+        // The signal that ended the recording may have been sent more than once.
+        while (state.next_signal()) {
+        }
+        caretaker.finish(state.signal_descriptor(), [&state] { return state.next_signal().has_value(); });
+        return result;
+    }
+
+    void announce_part(const record::Summary& summary, const parts::RecordingInParts::Part& part) {
+        if (quiet_ || part.path.empty()) return;
+        console_.say(describe_trace(summary, part.path, part.size));
+        console_.warn(summary.caveats);
+    }
+
+    void summarise(const Result& result) {
+        console_.say(describe_trace(result.summary, result.path, result.size));
+        describe_ending(console_, result.summary, result.last, options_);
+    }
+
+    std::optional<Result> record_to_end(record::Recording& recording, const record::OwnProcess& state,
+                                        const record::RunSettings& settings) {
+        Result result{.last = record_series(recording, state, settings)};
+        try {
+            if (!result.last.told_of_failure) result.summary = recording.finish();
+        } catch (const std::exception& error) {
+            console_.say(describe(error) + what_is_left);
+        }
+        if (recording.has_failed()) return std::nullopt;
+        constexpr size_t noticeable = 20;
+        if (!quiet_ && recording.probe_count() >= noticeable)
+            console_.say(fmt::format("waiting for the kernel to remove {} probes", recording.probe_count()));
+        return result;
+    }
+
+    record::RunResult record_series(record::Recording& recording, const record::OwnProcess& state,
+                                    record::RunSettings settings) {
         const u64 start = monotonic_time();
         bool has_started = false;
-        record::RunSettings settings{
-            .deadline = options_.duration != 0 ? start + options_.delay + options_.duration : 0,
-            .streams = {.output = path_ == "-" ? STDERR_FILENO : -1}};
-        settings.started = [&] {
-            file.publish(OutputFile::Previous::keep_as_old);
+        settings.deadline = options_.duration != 0 ? start + options_.delay + options_.duration : 0;
+        settings.streams = {.output = path_ == "-" ? STDERR_FILENO : -1};
+        settings.may_doze = true;
+        settings.started = [&has_started, started = settings.started] {
+            started();
             has_started = true;
         };
         settings.tick = [&](record::RunSampler& /*sampler*/) {
@@ -148,69 +238,10 @@ private:
             options_.duration != 0 ? static_cast<double>(elapsed) / static_cast<double>(options_.duration) : -1);
     }
 
-    void summarise_stacks(const record::Summary& summary) {
-        const collect::CollectedCounts& counts = summary.counts;
-        const auto cut = static_cast<double>(counts.stacks.all_cut());
-        if (cut == 0) return;
-        const CutReason reason = counts.stacks.commonest();
-        const u64 such = counts.stacks.cut[static_cast<size_t>(reason)];
-        const bool copies = options_.request.call_graph == events::CallGraph::dwarf;
-        const double percent = 100 * cut / static_cast<double>(counts.samples);
-        // That has a warning, with a remedy that helps.
-        const bool is_of_short_copy =
-            copies && reason == CutReason::copy_size && summary.stack_bytes < options_.request.stack_bytes;
-        const std::string remedy = percent < 1 || is_of_short_copy
-                                       ? ""
-                                       : counts.stacks.remedy(reason, copies ? options_.request.stack_bytes : 0);
-        console_.say(
-            fmt::format("{} ({:.1f}%) cut short of the root, {}{}{}{}", count_of(cut, "stack"), percent,
-                        such == counts.stacks.all_cut() ? "" : format_count(static_cast<double>(such)) + " of them ",
-                        text_of(reason).phrase, remedy.empty() ? "" : "; ", remedy));
-    }
-
-    /// From a hundredth on there is a warning.
-    void summarise_python(const collect::CollectedCounts& counts) {
-        const u64 unnamed = counts.python.unnamed();
-        if (unnamed != 0 && unnamed * 100 < counts.samples && counts.python[collect::PythonOutcome::named] != 0)
-            console_.say(fmt::format("{} ({:.1f}%) in Python left with native frames alone",
-                                     count_of(static_cast<double>(unnamed), "sample"),
-                                     100 * static_cast<double>(unnamed) / static_cast<double>(counts.samples)));
-    }
-
-    void summarise(const record::Summary& summary, const record::RunResult& last, u64 size) {
-        std::vector<std::string> parts;
-        for (const Event& event : summary.events) {
-            if (event.kind == EventKind::elapsed) {
-                parts.emplace_back("and elapsed time (`report -e wall`)");
-                continue;
-            }
-            if (event.kind == EventKind::timed)
-                parts.push_back(count_of(event.samples, "timed call") + " (`report --view calls`)");
-            if (event.kind == EventKind::unpaired && event.samples > 0)
-                parts.push_back(count_of(event.samples, "unpaired call"));
-            if (event.kind == EventKind::timed || (!event.is_cost() && event.kind != EventKind::counted)) continue;
-            parts.push_back(!event.is_cost() ? count_of(event.samples, "call")
-                                             : fmt::format("{} of {}{}", count_of(event.samples, "sample"), event.name,
-                                                           event.kernel ? "" : " (user space only)"));
-        }
-        console_.say(
-            fmt::format("recorded {} in {} ({})", join(parts, ", "), path_, format_size(static_cast<double>(size))));
-        if (options_.delay != 0 && summary.counts.samples == 0)
-            console_.warn("nothing was sampled after the delay; lower -D if the command ends sooner");
-        if (last.timed_out && !options_.command.empty())
-            console_.say(
-                fmt::format("--duration cut the command off{}", options_.repeat > 1 ? ", which ended the series" : ""));
-        if (last.status != 0 && options_.repeat > 1)
-            console_.warn(fmt::format("the series ended at a run that failed with status {}", last.status));
-        summarise_stacks(summary);
-        summarise_python(summary.counts);
-        console_.warn(summary.caveats);
-        if (last.cramped && (summary.lost != 0 || options_.request.ring_pages != 0))
-            console_.warn("the locked-memory limit kept the buffers small; " + events::locked_memory_remedy());
-    }
-
     record::Options options_;
-    std::string path_ = "kprof.data";
+    std::optional<std::string> path_;
+    u64 part_length_ = 0;
+    parts::Care care_;
     bool quiet_ = false;
 };
 

@@ -54,6 +54,26 @@ void CallTimer::end_run() {
     times_inside_.clear();
 }
 
+void CallTimer::end_part(const std::vector<i32>& living) {
+    for (auto call = open_.begin(); call != open_.end();) {
+        const i32 pid = call->first.pid;
+        const auto end = open_.lower_bound({pid + 1});
+        if (pid != 0 && !std::binary_search(living.begin(), living.end(), pid)) give_up(call, end);
+        call = end;
+    }
+    std::erase_if(times_inside_, [this](const auto& entry) {
+        const Key& key = entry.first;
+        return open_.lower_bound({key.pid, key.function}) == open_.lower_bound({key.pid, key.function + 1});
+    });
+}
+
+void CallTimer::begin_part(Importer& from_last) {
+    for (auto& [key, entry] : open_) {
+        entry.thread = from_last.thread(entry.thread);
+        entry.frame = from_last.frame(entry.frame);
+    }
+}
+
 void CallTimer::count_unpaired(const Entry& entry) {
     outlet_.deliver_sum(
         {.event = unpaired_, .thread = entry.thread, .stack = interner_.stack(empty_stack, entry.frame), .weight = 1},

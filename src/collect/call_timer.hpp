@@ -7,7 +7,7 @@
 #include "collect/sample_outlet.hpp"
 #include "events/records.hpp"
 #include "probes/sites.hpp"
-#include "profile/interner.hpp"
+#include "profile/importer.hpp"
 
 namespace kprof::collect {
 
@@ -39,6 +39,9 @@ public:
     /// A process that had its number may have left calls open.
     void note_birth(i32 pid);
     void end_run();
+    /// Gives up the calls of all other processes than these, which are sorted. The rest go on into the next part.
+    void end_part(const std::vector<i32>& living);
+    void begin_part(Importer& from_last);
 
 private:
     struct Key {

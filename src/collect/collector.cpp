@@ -395,7 +395,9 @@ void Collector::settle() {
     python_.settle(latest_time_);
     profile_.losses.python_frames = outlet_.counts.python.unnamed();
     constexpr u64 keep_for = 60 * second;
-    if (latest_time_ > keep_for) images_.forget_unused(latest_time_ - keep_for);
+    if (latest_time_ <= std::max(keep_for, next_sweep_)) return;
+    batch_.forget_modules(images_.forget_unused(latest_time_ - keep_for));
+    next_sweep_ = latest_time_ + keep_for / 20;
 }
 
 void Collector::end_run(u64 time) {
@@ -409,6 +411,38 @@ void Collector::end_run(u64 time) {
     periods_begun_ = processes_.periods_begun();
     processes_.clear();
     settle();
+}
+
+void Collector::end_part(u64 time) {
+    waits_.end_part(time);
+    if (timer_) {
+        std::vector<i32> pids;
+        for (const events::Task& task : processes_.living()) pids.push_back(task.pid);
+        std::sort(pids.begin(), pids.end());
+        timer_->end_part(pids);
+    }
+    periods_begun_ = processes_.periods_begun();
+    settle();
+    generated_code_.end_part(time);
+}
+
+void Collector::begin_part(const Profile& last, u64 time) {
+    interner_.start_afresh();
+    images_.forget_frames();
+    kernel_.forget_frames(time);
+    generated_code_.forget_frames();
+    python_.forget_frames();
+    stacks_.forget_frames();
+    processes_.forget_thread_ids();
+    processes_.restart_periods();
+    fields_.forget_objects();
+    outside_.count_afresh();
+    late_samples_ = 0;
+    outlet_.counts = {};
+    outlet_.begin_run(run_, time, profile_.events.size());
+    Importer from_last(interner_, last);
+    waits_.begin_part(from_last);
+    if (timer_) timer_->begin_part(from_last);
 }
 
 void Collector::forget_ids() {

@@ -107,11 +107,16 @@ public:
     void settle();
     /// Threads that are still blocked are charged up to `time`.
     void end_run(u64 time);
+    /// The same for a profile that ends while its run goes on. Elapsed time can't be divided so.
+    void end_part(u64 time);
+    /// The profile has been replaced by an empty one, whose samples are timed from `time`.
+    void begin_part(const Profile& last, u64 time);
     /// Adds the warnings that concern the whole recording so far.
     void advise(Diagnostics& warnings) const;
     /// The profile's tables of stacks and threads have been emptied. No wait or counted call may be under way.
     void forget_ids();
 
+    [[nodiscard]] std::vector<events::Task> living_tasks() const { return processes_.living(); }
     [[nodiscard]] const CollectedCounts& counts() const { return outlet_.counts; }
     /// Of the run that has ended; see Processes.
     [[nodiscard]] u64 periods_begun() const { return periods_begun_; }
@@ -185,6 +190,7 @@ private:
     const events::StackLoan* loan_ = nullptr;
     Bytes python_walk_;
     u64 latest_time_ = 0;
+    u64 next_sweep_ = 0;
     u64 late_samples_ = 0;
     u64 periods_begun_ = 0;
     std::vector<u64> time_by_threads_;

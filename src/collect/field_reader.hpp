@@ -15,6 +15,7 @@ public:
         : profile_(profile), interner_(interner), kernel_(kernel) {}
 
     FieldsId read(std::span<const events::TracepointField> fields, Bytes raw, u64 time);
+    void forget_objects() { numbers_ = {}; }
 
 private:
     Profile& profile_;

@@ -63,6 +63,7 @@ void HotKernelCode::copy() {
         if (!memory_->is_readable()) return;
         // A module counts as loaded only until it was last seen.
         now_ = monotonic_time();
+        kernel_.look_at_modules();
         kernel_.refresh();
         const auto place = kernel_.place_of(function, now_);
         auto instructions = place ? instructions_of(*place) : std::vector<RunningCode::Instruction>();
@@ -92,7 +93,8 @@ std::vector<RunningCode::Instruction> HotKernelCode::instructions_of(const binar
 /// A veneer is `adrp x16; add x16; br x16`.
 void HotKernelCode::look_through_veneer(binary::Instruction& jump) {
     using binary::aarch64::Word;
-    if (!jump.target || kernel_.symbol_for({jump.target->value}, now_).name != kernel::veneers_name) return;
+    if (this_processor != Processor::aarch64 || !jump.target) return;
+    if (kernel_.symbol_for({jump.target->value}, now_).name != kernel::veneers_name) return;
     const std::vector<Word> words = binary::aarch64::words_in(memory_->read({jump.target->value}, 2 * Word::size));
     if (const auto page = words.size() == 2 ? words.front().page(*jump.target) : std::nullopt)
         jump.text = fmt::format("{} {:#x}", jump.mnemonic(), page->value + words.back().field(10, 12));

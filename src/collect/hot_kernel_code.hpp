@@ -17,6 +17,10 @@ public:
     void note(const Sample& sample);
     /// Those that have become hot since the last time.
     void copy();
+    void forget_frames() {
+        samples_.clear();
+        copied_.clear();
+    }
 
 private:
     [[nodiscard]] std::vector<RunningCode::Instruction> instructions_of(const binary::Extent& function);

@@ -18,6 +18,8 @@ public:
 
     /// Called before each batch of samples.
     virtual void refresh() {}
+    /// The profile has been replaced by an empty one, which has no sample from before that time.
+    virtual void forget_frames(u64 /*time*/) {}
     virtual FrameId frame(RuntimeAddress address, u64 time) = 0;
     virtual void note_mapping(const events::MapRecord& /*mapping*/) {}
     /// The function that holds the address, or the data that starts at it. Its name is empty if there is none.

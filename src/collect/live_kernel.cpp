@@ -21,23 +21,60 @@ LiveKernel::LiveKernel(Profile& profile, Interner& interner, const SystemRoots& 
                .release = identity.release,
                .version = identity.version};
     if (core_) kernel_.addressing = core_->addressing;
+    cache_ = {kernel::SymbolCache::usual_folder(), identity.build_id};
 }
 
 void LiveKernel::refresh() { watcher_.update(modules_); }
 
-void LiveKernel::load_kallsyms() {
-    const bool first = !std::exchange(loaded_, true);
-    if (!reader_) read_ahead();
+void LiveKernel::read_ahead() {
+    if (cache_.has_file()) {
+        cached_ = std::async(std::launch::async, [this] { return cache_.load(kernel::head_of_kallsyms(roots_.proc)); });
+    } else {
+        read_into_cache();
+    }
+}
+
+void LiveKernel::read_into_cache() {
+    reader_.emplace(roots_.proc, [this](const kernel::Kallsyms& symbols) { cache_.store(symbols); });
+}
+
+void LiveKernel::load_core() {
+    has_core_ = true;
+    auto found = cached_.valid() ? cached_.get() : std::nullopt;
+    if (found) {
+        core_symbols_ = std::make_shared<const kernel::Kallsyms>(std::move(found->symbols));
+    } else {
+        if (!reader_) read_into_cache();
+        load_kallsyms(monotonic_time());
+        core_symbols_ = kallsyms_;
+    }
+    if (!core_symbols_) return;
+    core_ = SuppliedKernelNames::from(core_symbols_);
+    if (found) core_->base = found->base;
+    kernel_.addressing = core_->addressing;
+}
+
+void LiveKernel::forget_frames(u64 time) {
+    core_frames_ = {};
+    places_ = {};
+    std::erase_if(module_names_, [&](const auto& entry) {
+        return modules_[entry.first].gone && modules_[entry.first].last_seen < time;
+    });
+    for (auto& [index, names] : module_names_) names.frames = {};
+}
+
+void LiveKernel::load_kallsyms(u64 time) {
+    const bool is_first = !std::exchange(has_listing_, true);
+    if (!reader_) reader_.emplace(roots_.proc);
     const u64 read_at = reader_->started();
     auto parsed = reader_->take();
     reader_.reset();
     kallsyms_ = parsed ? std::make_shared<const kernel::Kallsyms>(std::move(*parsed)) : nullptr;
+    look_at_modules();
     refresh();
     if (!kallsyms_) return;
-    if (first) {
-        core_ = SuppliedKernelNames::from(kallsyms_);
-        kernel_.addressing = core_->addressing;
-        add_bpf_snapshot();
+    if (is_first) {
+        add_bpf_snapshot(time);
         add_trampolines(*kallsyms_);
     }
     // Taken at once, while it is certain that this listing is of these very modules.
@@ -56,12 +93,15 @@ void LiveKernel::load_kallsyms() {
     }
 }
 
-void LiveKernel::add_bpf_snapshot() {
+void LiveKernel::add_bpf_snapshot(u64 time) {
     const binary::SymbolTable programs = kallsyms_->module("bpf");
-    const auto sizes = programs.all().empty() ? std::map<u64, u64>() : kernel::bpf_function_sizes();
+    const auto loaded = programs.all().empty() ? std::map<u64, kernel::BpfFunction>() : kernel::bpf_functions();
+    const u64 listed_at = monotonic_time();
     for (const binary::Extent& program : programs.all()) {
-        const auto exact = sizes.find(program.start);
-        const u64 size = exact != sizes.end() ? exact->second : std::min<u64>(program.size, 4096);
+        const auto exact = loaded.find(program.start);
+        // It may have taken the place of the one that ran.
+        if (exact != loaded.end() && time + exact->second.age < listed_at) continue;
+        const u64 size = exact != loaded.end() ? exact->second.size : std::min<u64>(program.size, 4096);
         if (!has_generated({program.start}, size))
             note_symbol({{program.start}, size, false, std::string(program.name)});
     }
@@ -76,7 +116,7 @@ void LiveKernel::add_trampolines(const kernel::Kallsyms& listing) {
 }
 
 binary::Extent LiveKernel::symbol_for(RuntimeAddress address, u64 time) {
-    if (!loaded_) load_kallsyms();
+    if (!has_core_) load_core();
     if (auto symbol = core_ ? core_->find(address - core_->base + core_->table_base) : std::nullopt) {
         symbol->start += core_->base.value - core_->table_base;
         return *symbol;
@@ -84,10 +124,11 @@ binary::Extent LiveKernel::symbol_for(RuntimeAddress address, u64 time) {
     if (const events::KernelSymbolRecord* symbol = generated_at(address))
         return {symbol->name, symbol->start.value, symbol->size};
     if (const auto module = module_at(address, time)) {
-        const binary::Extent* symbol = names_of(*module).symbols.find(address.value);
+        const binary::Extent* symbol = names_of(*module, time).symbols.find(address.value);
         return symbol != nullptr ? *symbol : binary::Extent();
     }
-    return {kallsyms_ ? kallsyms_->symbol_at(address) : "", address.value};
+    if (!core_symbols_ || !core_) return {"", address.value};
+    return {core_symbols_->symbol_at({address - core_->base + core_->table_base}), address.value};
 }
 
 std::optional<binary::Extent> LiveKernel::place_of(FunctionId function, u64 time) {
@@ -118,13 +159,13 @@ std::optional<size_t> LiveKernel::module_at(RuntimeAddress address, u64 time) co
     return nearest;
 }
 
-LiveKernel::ModuleNames& LiveKernel::names_of(size_t index) {
-    if (!module_names_.contains(index) && !modules_[index].gone) load_kallsyms();
+LiveKernel::ModuleNames& LiveKernel::names_of(size_t index, u64 time) {
+    if (!module_names_.contains(index) && !modules_[index].gone) load_kallsyms(time);
     return module_names_[index];
 }
 
-FrameId LiveKernel::module_frame(size_t index, RuntimeAddress address) {
-    ModuleNames& names = names_of(index);
+FrameId LiveKernel::module_frame(size_t index, RuntimeAddress address, u64 time) {
+    ModuleNames& names = names_of(index, time);
     if (const auto known = names.frames.find(address.value); known != names.frames.end()) return known->second;
     const kernel::LoadedModule& module = modules_[index].module;
     const binary::Extent* symbol = names.symbols.find(address.value);
@@ -153,7 +194,7 @@ FrameId LiveKernel::module_frame(size_t index, RuntimeAddress address) {
 }
 
 FrameId LiveKernel::named_frame(std::string_view function, std::string_view module) {
-    if (!loaded_) load_kallsyms();
+    if (!has_core_) load_core();
     const Image image =
         module.empty()
             ? kernel_
@@ -163,7 +204,7 @@ FrameId LiveKernel::named_frame(std::string_view function, std::string_view modu
 
 FrameId LiveKernel::frame(RuntimeAddress address, u64 time) {
     if (const auto known = core_frames_.find(address.value); known != core_frames_.end()) return known->second;
-    if (!loaded_) load_kallsyms();
+    if (!has_core_) load_core();
     if (const auto symbol = core_ ? core_->find(address - core_->base + core_->table_base) : std::nullopt) {
         const FunctionId function =
             interner_.function(interner_.image(kernel_), symbol->name, symbol->start - core_->table_base);
@@ -175,7 +216,11 @@ FrameId LiveKernel::frame(RuntimeAddress address, u64 time) {
         return *generated;
     }
     if (!core_) return anchored_frame(kernel_, address, this_processor);
-    if (const auto module = module_at(address, time)) return module_frame(*module, address);
+    if (const auto module = module_at(address, time)) return module_frame(*module, address, time);
+    if (!has_listing_) {
+        load_kallsyms(time);
+        return frame(address, time);
+    }
     if (kallsyms_) {
         profile_.warnings.add(
             "some kernel code has no name and is shown as [unknown]: generated code, or a module in the moment of its "

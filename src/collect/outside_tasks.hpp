@@ -20,6 +20,7 @@ public:
     /// Moves a sample of task 0 to the shared thread, unless it is the idle task's.
     void place(const events::SampleRecord& record, Sample& sample);
     void advise(u64 samples, Diagnostics& warnings) const;
+    void count_afresh() { count_ = 0; }
 
 private:
     Profile& profile_;

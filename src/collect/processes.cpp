@@ -94,6 +94,19 @@ void Processes::forget_thread_ids() {
     for (auto& [tid, task] : tasks_) task.id.reset();
 }
 
+void Processes::restart_periods() {
+    periods_begun_ = 0;
+    for (auto& [tid, task] : tasks_) task.cpus = 0;
+}
+
+std::vector<events::Task> Processes::living() const {
+    std::vector<events::Task> living;
+    for (const auto& [tid, task] : tasks_) {
+        if (task.exited == 0 && tid != 0) living.push_back({task.pid, tid});
+    }
+    return living;
+}
+
 ThreadId Processes::thread(const events::Task& task) { return id_of(task, task_of(task)); }
 
 ThreadId Processes::thread_on(const events::Task& task, u32 cpu) {

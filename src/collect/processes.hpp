@@ -40,6 +40,9 @@ public:
     void map(const events::Task& task, const unwind::CodeRange& range);
     void clear();
     void forget_thread_ids();
+    /// They then count from now.
+    void restart_periods();
+    [[nodiscard]] std::vector<events::Task> living() const;
 
     /// These create what they don't know.
     Process& process(const events::Task& task);

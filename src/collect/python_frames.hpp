@@ -21,6 +21,7 @@ public:
     /// Fills in the Python part of the draft.
     void place(const PendingSample& sample, StackDraft& draft);
     void settle(u64 time) { codes_.forget_expired(time); }
+    void forget_frames() { codes_.forget_frames(); }
     /// Says why samples lack their frames, if those are a hundredth of all.
     void advise(const PythonCounts& counts, u64 samples, Diagnostics& warnings) const;
 

@@ -85,6 +85,9 @@ public:
     /// The frames of a large batch have left the cache by the time that they are named.
     void prefetch(size_t position) const;
     void clear();
+    void forget_modules(std::span<const u32> ids) {
+        for (unwind::Unwinder& unwinder : unwinders_) unwinder.forget(ids);
+    }
 
 private:
     static constexpr size_t fits_in_cache = 16;

@@ -38,6 +38,11 @@ public:
     static void prefetch_frames(const PendingSample& sample);
     StackId only_cut(CutReason reason) { return add_cut(empty_stack, reason); }
     void forget_stacks() { last_stacks_ = {}; }
+    void forget_frames() {
+        forget_stacks();
+        cut_frames_ = {};
+        kernel_entries_.clear();
+    }
 
 private:
     /// One frame of the last stack on a CPU. The next usually shares its outer frames, which then need no look-up.

@@ -25,6 +25,10 @@ struct TimedRecord {
 class TimeOrder {
 public:
     void add(TimedRecord record) { waiting_.push_back(std::move(record)); }
+    void add(std::vector<TimedRecord> records) {
+        waiting_.insert(waiting_.end(), std::make_move_iterator(records.begin()),
+                        std::make_move_iterator(records.end()));
+    }
     [[nodiscard]] size_t size() const { return waiting_.size(); }
 
     /// Removes the records up to `horizon`, before which the caller knows that no more can come.

@@ -15,7 +15,7 @@ bool UserImages::is_anonymous(const events::MapRecord& mapping) {
 
 std::shared_ptr<MappedImage> UserImages::make_image(Image description, OpenedImage files) {
     auto image = std::make_shared<MappedImage>();
-    image->serial = ++last_serial_;
+    open_[image->serial = ++last_serial_] = image;
     image->description = std::move(description);
     image->description.addressing = files.code ? Addressing::link : Addressing::file_offset;
     image->description.build_id = files.build_id;
@@ -127,7 +127,8 @@ std::vector<unwind::CodeRange> UserImages::moved_code(const events::MapRecord& m
 void UserImages::introduce(MappedImage& image) {
     Image& description = image.description;
     if (image.module) description.naming = image.module->binary.has_full_symbols() ? Naming::full : Naming::exported;
-    if (image.module && !image.files.code->changed()) {
+    const bool is_identified = !description.content_hash.empty() || description.code;
+    if (image.module && !is_identified && !image.files.code->changed()) {
         if (description.build_id.empty()) description.content_hash = image.files.code->content_hash();
         if (!description.build_id.empty() && description.kind == ImageKind::file)
             description.code = binary::print_of(*image.files.code);
@@ -141,7 +142,7 @@ void UserImages::introduce(MappedImage& image) {
 
 FrameId UserImages::new_frame(MappedImage& image, u64 address) {
     if (!image.id) introduce(image);
-    if (std::exchange(image.may_have_moved, false))
+    if (image.may_have_moved && !std::exchange(image.has_told_of_move, true))
         warnings_.add(
             fmt::format("names in {} are unverified: its code was replaced by memory that could not be read, and is "
                         "taken to have been copied there",
@@ -152,7 +153,17 @@ FrameId UserImages::new_frame(MappedImage& image, u64 address) {
     return interner_.frame({.function = function, .address = address});
 }
 
-void UserImages::forget_unused(u64 time) {
+void UserImages::forget_frames() {
+    for (const auto& [serial, open] : open_) {
+        const std::shared_ptr<MappedImage> image = open.lock();
+        if (!image || !image->id) continue;
+        image->id.reset();
+        image->frames = {};
+        image->has_told_of_move = false;
+    }
+}
+
+std::vector<u32> UserImages::forget_unused(u64 time) {
     // An image may be here under two keys.
     std::map<const MappedImage*, long> keys;
     for (const auto& [key, image] : images_) ++keys[image.get()];
@@ -161,6 +172,12 @@ void UserImages::forget_unused(u64 time) {
         keys[entry.second.get()] -= is_unused ? 1 : 0;
         return is_unused;
     });
+    std::vector<u32> gone;
+    for (const auto& [serial, image] : open_) {
+        if (image.expired()) gone.push_back(serial);
+    }
+    for (const u32 serial : gone) open_.erase(serial);
+    return gone;
 }
 
 }  // namespace kprof::collect

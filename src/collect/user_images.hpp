@@ -26,6 +26,7 @@ struct MappedImage : unwind::CodeOwner {
     /// Where it starts, if it lies within an archive.
     FileOffset offset;
     bool may_have_moved = false;
+    bool has_told_of_move = false;
     /// Set if it is one, once that has been looked into.
     std::shared_ptr<const python::Interpreter> python;
     bool is_searched_for_python = false;
@@ -54,8 +55,10 @@ public:
         const FrameId* known = image.frames.find(address);
         return known != nullptr ? *known : image.frames.add(address, new_frame(image, address));
     }
-    /// Closes the images that no process has had since before `time`.
-    void forget_unused(u64 time);
+    /// Closes the images that no process has had since before `time`. Returns the serials of all that have gone.
+    std::vector<u32> forget_unused(u64 time);
+    /// The profile has been replaced by an empty one.
+    void forget_frames();
 
 private:
     std::shared_ptr<MappedImage> image_for(const events::MapRecord& mapping, u64 time,
@@ -69,6 +72,8 @@ private:
     ImageOpener& opener_;
     Diagnostics& warnings_;
     std::map<std::string, std::shared_ptr<MappedImage>> images_;
+    /// By serial. A process may keep one that another has replaced in `images_`.
+    std::map<u32, std::weak_ptr<MappedImage>> open_;
     u32 last_serial_ = 0;
 };
 

@@ -51,6 +51,21 @@ void WaitPairer::end_run(u64 time) {
     waits_.clear();
 }
 
+void WaitPairer::end_part(u64 time) {
+    std::erase_if(waits_, [](const auto& entry) { return entry.second.is_last; });
+    for (const auto& [tid, wait] : waits_) charge(wait, time);
+    earliest_ = time;
+}
+
+void WaitPairer::begin_part(Importer& from_last) {
+    part_began_ = earliest_;
+    for (auto& [tid, wait] : waits_) {
+        Sample& sample = wait.stacked.sample;
+        sample.thread = from_last.thread(sample.thread);
+        sample.stack = from_last.stack(sample.stack);
+    }
+}
+
 void WaitPairer::charge(const Wait& wait, u64 until) {
     StackedSample stacked = wait.stacked;
     stacked.time = std::max(stacked.time, earliest_);

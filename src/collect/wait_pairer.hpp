@@ -4,6 +4,7 @@
 #include <unordered_map>
 
 #include "collect/sample_outlet.hpp"
+#include "profile/importer.hpp"
 
 namespace kprof::collect {
 
@@ -31,7 +32,11 @@ public:
     void count_from(u64 time) { earliest_ = time; }
     /// Threads that are still blocked are charged up to `time`.
     void end_run(u64 time);
-    [[nodiscard]] bool had_gap() const { return end_of_gap_ != 0; }
+    /// The same, but their waits go on.
+    void end_part(u64 time);
+    /// Those waits then get the ids of the next profile.
+    void begin_part(Importer& from_last);
+    [[nodiscard]] bool had_gap() const { return end_of_gap_ > part_began_; }
 
 private:
     enum class Change { blocks, wakes, does_not_wait, gap };
@@ -55,6 +60,7 @@ private:
     SampleOutlet& outlet_;
     u64 earliest_ = 0;
     u64 end_of_gap_ = 0;
+    u64 part_began_ = 0;
     std::deque<Switch> switches_;
     std::unordered_map<i32, Wait> waits_;
 };

@@ -98,6 +98,7 @@ private:
         const Series blank{std::vector<double>(runs(0).size()), std::vector<double>(runs(1).size())};
         observations_.functions.assign(matching_.functions.size(), blank);
         observations_.total = blank;
+        std::vector<Spreads::Share> shares;
         for (size_t side = 0; side < 2; ++side) {
             const Selection& selection = sides_[side].selection;
             // Looked up in a loop of their own, where the cache misses overlap.
@@ -107,9 +108,13 @@ private:
                 positions.push_back(matching_.position_of(side, selection.profile(), sample->stack));
             for (size_t i = 0; i < positions.size(); ++i) {
                 const Sample& sample = *selection.samples[i];
-                const u32 run = sides_[side].positions[sample.run];
-                observations_.functions[positions[i]][side][run] += sample.weight;
-                observations_.total[side][run] += sample.weight;
+                shares.assign(1, {sample.run, sample.weight});
+                if (sample.spread != 0) selection.profile().spreads->divide(sample.spread, sample.weight, shares);
+                for (const Spreads::Share& share : shares) {
+                    const u32 run = sides_[side].positions[share.run];
+                    observations_.functions[positions[i]][side][run] += share.weight;
+                    observations_.total[side][run] += share.weight;
+                }
             }
             observations_.period[side] = selection.event().counting_period();
             // Only scheduling blurs the length of a wait, however few there are.

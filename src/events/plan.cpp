@@ -60,6 +60,7 @@ public:
         plan_.user_registers = request.user_registers;
         plan_.user_chains = request.user_chains || plan_.call_graph != CallGraph::dwarf;
         plan_.ring_pages = request.ring_pages;
+        plan_.samples_whole_cpus = request.samples_whole_cpus;
         plan_.longest_chain = static_cast<u32>(setting("perf_event_max_stack", 127));
     }
 

@@ -52,6 +52,7 @@ struct Plan {
     bool keeps_stack_bytes = false;
     u64 user_registers = 0;
     bool user_chains = true;
+    bool samples_whole_cpus = false;
     u64 ring_pages = 0;
     /// The depth at which the kernel cuts its own callchains.
     u32 longest_chain = 127;

@@ -36,7 +36,9 @@ size_t suitable_pages(const Plan& plan, size_t cpus) {
     u64 bytes_a_second = samples_a_second(plan) * (bare_sample + copy_of(plan));
     for (const EventSpec& spec : plan.events) bytes_a_second += is_of_calls(spec.role) ? 160 * mebibyte : 0;
     const u64 largest = std::clamp(std::bit_floor(512 * mebibyte / cpus), mebibyte / 2, 64 * mebibyte);
-    return std::clamp(std::bit_ceil(bytes_a_second / 10), mebibyte / 2, largest) / page_size();
+    // A whole machine may keep the recorder waiting far longer than a command does, and at a low rate that is cheap.
+    const u64 smallest = plan.samples_whole_cpus ? std::min(4 * mebibyte, largest) : mebibyte / 2;
+    return std::clamp(std::bit_ceil(bytes_a_second / 10), smallest, largest) / page_size();
 }
 
 }  // namespace

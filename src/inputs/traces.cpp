@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "base/clock.hpp"
+#include "inputs/folders.hpp"
 #include "profile/merge.hpp"
 #include "profile/namesakes.hpp"
 #include "profile/run_times.hpp"
@@ -16,10 +17,10 @@ constexpr std::string_view session_prefix = "session:";
 
 /// A session is one run, however often it was paused.
 Profile read_session(const std::string& name, formats::LoadOptions options, Reporter& reporter) {
-    Profile profile;
     const Store store(Store::Missing::refuse);
     const std::vector<Store::Segment> segments = store.segments(name.substr(session_prefix.size()));
     if (segments.size() > 1) options.detail = options.detail.for_later_window();
+    Profile profile;
     for (const Store::Segment& segment : segments) {
         options.live = segment.live;
         absorb(profile, formats::load(segment.path, name, options, reporter));
@@ -29,22 +30,45 @@ Profile read_session(const std::string& name, formats::LoadOptions options, Repo
     return profile;
 }
 
+Profile read_folder(const std::string& folder, formats::LoadOptions options, Reporter& reporter) {
+    Diagnostics warnings;
+    const std::vector<std::string> paths = traces_in(folder, warnings);
+    if (paths.size() > 1) options.detail = options.detail.for_later_window();
+    Merger merger(options.detail);
+    Reporter silent;
+    for (const std::string& path : paths) {
+        reporter.progress("reading " + folder,
+                          static_cast<double>(&path - paths.data()) / static_cast<double>(paths.size()));
+        if (!has_been_deleted(path, warnings)) merger.add(formats::load(path, path, options, silent));
+    }
+    Profile profile = merger.take();
+    if (profile.origins.empty()) fail("the folder {} has no traces any more", folder);
+    profile.warnings.add(warnings);
+    return profile;
+}
+
+Profile read_one(const std::string& name, const formats::LoadOptions& options, Reporter& reporter) {
+    if (name.starts_with(session_prefix)) return read_session(name, options, reporter);
+    if (name == "-") return formats::load(name, "standard input", options, reporter);
+    return is_folder_of_traces(name) ? read_folder(name, options, reporter)
+                                     : formats::load(name, name, options, reporter);
+}
+
 }  // namespace
 
 Profile read_traces(const std::vector<std::string>& names, formats::LoadOptions options, Reporter& reporter) {
     const bool has_window = options.detail.window.has_value();
     if (names.size() > 1) options.detail = options.detail.for_later_window();
-    Profile profile;
+    Merger merger(options.detail);
     for (const std::string& name : names) {
-        Profile one = name.starts_with(session_prefix)
-                          ? read_session(name, options, reporter)
-                          : formats::load(name, name == "-" ? "standard input" : name, options, reporter);
+        Profile one = read_one(name, options, reporter);
         if (has_window && !one.has_times)
             fail("cannot read {}: its samples have no times, so --time can't select from it", name);
         // Namesakes in different inputs are more likely builds of one program, and belong together.
         tell_images_apart(one);
-        absorb(profile, std::move(one));
+        merger.add(std::move(one));
     }
+    Profile profile = merger.take();
     share_axis(profile);
     return profile;
 }

@@ -6,7 +6,14 @@
 
 namespace kprof::kernel {
 
-/// The size of each loaded BPF function by its address, which kallsyms leaves out. Empty without privilege.
-std::map<u64, u64> bpf_function_sizes();
+/// What kallsyms leaves out.
+struct BpfFunction {
+    u64 size = 0;
+    /// In nanoseconds.
+    u64 age = 0;
+};
+
+/// Those that are loaded, by address. Empty without privilege.
+std::map<u64, BpfFunction> bpf_functions();
 
 }  // namespace kprof::kernel

@@ -181,17 +181,26 @@ SymbolTable table_without_sections(std::vector<SymbolTable::Candidate> candidate
     return {std::move(candidates), SymbolTable::Rules::kernel};
 }
 
-KallsymsReader::KallsymsReader(const std::string& proc) : started_(monotonic_time()) {
-    symbols_ = std::async(std::launch::async, [this, proc]() -> std::optional<Kallsyms> {
+std::string room_for_listing() {
+    std::string listing;
+    // Room that is never used costs nothing, while page faults would be a tenth of the time.
+    listing.reserve(size_t{32} << 20);
+    madvise(listing.data() - reinterpret_cast<uintptr_t>(listing.data()) % page, listing.capacity(), MADV_HUGEPAGE);
+    return listing;
+}
+
+KallsymsReader::KallsymsReader(const std::string& proc, std::function<void(const Kallsyms&)> on_read)
+    : started_(monotonic_time()) {
+    symbols_ = std::async(std::launch::async, [this, proc, on_read = std::move(on_read)]() -> std::optional<Kallsyms> {
         const Descriptor file = kallsyms_is_visible(proc) ? open_regular(proc + "/kallsyms") : Descriptor();
-        std::string listing;
-        // Room that is never used costs nothing, while page faults would be a tenth of the time.
-        listing.reserve(size_t{32} << 20);
-        madvise(listing.data() - reinterpret_cast<uintptr_t>(listing.data()) % page, listing.capacity(), MADV_HUGEPAGE);
+        std::string listing = room_for_listing();
         while (append_from(file, listing.size(), page, listing) != 0) {
             if (abandoned_) return std::nullopt;
         }
-        return Kallsyms::parse(std::move(listing));
+        auto symbols = Kallsyms::parse(std::move(listing));
+        // A file that has been mounted over the kernel's has a size, and may be of any kernel.
+        if (symbols && on_read && file.status().st_size == 0) on_read(*symbols);
+        return symbols;
     });
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <functional>
 #include <future>
 #include <map>
 #include <memory>
@@ -25,6 +26,7 @@ public:
     /// The kernel's own symbol, of code or data, at this very address; "" if there is none.
     [[nodiscard]] std::string_view symbol_at(RuntimeAddress address) const;
     [[nodiscard]] const binary::SymbolTable& core() const;
+    [[nodiscard]] std::string_view core_lines() const { return core_lines_; }
     /// `_text`, or `_stext` on kernels that don't list it.
     [[nodiscard]] RuntimeAddress base() const { return text_.value_or(stext_); }
     [[nodiscard]] bool has_text() const { return text_.has_value(); }
@@ -53,10 +55,14 @@ std::vector<binary::ListedSymbol> parse_saved_listing(std::string_view text, con
 /// For symbols without sizes, where nothing tells where their code ends.
 binary::SymbolTable table_without_sections(std::vector<binary::SymbolTable::Candidate> candidates);
 
+/// An empty string that takes a kernel's listing with next to no page faults.
+std::string room_for_listing();
+
 /// Reads /proc/kallsyms on a thread of its own, since the kernel takes tens of milliseconds to write it.
 class KallsymsReader {
 public:
-    explicit KallsymsReader(const std::string& proc);
+    /// That thread also shows them to `on_read`.
+    explicit KallsymsReader(const std::string& proc, std::function<void(const Kallsyms&)> on_read = nullptr);
     /// Gives up on what nobody has asked for.
     ~KallsymsReader() { abandoned_ = true; }
 

@@ -1,29 +1,28 @@
 #include "kernel/module_watcher.hpp"
 
+#include <fcntl.h>
+
 #include "base/clock.hpp"
 
 namespace kprof::kernel {
 
-ModuleWatcher::ModuleWatcher(SystemRoots roots) : roots_(std::move(roots)) {
-    if (!open_regular(roots_.proc + "/modules")) return;
+ModuleWatcher::ModuleWatcher(SystemRoots roots)
+    : roots_(std::move(roots)),
+      has_modules_(open_regular(roots_.proc + "/modules")),
+      folder_(open((roots_.sys + "/module").c_str(), O_PATH | O_CLOEXEC)),
+      event_count_(open_regular(roots_.sys + "/kernel/uevent_seqnum")) {
     poll();
-    thread_ = std::jthread([this](const std::stop_token& stop) {
-        std::mutex sleeping;
-        std::unique_lock lock(sleeping);
-        while (!wake_.wait_for(lock, stop, std::chrono::milliseconds(15), [&stop] { return stop.stop_requested(); }))
-            poll();
-    });
 }
 
 /// Far cheaper than listing the modules: one part counts their arrivals and departures, the other their folders.
 std::string ModuleWatcher::change_stamp() const {
-    struct stat status {};
-    stat((roots_.sys + "/module").c_str(), &status);
-    const std::string events = read_line(roots_.sys + "/kernel/uevent_seqnum");
-    return events.empty() ? "" : fmt::format("{} {}", events, status.st_nlink);
+    std::string events;
+    append_from(event_count_, 0, 32, events);
+    return events.empty() ? "" : events + std::to_string(folder_.status().st_nlink);
 }
 
 void ModuleWatcher::poll() {
+    if (!has_modules_) return;
     const std::lock_guard lock(mutex_);
     const u64 before = monotonic_time();
     const std::string stamp = change_stamp();
@@ -60,8 +59,6 @@ void ModuleWatcher::reconcile(u64 before) {
 }
 
 void ModuleWatcher::update(std::vector<ModuleLifetime>& lifetimes) {
-    if (!thread_.joinable()) return;
-    poll();
     const std::lock_guard lock(mutex_);
     for (size_t i = 0; i < lifetimes.size(); ++i) {
         lifetimes[i].module.build_id = lifetimes_[i].module.build_id;

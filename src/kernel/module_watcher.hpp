@@ -1,9 +1,6 @@
 #pragma once
 
-#include <condition_variable>
-#include <deque>
 #include <mutex>
-#include <thread>
 
 #include "kernel/modules.hpp"
 
@@ -25,9 +22,9 @@ class ModuleWatcher {
 public:
     explicit ModuleWatcher(SystemRoots roots);
 
-    /// Looks now. The modules that were there from the start count as seen at time 0.
+    /// Looks now, from any thread. The modules that were there from the start count as seen at time 0.
     void poll();
-    /// Brings `lifetimes` up to date, after a fresh look. Entries keep their positions.
+    /// Brings `lifetimes` up to the last look. Entries keep their positions.
     void update(std::vector<ModuleLifetime>& lifetimes);
 
 private:
@@ -35,13 +32,15 @@ private:
     [[nodiscard]] std::string change_stamp() const;
 
     SystemRoots roots_;
+    bool has_modules_;
+    /// Kept open, since finding them again would be most of a look.
+    Descriptor folder_;
+    Descriptor event_count_;
     std::mutex mutex_;
     std::vector<ModuleLifetime> lifetimes_;
     std::string stamp_;
     bool unsettled_ = true;
     bool first_look_ = true;
-    std::condition_variable_any wake_;
-    std::jthread thread_;
 };
 
 }  // namespace kprof::kernel

@@ -112,13 +112,26 @@ StackId Interner::stack(std::span<const FrameId> frames) {
     return id;
 }
 
+void Interner::start_afresh() {
+    images_ = {};
+    functions_ = {};
+    source_files_ = field_sets_ = {};
+    frames_ = {};
+    threads_ = {};
+    forget_stacks();
+}
+
+void Interner::forget_stacks() {
+    stack_slots_ = std::vector<StackId>(fewest_slots);
+    used_slots_ = 0;
+    stacks_indexed_ = 1;
+}
+
 void Interner::keep_only(std::deque<Sample>& samples) {
     const std::vector<StackNode> stacks = std::exchange(profile_.stacks, {StackNode{}});
     const std::vector<Thread> threads = std::exchange(profile_.threads, {Thread{}});
     threads_ = {};
-    std::fill(stack_slots_.begin(), stack_slots_.end(), empty_stack);
-    used_slots_ = 0;
-    stacks_indexed_ = 1;
+    forget_stacks();
 
     std::vector<bool> is_used(stacks.size());
     for (const Sample& sample : samples) is_used[sample.stack] = true;

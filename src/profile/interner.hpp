@@ -29,6 +29,8 @@ public:
     FieldsId field_set(const std::string& set);
     /// Takes out the stacks and threads that none of these samples has, and gives the samples their new ids.
     void keep_only(std::deque<Sample>& samples);
+    /// For a profile that has been replaced by another.
+    void start_afresh();
 
 private:
     /// Finds entries by hash. It catches up with its table on use, so that unused indexes cost nothing.
@@ -42,6 +44,9 @@ private:
         size_t indexed_ = 0;
     };
 
+    static constexpr size_t fewest_slots = 1024;
+
+    void forget_stacks();
     StackId& probe(const StackNode& node, u64 attempt);
     StackId& slot_for(const StackNode& node);
     void index_stacks();
@@ -55,7 +60,7 @@ private:
     Index<Thread> threads_;
     /// Open addressing over ids alone: the stack table is by far the largest. Most of its nodes directly follow their
     /// caller, are found there, and so are left out.
-    std::vector<StackId> stack_slots_ = std::vector<StackId>(1024);
+    std::vector<StackId> stack_slots_ = std::vector<StackId>(fewest_slots);
     size_t used_slots_ = 0;
     size_t stacks_indexed_ = 1;
 };

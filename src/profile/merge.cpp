@@ -4,87 +4,12 @@
 
 #include <algorithm>
 
-#include "profile/fields.hpp"
-#include "profile/interner.hpp"
+#include "profile/importer.hpp"
 #include "profile/missed_time.hpp"
 #include "profile/run_times.hpp"
 
 namespace kprof {
 namespace {
-
-constexpr u32 unmapped = ~u32{0};
-
-/// Copies entries from one profile to another when they are first asked for.
-class Importer {
-public:
-    Importer(Profile& into, const Profile& from)
-        : interner_(into),
-          from_(from),
-          images_(from.images.size(), unmapped),
-          functions_(from.functions.size(), unmapped),
-          frames_(from.frames.size(), unmapped),
-          stacks_(from.stacks.size(), unmapped),
-          threads_(from.threads.size(), unmapped) {
-        stacks_[empty_stack] = empty_stack;
-    }
-
-    StackId stack(StackId id) {
-        for (StackId outer = id; stacks_[outer] == unmapped; outer = from_.stacks[outer].caller)
-            missing_.push_back(outer);
-        for (; !missing_.empty(); missing_.pop_back()) {
-            const StackNode& node = from_.stacks[missing_.back()];
-            stacks_[missing_.back()] = interner_.stack(stacks_[node.caller], frame(node.frame));
-        }
-        return stacks_[id];
-    }
-
-    ThreadId thread(ThreadId id) {
-        if (threads_[id] == unmapped) threads_[id] = interner_.thread(from_.threads[id]);
-        return threads_[id];
-    }
-
-    FieldsId field_set(FieldsId id, std::string_view suffix) {
-        return id == 0 ? 0 : interner_.field_set(with_objects_marked(from_.field_sets[id], suffix));
-    }
-
-    /// That of the functions that have been copied.
-    void add_running_code(std::vector<RunningCode>& into) const {
-        for (const RunningCode& code : from_.running_code) {
-            const FunctionId function = functions_[code.function];
-            if (function == unmapped) continue;
-            const auto known = std::find_if(into.begin(), into.end(),
-                                            [function](const RunningCode& each) { return each.function == function; });
-            if (known == into.end()) {
-                into.push_back({function, code.instructions});
-            } else if (known->instructions != code.instructions) {
-                known->instructions.clear();
-            }
-        }
-    }
-
-private:
-    FrameId frame(FrameId id) {
-        if (frames_[id] != unmapped) return frames_[id];
-        Frame copy = from_.frames[id];
-        copy.function = function(copy.function);
-        if (copy.host != unknown_frame) copy.host = frame(copy.host);
-        if (copy.file != 0) copy.file = interner_.source_file(from_.source_files[copy.file]);
-        return frames_[id] = interner_.frame(copy);
-    }
-
-    FunctionId function(FunctionId id) {
-        if (functions_[id] != unmapped) return functions_[id];
-        const Function& original = from_.functions[id];
-        if (images_[original.image] == unmapped)
-            images_[original.image] = interner_.image(from_.images[original.image]);
-        return functions_[id] = interner_.function(images_[original.image], original.name, original.start);
-    }
-
-    Interner interner_;
-    const Profile& from_;
-    std::vector<u32> images_, functions_, frames_, stacks_, threads_;
-    std::vector<StackId> missing_;
-};
 
 EventId merge_event(Profile& into, const Event& event, size_t candidates) {
     const auto end = into.events.begin() + static_cast<ptrdiff_t>(candidates);
@@ -114,16 +39,8 @@ EventId merge_event(Profile& into, const Event& event, size_t candidates) {
     return static_cast<EventId>(same - into.events.begin());
 }
 
-}  // namespace
-
-void merge(Profile& into, const Profile& other) {
-    std::vector<const Sample*> all;
-    all.reserve(other.samples.size());
-    for (const Sample& sample : other.samples) all.push_back(&sample);
-    merge(into, other, all);
-}
-
-void merge(Profile& into, const Profile& other, std::span<const Sample* const> samples) {
+/// Each sample goes to `keep`, with the ids of `into`.
+void merge_through(Profile& into, Interner& interner, const Profile& other, const auto& samples, const auto& keep) {
     std::vector<EventId> events;
     const size_t known_events = into.events.size();
     for (const Event& event : other.events) events.push_back(merge_event(into, event, known_events));
@@ -134,15 +51,15 @@ void merge(Profile& into, const Profile& other, std::span<const Sample* const> s
 
     for (const ProcessLife& process : other.processes) into.processes.emplace_back(process).run += first_run;
 
-    Importer importer(into, other);
+    Importer importer(interner, other);
     const std::string suffix = into.origins.empty() ? "" : fmt::format(".{}", into.origins.size() + 1);
-    for (const Sample* original : samples) {
-        Sample& sample = into.samples.emplace_back(*original);
+    for (Sample sample : samples) {
         sample.event = events[sample.event];
         sample.run += first_run;
         sample.thread = importer.thread(sample.thread);
         sample.stack = importer.stack(sample.stack);
         sample.fields = importer.field_set(sample.fields, suffix);
+        keep(sample);
     }
     importer.add_running_code(into.running_code);
 
@@ -153,6 +70,62 @@ void merge(Profile& into, const Profile& other, std::span<const Sample* const> s
     into.has_times &= other.has_times;
     into.summed |= other.summed;
     into.window = other.window;
+}
+
+}  // namespace
+
+void merge(Profile& into, const Profile& other) {
+    Interner interner(into);
+    merge_through(into, interner, other, other.samples,
+                  [&into](const Sample& sample) { into.samples.push_back(sample); });
+}
+
+void merge(Profile& into, const Profile& other, std::span<const Sample* const> samples) {
+    Interner interner(into);
+    std::vector<std::reference_wrapper<const Sample>> chosen;
+    chosen.reserve(samples.size());
+    for (const Sample* sample : samples) chosen.emplace_back(*sample);
+    merge_through(into, interner, other, chosen, [&into](const Sample& sample) { into.samples.push_back(sample); });
+}
+
+void Merger::add(Profile&& other) {
+    if (whole_.origins.empty()) {
+        whole_ = std::move(other);
+        return;
+    }
+    if (!tally_) begin_summing();
+    merge_through(whole_, interner_, other, other.samples, [this](const Sample& sample) { keep(sample); });
+}
+
+void Merger::begin_summing() {
+    const bool was_summed = whole_.summed;
+    tally_.emplace(whole_, detail_);
+    whole_.summed = was_summed;
+    for (const Sample& sample : std::exchange(whole_.samples, {})) keep(sample);
+}
+
+void Merger::keep(Sample sample) {
+    const Spreads::Share share{sample.run, sample.weight};
+    const bool spreads = runs_ == Runs::spread && !detail_.times && sample.run < whole_.runs.size();
+    if (spreads) {
+        const Run& run = whole_.runs[sample.run];
+        sample.run = first_runs_.try_emplace({run.manner, run.lacks_waits}, sample.run).first->second;
+    }
+    const size_t known = whole_.samples.size();
+    const u32 position = tally_.value().keep(sample);
+    if (!spreads) return;
+    runs_of_sums_.resize(whole_.samples.size(), share.run);
+    Sample& sum = whole_.samples[position];
+    if (position >= known) return;
+    if (sum.spread == 0) sum.spread = spreads_.begin({runs_of_sums_[position], sum.weight - share.weight});
+    spreads_.add(sum.spread, share);
+}
+
+Profile Merger::take() {
+    for (size_t position = 0; position < runs_of_sums_.size(); ++position)
+        whole_.samples[position].run = runs_of_sums_[position];
+    if (!runs_of_sums_.empty()) whole_.spreads = std::make_shared<const Spreads>(std::move(spreads_));
+    return std::move(whole_);
 }
 
 void join_runs(Profile& profile) {

@@ -2,7 +2,8 @@
 
 #include <span>
 
-#include "profile/profile.hpp"
+#include "profile/interner.hpp"
+#include "profile/tally.hpp"
 
 namespace kprof {
 
@@ -14,6 +15,37 @@ void merge(Profile& into, const Profile& other, std::span<const Sample* const> s
 
 /// Moves `other` if `into` has nothing yet, else merges it.
 void absorb(Profile& into, Profile&& other);
+
+/// Merges any number of profiles that were read with one detail. It sums their alike samples as they come, so that
+/// memory follows the distinct stacks and not the number of profiles.
+class Merger {
+public:
+    /// Where the detail has runs, a sum is of one run, or has a spread, which only a comparison knows of.
+    enum class Runs { apart, spread };
+
+    explicit Merger(Detail detail, Runs runs = Runs::apart) : detail_(std::move(detail)), runs_(runs) {}
+
+    void add(Profile&& other);
+    /// Its samples are not ready.
+    [[nodiscard]] const Profile& so_far() const { return whole_; }
+    /// Once, at the end.
+    Profile take();
+
+private:
+    void begin_summing();
+    void keep(Sample sample);
+
+    Detail detail_;
+    Runs runs_;
+    Profile whole_;
+    Interner interner_{whole_};
+    std::optional<Tally> tally_;
+    /// For spreads: the first run of each manner, under which the sums of all of them go.
+    std::map<std::pair<Run::Manner, bool>, RunId> first_runs_;
+    /// Likewise, for each sum, the first run that had a share in it.
+    std::vector<RunId> runs_of_sums_;
+    Spreads spreads_;
+};
 
 /// Makes one run of runs that are only the parts of one.
 void join_runs(Profile& profile);

@@ -52,9 +52,9 @@ std::string Origin::fact(const std::string& key) const {
 }
 
 Profile Profile::without_stacks_and_samples() const {
-    return {images, functions, source_files, frames,    {StackNode{}}, threads,     events,
-            runs,   processes, {},           summed,    window,        pauses,      origins,
-            losses, warnings,  complete,     has_times, field_sets,    running_code};
+    return {images, functions, source_files, frames,    {StackNode{}}, threads,      events,
+            runs,   processes, {},           summed,    window,        pauses,       origins,
+            losses, warnings,  complete,     has_times, field_sets,    running_code, spreads};
 }
 
 void Profile::unfold(StackId stack, std::vector<FrameId>& unfolded) const {

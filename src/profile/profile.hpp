@@ -4,6 +4,7 @@
 #include <cmath>
 #include <functional>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -13,6 +14,7 @@
 #include "profile/arguments.hpp"
 #include "profile/code.hpp"
 #include "profile/contexts.hpp"
+#include "profile/spreads.hpp"
 #include "profile/waits.hpp"
 
 namespace kprof {
@@ -214,13 +216,15 @@ struct Sample {
     StackId stack = empty_stack;
     /// Set only by a selection that was asked what its waits are for.
     WaitCause wait = WaitCause::none;
+    /// Set once the profile has its names.
+    Context context = Context::task;
     /// Microseconds from the start of the recording.
     u64 time = 0;
     double count = 1;
     double weight = 0;
     FieldsId fields = 0;
-    /// Set once the profile has its names.
-    Context context = Context::task;
+    /// If not 0, it is a sum over several runs like `run`; see Spreads.
+    u32 spread = 0;
 
     /// In microseconds, rounded up.
     [[nodiscard]] u64 end(const Event& of) const;
@@ -301,6 +305,7 @@ struct Profile {
     /// Of tracepoints; see fields.hpp.
     std::vector<std::string> field_sets{""};
     std::vector<RunningCode> running_code;
+    std::shared_ptr<const Spreads> spreads;
 
     [[nodiscard]] const Function& function_of(FrameId frame) const { return functions[frames[frame].function]; }
     [[nodiscard]] const Image& image_of(FrameId frame) const { return images[function_of(frame).image]; }

@@ -33,6 +33,14 @@ std::optional<FrameId> CodeObjects::frame(const python_frame& walked) {
     return entry.value() = interner_.frame(code.frame);
 }
 
+void CodeObjects::forget_frames() {
+    for (auto& [key, code] : codes_) {
+        code.frame = {};
+        code.frames = {};
+    }
+    files_.clear();
+}
+
 void CodeObjects::forget_expired(u64 time) {
     constexpr u64 life = u64{1} << PYTHON_KEY_LIFE_BITS;
     std::erase_if(codes_, [time](const auto& entry) { return entry.second.description.head.time + 2 * life < time; });

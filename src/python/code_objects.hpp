@@ -17,6 +17,8 @@ public:
     std::optional<FrameId> frame(const python_frame& walked);
     /// No sample from before `time` is still to come.
     void forget_expired(u64 time);
+    /// The profile has been replaced by an empty one.
+    void forget_frames();
 
 private:
     struct Code {

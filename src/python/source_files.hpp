@@ -28,6 +28,11 @@ public:
     const File& find(const std::string& name, i32 pid, bool with_scopes);
     /// The name stays as it is if the file is newer than the process, which may then have loaded another text.
     [[nodiscard]] std::string qualify(const File& file, const std::string& name, u32 first_line, i32 pid) const;
+    void clear() {
+        files_.clear();
+        latest_.clear();
+        meanings_.clear();
+    }
 
 private:
     /// A relative name stays so unless only one file can be meant.

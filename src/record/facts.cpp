@@ -57,6 +57,26 @@ std::string describe_scope(const Scope& scope) {
     return join(parts, ", ");
 }
 
+std::vector<collect::EventUse> event_uses(const events::Plan& plan) {
+    // The profile has the plan's events in order, but for the last ones, which have no samples of their own.
+    std::vector<collect::EventUse> uses;
+    EventId waits = 0;
+    for (const events::EventSpec& spec : plan.events) {
+        if (spec.role == events::Role::off_cpu && !spec.is_brief) waits = static_cast<EventId>(uses.size());
+        uses.push_back({.role = spec.role,
+                        .event = spec.is_brief ? waits : static_cast<EventId>(uses.size()),
+                        .expects_user_frames = plan.call_graph != events::CallGraph::none,
+                        .has_python_walks = plan.can_tap(spec),
+                        .has_brief_copies = spec.is_brief,
+                        .feeds_wall = uses.size() == plan.timer_for_wall,
+                        .fields = spec.fields,
+                        .is_of_user_space = !spec.kernel,
+                        .is_of_kernel = !spec.user,
+                        .is_precise = spec.precision != 0});
+    }
+    return uses;
+}
+
 Profile describe_recording(const Options& options, const events::Plan& plan) {
     utsname machine{};
     uname(&machine);

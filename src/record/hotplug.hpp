@@ -19,6 +19,10 @@ public:
     [[nodiscard]] bool was_away(u32 cpu) const { return cpus_.contains(cpu) && cpus_.at(cpu).was_away; }
     /// The most time for which it was online without them.
     [[nodiscard]] u64 unwatched(u32 cpu) const { return cpus_.contains(cpu) ? cpus_.at(cpu).unwatched : 0; }
+    /// Those two then tell only of what is to come.
+    void count_afresh() {
+        for (auto& [number, cpu] : cpus_) cpu = {cpu.clock, cpu.known_until};
+    }
 
 private:
     struct Cpu {

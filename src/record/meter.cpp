@@ -68,12 +68,15 @@ std::optional<Usage> Meter::usage_so_far() {
     return usage && first_usage_ ? std::optional(usage->since(*first_usage_)) : std::nullopt;
 }
 
-Evidence Meter::stop(const Hotplug& hotplug) {
+Evidence Meter::take_evidence(Hotplug& hotplug) {
     const Scope& scope = options_.scope;
-    Evidence evidence{.is_of_whole_cpus = scope.is_per_cpu() && scope.cgroup.empty()};
+    Evidence evidence{.is_of_cpus = scope.is_per_cpu(), .is_of_whole_cpus = scope.is_per_cpu() && scope.cgroup.empty()};
     if (started_ == 0) return evidence;
-    evidence.duration = monotonic_time() - started_;
-    evidence.usage = usage_so_far();
+    const u64 now = monotonic_time();
+    evidence.duration = now - std::exchange(started_, now);
+    const std::optional<Usage> usage = read_target();
+    if (usage && first_usage_) evidence.usage = usage->since(*first_usage_);
+    first_usage_ = usage;
 
     const MachineTimes machine = read_machine_times(options_.roots.proc);
     evidence.switches_of_machine = machine.switches - first_machine_.switches;
@@ -91,6 +94,8 @@ Evidence Meter::stop(const Hotplug& hotplug) {
         for (const auto time : {&CpuTimes::idle, &CpuTimes::interrupts, &CpuTimes::stolen})
             evidence.machine.*time += last->second.*time - std::min(last->second.*time, first->second.*time);
     }
+    first_machine_ = machine;
+    hotplug.count_afresh();
     return evidence;
 }
 

@@ -22,7 +22,8 @@ public:
     void look();
     /// Since the start; nothing for whole CPUs.
     std::optional<Usage> usage_so_far();
-    Evidence stop(const Hotplug& hotplug);
+    /// Of the time since the start, or since the last call.
+    Evidence take_evidence(Hotplug& hotplug);
 
 private:
     std::optional<Usage> read_target();

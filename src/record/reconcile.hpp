@@ -35,6 +35,8 @@ struct Evidence {
     CpuTimes machine;
     u64 cpus = 0;
     u64 switches_of_machine = 0;
+    /// The events are those of CPUs, rather than of threads; and not only for a cgroup.
+    bool is_of_cpus = false;
     bool is_of_whole_cpus = false;
     bool had_passing_cpus = false;
     u64 time_of_returned_cpus = 0;

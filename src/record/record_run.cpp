@@ -10,6 +10,33 @@ bool is_past(u64 deadline) { return deadline != 0 && monotonic_time() >= deadlin
 
 bool is_over(const RunSettings& settings) { return is_past(settings.deadline) || settings.has_had_enough(); }
 
+/// Pumps a sampler, and ends each part of its run in time.
+class Pace {
+public:
+    Pace(RunSampler& sampler, const RunSettings& settings, const OwnProcess& state)
+        : sampler_(sampler),
+          settings_(settings),
+          state_(state),
+          end_of_part_(settings.part_length != 0 ? sampler.started() + settings.part_length : 0) {}
+
+    void pump() {
+        if (is_past(end_of_part_) && !sampler_.has_stopped()) {
+            sampler_.next_part(settings_.part_closed);
+            end_of_part_ += ((sampler_.started() - end_of_part_) / settings_.part_length + 1) * settings_.part_length;
+        }
+        // Less one, a time of 0 comes last.
+        if (settings_.may_doze) sampler_.let_doze(std::min(end_of_part_ - 1, settings_.deadline - 1));
+        sampler_.pump({state_.signal_descriptor()});
+        settings_.tick(sampler_);
+    }
+
+private:
+    RunSampler& sampler_;
+    const RunSettings& settings_;
+    const OwnProcess& state_;
+    u64 end_of_part_;
+};
+
 RunResult follow_command(Recording& recording, const OwnProcess& state, const RunSettings& settings) {
     const Options& options = recording.setup().options;
     Descendants descendants(recording.setup().processes_folder());
@@ -29,9 +56,9 @@ RunResult follow_command(Recording& recording, const OwnProcess& state, const Ru
     RunResult result{.cramped = sampler.events().rings_are_cramped()};
     std::optional<u32> status;
     u64 kill_at = 0;
+    Pace pace(sampler, settings, state);
     while (!(status = workload.poll())) {
-        sampler.pump({state.signal_descriptor()});
-        settings.tick(sampler);
+        pace.pump();
         while (const auto signal = state.next_signal()) {
             result.signal = signal->number;
             if (!signal->from_terminal) workload.send(signal->number);
@@ -56,7 +83,7 @@ RunResult follow_command(Recording& recording, const OwnProcess& state, const Ru
     run.cut_off = result.timed_out;
     sampler.stop();
     if (Evidence& evidence = sampler.evidence(); options.scope.is_command() && !result.timed_out) {
-        evidence.is_whole_command = options.delay == 0;
+        evidence.is_whole_command = options.delay == 0 && settings.part_length == 0;
         evidence.survivors = descendants.survivors();
         if (descendants.peak_memory() > inherited_memory) run.peak_memory = descendants.peak_memory();
     }
@@ -68,9 +95,9 @@ RunResult follow_target(Recording& recording, const OwnProcess& state, const Run
     RunSampler sampler(recording, 0);
     settings.started();
     RunResult result{.cramped = sampler.events().rings_are_cramped()};
+    Pace pace(sampler, settings, state);
     while (result.signal == 0 && !result.timed_out && sampler.events().target_is_alive() && !recording.has_failed()) {
-        sampler.pump({state.signal_descriptor()});
-        settings.tick(sampler);
+        pace.pump();
         while (const auto signal = state.next_signal()) result.signal = signal->number;
         result.timed_out = is_over(settings);
     }

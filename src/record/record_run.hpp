@@ -15,7 +15,12 @@ struct RunSettings {
     Workload::Streams streams;
     /// Called once samples are being taken and the command has started.
     std::function<void()> started = [] {};
-    /// Called every few dozen milliseconds.
+    /// In nanoseconds: the length of each part of the run; 0 for one profile.
+    u64 part_length = 0;
+    /// Called by the recording's thread at the end of each part but the last.
+    std::function<void(const Summary&)> part_closed;
+    bool may_doze = false;
+    /// Called every few dozen milliseconds; with `may_doze`, perhaps only once a second.
     std::function<void(RunSampler&)> tick = [](RunSampler& /*meter*/) {};
     /// Once this is true, the run ends as it would at the deadline.
     std::function<bool()> has_had_enough = [] { return false; };

@@ -12,6 +12,7 @@
 #include "probes/cost.hpp"
 #include "probes/matching.hpp"
 #include "record/blocked_threads.hpp"
+#include "record/facts.hpp"
 #include "record/named_programs.hpp"
 #include "record/process_scan.hpp"
 #include "record/target.hpp"
@@ -40,6 +41,7 @@ Recording::Recording(const Setup& setup, Profile& profile, SampleSink& sink)
     : setup_(setup),
       walker_(make_walker(setup)),
       arguments_(setup.processes_folder()),
+      has_counters_(std::any_of(setup.plan.events.begin(), setup.plan.events.end(), events::takes_counter)),
       profile_(profile),
       sink_(sink),
       opener_(setup.processes_folder()),
@@ -47,8 +49,7 @@ Recording::Recording(const Setup& setup, Profile& profile, SampleSink& sink)
       hot_code_(profile_, kernel_, setup.options.roots.proc),
       unsampled_(setup.processes_folder()),
       collector_(profile_, interner_, *this, opener_, kernel_, collector_options()) {
-    if (std::any_of(setup.plan.events.begin(), setup.plan.events.end(), events::takes_counter))
-        scaler_.emplace(profile_.events, std::bind_front(&Recording::deliver, this));
+    if (has_counters_) scaler_.emplace(profile_.events, std::bind_front(&Recording::deliver, this));
     if (!setup.timed.sites.empty()) set_probes();
     if (setup.plan.samples_kernel()) kernel_.read_ahead();
     if (walker_ && !walker_->obstacle()) {
@@ -56,17 +57,10 @@ Recording::Recording(const Setup& setup, Profile& profile, SampleSink& sink)
         profile_.origins.front().facts["python"] = "bpf";
         if (may_start_python(setup.options)) walker_->load();
     }
+    // Otherwise that work would be among the samples.
+    if (setup.options.scope.is_per_cpu()) kernel_.finish_reading();
     flush();
-    thread_ = std::thread(&Recording::work, this);
-}
-
-Recording::~Recording() {
-    {
-        const std::lock_guard lock(mutex_);
-        stopping_ = true;
-    }
-    changed_.notify_all();
-    thread_.join();
+    worker_.emplace(Worker::Tasks{std::bind_front(&Recording::process, this), [this] { return flush_if_due(); }});
 }
 
 void Recording::set_probes() {
@@ -80,15 +74,14 @@ void Recording::set_probes() {
 void Recording::let_calls_go_first(bool go_first) {
     constexpr int lowest_priority = 19;
     if (probes_ && std::exchange(calls_go_first_, go_first) != go_first)
-        setpriority(PRIO_PROCESS, static_cast<id_t>(other_thread_),
+        setpriority(PRIO_PROCESS, static_cast<id_t>(worker_->thread_id()),
                     go_first ? lowest_priority : getpriority(PRIO_PROCESS, 0));
 }
 
 void Recording::connect(const events::EventSet& events) {
-    if (setup_.options.scope.is_per_cpu()) own_threads_ = threads_of(setup_.options.roots.proc, getpid());
     if (probes_) {
         probes_->connect(events);
-        post({.action = [this] { kernel_.finish_reading(); }});
+        post([this] { kernel_.finish_reading(); });
         wait();
         let_calls_go_first(true);
     }
@@ -96,7 +89,7 @@ void Recording::connect(const events::EventSet& events) {
     if (std::none_of(setup_.plan.events.begin(), setup_.plan.events.end(), counts)) return;
     // Here and now, since ftrace's trampoline lasts no longer than these events.
     if (auto listing = kernel::KallsymsReader(setup_.options.roots.proc).take())
-        post({.action = [this, symbols = std::move(*listing)] { kernel_.add_trampolines(symbols); }});
+        post([this, symbols = std::move(*listing)] { kernel_.add_trampolines(symbols); });
 }
 
 collect::CollectorOptions Recording::collector_options() {
@@ -145,33 +138,13 @@ u64 Recording::start_clock() {
     return unix_epoch_;
 }
 
-std::vector<collect::EventUse> Recording::event_uses() const {
-    // The profile has the plan's events in order, but for the last ones, which have no samples of their own.
-    std::vector<collect::EventUse> uses;
-    EventId waits = 0;
-    for (const events::EventSpec& spec : setup_.plan.events) {
-        if (spec.role == Role::off_cpu && !spec.is_brief) waits = static_cast<EventId>(uses.size());
-        uses.push_back({.role = spec.role,
-                        .event = spec.is_brief ? waits : static_cast<EventId>(uses.size()),
-                        .expects_user_frames = setup_.plan.call_graph != events::CallGraph::none,
-                        .has_python_walks = setup_.plan.can_tap(spec),
-                        .has_brief_copies = spec.is_brief,
-                        .feeds_wall = uses.size() == setup_.plan.timer_for_wall,
-                        .fields = spec.fields,
-                        .is_of_user_space = !spec.kernel,
-                        .is_of_kernel = !spec.user,
-                        .is_precise = spec.precision != 0});
-    }
-    return uses;
-}
-
 void Recording::begin_run(const events::EventSet& events, const Run& run, u64 began,
                           std::function<std::vector<i32>()> existing) {
     losses_before_run_ = buffer_.losses();
+    earlier_readings_ = {};
     horizon_ = monotonic_time() - ordering_margin;
-    post({.action = [this, decoder = events.decoder(), run, existing = std::move(existing), began,
-                     threads = events.target().threads, own_threads = own_threads_,
-                     stack_bytes = events.stack_bytes()] {
+    post([this, decoder = events.decoder(), run, existing = std::move(existing), began,
+          threads = events.target().threads, stack_bytes = events.stack_bytes()] {
         if (stack_bytes != 0 && stack_bytes < stack_bytes_)
             profile_.warnings.add(
                 fmt::format("the locked-memory limit leaves so little room that only {} bytes of each stack are copied",
@@ -181,9 +154,8 @@ void Recording::begin_run(const events::EventSet& events, const Run& run, u64 be
         const std::vector<collect::EarlierWait> waits =
             look_at_blocked(setup_.options.roots.proc, may_be_blocked ? threads : std::vector<i32>(),
                             setup_.options.request.stack_bytes, kernel_);
-        profile_.runs.push_back(run);
-        losses_of_earlier_runs_ = profile_.losses;
-        collector_.begin_run(static_cast<RunId>(profile_.runs.size() - 1), decoder, event_uses(), epoch_);
+        accounts_->begin(run);
+        collector_.begin_run(static_cast<RunId>(profile_.runs.size() - 1), decoder, event_uses(setup_.plan), epoch_);
         collector_.note_start(began, setup_.options.delay);
         existing_ = existing;
         if (setup_.options.scope.tids.empty() && setup_.options.scope.attaches()) {
@@ -197,31 +169,31 @@ void Recording::begin_run(const events::EventSet& events, const Run& run, u64 be
                                 children.size() > most_listed ? ",…" : ""));
         }
         describe_existing();
-        // The one that reads kallsyms may be gone by now.
-        for (const i32 tid : own_threads)
-            collector_.apply(events::ForkRecord{{getpid(), tid}, {getpid(), getpid()}, true}, began);
+        blank_ = {.events = profile_.events, .origins = profile_.origins, .warnings = profile_.warnings};
         for (const collect::EarlierWait& wait : waits) collector_.note_earlier_wait(wait);
-    }});
+    });
 }
 
 void Recording::end_delay() {
-    post({.action = [this] { unsampled_.restart(); }});
+    post([this] { unsampled_.restart(); });
 }
 
 void Recording::note_stop(bool has_sampled) {
-    post({.action = [this, has_sampled] {
+    post([this, has_sampled] {
         if (!has_sampled) unsampled_.restart();
         unsampled_.stop();
-    }});
+    });
+}
+
+void Recording::describe_from_procfs(i32 pid) {
+    const auto apply = [this](events::Record record) { collector_.apply(std::move(record), monotonic_time()); };
+    if (!describe_process(setup_.options.roots.proc, pid, apply))
+        profile_.warnings.add("the mappings of other users' processes can't be read, so their code is [unknown]",
+                              "run kprof with sudo");
 }
 
 void Recording::describe_existing() {
-    const auto apply = [this](events::Record record) { collector_.apply(std::move(record), monotonic_time()); };
-    for (const i32 pid : existing_()) {
-        if (!describe_process(setup_.options.roots.proc, pid, apply))
-            profile_.warnings.add("the mappings of other users' processes can't be read, so their code is [unknown]",
-                                  "run kprof with sudo");
-    }
+    for (const i32 pid : existing_()) describe_from_procfs(pid);
 }
 
 void Recording::resume(const events::EventSet& events, u64 from) {
@@ -231,12 +203,12 @@ void Recording::resume(const events::EventSet& events, u64 from) {
         probes_->connect(events);
         buffer_.end_ring(Role::timing, true, from, monotonic_time());
     }
-    post({.action = [this, tracks_cpus, decoder = events.decoder()] {
+    post([this, tracks_cpus, decoder = events.decoder()] {
         collector_.learn_ids(decoder);
         if (tracks_cpus) describe_existing();
         if (profile_.counts_calls())
             profile_.warnings.add("a CPU came online, and the calls of its first moments were not counted");
-    }});
+    });
 }
 
 void Recording::note_if_exec(Bytes record, const events::Decoder& decoder) {
@@ -245,10 +217,12 @@ void Recording::note_if_exec(Bytes record, const events::Decoder& decoder) {
     if (comm.exec) arguments_.note_exec(comm.task.pid, decoder.time(record));
 }
 
-void Recording::drain(events::EventSet& events) {
+bool Recording::drain(events::EventSet& events) {
     const u64 before = std::exchange(horizon_, monotonic_time() - ordering_margin);
     const u64 lost_before = buffer_.losses().in_kernel;
+    bool has_news = false;
     const auto keep = [&](Bytes record, Role ring) {
+        has_news |= ring == Role::tracking;
         if (ring == Role::tracking && setup_.options.request.wall) note_if_exec(record, events.decoder());
         return buffer_.add(record, ring, events.decoder());
     };
@@ -258,155 +232,158 @@ void Recording::drain(events::EventSet& events) {
     constexpr size_t harmless_backlog = size_t{32} << 20;
     let_calls_go_first(buffer_.bytes_in_use() < harmless_backlog);
     u64& lost = buffer_.losses().in_kernel;
-    if (!walker_ || lost == lost_before) return;
+    if (!walker_ || lost == lost_before) return has_news;
     unreported_overflows_ += walker_->take_overflows();
     const u64 no_samples = std::min(unreported_overflows_, lost - lost_before);
     lost -= no_samples;
     unreported_overflows_ -= no_samples;
+    return has_news;
 }
 
-void Recording::read_counters_now_and_then(const events::EventSet& events) {
+void Recording::hand_over(const events::EventSet& events) {
     // With two of these and one flush, a crash still costs no more than a second.
     constexpr u64 interval = 130 * millisecond;
     const u64 start = monotonic_time();
-    if (!scaler_ || start < next_reading_) return;
-    post({.action = [this, times = events.counter_times()] { scaler_->settle(times); }});
+    if (!has_counters_ || start < next_reading_) return post_pass(horizon_);
+    post_pass(horizon_, [this, times = counter_times(events)] { scaler_->settle(times); });
     // Thousands of threads on as many CPUs take a while to read.
     next_reading_ = start + std::max(interval, 50 * (monotonic_time() - start));
 }
 
-void Recording::end_run(events::EventSet& events, const Run& run, u64 end, Evidence evidence) {
-    drain(events);
+void Recording::release_held_samples(const events::EventSet& events) {
+    if (!has_counters_) return post_pass(horizon_);
+    post_pass(horizon_, [this, times = counter_times(events)] { scaler_->release_all(times); });
+}
+
+CounterScaler::Times Recording::counter_times(const events::EventSet& events) const {
+    return Readings{.times = events.counter_times()}.since({.times = earlier_readings_.times}).times;
+}
+
+Readings Recording::read_events(const events::EventSet& events) {
+    const Readings now{events.totals(), events.counter_times()};
+    return now.since(std::exchange(earlier_readings_, now));
+}
+
+void Recording::count_last_losses() {
     // The kernel tells of a loss with its next record, so the last ones show only in the counters.
-    const auto totals = events.totals();
     Losses counted = losses_before_run_;
     if (walker_) walker_->take_overflows();
     unreported_overflows_ = 0;
-    for (size_t i = 0; i < totals.size(); ++i) {
+    for (size_t i = 0; i < earlier_readings_.totals.size(); ++i) {
         const Role role = setup_.plan.events[i].role;
         if (role == Role::switches || role == Role::timed_stacks) continue;
         (role == Role::tracking ? counted.process_records
          : is_of_calls(role)    ? counted.calls
-                                : counted.in_kernel) += totals[i].lost;
+                                : counted.in_kernel) += earlier_readings_.totals[i].lost;
     }
     for (const auto counter : {&Losses::process_records, &Losses::calls, &Losses::in_kernel})
         buffer_.losses().*counter = std::max(buffer_.losses().*counter, counted.*counter);
-    post_pass(end_of_time);
-    post({.action = [this, run, end, totals, times = events.counter_times(), evidence = std::move(evidence)] {
+}
+
+void Recording::end_run(events::EventSet& events, const Run& run, u64 end, Evidence evidence) {
+    drain(events);
+    const Readings readings = read_events(events);
+    count_last_losses();
+    post_pass(end_of_time, [this, run, end, readings, evidence = std::move(evidence)]() mutable {
         collector_.end_run(end);
-        if (scaler_) scaler_->end_run(times);
-        close_run(run, totals, times, evidence);
-    }});
+        if (scaler_) scaler_->end_run(readings.times);
+        evidence.unsampled_processes = unsampled_.take();
+        accounts_->close(run, readings, evidence);
+    });
 }
 
-void Recording::close_run(Run run, const std::vector<events::EventSet::Totals>& totals,
-                          const CounterScaler::Times& times, Evidence evidence) {
-    const std::vector<Event>& all = profile_.events;
-    const auto timer = std::find_if(all.begin(), all.end(), std::mem_fn(&Event::follows_cpu_time));
-    const auto chosen = static_cast<size_t>(timer != all.end() ? timer - all.begin() : 0);
-    evidence.counter = totals[chosen];
-    evidence.samples = collector_.counts().events[chosen];
-    for (const auto& [place, time] : times)
-        evidence.time_without_counter += place.first == chosen ? time.wanted - std::min(time.wanted, time.running) : 0;
-    evidence.kernel_is_refused = setup_.plan.kernel_is_refused;
-    const auto lost_since = [this](u64 Losses::*counter) {
-        return profile_.losses.*counter - losses_of_earlier_runs_.*counter;
-    };
-    evidence.lost_samples = (setup_.plan.counts_losses ? totals[chosen].lost : lost_since(&Losses::in_kernel)) +
-                            lost_since(&Losses::dropped) + lost_since(&Losses::in_hardware);
-    evidence.throttles = lost_since(&Losses::throttles);
-    // The records don't say whose pauses they were.
-    const auto sampled =
-        std::count_if(all.begin(), all.end(), [](const Event& event) { return event.kind == EventKind::sampled; });
-    evidence.throttled_time = collector_.take_throttled_time() / static_cast<u64>(std::max<ptrdiff_t>(sampled, 1));
-    evidence.periods_begun = setup_.options.scope.is_per_cpu() ? 0 : collector_.periods_begun();
-    evidence.unsampled_processes = unsampled_.take();
-    run.account = reconcile(all[chosen], evidence);
-    if (evidence.usage && evidence.is_whole_command) {
-        run.system_time = evidence.usage->system_time;
-        run.user_time = std::max(run.account->accounted, *run.system_time) - *run.system_time;
-    }
-    if (!run.is_mostly_absent()) run.absence = Run::Absence::unknown;
-    run.time_by_threads = collector_.time_by_threads();
-    if (run.manner != Run::Manner::for_waits && !run.lacks_waits) {
-        for (size_t event = 0; event < totals.size(); ++event)
-            sampled_switches_ += setup_.plan.events[event].role == Role::off_cpu ? totals[event].count : 0;
-        cpu_time_ += run.account->accounted;
-    }
-    profile_.runs.back() = std::move(run);
-    for (size_t event = 0; event < totals.size(); ++event) {
-        const events::EventSpec& spec = setup_.plan.events[event];
-        if (takes_counter(spec) && totals[event].count == 0 && totals[event].running >= 50 * millisecond)
-            profile_.warnings.add(fmt::format("{} had a hardware counter, and that counted nothing", all[event].name),
-                                  "see in `kprof list` whether this processor has the event");
-    }
+void Recording::next_part(events::EventSet& events, const Run& run, u64 end, Evidence evidence, const Run& next,
+                          std::function<void(const Summary&)> on_closed) {
+    const Readings readings = read_events(events);
+    for (drain(events); horizon_ < end; drain(events)) std::this_thread::sleep_for(std::chrono::milliseconds(1));
+    post_pass(end, [=, this]() mutable {
+        collector_.end_part(end);
+        if (scaler_) scaler_->end_run(readings.times);
+        evidence.unsampled_processes = unsampled_.take_part();
+        accounts_->close(run, readings, evidence);
+        on_closed(close_profile());
+        begin_part(next, end);
+    });
 }
 
-void Recording::warn_of_switches() {
-    // What recording one switch costs, from fast machines to slow virtual ones.
-    constexpr u64 least_cost = 2;
-    constexpr u64 most_cost = 10;
-    if (sampled_switches_ < 2000 || cpu_time_ / sampled_switches_ > 10 * most_cost * microsecond) return;
-    const auto switches = static_cast<double>(sampled_switches_);
+void Recording::begin_part(const Run& run, u64 time) {
+    const Profile last = std::exchange(profile_, blank_);
+    losses_of_earlier_parts_ = losses_so_far_;
+    samples_of_earlier_parts_ = samples_;
+    accounts_.emplace(setup_.plan, profile_, collector_).begin(run);
+    collector_.begin_part(last, time);
+    hot_code_.forget_frames();
+    if (scaler_) scaler_.emplace(profile_.events, std::bind_front(&Recording::deliver, this));
+    if (last.losses.process_records != 0) mend_processes();
+    sink_.flush();
+}
+
+/// What the lost records would have said lasts beyond the part that tells of their loss.
+void Recording::mend_processes() {
+    for (const events::Task& task : collector_.living_tasks()) {
+        if (!is_folder(thread_folder(setup_.processes_folder(), task.tid))) {
+            collector_.apply(events::ExitRecord{task}, monotonic_time());
+        } else if (task.pid == task.tid && !setup_.options.scope.is_per_cpu()) {
+            describe_from_procfs(task.pid);
+        }
+    }
+    if (setup_.options.scope.is_per_cpu()) describe_existing();
     profile_.warnings.add(
-        fmt::format("threads were switched {} times, once in {} of CPU time, and recording a switch takes {} to {} us, "
-                    "so the run was slower than it would be, and its kernel time and short waits are overstated",
-                    format_count(switches), format_duration(static_cast<double>(cpu_time_) / switches), least_cost,
-                    most_cost),
-        profile_.is_from_diff() ? "" : "take CPU time from a recording without --off-cpu or --wall");
+        "records of processes were lost before this part, so their names and mappings were read again, and may be out "
+        "of date for its first moments",
+        "raise -m");
 }
 
 std::string Recording::failure() const {
     try {
-        std::rethrow_exception(failure_);
+        worker_->rethrow_failure();
     } catch (const std::exception& error) {
         return describe(error);
     }
+    return "";
 }
 
 void Recording::wait() {
     let_calls_go_first(false);
-    std::unique_lock lock(mutex_);
-    changed_.wait(lock, [this] { return failure_ || (jobs_.empty() && !busy_); });
-}
-
-void Recording::release_held_samples(const events::EventSet& events) {
-    hand_over();
-    if (scaler_) post({.action = [this, times = events.counter_times()] { scaler_->release_all(times); }});
+    worker_->wait();
 }
 
 void Recording::sync() {
-    post_pass(end_of_time);
-    post({.action = [this] { flush(); }});
+    post_pass(end_of_time, [this] { flush(); });
     wait();
-    if (failed_) std::rethrow_exception(failure_);
+    worker_->rethrow_failure();
+}
+
+Summary Recording::close_profile() {
+    collector_.advise(profile_.warnings);
+    if (scaler_) scaler_->advise(profile_.warnings);
+    accounts_->warn_of_switches();
+    for (const std::string& path : probes::changed_files(setup_.timed))
+        profile_.warnings.add(path + " changed during the recording, and no call in the new file is timed");
+    for (const FrameId frame : setup_.guest_names->apply(profile_)) sink_.renamed(frame);
+    hot_code_.copy();
+    sink_.close();
+    return {profile_.events, collector_.counts(), profile_.losses.samples(), stack_bytes_, profile_.caveats()};
 }
 
 Summary Recording::finish() {
     Summary summary;
-    post({.action = [this, &summary] {
-        collector_.advise(profile_.warnings);
-        if (scaler_) scaler_->advise(profile_.warnings);
-        warn_of_switches();
-        for (const std::string& path : probes::changed_files(setup_.timed))
-            profile_.warnings.add(path + " changed during the recording, and no call in the new file is timed");
-        for (const FrameId frame : setup_.guest_names->apply(profile_)) sink_.renamed(frame);
-        hot_code_.copy();
-        sink_.close();
-        summary = {profile_.events, collector_.counts(), profile_.losses.samples(), stack_bytes_, profile_.caveats()};
-    }});
-    sync();
+    post([this, &summary] {
+        summary = close_profile();
+        is_closed_ = true;
+    });
+    wait();
+    worker_->rethrow_failure();
     return summary;
 }
 
 void Recording::inspect(std::function<void(const Moment&)> visit) {
-    hand_over();
-    post({.action = [this, visit = std::move(visit), time = horizon_ - std::min(horizon_, epoch_)] {
+    post_pass(horizon_, [this, visit = std::move(visit), time = horizon_ - std::min(horizon_, epoch_)] {
         flush();
         Moment moment{time / microsecond};
         collector_.advise(moment.advice);
         visit(moment);
-    }});
+    });
 }
 
 void Recording::keep_only(std::deque<Sample>& samples) {
@@ -428,69 +405,39 @@ void Recording::deliver(const Sample& sample) {
     sink_.add(sample);
 }
 
-void Recording::post_pass(u64 horizon) { post({buffer_.take(), horizon, buffer_.losses()}); }
-
-void Recording::post(Job job) {
-    {
-        const std::lock_guard lock(mutex_);
-        if (!failure_) jobs_.push_back(std::move(job));
-    }
-    changed_.notify_all();
+void Recording::post_pass(u64 horizon, std::function<void()> then) {
+    kernel_.look_at_modules();
+    worker_->post({buffer_.take(), horizon, buffer_.losses()}, std::move(then));
 }
 
-std::optional<Recording::Job> Recording::next_job(u64 deadline) {
-    std::unique_lock lock(mutex_);
-    busy_ = false;
-    changed_.notify_all();
-    const u64 now = monotonic_time();
-    changed_.wait_for(lock, std::chrono::nanoseconds(deadline > now ? deadline - now : 0),
-                      [this] { return stopping_ || !jobs_.empty(); });
-    if (stopping_) return std::nullopt;
-    busy_ = true;
-    // Passes that have piled up go together, which lets the collector spread them over threads.
-    constexpr size_t largest_batch = 16'384;
-    Job job{.action = [] {}};
-    for (bool first = true;
-         !jobs_.empty() && (first || (!job.action && !jobs_.front().action && order_.size() < largest_batch));
-         first = false) {
-        job = std::move(jobs_.front());
-        jobs_.pop_front();
-        for (collect::TimedRecord& record : job.records) order_.add(std::move(record));
+void Recording::process(const Worker::Pass& pass) {
+    collector_.process(pass.records);
+    processed_until_ = std::min(pass.horizon, monotonic_time());
+    losses_so_far_ = pass.losses;
+    for (const auto counter : Losses::counters) {
+        // The collector counts those itself.
+        if (counter != &Losses::throttles && counter != &Losses::python_frames)
+            profile_.losses.*counter = pass.losses.*counter - losses_of_earlier_parts_.*counter;
     }
-    return job;
-}
-
-void Recording::perform(Job& job) {
-    if (job.action) return job.action();
-    collector_.process(order_.release(job.horizon));
-    job.losses.throttles = profile_.losses.throttles;
-    job.losses.python_frames = profile_.losses.python_frames;
-    profile_.losses = job.losses;
-    samples_ = collector_.counts().samples;
+    samples_ = samples_of_earlier_parts_ + collector_.counts().samples;
     unsampled_.look_now_and_then();
 }
 
+u64 Recording::flush_if_due() {
+    // A thread that has fallen behind would otherwise fall further by flushing after every pass.
+    const u64 due = std::max(flushed_until_ + flush_interval, flushed_at_ + flush_interval / 2);
+    if (is_closed_ || processed_until_ == flushed_until_) return 0;
+    if (monotonic_time() < due) return due;
+    flush();
+    return 0;
+}
+
 void Recording::flush() {
-    next_flush_ = monotonic_time() + flush_interval;
+    flushed_until_ = processed_until_;
+    flushed_at_ = monotonic_time();
     collector_.settle();
     hot_code_.copy();
     sink_.flush();
-}
-
-void Recording::work() {
-    other_thread_ = gettid();
-    try {
-        while (std::optional<Job> job = next_job(next_flush_)) {
-            perform(*job);
-            if (monotonic_time() >= next_flush_) flush();
-        }
-    } catch (...) {
-        const std::lock_guard lock(mutex_);
-        failure_ = std::current_exception();
-        failed_ = true;
-        jobs_.clear();
-        changed_.notify_all();
-    }
 }
 
 }  // namespace kprof::record

@@ -1,11 +1,8 @@
 #pragma once
 
 #include <atomic>
-#include <condition_variable>
 #include <deque>
 #include <functional>
-#include <mutex>
-#include <thread>
 
 #include "collect/collector.hpp"
 #include "collect/hot_kernel_code.hpp"
@@ -14,10 +11,11 @@
 #include "probes/probes.hpp"
 #include "record/argument_reader.hpp"
 #include "record/counter_scaler.hpp"
-#include "record/reconcile.hpp"
 #include "record/record_buffer.hpp"
+#include "record/run_accounts.hpp"
 #include "record/setup.hpp"
 #include "record/unsampled_processes.hpp"
+#include "record/worker.hpp"
 
 namespace kprof::record {
 
@@ -40,7 +38,6 @@ public:
     Recording(const Setup& setup, Profile& profile, SampleSink& sink);
     Recording(const Recording&) = delete;
     Recording& operator=(const Recording&) = delete;
-    ~Recording() override;
 
     [[nodiscard]] const Setup& setup() const { return setup_; }
     /// Null if no sample is to have Python frames.
@@ -54,12 +51,12 @@ public:
     /// `existing` are the processes to describe from procfs, since no record will.
     void begin_run(const events::EventSet& events, const Run& run, u64 began,
                    std::function<std::vector<i32>()> existing);
-    void drain(events::EventSet& events);
-    /// Gives what has been drained to the other thread.
-    void hand_over() { post_pass(horizon_); }
-    /// For right after that: lets the samples so far go on to the sink, scaled if their counters were shared.
-    void read_counters_now_and_then(const events::EventSet& events);
-    /// The same at once, after a hand-over of its own.
+    /// Tells whether there was any record of a process or a mapping.
+    bool drain(events::EventSet& events);
+    /// Gives what has been drained to the other thread. Samples go on to the sink once it is known for how much of
+    /// their time they had a counter, which is read now and then.
+    void hand_over(const events::EventSet& events);
+    /// The same, and all of them go on at once.
     void release_held_samples(const events::EventSet& events);
     void end_delay();
     /// The events have just been disabled, perhaps before the delay had ended.
@@ -68,6 +65,11 @@ public:
     void resume(const events::EventSet& events, u64 from);
     /// The events were disabled at the time `end`. What `evidence` says of samples and counters is filled in here.
     void end_run(events::EventSet& events, const Run& run, u64 end, Evidence evidence);
+
+    /// Closes the sink with what came up to the time `end`, which is now, and goes on into an empty profile, whose run
+    /// is `next`. The sink is flushed before it gets more. `on_closed` is called by the other thread.
+    void next_part(events::EventSet& events, const Run& run, u64 end, Evidence evidence, const Run& next,
+                   std::function<void(const Summary&)> on_closed);
 
     struct Moment {
         /// As samples have it.
@@ -87,38 +89,33 @@ public:
     /// Closes the sink.
     Summary finish();
 
-    [[nodiscard]] bool has_failed() const { return failed_; }
+    [[nodiscard]] bool has_failed() const { return worker_->has_failed(); }
     /// What stopped the other thread. It must have failed.
     [[nodiscard]] std::string failure() const;
     [[nodiscard]] u64 samples_so_far() const { return samples_; }
 
 private:
-    /// Either records from the rings, or something to do once everything before it is done.
-    struct Job {
-        std::vector<collect::TimedRecord> records;
-        u64 horizon = 0;
-        Losses losses;
-        std::function<void()> action;
-    };
-
     void add(const Sample& sample) override;
     void deliver(const Sample& sample);
     void renamed(FrameId frame) override { sink_.renamed(frame); }
 
     collect::CollectorOptions collector_options();
-    [[nodiscard]] std::vector<collect::EventUse> event_uses() const;
     void set_probes();
     void let_calls_go_first(bool go_first);
+    void describe_from_procfs(i32 pid);
     void describe_existing();
     void note_if_exec(Bytes record, const events::Decoder& decoder);
-    void warn_of_switches();
-    void close_run(Run run, const std::vector<events::EventSet::Totals>& totals, const CounterScaler::Times& times,
-                   Evidence evidence);
-    void post(Job job);
-    void post_pass(u64 horizon);
-    void work();
-    std::optional<Job> next_job(u64 deadline);
-    void perform(Job& job);
+    void mend_processes();
+    /// These two are since the start of the part. The second starts the next.
+    [[nodiscard]] CounterScaler::Times counter_times(const events::EventSet& events) const;
+    Readings read_events(const events::EventSet& events);
+    void count_last_losses();
+    Summary close_profile();
+    void begin_part(const Run& run, u64 time);
+    void post(std::function<void()> action) { worker_->post(std::move(action)); }
+    void post_pass(u64 horizon, std::function<void()> then = nullptr);
+    void process(const Worker::Pass& pass);
+    u64 flush_if_due();
     void flush() override;
 
     const Setup& setup_;
@@ -128,6 +125,7 @@ private:
     std::unique_ptr<python::Walker> walker_;
     std::optional<probes::Probes> probes_;
     ArgumentReader arguments_;
+    bool has_counters_;
 
     // The draining thread's.
     RecordBuffer buffer_;
@@ -138,7 +136,8 @@ private:
     u64 horizon_ = 0;
     bool calls_go_first_ = false;
     u64 next_reading_ = 0;
-    std::vector<i32> own_threads_;
+    /// When the current part began.
+    Readings earlier_readings_;
 
     // The other thread's.
     Profile& profile_;
@@ -151,26 +150,23 @@ private:
     std::optional<CounterScaler> scaler_;
     UnsampledProcesses unsampled_;
     collect::Collector collector_;
-    collect::TimeOrder order_;
+    std::optional<RunAccounts> accounts_{std::in_place, setup_.plan, profile_, collector_};
     std::function<std::vector<i32>()> existing_;
-    Losses losses_of_earlier_runs_;
-    /// Of the runs whose times are to be believed.
-    u64 sampled_switches_ = 0;
-    u64 cpu_time_ = 0;
     u32 stack_bytes_ = setup_.plan.stack_bytes;
+    /// What each part starts as.
+    Profile blank_;
+    Losses losses_so_far_;
+    Losses losses_of_earlier_parts_;
+    u64 samples_of_earlier_parts_ = 0;
+    /// The horizon of the last pass, and of the last that has been flushed.
+    u64 processed_until_ = monotonic_time();
+    u64 flushed_until_ = 0;
+    u64 flushed_at_ = 0;
+    bool is_closed_ = false;
 
-    u64 next_flush_ = 0;
-
-    std::mutex mutex_;
-    std::condition_variable changed_;
-    std::deque<Job> jobs_;
-    bool busy_ = false;
-    bool stopping_ = false;
-    std::exception_ptr failure_;
-    std::atomic<bool> failed_ = false;
     std::atomic<u64> samples_ = 0;
-    std::atomic<i32> other_thread_ = 0;
-    std::thread thread_;
+    /// Last, so that it ends first.
+    std::optional<Worker> worker_;
 };
 
 }  // namespace kprof::record

@@ -10,6 +10,10 @@ namespace {
 /// Short enough to catch a new process's files while it still lives. Each hand-over finds the other thread's caches
 /// cold, so a ring that asks to be drained sooner doesn't cause one.
 constexpr u64 handover_interval = 25 * millisecond;
+/// As long as the samples may wait to be written.
+constexpr u64 doze_interval = 750 * millisecond;
+/// A new process goes on mapping code for a while, or may load a module.
+constexpr u64 alert_after_news = 250 * millisecond;
 
 events::Target target_of_run(const Options& options, i32 child, const Descriptor& cgroup, const Run& run,
                              const std::optional<events::Home>& home) {
@@ -43,7 +47,7 @@ RunSampler::RunSampler(Recording& recording, i32 child, const Run& run, Meter::C
     if (options.delay == 0) meter_.start();
     run_.epoch = recording.start_clock();
     events_.enable();
-    started_ = monotonic_time();
+    last_news_ = started_ = monotonic_time();
     if (options.delay != 0) end_of_delay_ = started_ + options.delay;
     run_.unix_start = unix_time();
     if (options.scope.is_command() && run.manner == Run::Manner::alone)
@@ -55,12 +59,25 @@ RunSampler::RunSampler(Recording& recording, i32 child, const Run& run, Meter::C
     });
 }
 
+void RunSampler::let_doze(u64 until) {
+    if (!doorbell_ && recording_.setup().options.scope.is_per_cpu()) bell_entries_ = doorbell_.emplace().poll_entries();
+    doze_until_ = until;
+}
+
+bool RunSampler::is_dozing() const {
+    return !bell_entries_.empty() && last_handover_ > last_news_ + alert_after_news && last_handover_ < doze_until_;
+}
+
 void RunSampler::pump_all(const std::vector<RunSampler*>& samplers, const std::vector<int>& others) {
     std::vector<pollfd> entries;
-    u64 due = monotonic_time() + handover_interval;
+    u64 due = monotonic_time() + (samplers.empty() ? handover_interval : doze_interval);
     for (const RunSampler* sampler : samplers) {
         for (const pollfd& entry : sampler->events_.poll_entries()) entries.push_back(entry);
-        due = std::min({due, sampler->next_handover_, sampler->end_of_delay_.value_or(due)});
+        const bool dozes = sampler->is_dozing();
+        if (dozes) entries.insert(entries.end(), sampler->bell_entries_.begin(), sampler->bell_entries_.end());
+        due = std::min({due, sampler->end_of_delay_.value_or(due),
+                        dozes ? std::min(sampler->last_handover_ + doze_interval, sampler->doze_until_)
+                              : sampler->last_handover_ + handover_interval});
     }
     for (const int other : others) entries.push_back({other, POLLIN, 0});
     const u64 wait = due - std::min(due, monotonic_time());
@@ -80,13 +97,23 @@ void RunSampler::attend(const std::vector<pollfd>& polled) {
         python_.renew();
         recording_.resume(events_, *missing_from);
     }
-    recording_.drain(events_);
-    if (monotonic_time() < next_handover_) return;
-    recording_.hand_over();
-    recording_.read_counters_now_and_then(events_);
+    if (recording_.drain(events_)) last_news_ = monotonic_time();
+    if (monotonic_time() < last_handover_ + handover_interval) return;
+    recording_.hand_over(events_);
     meter_.look();
     if (sleep_watch_ && !stopped_) sleep_watch_->look_now_and_then(recording_.samples_so_far());
-    next_handover_ = monotonic_time() + handover_interval;
+    last_handover_ = monotonic_time();
+}
+
+void RunSampler::next_part(std::function<void(const Summary&)> on_closed) {
+    const u64 now = monotonic_time();
+    Run ended = std::exchange(run_, {});
+    ended.duration = now - std::exchange(started_, now);
+    // Parts follow one another exactly, unless the clock has been set or the machine has slept.
+    const u64 following = ended.unix_start + ended.duration;
+    const u64 by_clock = unix_time();
+    run_.epoch = run_.unix_start = by_clock - following + 50 * millisecond < 100 * millisecond ? following : by_clock;
+    recording_.next_part(events_, ended, now, meter_.take_evidence(hotplug_), run_, std::move(on_closed));
 }
 
 void RunSampler::stop() {
@@ -95,7 +122,7 @@ void RunSampler::stop() {
     if (sleep_watch_) run_.absence = sleep_watch_->verdict();
     end_of_delay_.reset();
     events_.disable();
-    evidence_ = meter_.stop(hotplug_);
+    evidence_ = meter_.take_evidence(hotplug_);
     recording_.note_stop(evidence_.duration != 0);
 }
 

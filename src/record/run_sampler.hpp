@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "events/doorbell.hpp"
 #include "record/meter.hpp"
 #include "record/recording.hpp"
 #include "record/sleep_watch.hpp"
@@ -19,16 +20,25 @@ public:
     void pump(const std::vector<int>& others) { pump_all({this}, others); }
     /// The same for any number at once.
     static void pump_all(const std::vector<RunSampler*>& samplers, const std::vector<int>& others);
+    /// While no process starts or ends, a sampler of whole CPUs may then pump for most of a second at a time, but not
+    /// beyond `until`.
+    void let_doze(u64 until = ~u64{0});
+    /// Ends the recording's profile, and goes on into another; see Recording.
+    void next_part(std::function<void(const Summary&)> on_closed);
     void stop();
     /// Stops, and hands the run to the recording. The caller may add to `run()`, and after `stop` to `evidence()`.
     void finish();
 
+    /// Of the current part, in monotonic time.
+    [[nodiscard]] u64 started() const { return started_; }
+    [[nodiscard]] bool has_stopped() const { return stopped_; }
     [[nodiscard]] Run& run() { return run_; }
     [[nodiscard]] Meter& meter() { return meter_; }
     [[nodiscard]] Evidence& evidence() { return evidence_; }
     [[nodiscard]] events::EventSet& events() { return events_; }
 
 private:
+    [[nodiscard]] bool is_dozing() const;
     void attend(const std::vector<pollfd>& polled);
 
     Recording& recording_;
@@ -42,7 +52,12 @@ private:
     Evidence evidence_;
     u64 started_ = 0;
     std::optional<u64> end_of_delay_;
-    u64 next_handover_ = 0;
+    u64 last_handover_ = 0;
+    /// Of a process or a mapping.
+    u64 last_news_ = 0;
+    std::optional<events::Doorbell> doorbell_;
+    std::vector<pollfd> bell_entries_;
+    u64 doze_until_ = 0;
     bool stopped_ = false;
 };
 

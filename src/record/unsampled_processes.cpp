@@ -108,6 +108,15 @@ void UnsampledProcesses::stop() {
     is_stopped_ = true;
 }
 
+Account UnsampledProcesses::take_part() {
+    look();
+    for (auto& [pid, family] : families_) {
+        close(pid, family);
+        count_from_now(family);
+    }
+    return take();
+}
+
 Account UnsampledProcesses::take() {
     is_stopped_ = false;
     for (const auto& [time, party] : std::exchange(parties_, {})) gaps_.parties.push_back(party);

@@ -28,6 +28,8 @@ public:
     void stop();
     /// Their time and names, as gaps of an account, whose noise is what they may have used unseen.
     Account take();
+    /// The same of the time so far, for a run that goes on.
+    Account take_part();
 
 private:
     struct Family {

@@ -73,6 +73,13 @@ size_t CodeNames::visit(u64 address, u64 time, bool is_leaf) {
     return newest.value() = sites_.size() - 1;
 }
 
+void CodeNames::forget_sites() {
+    sites_ = {};
+    newest_site_ = {};
+    watched_.clear();
+    changes_.clear();
+}
+
 void CodeNames::supply(size_t site, Name name) {
     if (name && !sites_[site].name && !sites_[site].disputed) rename(sites_[site], std::move(name));
 }

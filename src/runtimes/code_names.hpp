@@ -48,6 +48,9 @@ public:
     /// The sites whose names have changed since the last call.
     std::vector<size_t> take_changes() { return std::exchange(changes_, {}); }
 
+    /// Their numbers start again.
+    void forget_sites();
+
     /// When the code that is now at `address` was announced, if it was.
     [[nodiscard]] std::optional<u64> announced_at(u64 address) const;
     /// Its name, if it was there at `time` and announced no more than `leeway` later.

@@ -87,6 +87,15 @@ void GeneratedCode::settle(u64 time) {
     next_round();
 }
 
+void GeneratedCode::end_part(u64 time) {
+    for (const std::shared_ptr<JitProcess>& process : processes_) process->end_part(time, sink_);
+}
+
+void GeneratedCode::forget_frames() {
+    for (const std::shared_ptr<JitProcess>& process : processes_) process->forget_frames();
+    nameless_ = {};
+}
+
 void GeneratedCode::take_stock(const JitProcess& process, Nameless& nameless, Diagnostics& warnings) {
     if (process.drops_frames && process.was_sampled() && process.has_descriptions())
         warnings.add(fmt::format("callers in generated code may be skipped: {} was not among the runtime's arguments",

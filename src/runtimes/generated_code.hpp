@@ -28,6 +28,9 @@ public:
     void next_round() { round_ += places_.proc.empty() ? 0 : 1; }
     /// Renames the frames whose code has been described since. All samples up to `time` have come.
     void settle(u64 time);
+    /// The same, for a profile that ends while the processes go on.
+    void end_part(u64 time);
+    void forget_frames();
     /// Warns if a noticeable part of all `samples` is without a name.
     void advise(u64 samples, Diagnostics& warnings) const;
 

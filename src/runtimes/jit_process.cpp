@@ -106,14 +106,36 @@ void JitProcess::finish(SampleSink& sink) {
         });
     }
     names_.advance_to(never);
-    for (size_t index = 0; index < uses_.size(); ++index) {
-        const CodeNames::Site& site = names_.sites()[index];
-        names_.supply(index, inherited_name(site.address, uses_[index].mapped_at));
+    supply_inherited_names();
+    for (const CodeNames::Site& site : names_.sites()) {
         if (site.name && *site.name == unfinished)
             profile_.warnings.add(fmt::format(
                 "the name {} may be cut short: it is on the last line of a perf map, which has no end", unfinished));
     }
     settle(never, sink);
+}
+
+void JitProcess::supply_inherited_names() {
+    for (size_t index = 0; index < uses_.size(); ++index)
+        names_.supply(index, inherited_name(names_.sites()[index].address, uses_[index].mapped_at));
+}
+
+void JitProcess::end_part(u64 time, SampleSink& sink) {
+    names_.advance_to(time);
+    supply_inherited_names();
+    settle(time, sink);
+    // A buffer is written out when it is full, wherever in a record that is.
+    const bool holds_some_back = jitdump_file_ && static_cast<u64>(jitdump_file_.status().st_size) > jitdump_position_;
+    if (holds_some_back && was_sampled())
+        profile_.warnings.add(
+            "names in generated code are unverified: a runtime had not written out all of its jitdump when this part "
+            "ended, and may have reused addresses");
+}
+
+void JitProcess::forget_frames() {
+    names_.forget_sites();
+    uses_ = {};
+    nameless_.reset();
 }
 
 JitProcess::Unnamed JitProcess::unnamed() const {

@@ -71,6 +71,9 @@ public:
     void settle(u64 time, SampleSink& sink);
     /// The same, for the last time.
     void finish(SampleSink& sink);
+    /// The same, for a process that goes on into another profile.
+    void end_part(u64 time, SampleSink& sink);
+    void forget_frames();
     /// So far.
     [[nodiscard]] Unnamed unnamed() const;
 
@@ -85,6 +88,7 @@ private:
 
     void announce(Announcement code);
     [[nodiscard]] CodeNames::Name inherited_name(u64 address, u64 mapped_at) const;
+    void supply_inherited_names();
     FunctionId function_of(size_t site);
 
     Profile& profile_;

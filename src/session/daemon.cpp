@@ -57,7 +57,7 @@ private:
     void start() {
         auto stretch = std::make_unique<Stretch>(store_, setup_);
         try {
-            stretch->sampler.emplace(*stretch->recording, 0);
+            stretch->sampler.emplace(*stretch->recording, 0).let_doze();
         } catch (const Error&) {
             // An empty file is no part of the session, while a bare start would make it incomplete.
             if (ftruncate(stretch->file.get(), 0) != 0) stretch->recording->finish();

@@ -19,6 +19,17 @@ void RuleBook::prefetch_callers(const CodeRange& range, Bytes stack) {
     }
 }
 
+void RuleBook::forget(std::span<const u32> modules) {
+    if (modules.empty()) return;
+    for (const u32 module : modules) {
+        for (const u32 is_caller : {0U, 1U}) tables_.erase(pack(module, is_caller));
+    }
+    last_table_ = nullptr;
+    // Few addresses need these, and they are soon found again.
+    return_sites_ = {};
+    switch_callers_.clear();
+}
+
 void RuleBook::change_table(u64 key) {
     last_key_ = key;
     last_table_ = &tables_[key];

@@ -24,6 +24,7 @@ public:
     bool is_return_site(const CodeMap& code, RuntimeAddress address);
     /// All three are taken to be in the module of `in_switch`.
     SwitchCaller switch_caller(RuntimeAddress in_task, const Location& in_switch, RuntimeAddress return_address);
+    void forget(std::span<const u32> modules);
 
 private:
     struct RuleHash {

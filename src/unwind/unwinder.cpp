@@ -55,6 +55,8 @@ Ending Unwinder::unwind(const Snapshot& snapshot, const CodeMap& code, std::vect
                : x86_64::walk(snapshot, code, state_->rules, state_->of_x86_64, frames);
 }
 
+void Unwinder::forget(std::span<const u32> modules) { state_->rules.forget(modules); }
+
 bool Unwinder::skips_caller(const Location& leaf) {
     if (leaf.range == nullptr || leaf.range->module == nullptr || leaf.range->module->binary.is_go()) return false;
     return !state_->rules.rule_at(leaf, false).has_frame_pointer;

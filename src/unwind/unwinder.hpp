@@ -45,18 +45,28 @@ struct CodeRange {
     [[nodiscard]] bool holds(RuntimeAddress address) const { return address - start < end - start; }
 };
 
-/// The executable mappings of a process.
+/// The executable mappings of a process. Copies share what neither has changed, since a process can have tens of
+/// thousands, and each sample keeps them as they were.
 class CodeMap {
 public:
     /// Whatever the new range overlaps is cut away.
     void insert(const CodeRange& range);
     [[nodiscard]] const CodeRange* find(RuntimeAddress address) const;
-    [[nodiscard]] std::span<const CodeRange> overlapping(const CodeRange& range) const;
+    [[nodiscard]] std::vector<CodeRange> overlapping(const CodeRange& range) const;
     /// No code lies at or above it.
-    [[nodiscard]] RuntimeAddress end() const { return ranges_.empty() ? RuntimeAddress() : ranges_.back().end; }
+    [[nodiscard]] RuntimeAddress end() const { return blocks_.empty() ? RuntimeAddress() : blocks_.back().end; }
 
 private:
-    std::vector<CodeRange> ranges_;
+    using Ranges = std::vector<CodeRange>;
+    /// Neighbouring ranges, at least one.
+    struct Block {
+        RuntimeAddress end;
+        std::shared_ptr<Ranges> ranges;
+    };
+
+    [[nodiscard]] std::vector<Block>::const_iterator first_ending_after(RuntimeAddress address) const;
+
+    std::vector<Block> blocks_;
 };
 
 /// A thread's user-space state, as perf_event copies it.
@@ -127,6 +137,8 @@ public:
     bool skips_caller(const Location& leaf);
     /// That caller's return address, if the snapshot has it in a register. On AArch64 perf samples that one alone.
     std::optional<RuntimeAddress> skipped_caller(const Location& leaf, const Snapshot& snapshot, const CodeMap& code);
+    /// Frees what it has learnt of modules that are gone.
+    void forget(std::span<const u32> modules);
 
 private:
     struct State;

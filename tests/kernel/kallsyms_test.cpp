@@ -127,9 +127,9 @@ TEST_CASE("a module that is first seen before its notes still gets its build-id"
     REQUIRE(lifetimes.size() == 1);
     CHECK(lifetimes[0].module.build_id.empty());
 
-    // Moved into place, since the watcher's thread could see half of a write.
-    root.write("note", std::string("\4\0\0\0\4\0\0\0\3\0\0\0GNU\0\x12\x34\x56\x78", 20));
-    std::filesystem::rename(root.path() + "/note", root.path() + "/sys/module/late/notes/.note.gnu.build-id");
+    root.write("sys/module/late/notes/.note.gnu.build-id",
+               std::string("\4\0\0\0\4\0\0\0\3\0\0\0GNU\0\x12\x34\x56\x78", 20));
+    watcher.poll();
     watcher.update(lifetimes);
     REQUIRE(lifetimes.size() == 1);
     CHECK(lifetimes[0].module.build_id == "12345678");
