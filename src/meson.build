@@ -1,6 +1,7 @@
 sources = files(
   'analysis/annotation.cpp',
   'analysis/annotation_subjects.cpp',
+  'analysis/call_arcs.cpp',
   'analysis/call_estimate.cpp',
   'analysis/call_forest.cpp',
   'analysis/call_graph.cpp',
@@ -186,6 +187,7 @@ sources = files(
   'profile/python_stacks.cpp',
   'profile/run_times.cpp',
   'profile/spreads.cpp',
+  'profile/stack_index.cpp',
   'profile/tally.cpp',
   'python/code_objects.cpp',
   'python/interpreter.cpp',
@@ -337,6 +339,7 @@ cli_sources = files(
   'cli/export.cpp',
   'cli/gate.cpp',
   'cli/habits.cpp',
+  'cli/heap.cpp',
   'cli/info.cpp',
   'cli/list.cpp',
   'cli/main.cpp',
@@ -363,15 +366,22 @@ dependencies = [dependency('threads'), dependency('dl')]
 foreach name : ['libdw', 'libelf', 'libzstd', 'liblzma', 'liblz4', 'zlib', 'libmd', 'libutf8proc']
   dependencies += dependency(name, kwargs: linking)
 endforeach
-foreach name : ['libtraceevent', 'ncursesw', 're2', 'capstone', 'nlohmann_json']
+foreach name : ['libtraceevent', 'ncursesw', 're2', 'nlohmann_json']
   dependencies += dependency(name, include_type: 'system', kwargs: linking)
 endforeach
 dependencies += [
   static ? declare_dependency(compile_args: '-DFMT_HEADER_ONLY') : dependency('fmt'),
   cpp.find_library('iberty'),
-  cpp.find_library('pfm', has_headers: 'perfmon/pfmlib.h', kwargs: linking),
   cpp.find_library('Zydis', kwargs: linking),
 ]
+# Unless they are linked in, these two are loaded when they are needed; see base/late_library.hpp.
+capstone = dependency('capstone', include_type: 'system', kwargs: linking)
+pfm = cpp.find_library('pfm', has_headers: 'perfmon/pfmlib.h', kwargs: linking)
+if static
+  dependencies += [capstone, pfm, declare_dependency(compile_args: '-DKPROF_BUNDLED')]
+else
+  dependencies += capstone.partial_dependency(compile_args: true, includes: true)
+endif
 foreach header : ['tsl/robin_map.h', 'boost/math/distributions/students_t.hpp', 'protozero/pbf_reader.hpp', 'elfutils/debuginfod.h', 'toml++/toml.h']
   cpp.has_header(header, required: true)
 endforeach

@@ -12,13 +12,13 @@ void visit(const CallGraph& graph, size_t start, bool towards_callers, std::vect
     visited[start] = true;
     for (std::vector<std::pair<size_t, size_t>> path{{start, 0}}; !path.empty();) {
         const size_t node = path.back().first;
-        const std::vector<size_t>& arcs = towards_callers ? graph.nodes[node].callers : graph.nodes[node].callees;
+        const std::vector<u32>& arcs = towards_callers ? graph.nodes[node].callers : graph.nodes[node].callees;
         if (path.back().second == arcs.size()) {
             finished.push_back(node);
             path.pop_back();
             continue;
         }
-        const CallGraph::Arc& arc = graph.arcs[arcs[path.back().second++]];
+        const CallGraph::Arc arc = graph.arcs[arcs[path.back().second++]];
         const size_t next = towards_callers ? arc.caller : arc.callee;
         if (!visited[next]) path.emplace_back(next, 0);
         visited[next] = true;
@@ -52,20 +52,22 @@ void estimate_from_calls(CallGraph& graph) {
             whole.total += graph.nodes[member].total;
             whole.in_callee += graph.nodes[member].self;
         }
-        std::vector<CallGraph::Arc*> entries;
+        std::vector<u32> entries;
         double calls = 0;
         for (const size_t member : members) {
-            for (const size_t position : graph.nodes[member].callers) {
-                CallGraph::Arc& arc = graph.arcs[position];
+            for (const u32 number : graph.nodes[member].callers) {
+                const CallGraph::Arc arc = graph.arcs[number];
                 if (cycle != 0 && graph.nodes[arc.caller].cycle == cycle) continue;
-                entries.push_back(&arc);
+                entries.push_back(number);
                 calls += arc.calls.value_or(0);
             }
         }
-        for (CallGraph::Arc* arc : entries) {
-            const double part = calls > 0 ? arc->calls.value_or(0) / calls : 0;
-            arc->of_callee = arc->of_caller = {scaled(whole.total, part), scaled(whole.in_callee, part)};
-            graph.nodes[arc->caller].total += arc->of_caller.total;
+        for (const u32 number : entries) {
+            const CallGraph::Arc arc = graph.arcs[number];
+            const double part = calls > 0 ? arc.calls.value_or(0) / calls : 0;
+            const CallGraph::Share share{scaled(whole.total, part), scaled(whole.in_callee, part)};
+            graph.arcs.charge(number, share, true, true);
+            graph.nodes[arc.caller].total += share.total;
         }
     }
 }

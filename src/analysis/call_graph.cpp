@@ -25,9 +25,9 @@ public:
             const bool outermost = std::exchange(counted_for_[path_[i]], &sample) != &sample;
             if (outermost) graph.nodes[path_[i]].total.add(sample);
             if (i == 0 || path_[i - 1] == path_[i]) continue;
-            CallGraph::Arc& link = arc(path_[i - 1], path_[i]);
-            if (outermost) charge(link.of_callee, sample, path_[i] == leaf);
-            if (last_position_[path_[i - 1]] == i - 1) charge(link.of_caller, sample, path_[i] == leaf);
+            const Amount amount{sample.count, sample.weight};
+            graph.arcs.charge(arc(path_[i - 1], path_[i]), {amount, path_[i] == leaf ? amount : Amount()}, outermost,
+                              last_position_[path_[i - 1]] == i - 1);
         }
     }
 
@@ -52,16 +52,10 @@ public:
         callee.calls = callee.calls.value_or(0) + (recursive ? 0 : calls.count);
         callee.recursive_calls += recursive ? calls.count : 0;
         if (path_.size() < 2 || recursive) return;
-        CallGraph::Arc& link = arc(path_[path_.size() - 2], path_.back());
-        link.calls = link.calls.value_or(0) + calls.count;
+        graph.arcs.add_calls(arc(path_[path_.size() - 2], path_.back()), calls.count);
     }
 
 private:
-    static void charge(CallGraph::Share& share, const Sample& sample, bool in_callee) {
-        share.total.add(sample);
-        if (in_callee) share.in_callee.add(sample);
-    }
-
     void unfold(StackId stack) {
         names_.profile().unfold(stack, frames_);
         if (frames_.empty()) frames_.push_back(unknown_frame);
@@ -74,30 +68,33 @@ private:
         }
     }
 
-    CallGraph::Arc& arc(size_t caller, size_t callee) {
-        const auto [entry, is_new] =
-            arcs_.try_emplace(pack(static_cast<u32>(caller), static_cast<u32>(callee)), graph.arcs.size());
+    u32 arc(size_t caller, size_t callee) {
+        const auto [number, is_new] = graph.arcs.find_or_add(static_cast<u32>(caller), static_cast<u32>(callee));
         if (is_new) {
-            graph.arcs.push_back({caller, callee});
-            graph.nodes[caller].callees.push_back(entry->second);
-            graph.nodes[callee].callers.push_back(entry->second);
+            graph.nodes[caller].callees.push_back(number);
+            graph.nodes[callee].callers.push_back(number);
         }
-        return graph.arcs[entry->second];
+        return number;
     }
 
     const FunctionNames& names_;
     WordMap<size_t> nodes_;
-    WordMap<size_t> arcs_;
     std::vector<FrameId> frames_;
     std::vector<size_t> path_;
     std::vector<size_t> last_position_;
     std::vector<const Sample*> counted_for_;
 };
 
-template <typename Size>
-std::vector<size_t> largest_first(std::vector<size_t> positions, const Size& size) {
-    std::stable_sort(positions.begin(), positions.end(), [&](size_t a, size_t b) { return size(a) > size(b); });
-    return positions;
+template <typename Position, typename Size>
+std::vector<Position> largest_first(const std::vector<Position>& positions, const Size& size) {
+    std::vector<std::pair<decltype(size(0)), Position>> sized;
+    sized.reserve(positions.size());
+    for (const Position position : positions) sized.emplace_back(size(position), position);
+    std::stable_sort(sized.begin(), sized.end(), [](const auto& a, const auto& b) { return a.first > b.first; });
+    std::vector<Position> sorted;
+    sorted.reserve(sized.size());
+    for (const auto& each : sized) sorted.push_back(each.second);
+    return sorted;
 }
 
 std::vector<size_t> all_positions(size_t count) {
@@ -127,14 +124,13 @@ CallGraph call_graph(const Selection& selection) {
     graph.estimated = selection.has_only_calls();
     for (const Sample* calls : selection.calls) builder.add_calls(*calls);
     builder.add_timed_calls(selection);
+    graph.arcs.close();
     if (graph.estimated) estimate_from_calls(graph);
     for (CallGraph::Node& node : graph.nodes) {
-        node.callers = largest_first(node.callers, [&](size_t i) {
-            return std::pair(graph.arcs[i].of_callee.total.size(), graph.arcs[i].calls);
-        });
-        node.callees = largest_first(node.callees, [&](size_t i) {
-            return std::pair(graph.arcs[i].of_caller.total.size(), graph.arcs[i].calls);
-        });
+        node.callers = largest_first(
+            node.callers, [&](u32 i) { return std::pair(graph.arcs[i].of_callee.total.size(), graph.arcs[i].calls); });
+        node.callees = largest_first(
+            node.callees, [&](u32 i) { return std::pair(graph.arcs[i].of_caller.total.size(), graph.arcs[i].calls); });
     }
     return std::move(graph);
 }

@@ -16,6 +16,7 @@ Detail Query::detail_to_read() const {
     detail.weight = weight;
     detail.times |= interval.has_value();
     detail.cpus |= !filter.cpus.empty();
+    detail.thread_ids |= !filter.pids.empty() || !filter.tids.empty();
     detail.threads |= !filter.comms.empty() || !filter.pids.empty() || !filter.tids.empty() ||
                       has_commands(filter.exclude) || has_commands(filter.hide) ||
                       std::any_of(filter.focus.begin(), filter.focus.end(), has_commands);

@@ -2,67 +2,70 @@
 
 #include <algorithm>
 
-#include "base/hash_map.hpp"
+#include "profile/stack_index.hpp"
 
 namespace kprof::analysis {
-namespace {
 
-struct Branch {
-    u32 parent = 0;
-    TreeNode node;
-};
-
-/// Entry 0 is the root, and parents come before their children.
-Tree flatten(const FunctionNames& names, std::vector<Branch>& branches, double least_weight) {
-    for (size_t i = branches.size() - 1; i > 0; --i) {
-        branches[i].node.total += branches[i].node.self;
-        branches[branches[i].parent].node.total += branches[i].node.total;
+CallTree::CallTree(const FunctionNames& names, std::span<const Sample* const> samples, Recursion recursion,
+                   double least_weight) {
+    add_samples(names, samples, recursion);
+    totals_.resize(nodes_.size());
+    for (const auto& [node, self] : selves_) totals_[node] += self;
+    for (auto node = static_cast<StackId>(nodes_.size() - 1); node > 0; --node) {
+        totals_[nodes_[node].caller] += totals_[node];
+        if (totals_[node].size() >= least_weight) order_.push_back(node);
     }
-    std::vector<u32> order;
-    for (u32 i = 1; i < branches.size(); ++i) {
-        if (branches[i].node.total.size() >= least_weight) order.push_back(i);
-    }
-    std::sort(order.begin(), order.end(), [&](u32 a, u32 b) {
-        return branches[a].parent != branches[b].parent ? branches[a].parent < branches[b].parent
-                                                        : comes_first(names, branches[b].node, branches[a].node);
+    std::sort(order_.begin(), order_.end(), [&](StackId a, StackId b) {
+        if (nodes_[a].caller != nodes_[b].caller) return nodes_[a].caller < nodes_[b].caller;
+        return comes_first(names, {0, nodes_[b].frame, totals_[b]}, {0, nodes_[a].frame, totals_[a]});
     });
-    Tree tree;
-    for (std::vector<u32> waiting{0}; !waiting.empty();) {
-        const u32 id = waiting.back();
-        waiting.pop_back();
-        if (id != 0) tree.push_back(branches[id].node);
-        auto child =
-            std::partition_point(order.begin(), order.end(), [&](u32 other) { return branches[other].parent < id; });
-        for (; child != order.end() && branches[*child].parent == id; ++child) waiting.push_back(*child);
-    }
-    return tree;
 }
 
-}  // namespace
-
-Tree call_tree(const FunctionNames& names, std::span<const Sample* const> samples, Recursion recursion,
-               double least_weight) {
+void CallTree::add_samples(const FunctionNames& names, std::span<const Sample* const> samples, Recursion recursion) {
     const Profile& profile = names.profile();
-    std::vector<Branch> branches(1);
-    WordMap<u32> children;
-    WordMap<u32> by_stack{{empty_stack, 0}};
-    const auto child_of = [&](u32 parent, FunctionId function) {
-        if (recursion == Recursion::fold && parent != 0 && branches[parent].node.function == function) return parent;
-        const auto [entry, is_new] = children.try_emplace(pack(parent, function), static_cast<u32>(branches.size()));
-        if (is_new) branches.push_back({parent, {parent == 0 ? 0 : branches[parent].node.depth + 1, function}});
-        return entry->second;
+    StackIndex index;
+    std::vector<StackId> by_stack(profile.stacks.size());
+    const auto child_of = [&](StackId parent, FunctionId function) {
+        const bool folds = recursion == Recursion::fold && parent != 0 && nodes_[parent].frame == function;
+        return folds ? parent : index.intern(nodes_, {parent, function});
     };
+    selves_.reserve(samples.size());
     std::vector<StackId> missing;
     for (const Sample* sample : samples) {
         StackId known = sample->stack;
-        for (; !by_stack.contains(known); known = profile.stacks[known].caller) missing.push_back(known);
-        u32 branch = by_stack[known];
+        for (; known != empty_stack && by_stack[known] == 0; known = profile.stacks[known].caller)
+            missing.push_back(known);
+        StackId node = by_stack[known];
         for (; !missing.empty(); missing.pop_back())
-            by_stack[missing.back()] = branch = child_of(branch, names.identity_of_frame(profile.leaf(missing.back())));
-        if (branch == 0) branch = child_of(0, unknown_function);
-        branches[branch].node.self.add(*sample);
+            by_stack[missing.back()] = node = child_of(node, names.identity_of_frame(profile.leaf(missing.back())));
+        selves_.push_back({node != 0 ? node : child_of(0, unknown_function), {sample->count, sample->weight}});
     }
-    return flatten(names, branches, least_weight);
+    std::stable_sort(selves_.begin(), selves_.end(), [](const auto& a, const auto& b) { return a.first < b.first; });
+}
+
+void CallTree::visit(const std::function<void(const TreeNode&)>& see) const {
+    std::vector<std::pair<StackId, u32>> waiting;
+    const auto offer_children = [&](StackId parent, u32 depth) {
+        auto child = std::partition_point(order_.begin(), order_.end(),
+                                          [&](StackId other) { return nodes_[other].caller < parent; });
+        for (; child != order_.end() && nodes_[*child].caller == parent; ++child) waiting.emplace_back(*child, depth);
+    };
+    for (offer_children(0, 0); !waiting.empty();) {
+        const StackId id = waiting.back().first;
+        TreeNode node{waiting.back().second, nodes_[id].frame, totals_[id]};
+        waiting.pop_back();
+        auto self =
+            std::partition_point(selves_.begin(), selves_.end(), [id](const auto& each) { return each.first < id; });
+        for (; self != selves_.end() && self->first == id; ++self) node.self += self->second;
+        see(node);
+        offer_children(id, node.depth + 1);
+    }
+}
+
+Tree CallTree::nodes() const {
+    Tree tree;
+    visit([&tree](const TreeNode& node) { tree.push_back(node); });
+    return tree;
 }
 
 bool comes_first(const FunctionNames& names, const TreeNode& a, const TreeNode& b) {

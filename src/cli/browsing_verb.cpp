@@ -3,6 +3,7 @@
 #include "cli/screen.hpp"
 #include "diff/soundness.hpp"
 #include "inputs/folders.hpp"
+#include "parts/names.hpp"
 #include "profile/merge.hpp"
 #include "tui/pair_source.hpp"
 
@@ -59,7 +60,13 @@ Profile BrowsingVerb::read_side(const std::string& name, Reporter& reporter) con
     for (const std::string& file : files) {
         if (file != name && inputs::has_been_deleted(file, warnings)) continue;
         Profile profile = read({file}, reporter);
-        diff::require_sound(profile, event_of(profile), file);
+        if (file != name && diff::is_short_part(profile)) {
+            warnings.add("parts that ended early are left out");
+            continue;
+        }
+        // Nothing may have run during a part.
+        if (file == name || !parts::is_part(base_name(file)) || event_of(profile).samples > 0)
+            diff::require_sound(profile, event_of(profile), file);
         if (const Profile& side = merger.so_far(); !side.events.empty()) {
             diff::require_alike({&event_of(side), &event_of(profile)}, {files.front(), file});
             profile.events[analysis::choose_event(profile, query_.event)].name = event_of(side).name;
@@ -67,6 +74,8 @@ Profile BrowsingVerb::read_side(const std::string& name, Reporter& reporter) con
         merger.add(std::move(profile));
     }
     Profile side = merger.take();
+    if (side.events.empty()) fail("the folder {} has no part of full length", name);
+    diff::require_sound(side, event_of(side), name);
     side.warnings.add(warnings);
     return side;
 }

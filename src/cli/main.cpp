@@ -1,8 +1,8 @@
 #include <fcntl.h>
-#include <malloc.h>
 #include <unistd.h>
 
 #include "cli/habits.hpp"
+#include "cli/heap.hpp"
 #include "cli/option_table.hpp"
 #include "cli/sudden_ends.hpp"
 #include "cli/verb.hpp"
@@ -103,10 +103,7 @@ int run(std::vector<std::string> words) {
 }  // namespace kprof::cli
 
 int main(int count, char** arguments) {
-    // Tables grow by doubling. By default each step goes back to the kernel, whose page faults take a fifth of a
-    // report.
-    mallopt(M_MMAP_THRESHOLD, 16 << 20);
-    mallopt(M_TRIM_THRESHOLD, 32 << 20);
+    kprof::cli::arrange_heap();
     kprof::cli::occupy_standard_streams();
     kprof::cli::explain_sudden_ends(kprof::cli::exit_code::failure);
     return kprof::cli::run({arguments + 1, arguments + count});

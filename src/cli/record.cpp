@@ -80,8 +80,8 @@ private:
              "parts, and "
              "memory stays level. It goes with none of --wall, --repeat and -D. See ALWAYS ON.",
              [this](const std::string& word) {
-                 part_length_ = static_cast<u64>(seconds(word) * 1e9);
-                 if (part_length_ < second / 10) fail("it must be at least 0.1");
+                 options_.part_length = static_cast<u64>(seconds(word) * 1e9);
+                 if (options_.part_length < second / 10) fail("it must be at least 0.1");
              }});
         add({0, "keep", "N", "Delete the oldest parts beyond this many, also those of earlier recordings",
              [this](const std::string& word) { care_.keep = positive_number(word); }});
@@ -93,9 +93,9 @@ private:
     }
 
     void check_rotation() const {
-        if (part_length_ == 0 && (care_.keep != 0 || !care_.command.empty()))
+        if (options_.part_length == 0 && (care_.keep != 0 || !care_.command.empty()))
             fail("{} goes with --rotate", care_.keep != 0 ? "--keep" : "--on-rotate");
-        if (part_length_ == 0) return;
+        if (options_.part_length == 0) return;
         if (path_.value_or("").empty() || path_ == "-") fail("--rotate needs a folder to write into; name one with -o");
         if (options_.repeat > 1 || options_.delay != 0) fail("--rotate goes with neither --repeat nor -D");
     }
@@ -106,9 +106,9 @@ private:
             fail("there is nothing to record; give a command, as in `kprof record -- ./app`, or -a or -p");
         if (command.empty() && options_.repeat > 1) fail("--repeat needs a command");
         check_rotation();
-        const std::optional<Result> result = part_length_ != 0 ? record_parts() : record_all();
+        const std::optional<Result> result = options_.part_length != 0 ? record_parts() : record_all();
         if (!result) return exit_code::record_failure;
-        if (!quiet_ && part_length_ == 0) summarise(*result);
+        if (!quiet_ && options_.part_length == 0) summarise(*result);
         const std::vector<Event>& events = result->summary.events;
         const auto is_starved = [](const Event& event) { return event.running_share == 0; };
         if (result->summary.counts.samples == 0 && std::any_of(events.begin(), events.end(), is_starved)) {
@@ -143,7 +143,7 @@ private:
         parts::RecordingInParts recording(setup, path_.value(), console_);
         for (const std::string& path : recording.rescued()) caretaker.take(path);
         bool has_started = false;
-        record::RunSettings settings{.started = [&has_started] { has_started = true; }, .part_length = part_length_};
+        record::RunSettings settings{.started = [&has_started] { has_started = true; }};
         settings.part_closed = [&](const record::Summary& summary) {
             announce_part(summary, recording.last_closed());
             caretaker.take(recording.last_closed().path);
@@ -240,7 +240,6 @@ private:
 
     record::Options options_;
     std::optional<std::string> path_;
-    u64 part_length_ = 0;
     parts::Care care_;
     bool quiet_ = false;
 };

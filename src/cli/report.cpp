@@ -133,6 +133,8 @@ private:
         query_.samples.calls = kind_->is_of_timed_calls;
         if (kind_->is_of_timed_calls && query_.event.empty()) query_.event = Event::timed_calls().name;
         query_.samples.cpus = sorts_by(analysis::SortKey::cpu);
+        query_.samples.thread_ids = sorts_by(analysis::SortKey::pid) || sorts_by(analysis::SortKey::tid) ||
+                                    kind_->is_over_time || kind_->is_of_timed_calls;
         if (kind_->is_over_time || sorts_by(analysis::SortKey::time)) query_.interval = interval_;
         if (interval_ != 0 && !query_.interval) warn("--interval changes only -s time and --view timeline");
         // Inclusive cost is also for what the program called in order to wait.

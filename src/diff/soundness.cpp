@@ -1,8 +1,15 @@
 #include "diff/soundness.hpp"
 
 #include "base/error.hpp"
+#include "base/text.hpp"
 
 namespace kprof::diff {
+
+bool is_short_part(const Profile& profile) {
+    const auto length = profile.origins.size() == 1 ? parse_real(profile.origins.front().fact("rotate")) : std::nullopt;
+    return length && (!profile.complete || profile.runs.empty() ||
+                      static_cast<double>(profile.runs.front().duration) < 0.9e9 * *length);
+}
 
 void require_sound(const Profile& profile, const Event& event, const std::string& name) {
     if (!profile.complete) fail("{} is cut short or damaged, so it can't be compared; record it again", name);

@@ -1,6 +1,8 @@
 #include <linux/perf_event.h>
 #include <zstd.h>
 
+#include <future>
+
 #include "base/compression.hpp"
 #include "base/input_file.hpp"
 #include "base/limits.hpp"
@@ -60,17 +62,13 @@ public:
         streams_.push_back({read_header()});
         teach_decoder();
         if (header_.has_parts) open_parts();
-        try {
-            read_streams();
-        } catch (const Error& error) {
-            fault_ = fmt::format("is damaged ({})", error.what());
-        }
+        note_damage_in([this] { read_streams(); });
+        note_damage_in([this] { wait_for_batch(); });
         if (header_.events.empty()) fail("it is a perf.data that {}", fault_.empty() ? "describes no events" : fault_);
-        try {
+        note_damage_in([this] {
             release(~u64{0});
-        } catch (const Error& error) {
-            fault_ = fmt::format("is damaged ({})", error.what());
-        }
+            wait_for_batch();
+        });
         collector_->end_run(newest_);
         collector_->advise(profile_.warnings);
         for (const InputFile& part : parts_) part.require_unchanged();
@@ -78,6 +76,14 @@ public:
     }
 
 private:
+    void note_damage_in(const std::function<void()>& step) {
+        try {
+            step();
+        } catch (const Error& error) {
+            fault_ = fmt::format("is damaged ({})", error.what());
+        }
+    }
+
     [[nodiscard]] ByteReader reader(Bytes bytes) const { return ByteReader(bytes, header_.order); }
 
     /// From an offset and a size.
@@ -195,6 +201,8 @@ private:
                                                             : 0;
             if (extra > bytes.size() - head.size) break;
             bytes.remove_prefix(head.size + extra);
+            // Samples tend to be of one size, and each is a cache miss that the next would have to wait for.
+            prefetch(bytes.substr(std::min(bytes.size(), size_t{4} * head.size), 64));
             if (head.type < attributes) {
                 const u64 time = decoder_.time(record);
                 if (time != ~u64{0}) stream_->newest = std::max(stream_->newest, time);
@@ -215,6 +223,7 @@ private:
 
     void read_own_record(u32 type, Bytes record, ByteReader body) {
         constexpr u64 update_of_name = 2;
+        if (type != finished_round) wait_for_batch();
         if (type == finished_round && !header_.has_parts) {
             // No later record is older than the newest of the round before.
             const u64 horizon = std::exchange(newest_of_last_round_, newest_);
@@ -324,16 +333,24 @@ private:
         collector_.emplace(profile_, interner_, tally_, images_, kernel_, options).begin_run(0, decoder_, uses, 0);
     }
 
+    /// Until then the collector has the profile and the header, on a thread of its own.
+    void wait_for_batch() {
+        if (collecting_.valid()) collecting_.get();
+    }
+
     void release(u64 horizon) {
         if (header_.events.empty()) fail("its records come before any event is described");
         if (!collector_) start_collector();
+        wait_for_batch();
         // Kept until the next time, since samples may still be waiting in the collector if it throws.
         previous_batch_ = std::exchange(batch_, order_.release(horizon));
-        collector_->process(batch_);
-        previous_batch_.clear();
-        batch_.clear();
+        collecting_ = std::async(std::launch::async | std::launch::deferred, [this] {
+            collector_->process(batch_);
+            previous_batch_.clear();
+            batch_.clear();
+        });
         held_ = 0;
-        source_.advanced(position_);
+        source_.advanced(std::exchange(earlier_position_, std::exchange(released_position_, position_)));
         for (size_t i = 0; i < parts_.size(); ++i)
             parts_[i].release_before(parts_[i].bytes().size() - streams_[i + 1].rest.size());
     }
@@ -369,10 +386,13 @@ private:
     collect::TimeOrder order_;
     std::vector<collect::TimedRecord> batch_, previous_batch_;
     u64 newest_ = 0, newest_of_last_round_ = 0;
-    size_t position_ = 0;
+    /// Now, and at the last two releases: a batch has records from the round before its own.
+    size_t position_ = 0, released_position_ = 0, earlier_position_ = 0;
     std::string scratch_;
     u64 packed_ = 0, unpacked_ = 0, held_ = 0;
     std::string fault_;
+    /// Last, so that it ends first.
+    std::future<void> collecting_;
 };
 
 }  // namespace

@@ -69,42 +69,6 @@ FieldsId Interner::field_set(const std::string& set) {
     return field_sets_.intern(profile_.field_sets, set, limits::field_sets, "combinations of fields");
 }
 
-StackId& Interner::probe(const StackNode& node, u64 attempt) {
-    return stack_slots_[(mix(pack(node.caller, node.frame)) + attempt) & (stack_slots_.size() - 1)];
-}
-
-StackId& Interner::slot_for(const StackNode& node) {
-    for (u64 attempt = 0;; ++attempt) {
-        StackId& slot = probe(node, attempt);
-        if (slot == empty_stack || profile_.stacks[slot] == node) return slot;
-    }
-}
-
-void Interner::index_stacks() {
-    while (stacks_indexed_ < profile_.stacks.size()) {
-        const auto id = static_cast<StackId>(stacks_indexed_++);
-        if (profile_.stacks[id].caller + 1 == id) continue;
-        slot_for(profile_.stacks[id]) = id;
-        if (++used_slots_ * 2 <= stack_slots_.size()) continue;
-        stack_slots_.assign(stack_slots_.size() * 4, empty_stack);
-        used_slots_ = 0;
-        stacks_indexed_ = 1;
-    }
-}
-
-StackId Interner::stack(StackId caller, FrameId frame) {
-    std::vector<StackNode>& stacks = profile_.stacks;
-    const StackNode node{caller, frame};
-    if (caller + 1 < stacks.size()) {
-        // Both places are far away, and are best fetched together.
-        __builtin_prefetch(&probe(node, 0));
-        if (stacks[caller + 1] == node) return caller + 1;
-        index_stacks();
-        if (const StackId known = slot_for(node); known != empty_stack) return known;
-    }
-    return append(stacks, node, limits::stack_nodes, "distinct stack frames");
-}
-
 StackId Interner::stack(std::span<const FrameId> frames) {
     if (frames.size() > limits::stack_depth) fail("a stack is deeper than the limit of {} frames", limits::stack_depth);
     StackId id = empty_stack;
@@ -118,20 +82,14 @@ void Interner::start_afresh() {
     source_files_ = field_sets_ = {};
     frames_ = {};
     threads_ = {};
-    forget_stacks();
-}
-
-void Interner::forget_stacks() {
-    stack_slots_ = std::vector<StackId>(fewest_slots);
-    used_slots_ = 0;
-    stacks_indexed_ = 1;
+    stacks_ = {};
 }
 
 void Interner::keep_only(std::deque<Sample>& samples) {
     const std::vector<StackNode> stacks = std::exchange(profile_.stacks, {StackNode{}});
     const std::vector<Thread> threads = std::exchange(profile_.threads, {Thread{}});
     threads_ = {};
-    forget_stacks();
+    stacks_ = {};
 
     std::vector<bool> is_used(stacks.size());
     for (const Sample& sample : samples) is_used[sample.stack] = true;

@@ -7,7 +7,7 @@
 #include <unordered_map>
 
 #include "base/hash_map.hpp"
-#include "profile/profile.hpp"
+#include "profile/stack_index.hpp"
 
 namespace kprof {
 
@@ -22,7 +22,7 @@ public:
     FrameId frame(const Frame& frame);
     /// A frame that is distinct from every other, for one that may be renamed later.
     FrameId new_frame(const Frame& frame);
-    StackId stack(StackId caller, FrameId frame);
+    StackId stack(StackId caller, FrameId frame) { return stacks_.intern(profile_.stacks, {caller, frame}); }
     /// `frames` is outermost first.
     StackId stack(std::span<const FrameId> frames);
     ThreadId thread(const Thread& thread);
@@ -44,13 +44,6 @@ private:
         size_t indexed_ = 0;
     };
 
-    static constexpr size_t fewest_slots = 1024;
-
-    void forget_stacks();
-    StackId& probe(const StackNode& node, u64 attempt);
-    StackId& slot_for(const StackNode& node);
-    void index_stacks();
-
     Profile& profile_;
     Index<Image> images_;
     Index<Function> functions_;
@@ -58,11 +51,7 @@ private:
     Index<std::string> field_sets_;
     Index<Frame> frames_;
     Index<Thread> threads_;
-    /// Open addressing over ids alone: the stack table is by far the largest. Most of its nodes directly follow their
-    /// caller, are found there, and so are left out.
-    std::vector<StackId> stack_slots_ = std::vector<StackId>(fewest_slots);
-    size_t used_slots_ = 0;
-    size_t stacks_indexed_ = 1;
+    StackIndex stacks_;
 };
 
 }  // namespace kprof

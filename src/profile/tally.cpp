@@ -56,6 +56,22 @@ Sample Tally::weighed_by_field(Sample sample) {
     return sample;
 }
 
+void Tally::add_stand_ins() {
+    // Only their ids tell virtual machines apart.
+    for (; images_seen_ < profile_.images.size(); ++images_seen_)
+        detail_.thread_ids |= profile_.images[images_seen_].kind == ImageKind::guest;
+    for (auto id = static_cast<ThreadId>(stand_ins_.size()); id < profile_.threads.size(); ++id) {
+        const Thread& thread = profile_.threads[id];
+        const Thread names{0, std::min(thread.tid, 1), thread.comm, thread.application};
+        stand_ins_.push_back(first_namesakes_.try_emplace(names, id).first->second);
+    }
+}
+
+ThreadId Tally::stand_in_for(ThreadId thread) {
+    if (thread >= stand_ins_.size() || images_seen_ != profile_.images.size()) add_stand_ins();
+    return detail_.thread_ids ? thread : stand_ins_[thread];
+}
+
 void Tally::add(const Sample& sample) { add_as_it_is(detail_.weight.empty() ? sample : weighed_by_field(sample)); }
 
 void Tally::add_as_it_is(const Sample& sample) {
@@ -80,6 +96,7 @@ u32 Tally::keep(const Sample& sample) {
     if (!detail_.fields) coarse.fields = 0;
     if (!detail_.cpus) coarse.cpu = no_cpu;
     if (!detail_.threads && profile_.threads[coarse.thread].tid != 0) coarse.thread = unknown_thread;
+    if (!detail_.thread_ids) coarse.thread = stand_in_for(coarse.thread);
     const u32 position = first_like_last();
     Sample& first = kept[position];
     if (&first == &coarse) return position;

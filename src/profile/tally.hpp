@@ -40,10 +40,12 @@ struct Detail {
     bool fields = false;
     /// The field of a tracepoint that is to be the weight of the samples that have it.
     std::string weight;
+    /// Without this, one thread stands for all that have its names.
+    bool thread_ids = true;
 
     /// For parts that must first be put on one time axis: it keeps what applying the window afterwards takes.
     [[nodiscard]] Detail for_later_window() const {
-        return {runs, cpus, threads, times || window.has_value(), std::nullopt, calls, fields, weight};
+        return {runs, cpus, threads, times || window.has_value(), std::nullopt, calls, fields, weight, thread_ids};
     }
 };
 
@@ -74,6 +76,8 @@ private:
 
     void add_as_it_is(const Sample& sample);
     Sample weighed_by_field(Sample sample);
+    ThreadId stand_in_for(ThreadId thread);
+    void add_stand_ins();
     /// The position of the first sample that is like the last one. Most stacks occur in one thread only, and are found
     /// without hashing.
     u32 first_like_last();
@@ -81,6 +85,10 @@ private:
     Profile& profile_;
     Detail detail_;
     std::set<EventId> weighed_events_;
+    /// By thread.
+    std::vector<ThreadId> stand_ins_;
+    std::map<Thread, ThreadId> first_namesakes_;
+    size_t images_seen_ = 0;
     /// Positions in the profile's samples: the first with each stack, and then the others.
     std::vector<u32> first_with_stack_;
     tsl::robin_set<u32, Hash, Alike, std::allocator<u32>, true> others_;

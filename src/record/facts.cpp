@@ -91,6 +91,7 @@ Profile describe_recording(const Options& options, const events::Plan& plan) {
                                                                         : "fp"},
             {"count_calls", join(options.request.count_calls, ",")},
             {"time_calls", join(options.request.time_calls, ",")},
+            {"rotate", options.part_length != 0 ? format_number(static_cast<double>(options.part_length) / 1e9) : ""},
             {"host", machine.nodename},
             {"architecture", machine.machine},
             {"processor", processor_name(options.roots)},

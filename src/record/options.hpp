@@ -32,6 +32,8 @@ struct Options {
     u64 duration = 0;
     /// In nanoseconds: how long each run goes before sampling begins.
     u64 delay = 0;
+    /// In nanoseconds: the length of each part of the run; 0 for one profile.
+    u64 part_length = 0;
     u64 repeat = 1;
     bool python = true;
     std::string vmlinux;

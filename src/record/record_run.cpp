@@ -13,19 +13,23 @@ bool is_over(const RunSettings& settings) { return is_past(settings.deadline) ||
 /// Pumps a sampler, and ends each part of its run in time.
 class Pace {
 public:
-    Pace(RunSampler& sampler, const RunSettings& settings, const OwnProcess& state)
+    Pace(RunSampler& sampler, u64 part_length, const RunSettings& settings, const OwnProcess& state)
         : sampler_(sampler),
           settings_(settings),
           state_(state),
-          end_of_part_(settings.part_length != 0 ? sampler.started() + settings.part_length : 0) {}
+          part_length_(part_length),
+          end_of_part_(part_length != 0 ? sampler.started() + part_length : 0) {
+        if (settings.may_doze) sampler.let_doze();
+    }
 
     void pump() {
         if (is_past(end_of_part_) && !sampler_.has_stopped()) {
             sampler_.next_part(settings_.part_closed);
-            end_of_part_ += ((sampler_.started() - end_of_part_) / settings_.part_length + 1) * settings_.part_length;
+            end_of_part_ += ((sampler_.started() - end_of_part_) / part_length_ + 1) * part_length_;
         }
-        // Less one, a time of 0 comes last.
-        if (settings_.may_doze) sampler_.let_doze(std::min(end_of_part_ - 1, settings_.deadline - 1));
+        for (const u64 time : {settings_.deadline, end_of_part_}) {
+            if (time != 0 && !sampler_.has_stopped()) sampler_.wake_by(time);
+        }
         sampler_.pump({state_.signal_descriptor()});
         settings_.tick(sampler_);
     }
@@ -34,6 +38,7 @@ private:
     RunSampler& sampler_;
     const RunSettings& settings_;
     const OwnProcess& state_;
+    u64 part_length_;
     u64 end_of_part_;
 };
 
@@ -56,7 +61,7 @@ RunResult follow_command(Recording& recording, const OwnProcess& state, const Ru
     RunResult result{.cramped = sampler.events().rings_are_cramped()};
     std::optional<u32> status;
     u64 kill_at = 0;
-    Pace pace(sampler, settings, state);
+    Pace pace(sampler, recording.setup().options.part_length, settings, state);
     while (!(status = workload.poll())) {
         pace.pump();
         while (const auto signal = state.next_signal()) {
@@ -83,7 +88,7 @@ RunResult follow_command(Recording& recording, const OwnProcess& state, const Ru
     run.cut_off = result.timed_out;
     sampler.stop();
     if (Evidence& evidence = sampler.evidence(); options.scope.is_command() && !result.timed_out) {
-        evidence.is_whole_command = options.delay == 0 && settings.part_length == 0;
+        evidence.is_whole_command = options.delay == 0 && options.part_length == 0;
         evidence.survivors = descendants.survivors();
         if (descendants.peak_memory() > inherited_memory) run.peak_memory = descendants.peak_memory();
     }
@@ -95,7 +100,7 @@ RunResult follow_target(Recording& recording, const OwnProcess& state, const Run
     RunSampler sampler(recording, 0);
     settings.started();
     RunResult result{.cramped = sampler.events().rings_are_cramped()};
-    Pace pace(sampler, settings, state);
+    Pace pace(sampler, recording.setup().options.part_length, settings, state);
     while (result.signal == 0 && !result.timed_out && sampler.events().target_is_alive() && !recording.has_failed()) {
         pace.pump();
         while (const auto signal = state.next_signal()) result.signal = signal->number;

@@ -15,8 +15,6 @@ struct RunSettings {
     Workload::Streams streams;
     /// Called once samples are being taken and the command has started.
     std::function<void()> started = [] {};
-    /// In nanoseconds: the length of each part of the run; 0 for one profile.
-    u64 part_length = 0;
     /// Called by the recording's thread at the end of each part but the last.
     std::function<void(const Summary&)> part_closed;
     bool may_doze = false;

@@ -59,25 +59,27 @@ RunSampler::RunSampler(Recording& recording, i32 child, const Run& run, Meter::C
     });
 }
 
-void RunSampler::let_doze(u64 until) {
-    if (!doorbell_ && recording_.setup().options.scope.is_per_cpu()) bell_entries_ = doorbell_.emplace().poll_entries();
-    doze_until_ = until;
+void RunSampler::let_doze() {
+    if (recording_.setup().options.scope.is_per_cpu()) bell_entries_ = doorbell_.emplace().poll_entries();
 }
 
 bool RunSampler::is_dozing() const {
-    return !bell_entries_.empty() && last_handover_ > last_news_ + alert_after_news && last_handover_ < doze_until_;
+    return !stopped_ && !bell_entries_.empty() && last_handover_ > last_news_ + alert_after_news;
+}
+
+u64 RunSampler::next_duty() const {
+    const u64 handover = last_handover_ + (is_dozing() ? doze_interval : handover_interval);
+    return std::min({handover, end_of_delay_.value_or(handover), wake_by_});
 }
 
 void RunSampler::pump_all(const std::vector<RunSampler*>& samplers, const std::vector<int>& others) {
     std::vector<pollfd> entries;
-    u64 due = monotonic_time() + (samplers.empty() ? handover_interval : doze_interval);
+    u64 due = samplers.empty() ? monotonic_time() + handover_interval : ~u64{0};
     for (const RunSampler* sampler : samplers) {
         for (const pollfd& entry : sampler->events_.poll_entries()) entries.push_back(entry);
-        const bool dozes = sampler->is_dozing();
-        if (dozes) entries.insert(entries.end(), sampler->bell_entries_.begin(), sampler->bell_entries_.end());
-        due = std::min({due, sampler->end_of_delay_.value_or(due),
-                        dozes ? std::min(sampler->last_handover_ + doze_interval, sampler->doze_until_)
-                              : sampler->last_handover_ + handover_interval});
+        if (sampler->is_dozing())
+            entries.insert(entries.end(), sampler->bell_entries_.begin(), sampler->bell_entries_.end());
+        due = std::min(due, sampler->next_duty());
     }
     for (const int other : others) entries.push_back({other, POLLIN, 0});
     const u64 wait = due - std::min(due, monotonic_time());
@@ -92,6 +94,7 @@ void RunSampler::attend(const std::vector<pollfd>& polled) {
         events_.enable_delayed();
         end_of_delay_.reset();
     }
+    wake_by_ = ~u64{0};
     events_.note_hangups(polled);
     if (const auto missing_from = stopped_ ? std::nullopt : hotplug_.look_now_and_then()) {
         python_.renew();

@@ -20,9 +20,10 @@ public:
     void pump(const std::vector<int>& others) { pump_all({this}, others); }
     /// The same for any number at once.
     static void pump_all(const std::vector<RunSampler*>& samplers, const std::vector<int>& others);
-    /// While no process starts or ends, a sampler of whole CPUs may then pump for most of a second at a time, but not
-    /// beyond `until`.
-    void let_doze(u64 until = ~u64{0});
+    /// While no process starts or ends, a sampler of whole CPUs may then pump for most of a second at a time.
+    void let_doze();
+    /// The next pumping ends by that time.
+    void wake_by(u64 time) { wake_by_ = std::min(wake_by_, time); }
     /// Ends the recording's profile, and goes on into another; see Recording.
     void next_part(std::function<void(const Summary&)> on_closed);
     void stop();
@@ -39,6 +40,7 @@ public:
 
 private:
     [[nodiscard]] bool is_dozing() const;
+    [[nodiscard]] u64 next_duty() const;
     void attend(const std::vector<pollfd>& polled);
 
     Recording& recording_;
@@ -57,7 +59,7 @@ private:
     u64 last_news_ = 0;
     std::optional<events::Doorbell> doorbell_;
     std::vector<pollfd> bell_entries_;
-    u64 doze_until_ = 0;
+    u64 wake_by_ = ~u64{0};
     bool stopped_ = false;
 };
 

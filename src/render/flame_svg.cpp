@@ -53,6 +53,7 @@ struct Node : TreeNode {
 };
 using Tree = std::vector<Node>;
 
+/// Without the frames that are too narrow.
 Tree tree_by_context(const Selection& selection) {
     std::map<Context, std::vector<const Sample*>> samples;
     for (const Sample* sample : selection.samples) samples[sample->context].push_back(sample);
@@ -62,7 +63,8 @@ Tree tree_by_context(const Selection& selection) {
             Node& base = tree.emplace_back(Node{{}, context});
             for (const Sample* sample : own) base.total.add(*sample);
         }
-        for (TreeNode node : analysis::call_tree(selection.names, own, analysis::Recursion::keep)) {
+        const double least = selection.total.weight * narrowest / graph_width;
+        for (TreeNode node : analysis::CallTree(selection.names, own, analysis::Recursion::keep, least).nodes()) {
             node.depth += context != Context::task ? 1 : 0;
             tree.push_back({node});
         }
@@ -97,12 +99,13 @@ Layout lay_out(const Tree& tree, double whole) {
     Layout layout;
     if (whole <= 0) return layout;
     const u32 limit = row_limit(tree, whole);
+    layout.too_narrow = whole;
     std::vector<double> next_left(limit + 1, margin);
     for (const Node& node : tree) {
         const double width = graph_width * node.total.weight / whole;
-        if (width < narrowest) {
-            layout.too_narrow += node.self.weight;
-        } else if (node.depth >= limit) {
+        if (width < narrowest) continue;
+        layout.too_narrow -= node.self.weight;
+        if (node.depth >= limit) {
             layout.too_deep += node.self.weight;
         } else {
             layout.boxes.push_back({&node, next_left[node.depth], width});
@@ -111,6 +114,8 @@ Layout lay_out(const Tree& tree, double whole) {
             next_left[node.depth] += width;
         }
     }
+    // Fractional weights leave a rest.
+    if (layout.too_narrow < whole * 1e-12) layout.too_narrow = 0;
     return layout;
 }
 

@@ -74,6 +74,8 @@ std::string facts_text(const Profile& profile, const Totals& totals, const Style
     Columns facts = table(style, {{"", Align::left}, {"", Align::left}});
     for (const Origin& origin : profile.origins) {
         facts.add_row({{"File", Ink::bold}, fmt::format("{} ({})", origin.source, origin.format)});
+        // The parts of one recording have the same, which stand once, after the last of them.
+        if (&origin != &profile.origins.back() && (&origin + 1)->facts == origin.facts) continue;
         for (auto [key, value] : origin.facts) {
             std::string title = key;
             std::replace(title.begin(), title.end(), '_', ' ');

@@ -56,21 +56,13 @@ std::vector<u32> PageStacks::add(const analysis::Selection& selection, std::span
     return stacks;
 }
 
-u32 PageStacks::stack_of(u32 caller, u32 leaf) {
-    const auto [entry, is_new] = known_.try_emplace(pack(caller, leaf), static_cast<u32>(callers_.size()));
-    if (is_new) {
-        callers_.push_back(caller);
-        leaves_.push_back(leaf);
-    }
-    return entry->second;
-}
-
 Json PageStacks::to_json(PageArchive& archive) const {
     // Most stacks directly follow their caller, so the distance packs far better than the number.
-    std::vector<u32> distances;
-    distances.reserve(callers_.size());
-    for (u32 stack = 0; stack < callers_.size(); ++stack) distances.push_back(stack - callers_[stack]);
-    return {{"callerDistances", archive.add(distances)}, {"leaves", archive.add(leaves_)}};
+    std::vector<u32> column(nodes_.size());
+    for (u32 stack = 0; stack < nodes_.size(); ++stack) column[stack] = stack - nodes_[stack].caller;
+    const Json distances = archive.add(column);
+    for (u32 stack = 0; stack < nodes_.size(); ++stack) column[stack] = nodes_[stack].frame;
+    return {{"callerDistances", distances}, {"leaves", archive.add(column)}};
 }
 
 }  // namespace kprof::render

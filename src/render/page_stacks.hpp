@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "analysis/code_kinds.hpp"
-#include "base/hash_map.hpp"
+#include "profile/stack_index.hpp"
 #include "render/page_archive.hpp"
 
 namespace kprof::render {
@@ -34,16 +34,15 @@ public:
     /// Returns the stack of each sample. `numbers` has that of each of the profile's frames.
     std::vector<u32> add(const analysis::Selection& selection, std::span<const u32> numbers);
 
-    [[nodiscard]] std::span<const u32> callers() const { return callers_; }
-    [[nodiscard]] std::span<const u32> leaves() const { return leaves_; }
+    /// Each has such a number in place of a frame.
+    [[nodiscard]] std::span<const StackNode> nodes() const { return nodes_; }
     [[nodiscard]] Json to_json(PageArchive& archive) const;
 
 private:
-    u32 stack_of(u32 caller, u32 leaf);
+    u32 stack_of(u32 caller, u32 leaf) { return index_.intern(nodes_, {caller, leaf}); }
 
-    std::vector<u32> callers_{0};
-    std::vector<u32> leaves_{0};
-    WordMap<u32> known_;
+    std::vector<StackNode> nodes_{1};
+    StackIndex index_;
 };
 
 }  // namespace kprof::render

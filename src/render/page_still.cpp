@@ -33,7 +33,7 @@ public:
         constexpr size_t most_functions = 20;
         std::vector<Measures> costs(subject_.functions.size());
         for (const PageSamples::Entry& entry : subject_.samples.entries())
-            add_to(costs[subject_.stacks.leaves()[entry.cell.stack]], entry.measures);
+            add_to(costs[subject_.stacks.nodes()[entry.cell.stack].frame], entry.measures);
         const auto size = [&](u32 id) {
             return subject_.is_diff ? std::abs(costs[id][1] - costs[id][0]) : costs[id][0];
         };
@@ -106,12 +106,12 @@ private:
     }
 
     void add_stacks(const std::vector<const PageSamples::Entry*>& entries, double left, u32 row) {
-        const std::span<const u32> callers = subject_.stacks.callers();
-        std::vector<Measures> totals(callers.size());
+        const std::span<const StackNode> nodes = subject_.stacks.nodes();
+        std::vector<Measures> totals(nodes.size());
         for (const PageSamples::Entry* entry : entries) add_to(totals[entry->cell.stack], entry->measures);
         std::vector<u32> wide;
-        for (auto stack = static_cast<u32>(callers.size() - 1); stack > 0; --stack) {
-            add_to(totals[callers[stack]], totals[stack]);
+        for (auto stack = static_cast<u32>(nodes.size() - 1); stack > 0; --stack) {
+            add_to(totals[nodes[stack].caller], totals[stack]);
             if (share_of(totals[stack]) >= narrowest) wide.push_back(stack);
         }
         // The heaviest come first, which also puts each after its caller.
@@ -120,10 +120,10 @@ private:
         // For each frame that was drawn, where its next callee goes.
         std::map<u32, std::pair<double, u32>> places{{0, {left, row}}};
         for (const u32 stack : wide) {
-            const auto place = places.find(callers[stack]);
+            const auto place = places.find(nodes[stack].caller);
             if (place == places.end() || place->second.second == most_rows) continue;
             auto& [next_left, its_row] = place->second;
-            add_box(subject_.functions[subject_.stacks.leaves()[stack]], totals[stack], next_left, its_row);
+            add_box(subject_.functions[nodes[stack].frame], totals[stack], next_left, its_row);
             places[stack] = {next_left, its_row + 1};
             next_left += share_of(totals[stack]);
         }

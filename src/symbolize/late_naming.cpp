@@ -6,6 +6,7 @@
 #include "kernel/kallsyms.hpp"
 #include "kernel/modules.hpp"
 #include "kernel/slide.hpp"
+#include "kernel/symbol_cache.hpp"
 #include "kernel/vmlinux.hpp"
 #include "profile/interner.hpp"
 
@@ -57,11 +58,10 @@ private:
     }
 
     /// `shift` turns an address in the image into one in `symbols`.
-    void name_from_table(ImageId image, const std::vector<FrameId>& frames, const binary::SymbolTable& symbols,
-                         u64 shift) {
+    void name_from_table(ImageId image, const std::vector<FrameId>& frames, const auto& symbols, u64 shift) {
         for (const FrameId id : frames) {
             Frame& frame = profile_.frames[id];
-            if (const binary::Extent* symbol = symbols.find(frame.address + shift))
+            if (const auto symbol = symbols.find({frame.address + shift}))
                 frame.function = interner_.function(image, symbol->name, symbol->start - shift);
         }
         profile_.images[image].naming = Naming::full;
@@ -119,6 +119,15 @@ private:
         return *running_ ? &**running_ : nullptr;
     }
 
+    /// Of the running kernel, perhaps at other addresses.
+    std::optional<kernel::Kallsyms> cached_symbols() {
+        const kernel::SymbolCache cache(kernel::SymbolCache::usual_folder(),
+                                        kernel::Identity::running(files_.options().roots).build_id);
+        auto found =
+            cache.has_file() ? cache.load(kernel::head_of_kallsyms(files_.options().roots.proc)) : std::nullopt;
+        return found ? std::optional(std::move(found->symbols)) : std::nullopt;
+    }
+
     [[nodiscard]] std::vector<u64> outermost_addresses(ImageId image) const {
         constexpr size_t enough = 2000;
         std::vector<u64> addresses;
@@ -158,6 +167,11 @@ private:
         const bool is_running = identity_of(description).compare(kernel::Identity::running(files_.options().roots)) ==
                                 kernel::Identity::Match::same;
         const bool was_named = !files_.options().kernels.empty();
+        // Fitting an anchor goes by the alignment of the true addresses.
+        if (is_running && !was_named && !saved_ && !anchored) {
+            if (const auto own = cached_symbols())
+                return name_from_table(image, frames, *own, base_in(*own, description));
+        }
         const kernel::Kallsyms* listing = was_named    ? nullptr
                                           : saved_     ? &*saved_
                                           : is_running ? running_kallsyms()

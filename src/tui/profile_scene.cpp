@@ -227,8 +227,8 @@ private:
         const bool upwards = towards == Towards::callers;
         for (const analysis::CallGraph::Node& node : graph_->nodes) {
             if (node.function != function) continue;
-            for (const size_t position : upwards ? node.callers : node.callees) {
-                const analysis::CallGraph::Arc& arc = graph_->arcs[position];
+            for (const u32 number : upwards ? node.callers : node.callees) {
+                const analysis::CallGraph::Arc arc = graph_->arcs[number];
                 branches.push_back(&forest_.dead_end(graph_->nodes[upwards ? arc.caller : arc.callee].function, towards,
                                                      (upwards ? arc.of_callee : arc.of_caller).total.weight));
             }

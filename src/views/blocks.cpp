@@ -6,22 +6,42 @@
 
 namespace kprof::views {
 
-Table table_of_blocks(std::vector<Column> columns, const std::vector<Column>& related, std::vector<Block> blocks) {
-    for (size_t id = 0; id < blocks.size(); ++id) {
-        blocks[id].row.id = id;
-        blocks[id].row.is_prominent = true;
-        for (std::vector<Row>* rows : {&blocks[id].callers, &blocks[id].callees}) {
+namespace {
+
+class LatestBlock {
+public:
+    explicit LatestBlock(std::function<Block(size_t)> make) : make_(std::move(make)) {}
+
+    /// It is valid until another is asked for.
+    const Block& at(size_t id) {
+        if (std::exchange(id_, id) == id) return block_;
+        block_ = make_(id);
+        block_.row.id = id;
+        block_.row.is_prominent = true;
+        for (std::vector<Row>* rows : {&block_.callers, &block_.callees}) {
             for (size_t position = 0; position < rows->size(); ++position) (*rows)[position].id = position;
         }
+        return block_;
     }
-    const auto kept = std::make_shared<const std::vector<Block>>(std::move(blocks));
-    const auto rows_in = [kept](std::vector<Row> Block::*list) {
-        return [kept, list](size_t parent, const Visit& visit) {
-            for (const Row& row : (*kept)[parent].*list) visit(row);
+
+private:
+    std::function<Block(size_t)> make_;
+    size_t id_ = SIZE_MAX;
+    Block block_;
+};
+
+}  // namespace
+
+Table table_of_blocks(std::vector<Column> columns, const std::vector<Column>& related, size_t count,
+                      std::function<Block(size_t)> make) {
+    const auto latest = std::make_shared<LatestBlock>(std::move(make));
+    const auto rows_in = [latest](std::vector<Row> Block::*list) {
+        return [latest, list](size_t parent, const Visit& visit) {
+            for (const Row& row : latest->at(parent).*list) visit(row);
         };
     };
-    const auto rows = [kept](const Visit& visit) {
-        for (const Block& block : *kept) visit(block.row);
+    const auto rows = [latest, count](const Visit& visit) {
+        for (size_t id = 0; id < count; ++id) visit(latest->at(id).row);
     };
     return {.key = "functions",
             .columns = std::move(columns),

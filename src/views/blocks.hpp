@@ -13,8 +13,10 @@ struct Block {
     std::vector<Row> callees;
 };
 
-/// `related` are the columns of callers and callees. People need them to be as many as the others.
-Table table_of_blocks(std::vector<Column> columns, const std::vector<Column>& related, std::vector<Block> blocks);
+/// `related` are the columns of callers and callees. People need them to be as many as the others. Each block is made
+/// when it is visited, since all of them at once would take ten times the memory of the profile.
+Table table_of_blocks(std::vector<Column> columns, const std::vector<Column>& related, size_t count,
+                      std::function<Block(size_t)> make);
 
 /// Those of the positions in `graph.nodes` that the options pick.
 std::vector<size_t> picked_nodes(const analysis::CallGraph& graph, std::vector<size_t> positions,

@@ -14,7 +14,7 @@ using analysis::CallGraph;
 using analysis::Selection;
 
 /// gprof's two listings. Time is in seconds where the event is time, and in samples otherwise.
-class GprofListings {
+class GprofListings : public std::enable_shared_from_this<GprofListings> {
 public:
     GprofListings(const Selection& selection, const Options& options)
         : selection_(selection),
@@ -99,7 +99,7 @@ private:
     [[nodiscard]] double outside_calls(const CallGraph::Node& node) const {
         double calls = node.calls.value_or(0);
         for (size_t i = 0; node.cycle != 0 && i < node.callers.size(); ++i) {
-            const CallGraph::Arc& arc = graph_.arcs[node.callers[i]];
+            const CallGraph::Arc arc = graph_.arcs[node.callers[i]];
             if (graph_.nodes[arc.caller].cycle == node.cycle) calls -= arc.calls.value_or(0);
         }
         return calls;
@@ -136,7 +136,7 @@ private:
         if (node.callers.empty()) block.callers.push_back(graph_row(std::nullopt, "", {"<spontaneous>"}));
         for (auto arc = node.callers.rbegin(); arc != node.callers.rend(); ++arc)
             block.callers.push_back(arc_row(graph_.arcs[*arc], graph_.arcs[*arc].of_callee, graph_.arcs[*arc].caller));
-        for (const size_t arc : node.callees)
+        for (const u32 arc : node.callees)
             block.callees.push_back(arc_row(graph_.arcs[arc], graph_.arcs[arc].of_caller, graph_.arcs[arc].callee));
         return block;
     }
@@ -167,22 +167,24 @@ private:
             {"index", Column::Type::number}, figures("% time", 1), costs("self"), costs("children")};
         if (has_calls_) columns.push_back({"called", Column::Type::number});
         columns.push_back({"name"});
+        std::vector<size_t> shown = picked_nodes(graph_, order_, selection_, options_);
+        std::erase_if(shown, [this](size_t position) { return hides(graph_.nodes[position].total); });
         std::vector<Block> blocks;
-        for (const size_t position : picked_nodes(graph_, order_, selection_, options_)) {
-            if (!hides(graph_.nodes[position].total)) blocks.push_back(function_block(position));
-        }
         std::map<u32, std::vector<size_t>> cycles;
         for (const size_t position : order_) {
             if (graph_.nodes[position].cycle != 0) cycles[graph_.nodes[position].cycle].push_back(position);
         }
         for (const auto& [number, members] : cycles) add_cycle(blocks, number, members);
-        Table table = table_of_blocks(columns, columns, std::move(blocks));
+        const auto make = [self = shared_from_this(), shown, blocks](size_t id) {
+            return id < shown.size() ? self->function_block(shown[id]) : blocks[id - shown.size()];
+        };
+        Table table = table_of_blocks(columns, columns, shown.size() + blocks.size(), make);
         table.title = "Call graph";
         return table;
     }
 
     const Selection& selection_;
-    const Options& options_;
+    Options options_;
     CallGraph graph_;
     std::vector<size_t> order_;
     std::vector<size_t> indexes_;
@@ -195,7 +197,8 @@ private:
 
 /// The listings are a layout of the same figures that programs get as arcs.
 View gprof_view(const Selection& selection, const Options& options) {
-    return options.for_people() ? GprofListings(selection, options).view() : arcs_view(selection, options);
+    return options.for_people() ? std::make_shared<GprofListings>(selection, options)->view()
+                                : arcs_view(selection, options);
 }
 
 }  // namespace kprof::views

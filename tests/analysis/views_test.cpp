@@ -48,7 +48,7 @@ TEST_CASE("recursion is counted once in every inclusive figure") {
     for (const Row& row : table.rows()) totals[table.cell(row, SortKey::symbol)] = row.total.weight;
     CHECK(totals ==
           std::map<std::string, double>{{"main", 100}, {"even", 40}, {"odd", 40}, {"leaf", 30}, {"walk", 20}});
-    CHECK(outline(call_tree(names, selection.samples, Recursion::fold), names) ==
+    CHECK(outline(CallTree(names, selection.samples, Recursion::fold).nodes(), names) ==
           std::vector<std::string>{"main 100", ".even 40", "..odd 40", "...even 30", "....leaf 30", ".walk 20"});
     CHECK(node_named(call_graph(selection), names, "even").total.weight == 40);
 }
@@ -133,12 +133,12 @@ TEST_CASE("rows add up to the totals in every view") {
             REQUIRE(sum(Table(selection, SortKeys::parse(keys).keys, round % 2 == 0).rows(), self) ==
                     profile.events[0].weight);
         }
-        REQUIRE(sum(call_tree(names, selection.samples, Recursion::fold), self) == profile.events[0].weight);
+        REQUIRE(sum(CallTree(names, selection.samples, Recursion::fold).nodes(), self) == profile.events[0].weight);
         const CallGraph graph = call_graph(selection);
         REQUIRE(sum(graph.nodes, self) == profile.events[0].weight);
         for (const CallGraph::Node& node : graph.nodes) {
             REQUIRE(node.self.weight +
-                        sum(node.callees, [&](size_t arc) { return graph.arcs[arc].of_caller.total.weight; }) ==
+                        sum(node.callees, [&](u32 arc) { return graph.arcs[arc].of_caller.total.weight; }) ==
                     node.total.weight);
         }
     }

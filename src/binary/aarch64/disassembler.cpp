@@ -6,38 +6,43 @@
 #include <array>
 #include <map>
 
-#include "base/error.hpp"
+#include "base/late_library.hpp"
 #include "binary/aarch64/word.hpp"
 
 namespace kprof::binary::aarch64 {
 namespace {
+
+[[maybe_unused]] std::string libcapstone() { return fmt::format("libcapstone.so.{}", CS_API_MAJOR); }
 
 class Capstone {
 public:
     Capstone() {
         // Its name for the processor changed in version 6, but not the number.
         constexpr auto architecture = static_cast<cs_arch>(1);
-        if (const cs_err error = cs_open(architecture, CS_MODE_LITTLE_ENDIAN, &handle_))
-            fail("cannot disassemble AArch64: {}", cs_strerror(error));
-        decoded_ = cs_malloc(handle_);
+        if (const cs_err error = KPROF_LATE(libcapstone(), cs_open)(architecture, CS_MODE_LITTLE_ENDIAN, &handle_))
+            fail("cannot disassemble AArch64: {}", KPROF_LATE(libcapstone(), cs_strerror)(error));
+        decoded_ = KPROF_LATE(libcapstone(), cs_malloc)(handle_);
     }
     Capstone(const Capstone&) = delete;
     Capstone& operator=(const Capstone&) = delete;
     ~Capstone() {
-        cs_free(decoded_, 1);
-        cs_close(&handle_);
+        free_(decoded_, 1);
+        close_(&handle_);
     }
 
     /// Empty if it doesn't know the instruction.
     std::string spell(Bytes code, u64 address) {
         const auto* bytes = reinterpret_cast<const u8*>(code.data());
         size_t size = code.size();
-        if (!cs_disasm_iter(handle_, &bytes, &size, &address, decoded_)) return "";
+        if (!KPROF_LATE(libcapstone(), cs_disasm_iter)(handle_, &bytes, &size, &address, decoded_)) return "";
         const std::string_view operands = decoded_->op_str;
         return fmt::format("{}{}{}", std::string_view(decoded_->mnemonic), operands.empty() ? "" : " ", operands);
     }
 
 private:
+    /// Found in advance, since a destructor may not throw.
+    decltype(&cs_free) free_ = KPROF_LATE(libcapstone(), cs_free);
+    decltype(&cs_close) close_ = KPROF_LATE(libcapstone(), cs_close);
     csh handle_ = 0;
     cs_insn* decoded_ = nullptr;
 };
