@@ -18,6 +18,7 @@ unit_sources = files(
   'events/tracepoint_fields_test.cpp',
   'fuzz/findings_test.cpp',
   'kernel/kallsyms_test.cpp',
+  'kernel/symbol_cache_test.cpp',
   'python/python_test.cpp',
   'record/counter_scaler_test.cpp',
   'record/reconcile_test.cpp',
@@ -30,13 +31,15 @@ unit_sources = files(
   'unwind/unwinder_test.cpp',
 )
 
+fuzz_targets = files('fuzz/side_inputs.cpp', 'fuzz/targets.cpp')
+
 if catch2.found()
-  unit_tests = executable('unit-tests', unit_sources, 'fuzz/targets.cpp', dependencies: [kprof_library, catch2], cpp_pch: 'support/precompiled.hpp')
+  unit_tests = executable('unit-tests', unit_sources, fuzz_targets, dependencies: [kprof_library, catch2], cpp_pch: 'support/precompiled.hpp')
   test('unit', unit_tests, env: {'KPROF_TESTS': meson.current_source_dir()}, timeout: 600)
 endif
 
 executable('replay', 'bench/replay.cpp', 'support/raw_records.cpp', dependencies: kprof_library, build_by_default: false)
 
 if get_option('fuzz')
-  executable('fuzzer', 'fuzz/entry.cpp', 'fuzz/targets.cpp', dependencies: kprof_library, link_args: '-fsanitize=fuzzer')
+  executable('fuzzer', 'fuzz/entry.cpp', fuzz_targets, dependencies: kprof_library, link_args: '-fsanitize=fuzzer')
 endif

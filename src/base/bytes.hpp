@@ -6,6 +6,7 @@
 #include <cstring>
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include "base/error.hpp"
 #include "base/types.hpp"
@@ -25,7 +26,7 @@ public:
     [[nodiscard]] size_t remaining() const { return rest_.size(); }
     [[nodiscard]] Bytes rest() const { return rest_; }
 
-    Bytes take(u64 size) {
+    [[gnu::always_inline]] Bytes take(u64 size) {
         if (size > rest_.size()) overrun(size);
         const Bytes taken(rest_.data(), size);
         rest_.remove_prefix(size);
@@ -36,7 +37,7 @@ public:
     void skip(u64 size) { take(size); }
 
     template <typename T>
-    T read() {
+    [[gnu::always_inline]] T read() {
         std::array<char, sizeof(T)> raw{};
         std::memcpy(raw.data(), take(sizeof(T)).data(), sizeof(T));
         if (order_ != std::endian::native) std::reverse(raw.begin(), raw.end());
@@ -44,14 +45,10 @@ public:
     }
     u64 word(size_t size) { return size == 8 ? read<u64>() : read<u32>(); }
 
-    u64 varint() {
-        u64 value = 0;
-        for (unsigned shift = 0; shift < 64; shift += 7) {
-            const u8 byte = read<u8>();
-            value |= u64{byte & 0x7fU} << shift;
-            if (byte < 0x80) return value;
-        }
-        fail("a number is longer than 64 bits");
+    /// Columns of a trace have millions, nearly all of one byte.
+    [[gnu::always_inline]] u64 varint() {
+        if (rest_.empty() || static_cast<u8>(rest_.front()) >= 0x80) return long_varint();
+        return static_cast<u8>(*std::exchange(rest_, {rest_.data() + 1, rest_.size() - 1}).data());
     }
     Bytes sized() { return take(varint()); }
 
@@ -63,7 +60,18 @@ public:
     }
 
 private:
-    [[noreturn]] void overrun(u64 size) const { fail("{} bytes are called for where {} remain", size, rest_.size()); }
+    u64 long_varint() {
+        u64 value = 0;
+        for (unsigned shift = 0; shift < 64; shift += 7) {
+            const u8 byte = read<u8>();
+            value |= u64{byte & 0x7fU} << shift;
+            if (byte < 0x80) return value;
+        }
+        fail("a number is longer than 64 bits");
+    }
+    [[noreturn, gnu::noinline]] void overrun(u64 size) const {
+        fail("{} bytes are called for where {} remain", size, rest_.size());
+    }
 
     Bytes rest_;
     std::endian order_ = std::endian::little;

@@ -47,18 +47,24 @@ void HotKernelCode::note(const Sample& sample) {
     ++samples_[profile_.leaf(sample.stack)];
 }
 
-void HotKernelCode::copy() {
+void HotKernelCode::copy(bool is_early) {
     constexpr u64 fewest_samples = 3;
+    // The kernel's own code stays, and on an idle machine nearly every function is hot for a while.
+    constexpr u64 fewest_of_lasting_code = 30;
     if (memory_ && !memory_->is_readable()) return;
     std::map<FunctionId, u64> by_function;
     u64 busy = 0;
+    u64 idle = 0;
     for (FrameId frame = 0; frame < samples_.size(); ++frame) {
         if (samples_[frame] == 0 || profile_.image_of(frame).space == Space::user) continue;
         by_function[profile_.frames[frame].function] += samples_[frame];
-        busy += runs_only_when_idle(profile_.function_of(frame).name) ? 0 : samples_[frame];
     }
+    for (const auto& [function, samples] : by_function)
+        (runs_only_when_idle(profile_.functions[function].name) ? idle : busy) += samples;
     for (const auto& [function, samples] : by_function) {
-        if (samples < std::max(fewest_samples, busy / 200) || !copied_.insert(function).second) continue;
+        const bool can_wait = is_early && profile_.images[profile_.functions[function].image].kind == ImageKind::kernel;
+        const u64 least = std::max({can_wait ? fewest_of_lasting_code : fewest_samples, busy / 200, idle / 2000});
+        if (samples < least || !copied_.insert(function).second) continue;
         if (!memory_) memory_.emplace(proc_);
         if (!memory_->is_readable()) return;
         // A module counts as loaded only until it was last seen.

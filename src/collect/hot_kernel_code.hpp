@@ -15,14 +15,16 @@ public:
         : profile_(profile), kernel_(kernel), proc_(std::move(proc)) {}
 
     void note(const Sample& sample);
-    /// Those that have become hot since the last time.
-    void copy();
+    /// Those that have become hot since the last time, unless they can wait for the end.
+    void copy_early() { copy(true); }
+    void copy_all() { copy(false); }
     void forget_frames() {
         samples_.clear();
         copied_.clear();
     }
 
 private:
+    void copy(bool is_early);
     [[nodiscard]] std::vector<RunningCode::Instruction> instructions_of(const binary::Extent& function);
     void look_through_veneer(binary::Instruction& jump);
     [[nodiscard]] std::string without_addresses(std::string_view text);

@@ -18,11 +18,14 @@ Hotplug::Hotplug(events::EventSet& events)
 std::optional<u64> Hotplug::look_now_and_then() {
     const u64 now = monotonic_time();
     if (now < next_look_ || !events_.has_events_of_cpus()) return std::nullopt;
-    const std::vector<u32> online = events::online_cpus({});
-    next_look_ = now + std::max(shortest_interval, interval_per_cpu * online.size());
+    std::string listing;
+    append_from(present_file_, 0, 4096, listing);
+    if (listing != std::exchange(present_listing_, listing) || present_.empty()) present_ = events::present_cpus({});
+    next_look_ = now + std::max(shortest_interval, interval_per_cpu * present_.size());
+    std::vector<u32> online;
 
     std::optional<u64> missing_from;
-    for (const u32 number : events::present_cpus({})) {
+    for (const u32 number : present_) {
         const std::optional<u64> clock = events_.clock_of(number);
         if (!clock) continue;
         Cpu& cpu = cpus_.try_emplace(number, Cpu{.known_until = started_}).first->second;
@@ -33,6 +36,7 @@ std::optional<u64> Hotplug::look_now_and_then() {
             continue;
         }
         cpu.was_away = true;
+        if (online.empty()) online = events::online_cpus({});
         if (std::binary_search(online.begin(), online.end(), number)) {
             events_.reopen(number);
             cpu.clock = 0;

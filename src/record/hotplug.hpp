@@ -34,6 +34,10 @@ private:
     };
 
     events::EventSet& events_;
+    /// Kept open, since opening it would be much of what an idle recorder does.
+    Descriptor present_file_ = open_regular(SystemRoots().sys + "/devices/system/cpu/present");
+    std::string present_listing_;
+    std::vector<u32> present_;
     std::map<u32, Cpu> cpus_;
     u64 started_;
     u64 next_look_;

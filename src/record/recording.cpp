@@ -361,7 +361,7 @@ Summary Recording::close_profile() {
     for (const std::string& path : probes::changed_files(setup_.timed))
         profile_.warnings.add(path + " changed during the recording, and no call in the new file is timed");
     for (const FrameId frame : setup_.guest_names->apply(profile_)) sink_.renamed(frame);
-    hot_code_.copy();
+    hot_code_.copy_all();
     sink_.close();
     return {profile_.events, collector_.counts(), profile_.losses.samples(), stack_bytes_, profile_.caveats()};
 }
@@ -436,7 +436,7 @@ void Recording::flush() {
     flushed_until_ = processed_until_;
     flushed_at_ = monotonic_time();
     collector_.settle();
-    hot_code_.copy();
+    hot_code_.copy_early();
     sink_.flush();
 }
 

@@ -5,7 +5,7 @@
 namespace kprof::trace {
 namespace {
 
-constexpr int compression_level = 4;
+constexpr int compression_level = 1;
 /// A piece this large earns an entropy table of its own, which is what ending a zstd block gives it.
 constexpr size_t own_block_size = 200;
 

@@ -1,5 +1,6 @@
 #include "unwind/rule_book.hpp"
 
+#include "base/clock.hpp"
 #include "unwind/calls.hpp"
 #include "unwind/rules.hpp"
 
@@ -35,11 +36,25 @@ void RuleBook::change_table(u64 key) {
     last_table_ = &tables_[key];
 }
 
+Rule RuleBook::derive(Module& module, LinkAddress address, bool is_caller) const {
+    // It is held for a few microseconds, and to sleep and be woken takes ten times that.
+    constexpr u64 patience = 20 * microsecond;
+    std::unique_lock lock(module.mutex, std::try_to_lock);
+    for (const u64 start = lock ? 0 : monotonic_time(); !lock && !lock.try_lock();) {
+        if (monotonic_time() > start + patience) lock.lock();
+    }
+    if (module.first_asker == nullptr) module.first_asker = this;
+    if (!module.shared_rules && module.first_asker == this) return derive_rule(module, address, is_caller);
+    WordPairMap<Rule>& shared = module.shared_rules ? *module.shared_rules : module.shared_rules.emplace();
+    const WordPair key{address.value, is_caller ? 1U : 0U};
+    if (const auto known = shared.find(key); known != shared.end()) return known->second;
+    return shared[key] = derive_rule(module, address, is_caller);
+}
+
 u32 RuleBook::learn(const Location& place, bool is_caller) {
     const WordPair key = key_of(*place.range, place.address, is_caller);
-    const std::lock_guard lock(place.range->module->mutex);
-    const auto [entry, is_new] = rule_ids_.try_emplace(derive_rule(*place.range->module, {key.first}, is_caller),
-                                                       static_cast<u32>(rules_.size()));
+    const auto [entry, is_new] =
+        rule_ids_.try_emplace(derive(*place.range->module, {key.first}, is_caller), static_cast<u32>(rules_.size()));
     if (is_new) rules_.push_back(entry->first);
     return table_for(key.second).add(key.first, entry->second);
 }

@@ -39,6 +39,7 @@ private:
         return *last_table_;
     }
     void change_table(u64 key);
+    [[nodiscard]] Rule derive(Module& module, LinkAddress address, bool is_caller) const;
     u32 learn(const Location& place, bool is_caller);
 
     /// Few rules are distinct, so each is kept once, and stays in the cache.

@@ -9,9 +9,11 @@
 #include <vector>
 
 #include "base/cut_reason.hpp"
+#include "base/hash_map.hpp"
 #include "base/processor.hpp"
 #include "binary/binary.hpp"
 #include "binary/call_frames.hpp"
+#include "unwind/rule.hpp"
 
 namespace kprof::unwind {
 
@@ -24,6 +26,10 @@ struct Module {
     std::mutex mutex;
     binary::Binary binary;
     std::optional<binary::CallFrames> call_frames;
+    /// From when a second thread asks, the rules are kept here too, so that each is derived once. By address, and
+    /// whether it is a caller's.
+    const void* first_asker = nullptr;
+    std::optional<WordPairMap<Rule>> shared_rules;
 };
 
 /// The base of whatever the caller keeps for a mapped file, including its module.

@@ -4,6 +4,7 @@ import gzip
 import pathlib
 import struct
 import sys
+import tempfile
 
 sys.path.insert(0, str(pathlib.Path(__file__).resolve().parents[1] / "support"))
 import makers  # noqa: E402
@@ -13,6 +14,17 @@ from harness import ROOT, kprof, run  # noqa: E402
 def unpacked_chunks(trace):
     magic = b"\x28\xb5\x2f\xfd"
     return b"<chunk>".join(run("zstd", "-dc", input=magic + rest, text=False).stdout for rest in trace.split(magic)[1:])
+
+
+def small_libraries():
+    source = b"static inline int g(int x) { return x * x; }\nint h(int);\nint f(int x) { return h(g(x)) + 1; }\n"
+    with tempfile.NamedTemporaryFile() as output:
+        for flags in [["-gdwarf-4"], ["-gdwarf-5", "-gz"], ["-gdwarf-5"]]:
+            run("gcc", "-O2", "-shared", "-fPIC", "-nostdlib", "-Wl,-z,noseparate-code,-z,norelro", *flags, "-x", "c",
+                "-", "-o", output.name, input=source, text=False)
+            yield (library := pathlib.Path(output.name).read_bytes())
+    yield library[:0x28] + bytes(8) + library[0x30:0x3c] + bytes(4) + library[0x40:]
+    yield b"PK\3\4".ljust(4096, b"\0") + library
 
 
 def seeds():
@@ -50,6 +62,13 @@ def seeds():
         "jitdump": [makers.jitdump()],
         "events": [b"cycles:upp,r1a8,cpu/event=0x3c,umask=1/k", b"CPU_CLK_UNHALTED:100000:0:1:1,cpu-clock/period=9/"],
         "unwind": [struct.pack(f"<{len(words)}Q", *words)],
+        "symbol_cache": [b"1000000 T _stext\n1000010 t f\n1000020 W g\n1002000 T _etext\n1003000 D data\n"],
+        "python": [(ROOT / "tests/programs/parse.py").read_bytes(), seeds.__code__.co_linetable, bytes(81)],
+        "elf": list(small_libraries()),
+        "names": [b"_ZN2ns1fIiEEvT_c.isra.0", b"_RNvCs1234_7mycrate4work", b"_D3std5stdio7writelnFZv", b"camlA__f_12",
+                  b"void a::b<c (*)(int)>::operator<<(d&&) const::{lambda(auto:1)#1}::operator()() or e@@V_1"],
+        "config": [b'build = "make"\ntogether = true\n[benchmarks.a]\nrun = "./a"\nthreshold = 1.5\nignore = ["f"]\n'],
+        "tracepoint": [bytes([0, 2, kind]) + b"\4\0\3\0abc" for kind in range(6)],
     }
 
 

@@ -3,6 +3,7 @@
 #include "events/event_parser.hpp"
 #include "formats/readers.hpp"
 #include "formats/writers.hpp"
+#include "fuzz/side_inputs.hpp"
 #include "kernel/kallsyms.hpp"
 #include "render/view.hpp"
 #include "runtimes/jit_process.hpp"
@@ -140,6 +141,12 @@ const std::map<std::string, std::function<void(Bytes)>>& targets() {
              events::parse_events(bytes, {"/nonexistent", "/nonexistent"});
          }},
         {"unwind", unwind_stack},
+        {"symbol_cache", read_symbol_cache},
+        {"python", read_python},
+        {"elf", read_elf},
+        {"names", read_linkers_name},
+        {"config", read_gate_config},
+        {"tracepoint", read_tracepoint},
     };
     return all;
 }

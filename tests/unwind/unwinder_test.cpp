@@ -74,4 +74,30 @@ TEST_CASE("a new mapping splits the one that it lands in") {
     CHECK(code.find({0x5000}) == nullptr);
 }
 
+TEST_CASE("thousands of mappings read as a table of pages would, and a copy stays as it was") {
+    constexpr u64 pages = 4000;
+    std::mt19937_64 random(5);
+    CodeMap code;
+    std::vector<u64> owners(pages);
+    std::vector<std::pair<CodeMap, std::vector<u64>>> moments;
+    for (u64 owner = 1; owner <= 6000; ++owner) {
+        const u64 start = random() % pages;
+        const u64 end = std::min(start + 1 + random() % (owner % 1500 == 0 ? 2000 : 2), pages);
+        code.insert({{start}, {end}, owner});
+        std::fill(owners.begin() + static_cast<ptrdiff_t>(start), owners.begin() + static_cast<ptrdiff_t>(end), owner);
+        if (owner % 500 == 0) moments.emplace_back(code, owners);
+    }
+    for (const auto& [then, expected] : moments) {
+        std::vector<u64> found(pages);
+        std::vector<u64> listed(pages);
+        for (u64 page = 0; page < pages; ++page)
+            found[page] = then.find({page}) != nullptr ? then.find({page})->bias : 0;
+        for (const CodeRange& range : then.overlapping({{0}, {pages}})) {
+            for (u64 page = range.start.value; page < range.end.value; ++page) listed[page] += range.bias;
+        }
+        CHECK(found == expected);
+        CHECK(listed == expected);
+    }
+}
+
 }  // namespace kprof::unwind
