@@ -27,4 +27,5 @@ endif
 subdir('src')
 subdir('man')
 subdir('completion')
+subdir('contrib')
 subdir('tests')

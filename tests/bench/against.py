@@ -6,7 +6,8 @@ import pathlib
 import statistics
 import tempfile
 
-from bench import KPROF, kprof_record, measure, recorder_cost, repeated, workloads
+from measuring import KPROF, kprof_record, measure
+from workloads import recorder_cost, repeated, workloads
 
 
 def show(title, rounds, cost_of):

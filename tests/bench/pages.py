@@ -7,7 +7,7 @@ import sys
 import tempfile
 
 sys.path[:0] = [str(pathlib.Path(__file__).resolve().parents[1] / folder) for folder in ("support", "cli")]
-from bench import check, compare, in_turn, missed, spread  # noqa: E402
+from measuring import check, compare, in_turn, missed, spread  # noqa: E402
 from browsers import start_chromium  # noqa: E402
 from harness import ROOT, build, kprof, report, run, stacks  # noqa: E402
 from selenium.webdriver.common.by import By  # noqa: E402

@@ -9,7 +9,7 @@ import statistics
 import sys
 import tempfile
 
-from bench import ROOT, build, check, kprof_record, measure, missed, run
+from measuring import ROOT, build, check, kprof_record, measure, missed, run
 
 RATE = 999
 WITH, WITHOUT = kprof_record("trace", RATE), [*kprof_record("trace", RATE), "--no-python"]

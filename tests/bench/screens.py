@@ -13,7 +13,7 @@ import tempfile
 import time
 
 sys.path.insert(0, str(pathlib.Path(__file__).resolve().parents[1] / "support"))
-from bench import check, compare, in_turn, missed, spread  # noqa: E402
+from measuring import check, compare, conclude, find_perf, in_turn, spread  # noqa: E402
 from harness import KPROF, PYTHON, ROOT, SQLITE, build, report, run, stacks  # noqa: E402
 from terminal import BACK, ENTER, RIGHT, TAB, Terminal  # noqa: E402
 
@@ -68,12 +68,12 @@ def bench_browse(options):
     program = [build("many_stacks.c", "many_stacks", "-fno-omit-frame-pointer"), 100_000, 10]
     faults = ["-q", "-e", "page-faults", "-c", 1, "-m", 16384]
     run(KPROF, "record", *faults, "--call-graph", "dwarf,2048", "-o", "trace", *program)
-    run("perf", "record", *faults, "--no-bpf-event", "-g", "-o", "peer", *program)
+    run(options.perf, "record", *faults, "--no-bpf-event", "-g", "-o", "peer", *program)
     samples, distinct = [report(name)["samples"] for name in ["trace", "peer"]], len(stacks("trace"))
     check("samples, and stacks", f"{samples[0]} in {distinct} | {samples[1]}",
           min(samples) >= 10**6 and distinct >= 10**5)
     times = in_turn(options.rounds, lambda: seconds_to_show(b"step_", KPROF, "browse", "trace"),
-                    lambda: seconds_to_show(b"step_", "perf", "report", "-i", "peer", "--tui", "--no-inline"))
+                    lambda: seconds_to_show(b"step_", options.perf, "report", "-i", "peer", "--tui", "--no-inline"))
     compare("the first screen, s", *times, 0.05)
     time_keys("trace", options.rounds)
 
@@ -97,7 +97,7 @@ def bench_top(options):
     for name, program in programs.items():
         with subprocess.Popen(list(map(str, program)), stdout=subprocess.DEVNULL) as busy:
             target = ["-e", "cpu-clock", "-p", busy.pid]
-            peer = ["perf", "top", "-g", "--no-bpf-event", *target]
+            peer = [options.perf, "top", "-g", "--no-bpf-event", *target]
             for title, rate in [("each at its own rate", []), ("both at 999 Hz", ["-F", 999])]:
                 costs = in_turn(options.rounds, lambda: next(watch([KPROF, "top", *target], options.seconds))[0],
                                 lambda rate=rate: next(watch([*peer, *rate], options.seconds))[0])
@@ -115,14 +115,14 @@ def bench_memory(options):
               " ".join(f"{size:.0f}" for size in sizes), max(sizes[5:]) <= 1.1 * max(sizes[:5]))
 
 
-def count_one_run(names, program):
+def count_one_run(perf, names, program):
     """The command waits until perf has attached to it, so that both count the very same run."""
     events = ["-e", ",".join(names)]
     script = 'echo $$; read go; for i in 1 2 3 4 5; do "$@"; done >/dev/null'
     command = [KPROF, "stat", *events, "--format", "json", "-o", "ours", "sh", "-c", script, "-", *map(str, program)]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as ours:
         shell = ours.stdout.readline().strip()
-        with subprocess.Popen(["perf", "stat", *events, "-x", ",", "-o", "theirs", "-p", shell]):
+        with subprocess.Popen([perf, "stat", *events, "-x", ",", "-o", "theirs", "-p", shell]):
             time.sleep(0.5)
             ours.communicate("\n")
     rows = [line.split(",") for line in pathlib.Path("theirs").read_text().splitlines() if "," in line]
@@ -134,7 +134,7 @@ def bench_stat(options):
     names = ["task-clock", "page-faults", "context-switches", "cpu-migrations"]
     game = [build("ping_pong.c", "ping_pong"), 20_000]
     for title, program in {"sqlite3": SQLITE, "python3": PYTHON, "ping-pong": game}.items():
-        counts = [count_one_run(names, program) for _ in range(options.rounds)]
+        counts = [count_one_run(options.perf, names, program) for _ in range(options.rounds)]
         for name, pairs in zip(names, zip(*counts)):
             mine, theirs = zip(*pairs)
             # perf misses the start of the shell, which is up to a hundred faults and a few switches.
@@ -150,6 +150,7 @@ def main():
     parser.add_argument("only", nargs="*", help=f"of {', '.join(parts)} (default: all)")
     parser.add_argument("--rounds", type=int, default=3, help="of each measurement")
     parser.add_argument("--seconds", type=int, default=10, help="for which each top runs")
+    parser.add_argument("--perf", type=find_perf, default="perf", help="the perf to compare with")
     options = parser.parse_args()
     run(ROOT / "scripts/install-packages", "bench")
     with tempfile.TemporaryDirectory() as folder:
@@ -158,8 +159,7 @@ def main():
         print("| Measure | kprof | perf | Ratio | Target |\n|---|---|---|---|---|")
         for name in options.only or parts:
             parts[name](options)
-    print(f"Missed: {'; '.join(missed)}" if missed else "Every target holds.")
-    return bool(missed)
+    return conclude()
 
 
 if __name__ == "__main__":

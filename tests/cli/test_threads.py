@@ -15,6 +15,11 @@ def test_recorder_over_several_runs_and_events():
     assert report()["complete"] and share(stacks("-S", "hot"), lambda stack: "[cut]" not in stack) > 95
 
 
+def test_recorder_over_several_parts(split):
+    record(split, flags=["--rotate", 0.2, "--keep", 100, "-o", "parts"])
+    assert report("parts")["complete"] and len(os.listdir("parts")) > 2
+
+
 def test_unwinding_spread_over_threads_gives_whole_stacks():
     run("perf", "record", "-N", "--no-bpf-event", "-e", "cpu-clock", "-F", 15000, "-m", 2048, "--call-graph", "dwarf",
         "-o", "perf.data", *PYTHON)

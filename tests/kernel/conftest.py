@@ -112,6 +112,16 @@ def driver(request, tmp_path_factory):
     return guest.play("driver", "--modules", "kvm_amd")
 
 
+@pytest.fixture(scope="session", params=SERIES)
+def always_on(request, tmp_path_factory):
+    guest = Guest(tmp_path_factory.mktemp("always_on"), request.param)
+    build_modules(guest.series, guest / "built", 100000)
+    for name in ["faults", "ever_new"]:
+        guest.build(f"{name}.c", name, "-static")
+    shutil.copy(ROOT / "contrib/kprof.service", guest.folder)
+    return guest.play("always_on")
+
+
 @pytest.fixture(scope="session")
 def isolation(tmp_path_factory):
     guest = Guest(tmp_path_factory.mktemp("isolation"), "6.1")
