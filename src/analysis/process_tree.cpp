@@ -5,6 +5,25 @@
 namespace kprof::analysis {
 namespace {
 
+/// They come in the order of their runs. An id that returns under another name is taken for another process.
+std::vector<ProcessLife> joined_across_parts(std::vector<ProcessLife> lives) {
+    std::vector<ProcessLife> joined;
+    std::map<i32, size_t> latest;
+    for (ProcessLife& life : lives) {
+        const auto known = latest.find(life.pid);
+        if (known == latest.end() || joined[known->second].comm != life.comm) {
+            latest[life.pid] = joined.size();
+            joined.emplace_back(std::move(life)).run = 0;
+            continue;
+        }
+        ProcessLife& whole = joined[known->second];
+        whole.start = std::min(whole.start, life.start);
+        whole.end = std::max(whole.end, life.end);
+        whole.cpu_time += life.cpu_time;
+    }
+    return joined;
+}
+
 std::vector<ProcessLife> lives_seen_in_samples(const Selection& selection) {
     const Profile& profile = selection.profile();
     const auto timer = std::find_if(profile.events.begin(), profile.events.end(),
@@ -26,7 +45,7 @@ std::vector<ProcessLife> lives_seen_in_samples(const Selection& selection) {
     std::vector<ProcessLife> lives;
     lives.reserve(seen.size());
     for (auto& [key, entry] : seen) lives.push_back(std::move(entry.first));
-    return lives;
+    return profile.is_of_parts() ? joined_across_parts(std::move(lives)) : lives;
 }
 
 class TreeBuilder {
@@ -41,8 +60,10 @@ public:
         });
         for (size_t id = 0; id < nodes_.size(); ++id)
             positions_[{nodes_[id].life.run, nodes_[id].life.pid, nodes_[id].life.start}] = id;
+        const bool is_one_run = profile.processes.empty() && profile.is_of_parts();
         for (const Sample* sample : selection.samples) {
-            if (const auto id = find(sample->run, profile.threads[sample->thread].pid_or_tid(), sample->time))
+            if (const auto id =
+                    find(is_one_run ? 0 : sample->run, profile.threads[sample->thread].pid_or_tid(), sample->time))
                 nodes_[*id].amount.add(*sample);
         }
     }

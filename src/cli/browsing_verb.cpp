@@ -3,8 +3,9 @@
 #include "cli/screen.hpp"
 #include "diff/soundness.hpp"
 #include "inputs/folders.hpp"
-#include "parts/names.hpp"
+#include "inputs/part_reader.hpp"
 #include "profile/merge.hpp"
+#include "profile/namesakes.hpp"
 #include "tui/pair_source.hpp"
 
 namespace kprof::cli {
@@ -57,16 +58,18 @@ Profile BrowsingVerb::read_side(const std::string& name, Reporter& reporter) con
     const std::vector<std::string> files =
         inputs::is_folder_of_traces(name) ? inputs::traces_in(name, warnings) : std::vector{name};
     Merger merger(query_.detail_to_read(), Merger::Runs::spread);
+    const bool has_parts = files.front() != name && inputs::names_a_part(files.front());
+    inputs::PartReader parts;
     for (const std::string& file : files) {
-        if (file != name && inputs::has_been_deleted(file, warnings)) continue;
-        Profile profile = read({file}, reporter);
-        if (file != name && diff::is_short_part(profile)) {
-            warnings.add("parts that ended early are left out");
+        std::optional<Profile> found = has_parts ? parts.read(file, load_options()) : read({file}, reporter);
+        if (!found) continue;
+        Profile& profile = *found;
+        if (file != name && diff::is_odd_part(profile)) {
+            warnings.add("parts that ended early or late are left out");
             continue;
         }
         // Nothing may have run during a part.
-        if (file == name || !parts::is_part(base_name(file)) || event_of(profile).samples > 0)
-            diff::require_sound(profile, event_of(profile), file);
+        if (!has_parts || event_of(profile).samples > 0) diff::require_sound(profile, event_of(profile), file);
         if (const Profile& side = merger.so_far(); !side.events.empty()) {
             diff::require_alike({&event_of(side), &event_of(profile)}, {files.front(), file});
             profile.events[analysis::choose_event(profile, query_.event)].name = event_of(side).name;
@@ -74,6 +77,8 @@ Profile BrowsingVerb::read_side(const std::string& name, Reporter& reporter) con
         merger.add(std::move(profile));
     }
     Profile side = merger.take();
+    parts.finish(side);
+    if (has_parts) tell_images_apart(side);
     if (side.events.empty()) fail("the folder {} has no part of full length", name);
     diff::require_sound(side, event_of(side), name);
     side.warnings.add(warnings);

@@ -1,5 +1,6 @@
 #include "cli/console.hpp"
 
+#include <poll.h>
 #include <sys/ioctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -136,6 +137,9 @@ void Console::say(const std::string& message) {
 
 void Console::warn(const std::string& message) {
     const std::lock_guard lock(mutex_);
+    // A recording may go on for ever.
+    constexpr size_t most_remembered = 1000;
+    if (warned_.size() == most_remembered) warned_.clear();
     if (warned_.insert(message).second) say("warning: " + printable(message));
 }
 
@@ -150,11 +154,14 @@ void Console::detail(const std::string& message) {
 bool Console::progress_is_due() {
     if (!errors_on_terminal_ || monotonic_time() < next_progress_) return false;
     next_progress_ = monotonic_time() + 100 * millisecond;
-    return true;
+    // After Ctrl-S, writing would hold up the work.
+    pollfd errors{STDERR_FILENO, POLLOUT, 0};
+    return poll(&errors, 1, 0) > 0;
 }
 
 void Console::progress(const std::string& activity, double fraction) {
-    const std::lock_guard lock(mutex_);
+    const std::unique_lock lock(mutex_, std::try_to_lock);
+    if (!lock) return;
     if (screen_ != nullptr) return screen_->progress(activity, fraction);
     if (!progress_is_due()) return;
     constexpr size_t bar = 20;

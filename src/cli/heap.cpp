@@ -29,4 +29,6 @@ void arrange_heap() {
         madvise(start, static_cast<size_t>(grown - start), MADV_HUGEPAGE);
 }
 
+void give_threads_own_heaps() { mallopt(M_ARENA_MAX, 8); }
+
 }  // namespace kprof::cli

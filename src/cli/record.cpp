@@ -140,13 +140,17 @@ private:
         const record::Setup setup = prepare_recording(options_, console_);
         if (setup.plan.timer_for_wall)
             fail("elapsed time is of a whole job, so --rotate can't divide it; use --off-cpu");
-        parts::RecordingInParts recording(setup, path_.value(), console_);
-        for (const std::string& path : recording.rescued()) caretaker.take(path);
+        const parts::Folder folder(path_.value());
+        for (const std::string& path : folder.rescue(console_)) caretaker.take(path);
+        if (care_.keep != 0) folder.make_room(care_.keep);
+        // Standard error may stall, and the recording must not.
+        record::Worker announcer({.follow_up = [] { return 0; }});
+        parts::RecordingInParts recording(setup, folder, console_);
         bool has_started = false;
         record::RunSettings settings{.started = [&has_started] { has_started = true; }};
         settings.part_closed = [&](const record::Summary& summary) {
-            announce_part(summary, recording.last_closed());
             caretaker.take(recording.last_closed().path);
+            announcer.post([this, summary, part = recording.last_closed()] { announce_part(summary, part); });
         };
         std::optional<Result> result;
         try {
@@ -160,9 +164,10 @@ private:
         if (result) {
             result->path = recording.last_closed().path;
             result->size = recording.last_closed().size;
-            if (!quiet_ && !result->path.empty()) summarise(*result);
             caretaker.take(result->path);
         }
+        announcer.wait();
+        if (result && !quiet_ && !result->path.empty()) summarise(*result);
         // The signal that ended the recording may have been sent more than once.
         while (state.next_signal()) {
         }

@@ -1,5 +1,6 @@
 #include "cli/record_options.hpp"
 
+#include "cli/heap.hpp"
 #include "cli/query_options.hpp"
 #include "record/workload.hpp"
 
@@ -151,6 +152,7 @@ record::Setup prepare_recording(const record::Options& options, Console& console
     if (options.request.frequency != 0 && options.request.period != 0)
         fail("-F and -c both set the rate; give one of them");
     require_one_target(options.scope);
+    if (!options.request.time_calls.empty()) give_threads_own_heaps();
     record::Setup setup = record::Setup::prepare(options);
     for (const std::string& remark : setup.plan.remarks) console.say(remark);
     return setup;

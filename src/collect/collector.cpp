@@ -414,6 +414,7 @@ void Collector::end_run(u64 time) {
 }
 
 void Collector::end_part(u64 time) {
+    flush_batch();
     waits_.end_part(time);
     if (timer_) {
         std::vector<i32> pids;
@@ -460,6 +461,8 @@ void Collector::advise(Diagnostics& warnings) const {
             "records of switches were lost, and the waits around those moments are cut short or left out, so blocked "
             "time is a lower bound",
             profile_.losses.samples() != 0 ? "raise -m" : "");
+    if (waits_.had_gap_in_earlier_part() && profile_.has_event(EventKind::waiting))
+        warnings.add("records of switches were lost before this part, so any wait that has lasted since is left out");
     if (waits_.had_gap() && wall_)
         warnings.add(
             fmt::format("the elapsed time of those moments is under {}, and the CPU time of processes is not exact",

@@ -72,8 +72,12 @@ void HotKernelCode::copy(bool is_early) {
         kernel_.look_at_modules();
         kernel_.refresh();
         const auto place = kernel_.place_of(function, now_);
-        auto instructions = place ? instructions_of(*place) : std::vector<RunningCode::Instruction>();
-        if (!instructions.empty()) profile_.running_code.push_back({function, std::move(instructions)});
+        try {
+            auto instructions = place ? instructions_of(*place) : std::vector<RunningCode::Instruction>();
+            if (!instructions.empty()) profile_.running_code.push_back({function, std::move(instructions)});
+        } catch (const Error& error) {
+            profile_.warnings.add(fmt::format("the kernel's running code was not kept: {}", error.what()));
+        }
     }
 }
 

@@ -37,6 +37,7 @@ public:
     /// Those waits then get the ids of the next profile.
     void begin_part(Importer& from_last);
     [[nodiscard]] bool had_gap() const { return end_of_gap_ > part_began_; }
+    [[nodiscard]] bool had_gap_in_earlier_part() const { return end_of_gap_ != 0 && !had_gap(); }
 
 private:
     enum class Change { blocks, wakes, does_not_wait, gap };

@@ -68,6 +68,8 @@ public:
                                                        : fmt::format("failed with status {}", counts_.status)));
             return false;
         }
+        if (record::has_been_removed(cgroup))
+            counts_.warnings.add("the cgroup was removed, and nothing was counted after that");
         if (timed_out_ && workload_) counts_.warnings.add("--duration cut the command off");
         if (counts_.status != 0)
             counts_.warnings.add(fmt::format("the command ended with status {}{}", counts_.status,

@@ -45,7 +45,7 @@ public:
             result_.notes.push_back("both sides are with " + wholes_[1]->stack_options);
         note_differences();
         note_cut_off_runs();
-        note_unequal_parts();
+        require_equal_parts();
         note_work_left_running();
         conclude();
         return std::move(result_);
@@ -173,16 +173,15 @@ private:
         }
     }
 
-    void note_unequal_parts() {
+    void require_equal_parts() const {
         std::set<std::string> lengths;
         for (const Selection* side : wholes_) {
             for (const Origin& origin : side->profile().origins) lengths.insert(origin.fact("rotate"));
         }
         lengths.erase("");
-        if (lengths.size() < 2) return;
-        result_.notes.push_back(fmt::format("the parts are of different lengths ({} s), and each counts as one run",
-                                            join({lengths.begin(), lengths.end()}, " and ")));
-        result_.cost.verdict = Verdict::inconclusive;
+        if (lengths.size() > 1)
+            fail("the parts are of different lengths ({} s), so they can't be compared; record with one --rotate",
+                 join({lengths.begin(), lengths.end()}, " and "));
     }
 
     /// Stretches of one length can be compared, as of a server under a steady load, but not with runs that finished.

@@ -1,14 +1,16 @@
 #include "diff/soundness.hpp"
 
+#include <cmath>
+
 #include "base/error.hpp"
 #include "base/text.hpp"
 
 namespace kprof::diff {
 
-bool is_short_part(const Profile& profile) {
+bool is_odd_part(const Profile& profile) {
     const auto length = profile.origins.size() == 1 ? parse_real(profile.origins.front().fact("rotate")) : std::nullopt;
     return length && (!profile.complete || profile.runs.empty() ||
-                      static_cast<double>(profile.runs.front().duration) < 0.9e9 * *length);
+                      std::abs(static_cast<double>(profile.runs.front().duration) / 1e9 - *length) > 0.1 * *length);
 }
 
 void require_sound(const Profile& profile, const Event& event, const std::string& name) {

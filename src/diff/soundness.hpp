@@ -12,7 +12,7 @@ void require_sound(const Profile& profile, const Event& event, const std::string
 /// Throws unless the two events measure the same thing.
 void require_alike(const Sides<const Event*>& events, const Sides<std::string>& names);
 
-/// Whether it is a part of `record --rotate` that ended early, and so would seem cheaper than the others.
-bool is_short_part(const Profile& profile);
+/// Whether it is a part of `record --rotate` that ended early or late, and so would seem cheaper or dearer.
+bool is_odd_part(const Profile& profile);
 
 }  // namespace kprof::diff

@@ -181,6 +181,8 @@ bool EventSet::attach(const Descriptor& event, u32 cpu, Role role, size_t pages)
     return ring.has_value();
 }
 
+EventSet::Totals EventSet::Opened::totals() const { return descriptor ? read_totals(descriptor) : last_totals; }
+
 void EventSet::Opened::switch_to(unsigned long request) const {
     ioctl(descriptor.get(), request, 0);
     if (clock) ioctl(clock.get(), request, 0);
@@ -271,7 +273,7 @@ std::vector<EventSet::Totals> EventSet::totals() const {
     // A thread has an event for each CPU, and each of them is enabled wherever the thread runs.
     std::map<std::pair<size_t, i32>, u64> enabled_by_thread;
     for (const Opened& event : opened_) {
-        const Totals own = read_totals(event.descriptor);
+        const Totals own = event.totals();
         Totals& sum = totals[event.event];
         u64& so_far = enabled_by_thread[{event.event, event.thread}];
         const u64 more = event.thread < 0 ? own.enabled : own.enabled - std::min(own.enabled, so_far);
@@ -287,7 +289,7 @@ EventSet::CounterTimes EventSet::counter_times() const {
     std::map<std::pair<size_t, i32>, u64> enabled_by_thread;
     for (const Opened& event : opened_) {
         if (!plan_.waits_for_counter(plan_.events[event.event])) continue;
-        const Totals own = read_totals(event.descriptor);
+        const Totals own = event.totals();
         CounterTime& sum = times[{event.event, event.thread < 0 ? event.cpu : any_cpu}];
         sum.running += own.running;
         if (event.thread < 0 || event.clock) {
@@ -302,7 +304,7 @@ EventSet::CounterTimes EventSet::counter_times() const {
 EventSet::Taps EventSet::taps() const {
     Taps taps;
     for (const Opened& event : opened_) {
-        if (!plan_.can_tap(plan_.events[event.event])) continue;
+        if (!event.descriptor || !plan_.can_tap(plan_.events[event.event])) continue;
         (event.thread < 0 ? taps.of_cpus : taps.of_threads).push_back(event.descriptor.get());
         taps.rings.emplace(event.cpu, event.descriptor.get());
     }
@@ -326,17 +328,28 @@ std::optional<u64> EventSet::clock_of(u32 cpu) const {
     // The last of them is in no cgroup, whose clock would stop with its tasks.
     const auto newest = std::find_if(opened_.rbegin(), opened_.rend(),
                                      [cpu](const Opened& event) { return event.cpu == cpu && event.thread < 0; });
-    if (newest != opened_.rend() && !(newest->delayed && target_.delayed))
-        return read_totals(newest->descriptor).enabled;
+    if (newest != opened_.rend() && !(newest->delayed && target_.delayed)) return newest->totals().enabled;
     const bool should_have_one = std::any_of(plan_.events.begin(), plan_.events.end(), [&](const EventSpec& spec) {
         return is_bound_to_cpus(spec) && (!spec.has_samples() || has(target_.cpus, cpu));
     });
     return should_have_one && newest == opened_.rend() ? std::optional(u64{0}) : std::nullopt;
 }
 
+void EventSet::retire(Opened& event) {
+    const int descriptor = event.descriptor.get();
+    ioctl(descriptor, PERF_EVENT_IOC_DISABLE, 0);
+    for (Channel& channel : channels_) {
+        // Later events reach the ring through this one.
+        if (!channel.writers.empty() && channel.writers.front() == descriptor) return;
+        std::erase(channel.writers, descriptor);
+    }
+    event.last_totals = event.totals();
+    event.descriptor = {};
+}
+
 void EventSet::reopen(u32 cpu) {
-    for (const Opened& event : opened_) {
-        if (event.cpu == cpu && event.thread < 0) ioctl(event.descriptor.get(), PERF_EVENT_IOC_DISABLE, 0);
+    for (Opened& event : opened_) {
+        if (event.descriptor && event.cpu == cpu && event.thread < 0) retire(event);
     }
     const size_t first = opened_.size();
     if (!open_on({cpu}, false)) lacks_ring_ = true;

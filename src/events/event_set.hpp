@@ -110,7 +110,8 @@ public:
     /// The events of a CPU end when it goes offline, while those of a thread go on. This clock stops when they do.
     /// Nothing for a CPU that is to have none, or none yet.
     [[nodiscard]] std::optional<u64> clock_of(u32 cpu) const;
-    /// Replaces the events of a CPU that has come online. The decoder learns their ids.
+    /// Replaces the events of a CPU that has come online, or whose cgroup has been made anew. The decoder learns their
+    /// ids.
     void reopen(u32 cpu);
 
     /// Set if the locked-memory limit made the rings smaller than they should be.
@@ -129,7 +130,10 @@ private:
         bool delayed = false;
         /// For a thread's event that isn't on every CPU, and so can't tell for how long it should have counted.
         Descriptor clock;
+        /// Once it has been replaced and closed.
+        Totals last_totals;
 
+        [[nodiscard]] Totals totals() const;
         void switch_to(unsigned long request) const;
     };
     struct Channel {
@@ -146,6 +150,7 @@ private:
     bool open_on(const std::vector<u32>& cpus, bool with_threads);
     bool open_encoding(size_t index, const Encoding& encoding, u32 cpu, bool is_online);
     bool attach(const Descriptor& event, u32 cpu, Role role, size_t pages);
+    void retire(Opened& event);
     [[nodiscard]] bool is_bound_to_cpus(const EventSpec& spec) const;
     /// Of the two events that take the stacks of waits, only one is enabled at a time.
     [[nodiscard]] bool is_resting(const EventSpec& spec) const {

@@ -1,11 +1,11 @@
 #include "gate/config.hpp"
 
 #include <fcntl.h>
-#include <toml++/toml.h>
 
 #include "base/input_file.hpp"
 #include "base/text.hpp"
 #include "base/unicode.hpp"
+#include "gate/toml.hpp"
 
 namespace kprof::gate {
 namespace {

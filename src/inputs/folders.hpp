@@ -11,7 +11,5 @@ namespace kprof::inputs {
 bool is_folder_of_traces(const std::string& name);
 /// In the order of their names. Says what it leaves out, and throws if that is everything.
 std::vector<std::string> traces_in(const std::string& folder, Diagnostics& warnings);
-/// Whether a recorder's --keep has deleted that one of them since; if so, it says so.
-bool has_been_deleted(const std::string& path, Diagnostics& warnings);
 
 }  // namespace kprof::inputs

@@ -4,6 +4,7 @@
 
 #include "base/clock.hpp"
 #include "inputs/folders.hpp"
+#include "inputs/part_reader.hpp"
 #include "profile/merge.hpp"
 #include "profile/namesakes.hpp"
 #include "profile/run_times.hpp"
@@ -30,19 +31,39 @@ Profile read_session(const std::string& name, formats::LoadOptions options, Repo
     return profile;
 }
 
+Profile read_parts(const std::vector<std::string>& paths, const formats::LoadOptions& options, Reporter& reporter) {
+    Merger merger(options.detail);
+    PartReader reader;
+    for (const std::string& path : paths) {
+        reporter.progress("reading parts",
+                          static_cast<double>(&path - paths.data()) / static_cast<double>(paths.size()));
+        if (auto part = reader.read(path, options)) merger.add(std::move(*part));
+    }
+    Profile profile = merger.take();
+    reader.finish(profile);
+    return profile;
+}
+
+Profile read_files(const std::vector<std::string>& paths, const formats::LoadOptions& options, Reporter& reporter) {
+    Merger merger(options.detail);
+    Reporter silent;
+    for (const std::string& path : paths) {
+        reporter.progress("reading traces",
+                          static_cast<double>(&path - paths.data()) / static_cast<double>(paths.size()));
+        try {
+            merger.add(formats::load(path, path, options, silent));
+        } catch (const Error& error) {
+            throw Error(fmt::format("{}; a folder stands for every file in it", error.what()), error.kind());
+        }
+    }
+    return merger.take();
+}
+
 Profile read_folder(const std::string& folder, formats::LoadOptions options, Reporter& reporter) {
     Diagnostics warnings;
     const std::vector<std::string> paths = traces_in(folder, warnings);
     if (paths.size() > 1) options.detail = options.detail.for_later_window();
-    Merger merger(options.detail);
-    Reporter silent;
-    for (const std::string& path : paths) {
-        reporter.progress("reading " + folder,
-                          static_cast<double>(&path - paths.data()) / static_cast<double>(paths.size()));
-        if (!has_been_deleted(path, warnings)) merger.add(formats::load(path, path, options, silent));
-    }
-    Profile profile = merger.take();
-    if (profile.origins.empty()) fail("the folder {} has no traces any more", folder);
+    Profile profile = (names_a_part(paths.front()) ? read_parts : read_files)(paths, options, reporter);
     profile.warnings.add(warnings);
     return profile;
 }
@@ -59,6 +80,12 @@ Profile read_one(const std::string& name, const formats::LoadOptions& options, R
 Profile read_traces(const std::vector<std::string>& names, formats::LoadOptions options, Reporter& reporter) {
     const bool has_window = options.detail.window.has_value();
     if (names.size() > 1) options.detail = options.detail.for_later_window();
+    if (names.size() > 1 && std::all_of(names.begin(), names.end(), names_a_part)) {
+        Profile profile = read_parts(names, options, reporter);
+        tell_images_apart(profile);
+        share_axis(profile);
+        return profile;
+    }
     Merger merger(options.detail);
     for (const std::string& name : names) {
         Profile one = read_one(name, options, reporter);

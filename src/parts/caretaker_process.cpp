@@ -21,6 +21,7 @@ namespace {
 
 /// So that one that hangs doesn't hold up the rest, and a server that is down doesn't fill the machine with them.
 constexpr size_t most_commands = 4;
+constexpr size_t most_waiting = 10'000;
 
 class Chores {
 public:
@@ -35,6 +36,10 @@ public:
         std::erase(parts_, path);
         if (care_.keep != 0) parts_.push_back(path);
         if (!care_.command.empty()) waiting_.push_back(path);
+        if (waiting_.size() > most_waiting) {
+            reporter_.warn(fmt::format("--on-rotate is too far behind, and won't be run for {}", waiting_.front()));
+            waiting_.pop_front();
+        }
         has_begun_ = true;
         for (auto& [pid, command] : running_) {
             const u64 time = monotonic_time() - command.started;
@@ -76,6 +81,8 @@ private:
             return;
         }
         dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
+        // Standard output is the recorded command's.
+        dup2(STDERR_FILENO, STDOUT_FILENO);
         setenv("KPROF_FILE", absolute_path(path).c_str(), 1);  // NOLINT(concurrency-mt-unsafe): it has one thread
         pthread_sigmask(SIG_SETMASK, &usual_mask_, nullptr);
         execl("/bin/sh", "sh", "-c", care_.command.c_str(), nullptr);

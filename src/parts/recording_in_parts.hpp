@@ -2,6 +2,7 @@
 
 #include "base/output_file.hpp"
 #include "base/reporter.hpp"
+#include "parts/folder.hpp"
 #include "record/recording.hpp"
 #include "trace/writer.hpp"
 
@@ -16,14 +17,11 @@ public:
         u64 size = 0;
     };
 
-    /// Makes the folder if need be, and throws if another kprof records into it.
-    RecordingInParts(const record::Setup& setup, const std::string& folder, Reporter& reporter);
+    RecordingInParts(const record::Setup& setup, const Folder& folder, Reporter& reporter);
 
     record::Recording& operator*() { return recording_; }
     record::Recording* operator->() { return &recording_; }
 
-    /// Those that a recorder left open when it died. They have the names of whole parts now.
-    [[nodiscard]] const std::vector<std::string>& rescued() const { return rescued_; }
     /// For right after the sink has been closed.
     [[nodiscard]] const Part& last_closed() const { return last_closed_; }
     /// For a recording that never began.
@@ -35,13 +33,10 @@ private:
     void flush() override;
     void close() override;
 
-    std::vector<std::string> rescue();
     void open_part();
 
     Reporter& reporter_;
-    std::string folder_;
-    Descriptor lock_;
-    std::vector<std::string> rescued_;
+    const Folder& folder_;
     /// Of the open part, once it is whole.
     std::string path_;
     u64 named_for_ = 0;

@@ -79,6 +79,11 @@ bool Profile::is_from_diff() const {
     return std::any_of(runs.begin(), runs.end(), [](const Run& run) { return run.series != 0; });
 }
 
+bool Profile::is_of_parts() const {
+    return !origins.empty() &&
+           std::none_of(origins.begin(), origins.end(), [](const Origin& each) { return each.fact("rotate").empty(); });
+}
+
 bool Profile::has_event(EventKind kind) const {
     return std::any_of(events.begin(), events.end(), [kind](const Event& event) { return event.kind == kind; });
 }

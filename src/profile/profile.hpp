@@ -324,6 +324,8 @@ struct Profile {
     [[nodiscard]] bool has_event(EventKind kind) const;
     /// Advice must then name options that `diff` has.
     [[nodiscard]] bool is_from_diff() const;
+    /// Its runs are then the parts of `record --rotate`, through which processes live on.
+    [[nodiscard]] bool is_of_parts() const;
     [[nodiscard]] bool counts_calls() const { return has_event(EventKind::counted); }
     [[nodiscard]] bool times_calls() const { return has_event(EventKind::timed); }
     [[nodiscard]] bool has_unpaired_calls() const;

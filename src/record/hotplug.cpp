@@ -48,4 +48,12 @@ std::optional<u64> Hotplug::look_now_and_then() {
     return missing_from;
 }
 
+void Hotplug::reopen_all() {
+    for (const u32 number : events::online_cpus({})) {
+        events_.reopen(number);
+        cpus_[number].clock = 0;
+        cpus_[number].known_until = monotonic_time();
+    }
+}
+
 }  // namespace kprof::record

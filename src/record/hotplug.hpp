@@ -14,6 +14,8 @@ public:
 
     /// Returns the earliest time from which records may be missing, if it has opened new events.
     std::optional<u64> look_now_and_then();
+    /// Gives new events to every CPU that is online.
+    void reopen_all();
 
     /// Whether the CPU has been without events at some time.
     [[nodiscard]] bool was_away(u32 cpu) const { return cpus_.contains(cpu) && cpus_.at(cpu).was_away; }

@@ -20,6 +20,8 @@ public:
     void start();
     /// An attached process can't be asked once it is gone, so this is for every few dozen milliseconds.
     void look();
+    /// For when the target has been replaced by another, whose usage starts afresh.
+    void forget_usage() { first_usage_.reset(); }
     /// Since the start; nothing for whole CPUs.
     std::optional<Usage> usage_so_far();
     /// Of the time since the start, or since the last call.

@@ -27,6 +27,7 @@ constexpr u64 flush_interval = 700 * millisecond;
 /// A record is stamped a moment before it appears in its ring.
 constexpr u64 ordering_margin = 2 * millisecond;
 constexpr u64 end_of_time = ~u64{0};
+constexpr std::array counted_by_events{&Losses::process_records, &Losses::calls, &Losses::in_kernel};
 
 std::unique_ptr<python::Walker> make_walker(const Setup& setup) {
     const auto can_tap = [&setup](const events::EventSpec& spec) { return setup.plan.can_tap(spec); };
@@ -174,6 +175,10 @@ void Recording::begin_run(const events::EventSet& events, const Run& run, u64 be
     });
 }
 
+void Recording::warn(std::string cause) {
+    post([this, cause = std::move(cause)] { profile_.warnings.add(cause); });
+}
+
 void Recording::end_delay() {
     post([this] { unsampled_.restart(); });
 }
@@ -219,7 +224,7 @@ void Recording::note_if_exec(Bytes record, const events::Decoder& decoder) {
 
 bool Recording::drain(events::EventSet& events) {
     const u64 before = std::exchange(horizon_, monotonic_time() - ordering_margin);
-    const u64 lost_before = buffer_.losses().in_kernel;
+    const Losses losses_before = buffer_.losses();
     bool has_news = false;
     const auto keep = [&](Bytes record, Role ring) {
         has_news |= ring == Role::tracking;
@@ -231,12 +236,13 @@ bool Recording::drain(events::EventSet& events) {
     arguments_.look();
     constexpr size_t harmless_backlog = size_t{32} << 20;
     let_calls_go_first(buffer_.bytes_in_use() < harmless_backlog);
-    u64& lost = buffer_.losses().in_kernel;
-    if (!walker_ || lost == lost_before) return has_news;
-    unreported_overflows_ += walker_->take_overflows();
-    const u64 no_samples = std::min(unreported_overflows_, lost - lost_before);
-    lost -= no_samples;
-    unreported_overflows_ -= no_samples;
+    if (walker_ && buffer_.losses().in_kernel != losses_before.in_kernel)
+        to_discount_.in_kernel += walker_->take_overflows();
+    for (const auto counter : counted_by_events) {
+        const u64 discount = std::min(to_discount_.*counter, buffer_.losses().*counter - losses_before.*counter);
+        buffer_.losses().*counter -= discount;
+        to_discount_.*counter -= discount;
+    }
     return has_news;
 }
 
@@ -267,8 +273,6 @@ Readings Recording::read_events(const events::EventSet& events) {
 void Recording::count_last_losses() {
     // The kernel tells of a loss with its next record, so the last ones show only in the counters.
     Losses counted = losses_before_run_;
-    if (walker_) walker_->take_overflows();
-    unreported_overflows_ = 0;
     for (size_t i = 0; i < earlier_readings_.totals.size(); ++i) {
         const Role role = setup_.plan.events[i].role;
         if (role == Role::switches || role == Role::timed_stacks) continue;
@@ -276,14 +280,19 @@ void Recording::count_last_losses() {
          : is_of_calls(role)    ? counted.calls
                                 : counted.in_kernel) += earlier_readings_.totals[i].lost;
     }
-    for (const auto counter : {&Losses::process_records, &Losses::calls, &Losses::in_kernel})
-        buffer_.losses().*counter = std::max(buffer_.losses().*counter, counted.*counter);
+    for (const auto counter : counted_by_events) {
+        const u64 untold = counted.*counter - std::min(counted.*counter, buffer_.losses().*counter);
+        buffer_.losses().*counter += untold;
+        to_discount_.*counter += untold;
+    }
 }
 
 void Recording::end_run(events::EventSet& events, const Run& run, u64 end, Evidence evidence) {
     drain(events);
     const Readings readings = read_events(events);
     count_last_losses();
+    if (walker_) walker_->take_overflows();
+    to_discount_ = {};
     post_pass(end_of_time, [this, run, end, readings, evidence = std::move(evidence)]() mutable {
         collector_.end_run(end);
         if (scaler_) scaler_->end_run(readings.times);
@@ -296,6 +305,7 @@ void Recording::next_part(events::EventSet& events, const Run& run, u64 end, Evi
                           std::function<void(const Summary&)> on_closed) {
     const Readings readings = read_events(events);
     for (drain(events); horizon_ < end; drain(events)) std::this_thread::sleep_for(std::chrono::milliseconds(1));
+    count_last_losses();
     post_pass(end, [=, this]() mutable {
         collector_.end_part(end);
         if (scaler_) scaler_->end_run(readings.times);

@@ -42,6 +42,7 @@ public:
     [[nodiscard]] const Setup& setup() const { return setup_; }
     /// Null if no sample is to have Python frames.
     [[nodiscard]] python::Walker* walker() const { return walker_.get(); }
+    [[nodiscard]] bool has_counters() const { return has_counters_; }
     [[nodiscard]] size_t probe_count() const { return probes_ ? probes_->count() : 0; }
     /// For events that are about to be enabled.
     void connect(const events::EventSet& events);
@@ -58,6 +59,7 @@ public:
     void hand_over(const events::EventSet& events);
     /// The same, and all of them go on at once.
     void release_held_samples(const events::EventSet& events);
+    void warn(std::string cause);
     void end_delay();
     /// The events have just been disabled, perhaps before the delay had ended.
     void note_stop(bool has_sampled);
@@ -130,8 +132,8 @@ private:
     // The draining thread's.
     RecordBuffer buffer_;
     Losses losses_before_run_;
-    /// The walker's, which the rings have yet to count among their lost samples.
-    u64 unreported_overflows_ = 0;
+    /// What the rings have yet to tell of, and must not count: the walker's overflows, and what is counted already.
+    Losses to_discount_;
     /// No record that is still in a ring is older.
     u64 horizon_ = 0;
     bool calls_go_first_ = false;

@@ -1,5 +1,8 @@
 #include "record/run_sampler.hpp"
 
+#include <fcntl.h>
+#include <unistd.h>
+
 #include "base/clock.hpp"
 #include "record/process_scan.hpp"
 #include "record/target.hpp"
@@ -68,7 +71,9 @@ bool RunSampler::is_dozing() const {
 }
 
 u64 RunSampler::next_duty() const {
-    const u64 handover = last_handover_ + (is_dozing() ? doze_interval : handover_interval);
+    // A counter's samples may wait for two readings of it.
+    const u64 doze = recording_.has_counters() ? doze_interval / 2 : doze_interval;
+    const u64 handover = last_handover_ + (is_dozing() ? doze : handover_interval);
     return std::min({handover, end_of_delay_.value_or(handover), wake_by_});
 }
 
@@ -87,6 +92,23 @@ void RunSampler::pump_all(const std::vector<RunSampler*>& samplers, const std::v
     for (RunSampler* sampler : samplers) sampler->attend(entries);
 }
 
+void RunSampler::follow_cgroup() {
+    const Options& options = recording_.setup().options;
+    recording_.warn("the cgroup was removed; any that took its name was recorded too, but for its first moments");
+    meter_.forget_usage();
+    const u64 now = monotonic_time();
+    try {
+        // The events know it by its number.
+        dup3(open_cgroup(options).get(), cgroup_.get(), O_CLOEXEC);
+        hotplug_.reopen_all();
+    } catch (const Error&) {
+        if (has_been_removed(cgroup_)) return;
+        throw;
+    }
+    python_.renew();
+    recording_.resume(events_, now);
+}
+
 void RunSampler::attend(const std::vector<pollfd>& polled) {
     if (end_of_delay_ && monotonic_time() >= *end_of_delay_) {
         meter_.start();
@@ -102,6 +124,7 @@ void RunSampler::attend(const std::vector<pollfd>& polled) {
     }
     if (recording_.drain(events_)) last_news_ = monotonic_time();
     if (monotonic_time() < last_handover_ + handover_interval) return;
+    if (!stopped_ && has_been_removed(cgroup_)) follow_cgroup();
     recording_.hand_over(events_);
     meter_.look();
     if (sleep_watch_ && !stopped_) sleep_watch_->look_now_and_then(recording_.samples_so_far());

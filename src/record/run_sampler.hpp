@@ -41,6 +41,7 @@ public:
 private:
     [[nodiscard]] bool is_dozing() const;
     [[nodiscard]] u64 next_duty() const;
+    void follow_cgroup();
     void attend(const std::vector<pollfd>& polled);
 
     Recording& recording_;

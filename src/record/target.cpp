@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <linux/magic.h>
 #include <sys/vfs.h>
+#include <unistd.h>
 
 #include <set>
 
@@ -24,6 +25,10 @@ Descriptor open_cgroup(const Options& options) {
             return folder;
     }
     fail("there is no cgroup '{}' under {}; /proc/PID/cgroup names a process's", name, root);
+}
+
+bool has_been_removed(const Descriptor& cgroup) {
+    return cgroup && faccessat(cgroup.get(), "cgroup.procs", F_OK, 0) != 0 && errno == ENOENT;
 }
 
 std::vector<i32> attached_processes(const Options& options) {

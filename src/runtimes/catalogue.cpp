@@ -13,9 +13,10 @@ constexpr std::array<Runtime, 11> known_runtimes{{
     {"libjvm.so", "run java with -XX:+PreserveFramePointer -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit",
      "a JVM lists only the code that it has when it is asked, so run `jcmd PID Compiler.perfmap` more often, and just "
      "before the recording ends",
-     "-XX:+PreserveFramePointer"},
-    {"node", node_flags},
-    {"libnode.so", node_flags},
+     "-XX:+PreserveFramePointer",
+     "run java with -XX:+PreserveFramePointer, and `jcmd PID Compiler.perfmap` during each part, as --on-rotate can"},
+    {"node", node_flags, "", "", node_flags},
+    {"libnode.so", node_flags, "", "", node_flags},
     {"libcoreclr.so", "run .NET with DOTNET_PerfMapEnabled=1"},
     {"mono-sgen", "run mono with --jitmap"},
     {"beam.smp", "run erl with +JPperf true"},

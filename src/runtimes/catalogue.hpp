@@ -13,6 +13,8 @@ struct Runtime {
     std::string_view to_name_the_rest;
     /// The option that makes its code keep frame pointers, where it needs one.
     std::string_view frames_option;
+    /// What makes it name its code before a part ends, where the usual way is too late.
+    std::string_view to_name_in_time;
 };
 
 /// Null for a file that is none.

@@ -16,10 +16,11 @@ std::shared_ptr<Descriptor> open_folder(const std::string& path) {
     return folder ? std::make_shared<Descriptor>(std::move(folder)) : nullptr;
 }
 
-std::string_view advice_for_undescribed(const JitProcess& process) {
+std::string_view advice_for_undescribed(const JitProcess& process, bool is_in_parts) {
     const Runtime runtime = process.runtime != nullptr
                                 ? *process.runtime
                                 : Runtime{.to_name = "the program can name that code in /tmp/perf-PID.map"};
+    if (is_in_parts && !runtime.to_name_in_time.empty()) return runtime.to_name_in_time;
     if (!process.has_descriptions()) return runtime.to_name;
     return runtime.to_name_the_rest.empty()
                ? "the program's perf map or jitdump doesn't list that code, and may not have been written out"
@@ -96,13 +97,13 @@ void GeneratedCode::forget_frames() {
     nameless_ = {};
 }
 
-void GeneratedCode::take_stock(const JitProcess& process, Nameless& nameless, Diagnostics& warnings) {
+void GeneratedCode::take_stock(const JitProcess& process, Nameless& nameless, Diagnostics& warnings) const {
     if (process.drops_frames && process.was_sampled() && process.has_descriptions())
         warnings.add(fmt::format("callers in generated code may be skipped: {} was not among the runtime's arguments",
                                  process.runtime->frames_option),
                      "add it");
     const JitProcess::Unnamed unnamed = process.unnamed();
-    nameless.undescribed[advice_for_undescribed(process)] += unnamed.undescribed;
+    nameless.undescribed[advice_for_undescribed(process, profile_.is_of_parts())] += unnamed.undescribed;
     nameless.disputed[advice_for_disputed(process)] += unnamed.disputed;
 }
 

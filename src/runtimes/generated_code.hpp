@@ -41,7 +41,7 @@ private:
         std::map<std::string_view, u64> disputed;
     };
 
-    static void take_stock(const JitProcess& process, Nameless& nameless, Diagnostics& warnings);
+    void take_stock(const JitProcess& process, Nameless& nameless, Diagnostics& warnings) const;
     [[nodiscard]] std::optional<PerfMap> perf_map_of(i32 pid, u64 started) const;
 
     Profile& profile_;

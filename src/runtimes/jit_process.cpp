@@ -89,6 +89,10 @@ FrameId JitProcess::frame(const Visit& visit, std::optional<FrameId> in_file) {
 }
 
 void JitProcess::settle(u64 time, SampleSink& sink) {
+    if (std::max(jitdump_position_, perf_map_ ? perf_map_->size() : 0) >= limits::inflated_bytes && was_sampled())
+        profile_.warnings.add(fmt::format(
+            "names in generated code may be out of date: only the first {} MiB of a perf map or jitdump are read",
+            limits::inflated_bytes >> 20));
     names_.advance_to(time);
     for (const size_t site : names_.take_changes()) {
         const FunctionId function = function_of(site);
@@ -125,10 +129,12 @@ void JitProcess::end_part(u64 time, SampleSink& sink) {
     supply_inherited_names();
     settle(time, sink);
     // A buffer is written out when it is full, wherever in a record that is.
-    const bool holds_some_back = jitdump_file_ && static_cast<u64>(jitdump_file_.status().st_size) > jitdump_position_;
+    const bool holds_some_back =
+        (jitdump_file_ && static_cast<u64>(jitdump_file_.status().st_size) > jitdump_position_) ||
+        (perf_map_ && perf_map_->ends_within_a_line());
     if (holds_some_back && was_sampled())
         profile_.warnings.add(
-            "names in generated code are unverified: a runtime had not written out all of its jitdump when this part "
+            "names in generated code are unverified: a runtime had not written out all of them when this part "
             "ended, and may have reused addresses");
 }
 

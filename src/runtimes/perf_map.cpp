@@ -87,9 +87,8 @@ void PerfMap::read(const Announce& announce) {
 }
 
 void PerfMap::read_unfinished_line(const Announce& announce) const {
-    const auto size = static_cast<u64>(status_.st_size);
-    if (size > position_ && size % stdio_buffer != 0 && size - position_ < limits::name_bytes)
-        read_map_lines(read_at(file_, position_, size - position_), 0, is_live_ ? written_ : never, announce);
+    if (ends_within_a_line() && size() % stdio_buffer != 0 && size() - position_ < limits::name_bytes)
+        read_map_lines(read_at(file_, position_, size() - position_), 0, is_live_ ? written_ : never, announce);
 }
 
 }  // namespace kprof::runtimes

@@ -24,6 +24,9 @@ public:
     void read_unfinished_line(const Announce& announce) const;
 
     [[nodiscard]] bool exists() const { return static_cast<bool>(file_); }
+    /// As of the last reading.
+    [[nodiscard]] u64 size() const { return static_cast<u64>(status_.st_size); }
+    [[nodiscard]] bool ends_within_a_line() const { return size() > position_; }
 
 private:
     /// Tells whether another file has taken the place of one that was open.

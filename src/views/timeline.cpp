@@ -1,6 +1,8 @@
+#include <fmt/chrono.h>
 #include <fmt/format.h>
 
 #include "analysis/episodes.hpp"
+#include "base/clock.hpp"
 #include "base/text.hpp"
 #include "profile/run_times.hpp"
 #include "views/fields.hpp"
@@ -43,6 +45,9 @@ public:
         view.tables.push_back(intervals());
         view.notes.emplace_back(
             "--time FROM,TO selects a stretch for any view, and --interval sets the length of a step.");
+        if (const Profile& profile = selection_.profile(); profile.is_of_parts() && !profile.runs.empty())
+            view.notes.push_back(fmt::format("Second 0 is {:%F %T} UTC.",
+                                             fmt::gmtime(static_cast<time_t>(profile.runs.front().epoch / second))));
         double paused = 0;
         for (const Window& pause : pauses_of(selection_.profile()))
             paused += static_cast<double>(std::clamp(pause.until, axis_.from, axis_.until) -

@@ -12,7 +12,6 @@ from measuring import KPROF, ROOT, build, check, conclude, info, report, run
 CHILDREN, CALLS = 10, 100
 SCRIPT = """
 cp ever_new /tmp
-mount -t tracefs tracefs /sys/kernel/tracing
 export work='for ((round = 0; SECONDS < {seconds}; round++)); do
     cp /tmp/ever_new /tmp/new$round && /tmp/new$round {children} 0.02 && rm /tmp/new$round
 done; echo $round >rounds'

@@ -6,6 +6,7 @@ import pathlib
 import shutil
 import signal
 import subprocess
+import time
 
 import pytest
 
@@ -28,6 +29,12 @@ def start(*flags, **options):
     command = [KPROF, "record", "-e", "cpu-clock", "--rotate", "0.2", "-o", "parts", *flags, "--", "sh", "-c",
                "while [ ! -e done ]; do :; done"]
     return subprocess.Popen(command, stderr=subprocess.PIPE, text=True, **options)
+
+
+def stall(recorder, seconds):
+    recorder.send_signal(signal.SIGSTOP)
+    time.sleep(seconds)
+    recorder.send_signal(signal.SIGCONT)
 
 
 @pytest.fixture(autouse=True)
@@ -84,6 +91,17 @@ def test_a_wait_is_divided_among_the_parts_that_it_spans():
         assert sum(waits.values()) == pytest.approx(info(part)["runs"][0]["elapsed"], rel=0.001)
         assert all(stack[0] == "sleep" and "__libc_start_main" in stack for stack in waits)
     assert len(parts()) >= 4 and report("parts", "-e", "off-cpu")["weight"] == pytest.approx(1.1e9, rel=0.1)
+
+
+@needs_kernel
+def test_a_thread_that_was_blocked_before_the_recording_is_in_every_part():
+    with subprocess.Popen(["sleep", "30"]) as sleeper:
+        wait_until(lambda: "nanosleep" in pathlib.Path(f"/proc/{sleeper.pid}/wchan").read_text())
+        kprof("record", "--off-cpu", "-p", sleeper.pid, "--rotate", 0.3, "--duration", 1.1, "-o", "parts")
+        sleeper.kill()
+    for part in parts():
+        assert report(part, "-e", "off-cpu")["weight"] == pytest.approx(info(part)["runs"][0]["elapsed"], rel=0.01)
+    assert len(parts()) >= 3
 
 
 @needs_root
@@ -165,7 +183,8 @@ def test_the_open_part_is_left_out_while_it_grows_and_rescued_after_a_crash():
         pathlib.Path("done").touch()
     assert any("cut short" in warning for warning in report("parts")["warnings"])
     said = rotate("true", flags=["--on-rotate", 'echo "$KPROF_FILE"'])
-    assert "is cut short" in said.stderr and opened[0].stem in said.stdout and opened[0].with_suffix("") in parts()
+    assert "is cut short" in said.stderr and opened[0].with_suffix("") in parts() and said.stdout == ""
+    assert str(opened[0].with_suffix("").resolve()) in said.stderr.splitlines()
 
 
 def test_emptying_the_folder_costs_one_part():
@@ -182,14 +201,63 @@ def test_emptying_the_folder_costs_one_part():
     assert recorder.returncode == 0
 
 
-def test_diff_leaves_out_short_parts_and_doubts_unequal_ones(split):
-    rotate(split, 0.9)
+def test_diff_leaves_out_short_and_long_parts_and_refuses_unequal_ones(split):
+    with start() as recorder:
+        wait_until(lambda: len(parts()) >= 4)
+        stall(recorder, 0.6)
+        wait_until(lambda: len(parts()) >= 8)
+        pathlib.Path("done").touch()
     os.rename("parts", "old")
-    rotate(split, 1.3, every=0.5)
-    result = json.loads(kprof("diff", "--format", "json", "old", "parts", status=None).stdout)
-    assert result["verdict"] == "inconclusive" and any("different lengths" in note for note in result["warnings"])
-    full = [run for run in info("old")["runs"] if run["elapsed"] >= 0.18e9]
-    assert result["runs"][0] == len(full)
+    lengths = [run["elapsed"] for run in info("old")["runs"]]
+    result = json.loads(kprof("diff", "--format", "json", "old", "old").stdout)
+    assert max(lengths) > 0.5e9 and result["runs"][0] == sum(0.18e9 <= length <= 0.22e9 for length in lengths)
+    rotate(split, 1.8, every=0.5)
+    assert "different lengths (0.2 and 0.5 s)" in kprof("diff", "old", "parts", status=2).stderr
+
+
+def test_a_loss_is_told_once_by_the_part_that_had_it(split):
+    command = [KPROF, "record", "-e", "cpu-clock", "-m", "16", "--rotate", "0.2", "-o", "parts", "--", "sh", "-c",
+               f"until [ -e go ]; do sleep 0.1; done; {split} 0.5; touch burst; exec sleep 1"]
+    with subprocess.Popen(command) as recorder:
+        wait_until(parts)
+        recorder.send_signal(signal.SIGSTOP)
+        pathlib.Path("go").touch()
+        wait_until(pathlib.Path("burst").exists)
+        recorder.send_signal(signal.SIGCONT)
+    longest = max(parts(), key=lambda part: info(part)["runs"][0]["elapsed"])
+    assert report(longest)["lost"] == pytest.approx(500, rel=0.2)
+    assert report("parts")["lost"] == pytest.approx(report(longest)["lost"], abs=20)
+
+
+def test_recording_goes_on_while_nobody_reads_its_messages():
+    with start("--on-rotate", "head -c 200000 /dev/zero") as recorder:
+        wait_until(lambda: len(parts()) >= 6)
+        pathlib.Path("done").touch()
+        assert recorder.stderr.read().count("kprof: recorded") == len(parts())
+
+
+def test_a_part_that_a_power_cut_has_spoilt_costs_no_other(split):
+    rotate(split, 0.7)
+    samples = report("parts")["samples"]
+    pathlib.Path("parts/20000101T000000.000Z.kprof").write_bytes(bytes(4096))
+    pathlib.Path("parts/20000101T000001.000Z.kprof.open").touch()
+    for result in [report("parts"), report(*pathlib.Path("parts").iterdir())]:
+        assert result["samples"] == samples and any("2 parts left out" in each for each in result["warnings"])
+    assert "2 parts left out" in kprof("diff", "parts", "parts").stderr
+    assert "000001.000Z.kprof is lost" in rotate("true").stderr and not list(pathlib.Path("parts").glob("*.open"))
+
+
+def test_namesakes_and_processes_are_followed_through_a_list_of_parts(split):
+    for folder, flag in [("x", "-O1"), ("y", "-O2")]:
+        os.mkdir(folder)
+        build("split.c", f"{folder}/app", flag)
+    rotate("sh", "-c", "x/app 0.6; y/app 0.6")
+    for names in [["parts"], parts()]:
+        images = sums(report(*names, "-s", "dso"), "image")
+        assert "app" not in images and images["x/app"] == pytest.approx(images["y/app"], abs=15)
+        assert kprof("report", "--view", "processes", *names).stdout.count("[app]") == 2
+    began = datetime.datetime.fromtimestamp(info(parts()[0])["runs"][0]["epoch"] // 10**9, datetime.timezone.utc)
+    assert f"Second 0 is {began:%F %T} UTC" in kprof("report", "--view", "timeline", "parts").stdout
 
 
 def test_a_folder_compares_as_its_traces_merged_into_one_do(split):
@@ -239,6 +307,7 @@ def test_the_recipe_sends_each_part_to_pyroscope(split, monkeypatch):
             assert headers["X-Scope-OrgID"] == "team" and query["name"].startswith("kprof{host=")
         starts = sorted(int(query["from"]) for query, *_ in server.taken)
         assert starts == pytest.approx([run["epoch"] / 1e9 - 0.5 for run in info("parts")["runs"]], abs=1.5)
+        assert all(int(query["until"]) - int(query["from"]) in (1, 2) for query, *_ in server.taken)
         assert sums(report("sent"), value="samples")["sixty"] == sums(report("parts"), value="samples")["sixty"]
         shutil.rmtree("parts")
         assert "with status 22" in rotate("true", flags=["--on-rotate", f"kprof-to-pyroscope {server.url}/no"]).stderr

@@ -34,8 +34,8 @@ def test_a_module_is_named_beside_the_cache(always_on):
 
 def test_an_idle_recorder_seldom_wakes(always_on):
     before, after = map(int, always_on.step("wakings").out.split())
-    # At every 25 ms its two threads would come to 320 in these four seconds. Each look also starts processes.
-    assert after - before < 120
+    # At every 25 ms its two threads would come to 320 in these four seconds.
+    assert after - before < 60
     names = sums(report(always_on / "idle.kprof", "-s", "comm"), "comm")
     assert "kprof" in names and not any(name.startswith(":") for name in names)
 
@@ -43,6 +43,20 @@ def test_an_idle_recorder_seldom_wakes(always_on):
 def test_a_dozing_recorder_finds_a_program_that_is_soon_deleted(always_on):
     shares = sums(report(always_on / "dozing.kprof", "-d", "fleeting"))
     assert shares["sixty"] > shares["thirty"] > shares["ten"] > 0
+
+
+def test_a_cgroup_that_is_made_anew_is_followed(always_on):
+    result = report(always_on / "restarts", "-s", "comm")
+    weights = sums(result, "comm", value="weight")
+    assert [weights[f"run{run}"] for run in range(1, 5)] == pytest.approx([5e8] * 4, rel=0.3)
+    assert any("the cgroup was removed" in warning for warning in result["warnings"])
+    open_files = list(map(int, always_on.step("restarts").out.split()))
+    assert open_files[3] == open_files[1]
+
+
+def test_keep_makes_room_on_a_full_disk(always_on):
+    names = always_on.step("full").out.split()
+    assert len(names) == 2 and names[0] == "20000104T000000.000Z.kprof"
 
 
 def test_parts_of_the_whole_system_add_up(always_on):

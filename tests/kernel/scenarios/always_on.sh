@@ -2,7 +2,6 @@
 # shellcheck source=tests/kernel/scenarios/common.sh
 source "$(dirname "$0")/common.sh"
 
-mountpoint -q /sys/kernel/tracing || mount -t tracefs tracefs /sys/kernel/tracing
 # kallsyms is read a page at a time.
 for name in uncached cached; do
     take "$name-reads" -e syscalls:sys_enter_pread64 --filter 'count == 4096' --no-python --call-graph none -- \
@@ -15,15 +14,40 @@ rmmod first
 
 # The recorder dozes by then, and must still find a program that is soon gone.
 take dozing -a -F 499 -- sh -c 'sleep 2; cp split fleeting; ./fleeting 0.3; rm fleeting; sleep 0.1'
+mkfifo never
+wakings=()
 kprof record -q -a -F 199 -o idle.kprof &
-sleep 5
-wakings() { cat /proc/$!/task/*/status | awk '/^voluntary/ { sum += $2 } END { print sum }'; }
-step wakings echo "$(wakings)" "$(sleep 4 && wakings)"
+# A new process would wake it, so the shell does all this by itself.
+for pause in 6 4; do
+    read -rt "$pause" <>never || true
+    sum=0
+    for status in /proc/$!/task/*/status; do
+        while read -r key value; do [[ $key != voluntary* ]] || sum=$((sum + value)); done <"$status"
+    done
+    wakings+=("$sum")
+done
+step wakings echo "${wakings[@]}"
 kill $!
 wait
 
 step parts kprof record -a -e cpu-clock/freq=199/,syscalls:sys_enter_getppid --rotate 0.7 -o parts -- ./ever_new 40 0.05
 cp -r parts "$shared"
+
+# A service's cgroup is made anew at each restart.
+echo +pids >/sys/fs/cgroup/cgroup.subtree_control
+mkdir /sys/fs/cgroup/service
+step restarts kprof record -G service -F 199 --rotate 1 -o restarts -- bash -ec 'for run in 1 2 3 4; do
+    cp split run$run; sleep 0.3
+    (echo $BASHPID >/sys/fs/cgroup/service/cgroup.procs; exec ./run$run 0.5)
+    ls -l /proc/$PPID/fd | grep -c perf_event
+    rmdir /sys/fs/cgroup/service; sleep 0.1; mkdir /sys/fs/cgroup/service
+done'
+cp -r restarts "$shared"
+
+mkdir full
+mount -t tmpfs -o size=256k none full
+for number in 1 2 3 4; do head -c 64k /dev/zero >"full/2000010${number}T000000.000Z.kprof"; done
+step full sh -c 'kprof record --rotate 9 --keep 2 -o full -- ./split 0.1 && ls full'
 
 # The unit, under systemd itself.
 mkdir -p /etc/systemd/system/kprof.service.d /var/lib /var/cache /var/log /run/systemd
@@ -48,8 +72,8 @@ SuccessAction=exit-force
 FailureAction=exit-force
 [Service]
 Type=oneshot
-ExecStart=sh -c 'until [ $$(cat /var/cache/kprof/hooked | wc -l) -ge 4 ]; do /tmp/work/split 0.5; done'
-ExecStart=systemctl stop kprof
+ExecStart=sh -c 'while /tmp/work/split 0.2; do :; done & \
+    until [ $$(cat /var/cache/kprof/hooked | wc -l) -ge 4 ]; do sleep 1; done; systemctl stop kprof; kill $$!'
 ExecStart=sh -c 'systemctl show -p Result -p ExecMainStatus -p NRestarts kprof >/var/log/result'
 END
 step systemd timeout 120 unshare --pid --fork --mount-proc --cgroup sh -c \
