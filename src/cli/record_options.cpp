@@ -70,7 +70,10 @@ void add_target_options(Verb& verb, record::Options& options) {
               [&](Word word) { add_ids(scope.tids, word); }});
     verb.add({'C', "cpu", "CPUS", "What runs on these CPUs, such as 0,2-3",
               [&](Word word) { scope.cpus = number_list(word); }});
-    verb.add_text('G', "cgroup", "CGROUP", "A container or service, by its path under /sys/fs/cgroup", scope.cgroup);
+    verb.add_text('G', "cgroup", "CGROUP",
+                  "A container or service, by its path under /sys/fs/cgroup\nIf it is made anew, as at a restart, a "
+                  "recording follows it, with a warning.",
+                  scope.cgroup);
     verb.add_flag(0, "no-kernel", "User space only", options.request.kernel, false);
 }
 

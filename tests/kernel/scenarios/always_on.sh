@@ -21,7 +21,7 @@ kprof record -q -a -F 199 -o idle.kprof &
 for pause in 6 4; do
     read -rt "$pause" <>never || true
     sum=0
-    for status in /proc/$!/task/*/status; do
+    for status in "/proc/$!"/task/*/status; do
         while read -r key value; do [[ $key != voluntary* ]] || sum=$((sum + value)); done <"$status"
     done
     wakings+=("$sum")
@@ -36,6 +36,7 @@ cp -r parts "$shared"
 # A service's cgroup is made anew at each restart.
 echo +pids >/sys/fs/cgroup/cgroup.subtree_control
 mkdir /sys/fs/cgroup/service
+# shellcheck disable=SC2016
 step restarts kprof record -G service -F 199 --rotate 1 -o restarts -- bash -ec 'for run in 1 2 3 4; do
     cp split run$run; sleep 0.3
     (echo $BASHPID >/sys/fs/cgroup/service/cgroup.procs; exec ./run$run 0.5)
