@@ -307,6 +307,7 @@ def test_an_interrupted_build_leaves_no_process_and_no_copy(number):
     ("\n[benchmarks.a]\nthreshold = 1\n", "2: a: the benchmark has no command"),
     ('[benchmarks]\na = "./app"\n', "2: a: a benchmark is a table"),
     ("\nbuild = make\n", "2: "),
+    ('\n[.benchmarks]\n', "2: Error while parsing key"),
     ('\n[benchmarks.café]\nrun = "x"\n', "2: Error while parsing table header: expected ']'"),
     ('build = "make"\n', " has no benchmarks"),
 ])
