@@ -4,6 +4,7 @@
 #include "base/text.hpp"
 #include "formats/time_order.hpp"
 #include "formats/writers.hpp"
+#include "profile/stack_index.hpp"
 
 // Gecko's format, version 24, in the wrapper of Firefox's developer tools. speedscope knows it only in that.
 namespace kprof::formats {
@@ -30,8 +31,12 @@ Quantum quantum_of(const analysis::Selection& selection) {
 
 class ThreadWriter {
 public:
-    ThreadWriter(OutputStream& out, const analysis::Selection& selection, Quantum quantum, double& owed)
-        : out_(out), selection_(selection), profile_(selection.profile()), quantum_(quantum), owed_(owed) {}
+    ThreadWriter(OutputStream& out, const analysis::Selection& selection, Quantum quantum)
+        : out_(out),
+          selection_(selection),
+          profile_(selection.profile()),
+          quantum_(quantum),
+          known_(profile_.stacks.size()) {}
 
     /// Returns when its last sample ends, in milliseconds.
     double write(const ThreadOrder::Part& part, const std::string& name) {
@@ -46,16 +51,26 @@ public:
         const double end = write_samples(part.samples);
         out_ << "]},\n"
                 R"("stackTable": {"schema": {"prefix": 0, "frame": 1}, "data": [)";
-        for (const auto& node : nodes_) {
-            out_ << fmt::format(FMT_COMPILE("{}[{},{}]"), &node == nodes_.data() ? "" : ",",
-                                node.first == none ? "null" : fmt::to_string(node.first), node.second);
+        for (const StackNode& node : std::span(nodes_).subspan(1)) {
+            out_ << fmt::format(FMT_COMPILE("{}[{},{}]"), &node == &nodes_[1] ? "" : ",",
+                                node.caller == empty_stack ? "null" : fmt::to_string(node.caller - 1), node.frame);
         }
         write_functions();
+        forget_thread(part.samples);
         return end;
     }
 
 private:
-    static constexpr u32 none = ~u32{0};
+    void forget_thread(Samples samples) {
+        for (const Sample* sample : samples) {
+            for (StackId stack = sample->stack; known_[stack] != empty_stack; stack = profile_.stacks[stack].caller)
+                known_[stack] = empty_stack;
+        }
+        nodes_.resize(1);
+        index_ = {};
+        functions_.clear();
+        numbers_ = {};
+    }
 
     double write_samples(Samples samples) {
         const double step = quantum_.milliseconds;
@@ -68,7 +83,7 @@ private:
                 if (last && time > *last + 1.5 * step)
                     out_ << fmt::format(FMT_COMPILE("[null,{:.3f},0],\n"), *last + step);
                 last = std::max(time, last.value_or(0));
-                out_ << fmt::format(FMT_COMPILE("[{},{:.3f},0],\n"), node_of(sample->stack), *last);
+                out_ << fmt::format(FMT_COMPILE("[{},{:.3f},0],\n"), node_of(sample->stack) - 1, *last);
                 time = *last + (lasts ? step : 0);
             }
         }
@@ -76,26 +91,23 @@ private:
         return last ? *last + step : 0;
     }
 
-    u32 node_of(StackId whole) {
-        if (whole == empty_stack) return child_of(none, unknown_frame);
+    StackId node_of(StackId whole) {
+        if (whole == empty_stack) return child_of(empty_stack, unknown_frame);
         std::vector<StackId> missing;
         StackId stack = whole;
-        for (; stack != empty_stack && !known_.contains(stack); stack = profile_.stacks[stack].caller)
+        for (; stack != empty_stack && known_[stack] == empty_stack; stack = profile_.stacks[stack].caller)
             missing.push_back(stack);
-        u32 node = stack == empty_stack ? none : known_[stack];
+        StackId node = known_[stack];
         for (; !missing.empty(); missing.pop_back())
             known_[missing.back()] = node = child_of(node, profile_.leaf(missing.back()));
         return node;
     }
 
-    u32 child_of(u32 parent, FrameId frame) {
+    StackId child_of(StackId parent, FrameId frame) {
         const FunctionId function = selection_.names.identity_of_frame(frame);
         const auto [number, is_new_function] = numbers_.try_emplace(function, static_cast<u32>(functions_.size()));
         if (is_new_function) functions_.push_back(function);
-        const auto [node, is_new] =
-            children_.try_emplace(pack(parent, number->second), static_cast<u32>(nodes_.size()));
-        if (is_new) nodes_.emplace_back(parent, number->second);
-        return node->second;
+        return index_.intern(nodes_, {parent, number->second});
     }
 
     void write_functions() {
@@ -126,11 +138,14 @@ private:
     const Profile& profile_;
     Quantum quantum_;
     /// What rounding has left. It passes from thread to thread, so that many short ones add up.
-    double& owed_;
-    /// Each is its caller's node and its function's number.
-    std::vector<std::pair<u32, u32>> nodes_;
+    double owed_ = 0;
+    /// Of the thread that is being written, with a function's number for each frame. The file leaves out the first.
+    std::vector<StackNode> nodes_{StackNode{}};
+    StackIndex index_;
+    /// By the profile's stack, its node.
+    std::vector<StackId> known_;
     std::vector<FunctionId> functions_;
-    WordMap<u32> known_, children_, numbers_;
+    WordMap<u32> numbers_;
 };
 
 std::string meta_of(const analysis::Selection& selection, Quantum quantum) {
@@ -158,13 +173,13 @@ void write_firefox(OutputStream& out, const analysis::Selection& selection) {
            R"("libs": [], "processes": [], "pausedRanges": [], "threads": [)";
     const ThreadOrder threads(selection);
     double end = 0;
-    double owed = 0;
+    ThreadWriter writer(out, selection, quantum);
     for (const ThreadOrder::Part& part : threads.parts()) {
         const bool is_first = &part == threads.parts().data();
         out << (is_first ? "\n" : ",\n");
         // Of several threads speedscope reads only one of this name. Firefox Profiler shows its process's name instead.
         const std::string name = is_first && threads.parts().size() > 1 ? "GeckoMain" : part.thread->comm;
-        end = std::max(end, ThreadWriter(out, selection, quantum, owed).write(part, name));
+        end = std::max(end, writer.write(part, name));
     }
     out << fmt::format("\n]}}, \"duration\": {:.3f}}}\n", end);
 }

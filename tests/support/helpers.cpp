@@ -102,6 +102,7 @@ Profile random_profile(std::mt19937_64& random, size_t samples, bool with_calls)
                             below(2),
                             stack,
                             WaitCause::none,
+                            Context::task,
                             i * 1000 + below(50),
                             below(20) == 0 ? 2.5 : 1,
                             1000.0 + below(3)};
@@ -110,7 +111,7 @@ Profile random_profile(std::mt19937_64& random, size_t samples, bool with_calls)
         profile.events[sample.event].weight += sample.weight;
         if (sample.event == 0) profile.events[0].squared_weight += sample.weight * sample.weight / sample.count;
         if (below(10) != 0 || !with_calls) continue;
-        profile.samples.push_back({2, 0, thread, no_cpu, stack, WaitCause::none, sample.time, 5, 5});
+        profile.samples.push_back({2, 0, thread, no_cpu, stack, WaitCause::none, Context::task, sample.time, 5, 5});
         profile.events[2].samples = profile.events[2].weight += 5;
     }
     return profile;
