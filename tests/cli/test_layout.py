@@ -9,8 +9,8 @@ MAY_INCLUDE = {
     "probes": ["events", "kernel"], "runtimes": ["profile"], "collect": ["python", "probes", "unwind", "runtimes"],
     "record": ["collect", "symbolize", "trace"],
     "session": ["record"], "doctor": ["python", "kernel", "unwind"], "analysis": ["symbolize"], "diff": ["analysis"],
-    "formats": ["collect", "trace", "analysis"], "inputs": ["formats", "session"], "views": ["analysis"],
-    "render": ["views", "diff"], "trial": ["inputs", "diff"], "gate": ["trial", "render"],
+    "formats": ["collect", "trace", "analysis"], "inputs": ["formats", "session", "parts"], "parts": ["record"],
+    "views": ["analysis"], "render": ["views", "diff"], "trial": ["inputs", "diff"], "gate": ["trial", "render"],
     "count": ["record", "render"], "tui": ["trial", "render"], "cli": ["gate", "doctor", "count", "tui"],
 }
 SOURCES = sorted((ROOT / "src").glob("*/**/*.[ch]pp"))
