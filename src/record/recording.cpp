@@ -306,7 +306,7 @@ void Recording::next_part(events::EventSet& events, const Run& run, u64 end, Evi
     const Readings readings = read_events(events);
     for (drain(events); horizon_ < end; drain(events)) std::this_thread::sleep_for(std::chrono::milliseconds(1));
     count_last_losses();
-    post_pass(end, [=, this]() mutable {
+    post_pass(end, [=, this, on_closed = std::move(on_closed)]() mutable {
         collector_.end_part(end);
         if (scaler_) scaler_->end_run(readings.times);
         evidence.unsampled_processes = unsampled_.take_part();

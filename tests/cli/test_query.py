@@ -314,7 +314,7 @@ def test_json_is_streamed_and_memory_that_runs_out_is_an_error():
 
     result = within(150, "report", "-g", "--format", "json")
     assert result.returncode == 0 and len(json.loads(result.stdout)["rows"][0]["callers"]) == 211_110
-    results = [within(megabytes, "export", "--format", "html") for megabytes in range(56, 104, 8)]
+    results = [within(megabytes, "export", "--format", "html") for megabytes in range(32, 64, 4)]
     failures = [result for result in results if result.returncode != 0]
     assert failures and all(result.returncode == 2 and "memory" in result.stderr for result in failures)
 
