@@ -44,14 +44,18 @@ Repository::Repository(Workshop& workshop) : workshop_(workshop) {
 }
 
 Revision Repository::resolve(const std::string& name) const {
-    const auto commit_of = [this](const std::string& spelling) -> std::optional<std::string> {
+    const auto look_up = [&](const std::string& spelling) -> std::optional<std::string> {
+        const Workshop::Result result = run_git(workshop_, top_, {"rev-parse", "--verify", "-q", spelling});
+        // Status 1 is how git says that there is no such thing.
+        if (result.status > 1)
+            fail("git could not look up '{}', and ended with status {}{}", name, result.status,
+                 quote_end(result.errors, 20));
+        return result.status == 0 ? std::optional(result.output) : std::nullopt;
+    };
+    const auto commit_of = [&](const std::string& spelling) -> std::optional<std::string> {
         // In two steps, since a suffix would become part of a search such as :/text.
-        const auto object = spelling.starts_with('-')
-                                ? std::nullopt
-                                : try_git(workshop_, top_, {"rev-parse", "--verify", "-q", spelling});
-        return object && !object->starts_with('^')
-                   ? try_git(workshop_, top_, {"rev-parse", "--verify", "-q", *object + "^{commit}"})
-                   : std::nullopt;
+        const auto object = spelling.starts_with('-') ? std::nullopt : look_up(spelling);
+        return object && !object->starts_with('^') ? look_up(*object + "^{commit}") : std::nullopt;
     };
     const std::optional<std::string> commit = commit_of(name);
     if (!commit) {

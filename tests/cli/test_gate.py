@@ -262,6 +262,12 @@ def test_linked_working_trees_and_shallow_clones_work():
     assert "the clone is shallow" in said
 
 
+def test_a_missing_commit_is_told_from_a_failure_of_git():
+    commit({"kprof.toml": QUICK})
+    assert "has no commit 'missing'" in kprof("gate", "missing", status=2).stderr
+    assert "no upstream configured" in kprof("gate", "@{upstream}", status=2).stderr
+
+
 def test_a_failed_build_shows_its_output_and_leaves_nothing_of_an_older_run():
     commit({"kprof.toml": QUICK})
     kprof("gate", "HEAD")
