@@ -46,7 +46,10 @@ ThreadOrder::ThreadOrder(const analysis::Selection& selection) : samples_(select
 
 std::string title_for_viewers(const analysis::Selection& selection) {
     const std::string command = selection.profile().origins.front().fact("command");
-    return selection.event().name + (command.empty() ? "" : ": " + command);
+    const Event& event = selection.event();
+    const std::string scaling =
+        event.is_scaled() ? fmt::format(", scaled from {:.1f}% of the time", event.running_percent()) : "";
+    return event.name + scaling + (command.empty() ? "" : ": " + command);
 }
 
 std::string json_string(const std::string& text) {

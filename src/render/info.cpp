@@ -161,7 +161,7 @@ std::string info_text(const Profile& profile, const std::vector<binary::Attempt>
     for (const Run& run : profile.runs) {
         runs.add_row(
             {std::to_string(&run - profile.runs.data() + 1), format_time(run.unix_start),
-             format_duration(static_cast<double>(run.duration)),
+             run.duration != 0 ? format_duration(static_cast<double>(run.duration)) : "",
              run.cpu_time() ? format_duration(static_cast<double>(*run.cpu_time())) : "",
              run.peak_memory ? (run.peak_is_bound ? "≤" : "") + format_size(static_cast<double>(*run.peak_memory)) : "",
              run.failed                             ? fmt::format("failed with {}", run.status)

@@ -106,7 +106,8 @@ View processes_view(const analysis::Selection& selection, const Options& options
         view.warnings.add(
             "the processes are known only by their samples: the first is the start and the last the end, and "
             "they have no parents or arguments",
-            "`kprof record --wall` records them");
+            selection.profile().is_of_parts() ? "`kprof record --wall` records them, without --rotate"
+                                              : "`kprof record --wall` records them");
     } else if (options.for_people() && has([](const ProcessLife& life) { return !life.arguments; })) {
         view.notes.emplace_back(
             "A name in brackets has no arguments: they weren't kept, or it ended before they were read.");

@@ -56,10 +56,14 @@ public:
             view.notes.push_back(fmt::format("Nothing was recorded for {} of this time, between the recordings.",
                                              format_duration(paused * 1000)));
         const auto is_lull = [](const Episode& episode) { return episode.kind != Episode::Kind::burst; };
-        if (std::any_of(episodes_.begin(), episodes_.end(), is_lull))
-            view.notes.emplace_back(selection_.profile().has_event(EventKind::waiting)
-                                        ? "`-e off-cpu --time FROM,TO` shows what the threads waited for in a lull."
-                                        : "A recording with --wall also shows what the threads waited for in a lull.");
+        if (std::none_of(episodes_.begin(), episodes_.end(), is_lull)) return view;
+        if (selection_.profile().losses.samples() != 0)
+            view.notes.emplace_back("Samples were lost, so a lull may be only a stretch of such losses.");
+        if (selection_.profile().has_event(EventKind::waiting)) {
+            view.notes.emplace_back("`-e off-cpu --time FROM,TO` shows what the threads waited for in a lull.");
+        } else {
+            view.notes.emplace_back("A recording with --off-cpu also shows what the threads waited for in a lull.");
+        }
         return view;
     }
 

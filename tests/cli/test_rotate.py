@@ -182,6 +182,7 @@ def test_the_open_part_is_left_out_while_it_grows_and_rescued_after_a_crash():
         recorder.kill()
         pathlib.Path("done").touch()
     assert any("cut short" in warning for warning in report("parts")["warnings"])
+    assert [" ms " in line for line in kprof("info", "parts").stdout.splitlines() if "unfinished" in line] == [False]
     said = rotate("true", flags=["--on-rotate", 'echo "$KPROF_FILE"'])
     assert "is cut short" in said.stderr and opened[0].with_suffix("") in parts() and said.stdout == ""
     assert str(opened[0].with_suffix("").resolve()) in said.stderr.splitlines()
@@ -227,6 +228,15 @@ def test_a_loss_is_told_once_by_the_part_that_had_it(split):
     longest = max(parts(), key=lambda part: info(part)["runs"][0]["elapsed"])
     assert report(longest)["lost"] == pytest.approx(500, rel=0.2)
     assert report("parts")["lost"] == pytest.approx(report(longest)["lost"], abs=20)
+
+
+def test_a_lull_that_may_be_a_loss_is_said_to_be(split):
+    with subprocess.Popen([KPROF, "record", "-e", "cpu-clock", "-m", "16", "--rotate", "0.5", "-o", "parts", "--",
+                           split, "3"]) as recorder:
+        wait_until(parts)
+        stall(recorder, 0.4)
+    said = kprof("report", "--view", "timeline", "parts").stdout
+    assert "a lull: " in said and "a lull may be only a stretch of such losses" in said
 
 
 def test_recording_goes_on_while_nobody_reads_its_messages():
