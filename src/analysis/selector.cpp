@@ -187,8 +187,9 @@ private:
         const auto is_weighed = [this](const Event& event) { return event.unit == unit_of_field(query_.weight); };
         if (query_.weight.empty() || std::any_of(profile_.events.begin(), profile_.events.end(), is_weighed)) return;
         const std::vector<std::string> known = field_names(profile_);
-        fail("no sample has the field '{}'; {}", query_.weight,
-             known.empty() ? "only the tracepoints that kprof records have fields" : "there are " + join(known, ", "));
+        fail("no sample has the field '{}'; {}{}", query_.weight,
+             known.empty() ? "only the tracepoints that kprof records have fields" : "there are " + join(known, ", "),
+             mention_of_silent_tracepoints(profile_));
     }
 
     void choose_threads() {

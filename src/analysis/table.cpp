@@ -202,7 +202,8 @@ void SortKeys::require_fields(const Profile& profile) const {
     for (const std::string& key : fields) {
         const std::string_view name = field_named_by(key);
         if (!std::binary_search(present.begin(), present.end(), name))
-            fail("there is no sort key '{}' (there are {}){}", name, join(known, ", "), suggest(name, known));
+            fail("there is no sort key '{}' (there are {}){}{}", name, join(known, ", "),
+                 mention_of_silent_tracepoints(profile), suggest(name, known));
     }
 }
 

@@ -36,4 +36,13 @@ std::vector<std::string> field_names(const Profile& profile) {
     return {names.begin(), names.end()};
 }
 
+std::string mention_of_silent_tracepoints(const Profile& profile) {
+    std::vector<std::string> silent;
+    for (const Event& event : profile.events) {
+        if (event.samples == 0 && event.unit == "count" && event.name.find(':') != std::string::npos)
+            silent.push_back(event.name);
+    }
+    return silent.empty() ? "" : "; no fields are known of " + join(silent, ", ") + ", which had no samples";
+}
+
 }  // namespace kprof

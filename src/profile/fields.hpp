@@ -18,5 +18,7 @@ inline std::string unit_of_field(const std::string& name) { return name == "coun
 std::string with_objects_marked(std::string_view set, std::string_view suffix);
 /// Those of all the profile's samples, sorted.
 std::vector<std::string> field_names(const Profile& profile);
+/// The end of a message about a missing field, if a tracepoint that never fired may be the one that has it.
+std::string mention_of_silent_tracepoints(const Profile& profile);
 
 }  // namespace kprof

@@ -151,6 +151,12 @@ def test_waits_are_told_apart_by_lock_without_its_address(driver):
     assert waits == 3 and re.fullmatch(r"#\d+", lock)
 
 
+@pytest.mark.parametrize("option", ["-s", "--weight"])
+def test_a_field_of_a_tracepoint_that_never_fired_is_missing_for_that_reason(driver, option):
+    said = kprof("report", driver / "silent.kprof", option, "bytes_req", status=2).stderr
+    assert "kmem:kmalloc, which had no samples" in said
+
+
 def test_a_text_is_a_key(driver):
     assert sums(report(driver / "opens.kprof", "-s", "filename"), "filename", "samples")["/usr/bin/true"] == 2
 

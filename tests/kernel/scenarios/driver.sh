@@ -40,6 +40,7 @@ turn bytes allocations 100 -e kmem:kmalloc
 turn large allocations 100 -e kmem:kmalloc --filter 'bytes_req == 3333'
 turn locks contentions 3 -e lock:contention_begin
 step opens kprof record -o opens.kprof -e sched:sched_process_exec -- sh -c '/usr/bin/true; /usr/bin/true; :'
+step silent kprof record -o silent.kprof -e kmem:kmalloc --filter 'bytes_req == 3333' -- true
 step bad_filter kprof record -e kmem:kmalloc --filter 'size > 1' -- true
 
 printf '%s\n' '2000 T three_quarters' '2100 T one_quarter' >guest.kallsyms
