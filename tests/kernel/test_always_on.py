@@ -64,7 +64,7 @@ def test_parts_of_the_whole_system_add_up(always_on):
     assert len(parts) >= 3
     calls = [report(part, "-e", "syscalls:sys_enter_getppid", "-c", "ever_new")["samples"] for part in parts]
     assert sum(calls) == 40 * 100 and max(calls) < 40 * 100
-    assert report(always_on / "parts", "-c", "ever_new")["weight"] == pytest.approx(40 * 0.05e9, rel=0.25)
+    assert report(always_on / "parts", "--focus", "wander")["weight"] == pytest.approx(40 * 0.05e9, rel=0.25)
 
 
 def test_the_unit_records_hooks_prunes_and_stops_cleanly(always_on):
@@ -74,5 +74,5 @@ def test_the_unit_records_hooks_prunes_and_stops_cleanly(always_on):
     assert len(parts) == 3 and sorted(always_on.step("hooked").out.split())[-3:] == parts
     assert always_on.step("modes").out.split() == ["700", "600", "600", "600", "700"]
     kprof("info", "--check", always_on / "service")
-    result = report(always_on / "service", "-c", "split")
-    assert sums(result)["sixty"] > 20 and any(row["image"] == "vmlinux" for row in result["rows"])
+    assert sums(report(always_on / "service", "-c", "split"))["sixty"] > 20
+    assert report(always_on / "service", "--focus", "do_syscall_64")["samples"] > 0

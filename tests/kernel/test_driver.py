@@ -12,8 +12,8 @@ from oracles import annotate
 
 
 @pytest.mark.parametrize("name, symbol, calls, unpaired, usual", [
-    ("steps", "driver_step", 200, 0, 0.5e6), ("c", "step", 200, 0, 1e6), ("cpp", "shop::step(long)", 100, 20, 1e6),
-    ("go", "main.step", 100, 0, 1e6), ("no_kcore_steps", "driver_step", 200, 0, 0.5e6)])
+    ("steps", "driver_step", 200, 0, 0.5e6), ("c", "step", 200, 0, 3e6), ("cpp", "shop::step(long)", 100, 20, 3e6),
+    ("go", "main.step", 100, 0, 3e6), ("no_kcore_steps", "driver_step", 200, 0, 0.5e6)])
 def test_every_call_is_timed(driver, name, symbol, calls, unpaired, usual):
     assert driver.step(name).status == 0
     times = timed_calls(driver / f"{name}.kprof")[symbol]

@@ -22,10 +22,9 @@ STEP(south)
 STEP(west)
 static Step* const steps[4] = {north, east, south, west};
 
-static void wander(double seconds) {
+KEEP static void wander(double seconds) {
     unsigned long path = 0;
     if (getrandom(&path, sizeof path, 0) < 0) abort();
-    for (int call = 0; call < calls; ++call) getppid();
     for (const double end = cpu_seconds() + seconds; cpu_seconds() < end;) {
         path = path * 6364136223846793005 + 1442695040888963407;
         north(path >> 4, depth);
@@ -35,6 +34,7 @@ static void wander(double seconds) {
 int main(int count, char** arguments) {
     for (long left = count > 2 ? strtol(arguments[1], NULL, 10) : 0; left > 0; --left) {
         if (fork() == 0) {
+            for (int call = 0; call < calls; ++call) getppid();
             wander(strtod(arguments[2], NULL));
             _exit(0);
         }

@@ -73,7 +73,7 @@ SuccessAction=exit-force
 FailureAction=exit-force
 [Service]
 Type=oneshot
-ExecStart=sh -c 'while /tmp/work/split 0.2; do :; done & \
+ExecStart=sh -c '/tmp/work/split 1000 & \
     until [ $$(cat /var/cache/kprof/hooked | wc -l) -ge 4 ]; do sleep 1; done; systemctl stop kprof; kill $$!'
 ExecStart=sh -c 'systemctl show -p Result -p ExecMainStatus -p NRestarts kprof >/var/log/result'
 END

@@ -13,9 +13,10 @@ probes() {
 step probes_before probes
 turn steps steps 200 --time-calls 'driver_st*'
 turn recursions recursions 2 --time-calls driver_descend --count-calls driver_descend
-step c kprof record -o c.kprof --time-calls ./timed:step -- sh -c './timed steps 200 1000; true'
-step cpp kprof record -o cpp.kprof --time-calls ./timed_cpp:shop::step -- ./timed_cpp 100 1000
-step go kprof record -o go.kprof --time-calls ./timed_go:main.step -- ./timed_go 100 1000
+# An emulated probe can add 0.2 ms to a call, so these calls are much longer.
+step c kprof record -o c.kprof --time-calls ./timed:step -- sh -c './timed steps 200 3000; true'
+step cpp kprof record -o cpp.kprof --time-calls ./timed_cpp:shop::step -- ./timed_cpp 100 3000
+step go kprof record -o go.kprof --time-calls ./timed_go:main.step -- ./timed_go 100 3000
 step writes kprof record -o writes.kprof --time-calls vfs_write --time-calls libc.so.6:write -- \
     dd if=/dev/zero of=/dev/null count=500 status=none
 step sleepers kprof record -o sleepers.kprof --time-calls do_nanosleep -- bash -c \
