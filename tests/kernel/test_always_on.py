@@ -46,7 +46,7 @@ def test_a_dozing_recorder_finds_a_program_that_is_soon_deleted(always_on):
 
 
 def test_a_cgroup_that_is_made_anew_is_followed(always_on):
-    result = report(always_on / "restarts", "-s", "comm")
+    result = report(always_on / "restarts", "-s", "comm", "--focus", "work")
     weights = sums(result, "comm", value="weight")
     assert [weights[f"run{run}"] for run in range(1, 5)] == pytest.approx([5e8] * 4, rel=0.3)
     assert any("the cgroup was removed" in warning for warning in result["warnings"])
