@@ -434,8 +434,9 @@ void Recording::process(const Worker::Pass& pass) {
 }
 
 u64 Recording::flush_if_due() {
-    // A thread that has fallen behind would otherwise fall further by flushing after every pass.
-    const u64 due = std::max(flushed_until_ + flush_interval, flushed_at_ + flush_interval / 2);
+    // A thread that has fallen behind would otherwise fall further by flushing after every pass. A longer pause
+    // could take the samples of a doze past a second.
+    const u64 due = std::max(flushed_until_ + flush_interval, flushed_at_ + flush_interval / 3);
     if (is_closed_ || processed_until_ == flushed_until_) return 0;
     if (monotonic_time() < due) return due;
     flush();
