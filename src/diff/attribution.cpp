@@ -59,7 +59,7 @@ std::map<u32, double> Attribution::donors(u32 function, const std::vector<bool>&
     const Matching::Function& own = matching_.functions[function];
     std::map<u32, double> found;
     const auto offer = [&](u32 donor, double most) {
-        const double amount = std::min(most, cost(donor, 0) - cost(donor, 1));
+        const double amount = std::min(most, loss(donor));
         if (donor != function && amount > 0) found[donor] = std::max(found[donor], amount);
     };
     // Inlined: what used to run beneath it has all but gone from there.

@@ -2,13 +2,15 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 namespace kprof::diff {
 namespace {
 
 class Settlement {
 public:
-    explicit Settlement(const std::vector<Claim>& claims) : claims_(claims), gifts_(claims.size()) {}
+    Settlement(const std::vector<Claim>& claims, Gifts losses)
+        : claims_(claims), gifts_(claims.size()), left_(std::move(losses)) {}
 
     /// A new name is mostly that of one old function. Were it to take from all, growth under it would be blamed on
     /// whichever function took in another by inlining.
@@ -27,7 +29,7 @@ public:
 private:
     Gifts likeliest_offer(const Claim& claim) {
         const auto misfit = [&](const auto& offer) {
-            return std::abs(offer.second - given_[offer.first] - claim.growth);
+            return std::abs(std::min(offer.second, left_[offer.first]) - claim.growth);
         };
         const auto best = std::min_element(claim.offers.begin(), claim.offers.end(),
                                            [&](const auto& a, const auto& b) { return misfit(a) < misfit(b); });
@@ -39,23 +41,28 @@ private:
         double explained = 0;
         for (const auto& [donor, amount] : gifts_[claim]) explained += amount;
         Gifts taken;
-        for (const auto& [donor, amount] : offers)
-            explained += taken[donor] = std::clamp(amount - given_[donor], 0.0, std::max(growth - explained, 0.0));
+        for (const auto& [donor, amount] : offers) {
+            const auto earlier = gifts_[claim].find(donor);
+            const double open = std::min(amount - (earlier == gifts_[claim].end() ? 0 : earlier->second), left_[donor]);
+            explained += taken[donor] = std::clamp(open, 0.0, std::max(growth - explained, 0.0));
+        }
         // A sliver from elsewhere mustn't excuse growth that only just passed the test.
         if (explained < growth / 3) return;
         for (const auto& [donor, amount] : taken) {
-            given_[donor] += amount;
+            left_[donor] -= amount;
             gifts_[claim][donor] += amount;
         }
     }
 
     const std::vector<Claim>& claims_;
     std::vector<Gifts> gifts_;
-    Gifts given_;
+    Gifts left_;
 };
 
 }  // namespace
 
-std::vector<Gifts> settle_claims(const std::vector<Claim>& claims) { return Settlement(claims).run(); }
+std::vector<Gifts> settle_claims(const std::vector<Claim>& claims, const Gifts& losses) {
+    return Settlement(claims, losses).run();
+}
 
 }  // namespace kprof::diff

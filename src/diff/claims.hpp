@@ -17,7 +17,8 @@ struct Claim {
     Gifts offers;
 };
 
-/// Shares out what was lost, so that none is given twice. A claim gets nothing unless that explains a third of it.
-std::vector<Gifts> settle_claims(const std::vector<Claim>& claims);
+/// Shares out the `losses` of the functions, so that none is given twice. A claim gets nothing unless that explains a
+/// third of it.
+std::vector<Gifts> settle_claims(const std::vector<Claim>& claims, const Gifts& losses);
 
 }  // namespace kprof::diff

@@ -166,13 +166,15 @@ private:
             shrank.push_back(keen.judge(function) == Verdict::improvement);
         std::vector<Cost::Row*> suspects;
         std::vector<Claim> claims;
+        Gifts losses;
         for (Cost::Row& row : result_.rows) {
             if (row.verdict > Verdict::inconclusive || suspects.size() == most_explained) continue;
             suspects.push_back(&row);
             claims.push_back({growth_of(row), row.change.before <= 0.05 * row.change.after,
                               attribution.donors(row.function, shrank)});
+            for (const auto& [donor, amount] : claims.back().offers) losses[donor] = attribution.loss(donor);
         }
-        const std::vector<Gifts> gifts = settle_claims(claims);
+        const std::vector<Gifts> gifts = settle_claims(claims, losses);
         if (std::all_of(gifts.begin(), gifts.end(), std::mem_fn(&Gifts::empty))) return;
         Observations shifted = observations_;
         std::map<u32, double> given;

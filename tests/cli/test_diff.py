@@ -57,14 +57,22 @@ def test_regression_names_the_function_and_the_path():
         ({"main;parent": 2000, "main;parent;child": 0}, {"parent": "moved", "child": "moved"}),
         ({"main;hash": 1000, "main;hash;helper": 2000}, {"hash": "moved", "helper": "moved"}),
         ({"main;hash": 1000, "main;hash;outer;inner": 2000}, {"hash": "moved", "inner": "moved"}),
+        ({"main;hash": 1000, "main;hash;mix": 1200, "main;hash;fold": 800},
+         dict.fromkeys(["hash", "mix", "fold"], "moved")),
         ({"main;sort": 0, "main;order": 1500}, {"sort": "moved", "order": "moved"}),
         ({"main;sort": 0, "main;sort.isra.0": 1400, "main;sort.cold": 100}, {}),
         ({"main;hash": 600}, {"hash": "improvement"}),
     ],
-    ids=["inlined", "outlined", "outlined twice", "renamed", "cloned", "faster"],
+    ids=["inlined", "outlined", "outlined twice", "two helpers", "renamed", "cloned", "faster"],
 )
 def test_cost_that_only_moved_or_shrank_is_no_regression(changes, expected):
     assert verdicts(diff(*TIGHT, folded("old"), folded("new", changes), status=0)) == expected
+
+
+def test_two_helpers_share_no_more_than_their_caller_lost():
+    changes = {"main;hash": 2000, "main;hash;mix": 1000, "main;hash;fold": 900}
+    found = verdicts(diff(*TIGHT, folded("old"), folded("new", changes), status=1))
+    assert "regression" in (found["mix"], found["fold"])
 
 
 def test_a_new_name_does_not_hide_growth():

@@ -212,9 +212,15 @@ TEST_CASE("periods that ramp up count with their squares") {
 
 TEST_CASE("a new name takes the one old function that fits it, and leaves the rest to the caller") {
     const Gifts gone{{1, 20}, {2, 30}};
-    CHECK(settle_claims({{45, true, gone}, {20, false, gone}}) ==
+    CHECK(settle_claims({{45, true, gone}, {20, false, gone}}, gone) ==
           std::vector<Gifts>{{{1, 0}, {2, 30}}, {{1, 20}, {2, 0}}});
-    CHECK(settle_claims({{50, true, gone}}) == std::vector{gone});
+    CHECK(settle_claims({{50, true, gone}}, gone) == std::vector{gone});
+}
+
+TEST_CASE("a function that was inlined in two places gives each its part") {
+    const Gifts half{{7, 10}};
+    CHECK(settle_claims({{10, false, half}, {10, false, half}}, {{7, 20}}) == std::vector{half, half});
+    CHECK(settle_claims({{10, false, half}, {10, false, half}}, half) == std::vector{half, Gifts()});
 }
 
 }  // namespace kprof::diff
