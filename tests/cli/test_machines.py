@@ -174,7 +174,9 @@ def copy_in(trace):
     (16, 4096, (32768, 8192)), (256, 4096, (8192, 3584)), (16, 65536, (32768, 8192)), (256, 65536, (3584, 1536))])
 def test_two_recorders_start_on_a_large_machine_and_say_what_they_give_up(large_machine, cpus, page, copies):
     recording = [KPROF, "record", "--no-python", "-e", "cpu-clock", "-o"]
-    run(*large_machine(cpus, page), *recording, "first", *recording, "second", "nice", "-n", 19, *SQLITE)
+    # Their rings hold 30 ms, so the recorders go before whatever else the machine is running.
+    run("nice", "-n", -20, *large_machine(cpus, page), *recording, "first", *recording, "second", "nice", "-n", 39,
+        *SQLITE)
     assert (copy_in("first"), copy_in("second")) == copies
     for trace in ["first", "second"]:
         result = report(trace, "-c", "sqlite3")
