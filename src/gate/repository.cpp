@@ -46,8 +46,8 @@ Repository::Repository(Workshop& workshop) : workshop_(workshop) {
 Revision Repository::resolve(const std::string& name) const {
     const auto look_up = [&](const std::string& spelling) -> std::optional<std::string> {
         const Workshop::Result result = run_git(workshop_, top_, {"rev-parse", "--verify", "-q", spelling});
-        // Status 1 is how git says that there is no such thing.
-        if (result.status > 1)
+        // git says that there is no such thing with status 1, or for a reflog's entry by dying in silence.
+        if (result.status > 1 && !(result.status == 128 && result.errors.empty()))
             fail("git could not look up '{}', and ended with status {}{}", name, result.status,
                  quote_end(result.errors, 20));
         return result.status == 0 ? std::optional(result.output) : std::nullopt;

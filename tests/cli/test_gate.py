@@ -265,6 +265,7 @@ def test_linked_working_trees_and_shallow_clones_work():
 def test_a_missing_commit_is_told_from_a_failure_of_git():
     commit({"kprof.toml": QUICK})
     assert "has no commit 'missing'" in kprof("gate", "missing", status=2).stderr
+    assert "has no commit 'HEAD@{9}'" in kprof("gate", "HEAD@{9}", status=2).stderr
     assert "no upstream configured" in kprof("gate", "@{upstream}", status=2).stderr
 
 
