@@ -55,6 +55,19 @@ std::map<u32, double> Attribution::by_caller(u32 function, size_t side) const {
     return costs;
 }
 
+std::vector<bool> Attribution::old_callers(u32 function) const {
+    const Profile& profile = sides_[0]->profile();
+    std::vector<bool> callers(matching_.functions.size());
+    std::vector<bool> above(profile.stacks.size());
+    // A caller comes before its callees.
+    for (auto id = static_cast<StackId>(above.size()); id-- > 1;) {
+        const u32 position = matching_.position_of(0, profile, id);
+        if (above[id]) callers[position] = true;
+        if (above[id] || position == function) above[profile.stacks[id].caller] = true;
+    }
+    return callers;
+}
+
 std::map<u32, double> Attribution::donors(u32 function, const std::vector<bool>& shrank) const {
     const Matching::Function& own = matching_.functions[function];
     std::map<u32, double> found;

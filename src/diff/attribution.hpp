@@ -15,6 +15,8 @@ public:
     /// What other functions lost that this one may have taken over, by inlining, outlining, a new name or another
     /// image. `shrank` says which functions got cheaper beyond doubt.
     [[nodiscard]] std::map<u32, double> donors(u32 function, const std::vector<bool>& shrank) const;
+    /// For each function, whether it called this one in the old runs, from near or far.
+    [[nodiscard]] std::vector<bool> old_callers(u32 function) const;
     [[nodiscard]] double loss(u32 function) const { return cost(function, 0) - cost(function, 1); }
     /// From the outermost caller that most of the growth came through, down to the function.
     [[nodiscard]] std::vector<u32> growth_path(u32 function) const;

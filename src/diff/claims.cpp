@@ -16,7 +16,7 @@ public:
     /// whichever function took in another by inlining.
     std::vector<Gifts> run() {
         for (size_t i = 0; i < claims_.size(); ++i) {
-            if (claims_[i].is_new) grant(i, likeliest_offer(claims_[i]));
+            if (claims_[i].is_new) grant(i, likeliest_offer(i));
         }
         for (const bool is_new : {false, true}) {
             for (size_t i = 0; i < claims_.size(); ++i) {
@@ -27,9 +27,17 @@ public:
     }
 
 private:
-    Gifts likeliest_offer(const Claim& claim) {
+    double still_open(size_t claim, u32 donor, double offered) {
+        const auto given_to = [&](size_t taker) { return gifts_[taker].contains(donor) ? gifts_[taker][donor] : 0; };
+        offered -= given_to(claim);
+        for (const size_t other : claims_[claim].nested) offered -= given_to(other);
+        return std::min(offered, left_[donor]);
+    }
+
+    Gifts likeliest_offer(size_t index) {
+        const Claim& claim = claims_[index];
         const auto misfit = [&](const auto& offer) {
-            return std::abs(std::min(offer.second, left_[offer.first]) - claim.growth);
+            return std::abs(still_open(index, offer.first, offer.second) - claim.growth);
         };
         const auto best = std::min_element(claim.offers.begin(), claim.offers.end(),
                                            [&](const auto& a, const auto& b) { return misfit(a) < misfit(b); });
@@ -42,8 +50,7 @@ private:
         for (const auto& [donor, amount] : gifts_[claim]) explained += amount;
         Gifts taken;
         for (const auto& [donor, amount] : offers) {
-            const auto earlier = gifts_[claim].find(donor);
-            const double open = std::min(amount - (earlier == gifts_[claim].end() ? 0 : earlier->second), left_[donor]);
+            const double open = still_open(claim, donor, amount);
             explained += taken[donor] = std::clamp(open, 0.0, std::max(growth - explained, 0.0));
         }
         // A sliver from elsewhere mustn't excuse growth that only just passed the test.

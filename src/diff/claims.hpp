@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <vector>
 
 #include "base/types.hpp"
@@ -15,6 +16,8 @@ struct Claim {
     double growth = 0;
     bool is_new = false;
     Gifts offers;
+    /// The claims of functions that ran above or beneath it, whose offers may be of the very same samples.
+    std::set<size_t> nested = {};
 };
 
 /// Shares out the `losses` of the functions, so that none is given twice. A claim gets nothing unless that explains a

@@ -18,6 +18,18 @@ constexpr size_t most_paths = 50;
 
 double growth_of(const Cost::Row& row) { return row.change.after - row.change.before; }
 
+void note_nesting(const Attribution& attribution, const std::vector<Cost::Row*>& suspects, std::vector<Claim>& claims) {
+    for (size_t inner = 0; inner < claims.size(); ++inner) {
+        if (claims[inner].offers.empty()) continue;
+        const std::vector<bool> callers = attribution.old_callers(suspects[inner]->function);
+        for (size_t outer = 0; outer < claims.size(); ++outer) {
+            if (outer == inner || !callers[suspects[outer]->function]) continue;
+            claims[inner].nested.insert(outer);
+            claims[outer].nested.insert(inner);
+        }
+    }
+}
+
 class Comparer {
 public:
     Comparer(const Sides<Side>& sides, const Matching& matching, const ComparisonOptions& options, double allowance)
@@ -174,6 +186,7 @@ private:
                               attribution.donors(row.function, shrank)});
             for (const auto& [donor, amount] : claims.back().offers) losses[donor] = attribution.loss(donor);
         }
+        note_nesting(attribution, suspects, claims);
         const std::vector<Gifts> gifts = settle_claims(claims, losses);
         if (std::all_of(gifts.begin(), gifts.end(), std::mem_fn(&Gifts::empty))) return;
         Observations shifted = observations_;

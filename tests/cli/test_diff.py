@@ -75,6 +75,20 @@ def test_two_helpers_share_no_more_than_their_caller_lost():
     assert "regression" in (found["mix"], found["fold"])
 
 
+def test_a_function_that_is_inlined_in_two_callers_only_moved():
+    callers = {"main;a": 500, "main;b": 500}
+    inlined = {"main;a": 1500, "main;b": 1500, "main;a;parse": 0, "main;b;parse": 0}
+    result = diff(*TIGHT, folded("old", callers), folded("new", inlined), status=0)
+    assert verdicts(result) == dict.fromkeys(["parse", "a", "b"], "moved")
+
+
+def test_what_one_caller_inlined_does_not_excuse_the_caller_above_it():
+    old = {"main;outer": 500, "main;outer;inner": 500, "main;outer;inner;leaf": 1000, "main;io;leaf": 1000}
+    new = {"main;outer": 1400, "main;outer;inner": 1500}
+    found = verdicts(diff(*TIGHT, folded("old", old), folded("new", new), status=1))
+    assert (found["outer"], found["inner"]) == ("regression", "moved")
+
+
 def test_a_new_name_does_not_hide_growth():
     result = diff(*TIGHT, folded("old"), folded("new", {"main;sort": 0, "main;order": 3000}), status=1)
     assert result["rows"][0]["symbol"] == "order" and result["rows"][0]["change_percent"] is None
