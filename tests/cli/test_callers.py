@@ -71,7 +71,7 @@ FRAMELESS_LEAF = """
 def test_frame_pointer_mode_finds_the_caller_of_a_leaf_without_a_frame():
     record(compile_text("app", FRAMELESS_LEAF, "-fno-omit-frame-pointer", "-momit-leaf-frame-pointer"),
            flags=["--call-graph", "fp"])
-    counts = stacks("-S", "leaf,*memset*")
+    counts = stacks("-S", "leaf,*memset*", "--exclude", "memset_ifunc")
     assert share(counts, lambda stack: stack[-3:-1] == ("main", "parent") and "[cut]" not in stack) == 100
 
 

@@ -6,8 +6,8 @@ import re
 
 import pytest
 
-from harness import (KPROF, SQLITE, assert_split, build, compile_text, info, kprof, needs_kernel, passes_through,
-                     report, run, share, stacks, sums)
+from harness import (KPROF, SQLITE, URGENTLY, assert_split, build, compile_text, info, kprof, needs_kernel,
+                     passes_through, report, run, share, stacks, sums)
 
 needs_mounts = pytest.mark.skipif(os.geteuid() != 0, reason="it has to mount files of its own over those of /sys")
 needs_two_cpus = pytest.mark.skipif(not {0, 1} <= os.sched_getaffinity(0), reason="it needs CPUs 0 and 1")
@@ -174,9 +174,7 @@ def copy_in(trace):
     (16, 4096, (32768, 8192)), (256, 4096, (8192, 3584)), (16, 65536, (32768, 8192)), (256, 65536, (3584, 1536))])
 def test_two_recorders_start_on_a_large_machine_and_say_what_they_give_up(large_machine, cpus, page, copies):
     recording = [KPROF, "record", "--no-python", "-e", "cpu-clock", "-o"]
-    # Their rings hold 30 ms, so the recorders go before whatever else the machine is running.
-    run("nice", "-n", -20, *large_machine(cpus, page), *recording, "first", *recording, "second", "nice", "-n", 39,
-        *SQLITE)
+    run(*URGENTLY, *large_machine(cpus, page), *recording, "first", *recording, "second", "nice", "-n", 39, *SQLITE)
     assert (copy_in("first"), copy_in("second")) == copies
     for trace in ["first", "second"]:
         result = report(trace, "-c", "sqlite3")

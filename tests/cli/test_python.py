@@ -8,8 +8,8 @@ import tempfile
 
 import pytest
 
-from harness import (KPROF, build, compile_text, info, kprof, passes_through, record, remove_perf_maps, report, run,
-                     share, stacks, sums, wait_until)
+from harness import (KPROF, URGENTLY, build, compile_text, info, kprof, passes_through, record, remove_perf_maps,
+                     report, run, share, stacks, sums, wait_until)
 from pythons import (DEBIANS, FUNCTIONS, SHARES, VERSIONS, WAYS, assert_nearly_all_named, assert_shares, python,
                      python_stacks)
 
@@ -24,7 +24,8 @@ def samples_through(counts, *names):
 
 @every_version
 def test_a_known_split_with_its_lines(version):
-    assert "warning" not in record(python(version), SHARES, 1).stderr
+    said = run(*URGENTLY, KPROF, "record", "-e", "cpu-clock", "--", python(version), SHARES, 1).stderr
+    assert "warning" not in said
     assert_shares("kprof.data")
 
 

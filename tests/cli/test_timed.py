@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from harness import build_timed_programs, compile_text, kprof, record, report, run, timed_calls
+from harness import URGENTLY, build_timed_programs, compile_text, kprof, record, report, run, timed_calls
 
 pytestmark = pytest.mark.skipif(os.geteuid() != 0 or not os.path.isdir("/sys/bus/event_source/devices/uprobe"),
                                 reason="probes take root, and a kernel with uprobes")
@@ -128,7 +128,7 @@ def test_gprof_has_the_measured_time_of_a_call(programs):
 
 def test_diff_compares_the_calls(programs):
     for name, usual in {"old": 200, "new": 800}.items():
-        record(programs / "timed", "steps", 40, usual,
+        record(*URGENTLY, programs / "timed", "steps", 40, usual,
                flags=["--time-calls", f"{programs}/timed:step", "--repeat", 4, "-o", name])
     result = json.loads(kprof("diff", "-e", "call-time", "--format", "json", "old", "new", status=1).stdout)
     calls, = result["calls"]

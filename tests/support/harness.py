@@ -15,6 +15,8 @@ PROGRAMS = ROOT / "tests/programs"
 KPROF = os.environ.get("KPROF", str(ROOT / "build/src/kprof"))
 SQLITE = ["/usr/bin/sqlite3", ":memory:", f".read {PROGRAMS}/join.sql"]
 PYTHON = ["/usr/bin/python3", PROGRAMS / "parse.py", "15"]
+# For a command that the rest of a busy machine must not keep waiting.
+URGENTLY = ["nice", "-n", -20]
 
 needs_kernel = pytest.mark.skipif(
     os.geteuid() != 0 and int(pathlib.Path("/proc/sys/kernel/perf_event_paranoid").read_text()) > 1,
