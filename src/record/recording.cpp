@@ -359,7 +359,10 @@ void Recording::wait() {
 }
 
 void Recording::sync() {
-    post_pass(end_of_time, [this] { flush(); });
+    post_pass(end_of_time, [this] {
+        hot_code_.copy_all();
+        flush();
+    });
     wait();
     worker_->rethrow_failure();
 }
