@@ -27,7 +27,7 @@ step counted_shared kprof stat --format json -e "$many" -- ./split 0.5
 
 export KPROF_SESSION_DIR=/tmp/sessions
 kprof session start --no-python
-# Only the code of busy kernel functions is kept.
+# Only the code of sampled kernel functions is kept.
 "${load[@]}"
 ./split 0.3
 kprof session dump

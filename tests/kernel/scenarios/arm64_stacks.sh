@@ -9,7 +9,8 @@ take thread -F 299 -- python3 -S -c 'import threading
 def inner(): sum(range(3000000))
 threading.Thread(target=inner).start()'
 for mode in signal recursion realigned vdso; do take "$mode" -- ./signed "$mode"; done
-take threads -F 499 -- ./signed threads
+# A new thread inherits its parent's period, which under -F can be longer than its life.
+take threads -c 2000000 -- ./signed threads
 for program in no_tables spills leaves go go_stripped; do take "$program" -- "./$program" 0.5; done
 take edges -c 100003 -- ./edges 0.5
 take chains --call-graph fp -- ./leaves 0.5
