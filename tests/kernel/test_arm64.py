@@ -160,7 +160,7 @@ def test_the_kernel_and_a_module_are_named_and_annotated(arm64_kernel):
 
 def test_no_half_of_a_kernel_address_is_in_a_trace(arm64_kernel):
     upper = re.search(r"^([0-9a-f]{8})\w+ T _stext$", arm64_kernel.step("kallsyms").out, re.M)[1]
-    for name in ["kernel", "module", "dumped"]:
+    for name in ["spread", "module", "dumped"]:
         content = run("zstd", "-dc", arm64_kernel / f"{name}.kprof", text=False).stdout
         assert b"stp x29, x30" in content and upper.encode() not in content
 

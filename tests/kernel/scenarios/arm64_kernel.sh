@@ -2,6 +2,8 @@
 source "$(dirname "$0")/common.sh"
 
 load=(dd if=/dev/zero of=/dev/null bs=64k count=5000)
+# Only the code of sampled kernel functions is kept, and this spreads its time over many.
+many_calls=(dd if=/dev/zero of=/dev/null bs=1 count=100000)
 
 step doctor kprof doctor
 
@@ -9,7 +11,8 @@ echo 64M >/sys/block/zram0/disksize
 take module -F 5000 -- dd if=/dev/zero of=/dev/zram0 bs=1M count=60 oflag=direct
 take kernel -- "${load[@]}"
 take largest --call-graph dwarf,65528 -- ./lives deep
-take user -e cycles:u -- dd if=/dev/zero of=/dev/null bs=1 count=100000
+take user -e cycles:u -- "${many_calls[@]}"
+take spread -- "${many_calls[@]}"
 
 # also FIRST LAST: more events that count cycles.
 also() { seq -s , -f 'armv8_pmuv3/event=0x11,name=other%g/' "$1" "$2"; }
@@ -27,8 +30,7 @@ step counted_shared kprof stat --format json -e "$many" -- ./split 0.5
 
 export KPROF_SESSION_DIR=/tmp/sessions
 kprof session start --no-python
-# Only the code of sampled kernel functions is kept.
-"${load[@]}"
+"${many_calls[@]}"
 ./split 0.3
 kprof session dump
 kprof export session:current -o dumped.kprof
