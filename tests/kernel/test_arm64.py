@@ -160,9 +160,10 @@ def test_the_kernel_and_a_module_are_named_and_annotated(arm64_kernel):
 
 def test_no_half_of_a_kernel_address_is_in_a_trace(arm64_kernel):
     upper = re.search(r"^([0-9a-f]{8})\w+ T _stext$", arm64_kernel.step("kallsyms").out, re.M)[1]
-    for name in ["spread", "module", "dumped"]:
-        content = run("zstd", "-dc", arm64_kernel / f"{name}.kprof", text=False).stdout
-        assert b"stp x29, x30" in content and upper.encode() not in content
+    contents = {name: run("zstd", "-dc", arm64_kernel / f"{name}.kprof", text=False).stdout
+                for name in ["kernel", "spread", "module", "dumped"]}
+    assert [name for name, content in contents.items() if upper.encode() in content] == []
+    assert all(b"stp x29, x30" in contents[name] for name in ["spread", "module", "dumped"])
 
 
 def test_the_largest_copy_of_a_stack_fits_its_record(arm64_kernel):
