@@ -204,6 +204,7 @@ sources = files(
   'record/descendants.cpp',
   'record/facts.cpp',
   'record/hotplug.cpp',
+  'record/intake.cpp',
   'record/keeper.cpp',
   'record/keeper_messages.cpp',
   'record/keeper_process.cpp',

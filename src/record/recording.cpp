@@ -1,7 +1,6 @@
 #include "record/recording.hpp"
 
 #include <fmt/ranges.h>
-#include <linux/perf_event.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -24,10 +23,7 @@ using events::Role;
 
 /// With the time that a record spends in the ring, this stays under the second that a crash may cost.
 constexpr u64 flush_interval = 700 * millisecond;
-/// A record is stamped a moment before it appears in its ring.
-constexpr u64 ordering_margin = 2 * millisecond;
 constexpr u64 end_of_time = ~u64{0};
-constexpr std::array counted_by_events{&Losses::process_records, &Losses::calls, &Losses::in_kernel};
 
 std::unique_ptr<python::Walker> make_walker(const Setup& setup) {
     const auto can_tap = [&setup](const events::EventSpec& spec) { return setup.plan.can_tap(spec); };
@@ -41,8 +37,8 @@ std::unique_ptr<python::Walker> make_walker(const Setup& setup) {
 Recording::Recording(const Setup& setup, Profile& profile, SampleSink& sink)
     : setup_(setup),
       walker_(make_walker(setup)),
-      arguments_(setup.processes_folder()),
       has_counters_(std::any_of(setup.plan.events.begin(), setup.plan.events.end(), events::takes_counter)),
+      intake_(setup, walker()),
       profile_(profile),
       sink_(sink),
       opener_(setup.processes_folder()),
@@ -54,7 +50,6 @@ Recording::Recording(const Setup& setup, Profile& profile, SampleSink& sink)
     if (!setup.timed.sites.empty()) set_probes();
     if (setup.plan.samples_kernel()) kernel_.read_ahead();
     if (walker_ && !walker_->obstacle()) {
-        buffer_.expects_python = true;
         profile_.origins.front().facts["python"] = "bpf";
         if (may_start_python(setup.options)) walker_->load();
     }
@@ -117,7 +112,7 @@ collect::CollectorOptions Recording::collector_options() {
         const auto wall = static_cast<EventId>(profile_.events.size() - 1);
         options.wall = {.runnable = wall - 1, .wall = wall};
         options.process_sources.arguments = [this](i32 pid, u64 exec_time) {
-            return setup_.options.request.wall ? arguments_.of(pid, exec_time) : Arguments();
+            return setup_.options.request.wall ? intake_.arguments_of(pid, exec_time) : Arguments();
         };
         options.process_sources.parent = [this, &scope](i32 pid) {
             if (scope.is_command() && !setup_.options.command_is_own_shell) return getpid();
@@ -141,9 +136,7 @@ u64 Recording::start_clock() {
 
 void Recording::begin_run(const events::EventSet& events, const Run& run, u64 began,
                           std::function<std::vector<i32>()> existing) {
-    losses_before_run_ = buffer_.losses();
-    earlier_readings_ = {};
-    horizon_ = monotonic_time() - ordering_margin;
+    intake_.begin_run();
     post([this, decoder = events.decoder(), run, existing = std::move(existing), began,
           threads = events.target().threads, stack_bytes = events.stack_bytes()] {
         if (stack_bytes != 0 && stack_bytes < stack_bytes_)
@@ -203,10 +196,10 @@ void Recording::describe_existing() {
 
 void Recording::resume(const events::EventSet& events, u64 from) {
     const bool tracks_cpus = setup_.options.scope.is_per_cpu();
-    if (tracks_cpus) buffer_.end_ring(Role::switches, true, from, monotonic_time());
+    if (tracks_cpus) intake_.note_gap(Role::switches, from);
     if (probes_) {
         probes_->connect(events);
-        buffer_.end_ring(Role::timing, true, from, monotonic_time());
+        intake_.note_gap(Role::timing, from);
     }
     post([this, tracks_cpus, decoder = events.decoder()] {
         collector_.learn_ids(decoder);
@@ -216,33 +209,10 @@ void Recording::resume(const events::EventSet& events, u64 from) {
     });
 }
 
-void Recording::note_if_exec(Bytes record, const events::Decoder& decoder) {
-    if (decoder.header(record).type != PERF_RECORD_COMM) return;
-    const auto comm = std::get<events::CommRecord>(decoder.decode(record));
-    if (comm.exec) arguments_.note_exec(comm.task.pid, decoder.time(record));
-}
-
 bool Recording::drain(events::EventSet& events) {
-    const u64 before = std::exchange(horizon_, monotonic_time() - ordering_margin);
-    const Losses losses_before = buffer_.losses();
-    bool has_news = false;
-    const auto keep = [&](Bytes record, Role ring) {
-        has_news |= ring == Role::tracking;
-        if (ring == Role::tracking && setup_.options.request.wall) note_if_exec(record, events.decoder());
-        return buffer_.add(record, ring, events.decoder());
-    };
-    events.drain({keep, [this](events::StackLoan& loan) { buffer_.recall(loan); },
-                  [&](Role ring, bool overflowed) { buffer_.end_ring(ring, overflowed, before, monotonic_time()); }});
-    arguments_.look();
     constexpr size_t harmless_backlog = size_t{32} << 20;
-    let_calls_go_first(buffer_.bytes_in_use() < harmless_backlog);
-    if (walker_ && buffer_.losses().in_kernel != losses_before.in_kernel)
-        to_discount_.in_kernel += walker_->take_overflows();
-    for (const auto counter : counted_by_events) {
-        const u64 discount = std::min(to_discount_.*counter, buffer_.losses().*counter - losses_before.*counter);
-        buffer_.losses().*counter -= discount;
-        to_discount_.*counter -= discount;
-    }
+    const bool has_news = intake_.drain(events);
+    let_calls_go_first(intake_.backlog() < harmless_backlog);
     return has_news;
 }
 
@@ -250,49 +220,19 @@ void Recording::hand_over(const events::EventSet& events) {
     // With two of these and one flush, a crash still costs no more than a second.
     constexpr u64 interval = 130 * millisecond;
     const u64 start = monotonic_time();
-    if (!has_counters_ || start < next_reading_) return post_pass(horizon_);
-    post_pass(horizon_, [this, times = counter_times(events)] { scaler_->settle(times); });
+    if (!has_counters_ || start < next_reading_) return post_pass(intake_.horizon());
+    post_pass(intake_.horizon(), [this, times = intake_.counter_times(events)] { scaler_->settle(times); });
     // Thousands of threads on as many CPUs take a while to read.
     next_reading_ = start + std::max(interval, 50 * (monotonic_time() - start));
 }
 
 void Recording::release_held_samples(const events::EventSet& events) {
-    if (!has_counters_) return post_pass(horizon_);
-    post_pass(horizon_, [this, times = counter_times(events)] { scaler_->release_all(times); });
-}
-
-CounterScaler::Times Recording::counter_times(const events::EventSet& events) const {
-    return Readings{.times = events.counter_times()}.since({.times = earlier_readings_.times}).times;
-}
-
-Readings Recording::read_events(const events::EventSet& events) {
-    const Readings now{events.totals(), events.counter_times()};
-    return now.since(std::exchange(earlier_readings_, now));
-}
-
-void Recording::count_last_losses() {
-    // The kernel tells of a loss with its next record, so the last ones show only in the counters.
-    Losses counted = losses_before_run_;
-    for (size_t i = 0; i < earlier_readings_.totals.size(); ++i) {
-        const Role role = setup_.plan.events[i].role;
-        if (role == Role::switches || role == Role::timed_stacks) continue;
-        (role == Role::tracking ? counted.process_records
-         : is_of_calls(role)    ? counted.calls
-                                : counted.in_kernel) += earlier_readings_.totals[i].lost;
-    }
-    for (const auto counter : counted_by_events) {
-        const u64 untold = counted.*counter - std::min(counted.*counter, buffer_.losses().*counter);
-        buffer_.losses().*counter += untold;
-        to_discount_.*counter += untold;
-    }
+    if (!has_counters_) return post_pass(intake_.horizon());
+    post_pass(intake_.horizon(), [this, times = intake_.counter_times(events)] { scaler_->release_all(times); });
 }
 
 void Recording::end_run(events::EventSet& events, const Run& run, u64 end, Evidence evidence) {
-    drain(events);
-    const Readings readings = read_events(events);
-    count_last_losses();
-    if (walker_) walker_->take_overflows();
-    to_discount_ = {};
+    const Readings readings = intake_.end_run(events);
     post_pass(end_of_time, [this, run, end, readings, evidence = std::move(evidence)]() mutable {
         collector_.end_run(end);
         if (scaler_) scaler_->end_run(readings.times);
@@ -303,9 +243,7 @@ void Recording::end_run(events::EventSet& events, const Run& run, u64 end, Evide
 
 void Recording::next_part(events::EventSet& events, const Run& run, u64 end, Evidence evidence, const Run& next,
                           std::function<void(const Summary&)> on_closed) {
-    const Readings readings = read_events(events);
-    for (drain(events); horizon_ < end; drain(events)) std::this_thread::sleep_for(std::chrono::milliseconds(1));
-    count_last_losses();
+    const Readings readings = intake_.end_part(events, end);
     post_pass(end, [=, this, on_closed = std::move(on_closed)]() mutable {
         collector_.end_part(end);
         if (scaler_) scaler_->end_run(readings.times);
@@ -391,7 +329,8 @@ Summary Recording::finish() {
 }
 
 void Recording::inspect(std::function<void(const Moment&)> visit) {
-    post_pass(horizon_, [this, visit = std::move(visit), time = horizon_ - std::min(horizon_, epoch_)] {
+    const u64 horizon = intake_.horizon();
+    post_pass(horizon, [this, visit = std::move(visit), time = horizon - std::min(horizon, epoch_)] {
         flush();
         Moment moment{time / microsecond};
         collector_.advise(moment.advice);
@@ -420,7 +359,7 @@ void Recording::deliver(const Sample& sample) {
 
 void Recording::post_pass(u64 horizon, std::function<void()> then) {
     kernel_.look_at_modules();
-    worker_->post({buffer_.take(), horizon, buffer_.losses()}, std::move(then));
+    worker_->post(intake_.take_pass(horizon), std::move(then));
 }
 
 void Recording::process(const Worker::Pass& pass) {

@@ -9,9 +9,8 @@
 #include "collect/live_kernel.hpp"
 #include "events/event_set.hpp"
 #include "probes/probes.hpp"
-#include "record/argument_reader.hpp"
 #include "record/counter_scaler.hpp"
-#include "record/record_buffer.hpp"
+#include "record/intake.hpp"
 #include "record/run_accounts.hpp"
 #include "record/setup.hpp"
 #include "record/unsampled_processes.hpp"
@@ -106,12 +105,7 @@ private:
     void let_calls_go_first(bool go_first);
     void describe_from_procfs(i32 pid);
     void describe_existing();
-    void note_if_exec(Bytes record, const events::Decoder& decoder);
     void mend_processes();
-    /// These two are since the start of the part. The second starts the next.
-    [[nodiscard]] CounterScaler::Times counter_times(const events::EventSet& events) const;
-    Readings read_events(const events::EventSet& events);
-    void count_last_losses();
     Summary close_profile();
     void begin_part(const Run& run, u64 time);
     void post(std::function<void()> action) { worker_->post(std::move(action)); }
@@ -126,20 +120,12 @@ private:
     u64 unix_epoch_ = 0;
     std::unique_ptr<python::Walker> walker_;
     std::optional<probes::Probes> probes_;
-    ArgumentReader arguments_;
     bool has_counters_;
 
     // The draining thread's.
-    RecordBuffer buffer_;
-    Losses losses_before_run_;
-    /// What the rings have yet to tell of, and must not count: the walker's overflows, and what is counted already.
-    Losses to_discount_;
-    /// No record that is still in a ring is older.
-    u64 horizon_ = 0;
+    Intake intake_;
     bool calls_go_first_ = false;
     u64 next_reading_ = 0;
-    /// When the current part began.
-    Readings earlier_readings_;
 
     // The other thread's.
     Profile& profile_;
