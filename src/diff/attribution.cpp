@@ -116,7 +116,7 @@ std::vector<u32> Attribution::growth_path(u32 function) const {
             cursors.push_back({side, sample->stack, sample->weight * scale});
     }
     std::vector<u32> path{function};
-    const double least = (cost(function, 1) - cost(function, 0)) / 3;
+    const double least = -loss(function) / 3;
     while (true) {
         std::erase_if(cursors, [&](const Cursor& cursor) {
             return cursor.stack == empty_stack || position(cursor) != path.back();

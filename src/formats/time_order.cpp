@@ -47,9 +47,7 @@ ThreadOrder::ThreadOrder(const analysis::Selection& selection) : samples_(select
 std::string title_for_viewers(const analysis::Selection& selection) {
     const std::string command = selection.profile().origins.front().fact("command");
     const Event& event = selection.event();
-    const std::string scaling =
-        event.is_scaled() ? fmt::format(", scaled from {:.1f}% of the time", event.running_percent()) : "";
-    return event.name + scaling + (command.empty() ? "" : ": " + command);
+    return event.name + event.describe_scaling() + (command.empty() ? "" : ": " + command);
 }
 
 std::string json_string(const std::string& text) {

@@ -22,6 +22,10 @@ std::string_view name_of(EventKind kind) {
     return kind == EventKind::unknown ? "unknown" : names[static_cast<size_t>(kind)];
 }
 
+std::string Event::describe_scaling() const {
+    return is_scaled() ? fmt::format(", scaled from {:.1f}% of the time", running_percent()) : "";
+}
+
 void Event::add(const Sample& sample) {
     samples += sample.count;
     weight += sample.weight;

@@ -119,6 +119,8 @@ struct Event {
     [[nodiscard]] bool is_scaled() const { return running_share < 1; }
     /// Rounded down, so that it is 100 only if nothing was scaled.
     [[nodiscard]] double running_percent() const { return std::floor(running_share * 1000) / 10; }
+    /// A clause to follow its name, which is empty unless it is scaled.
+    [[nodiscard]] std::string describe_scaling() const;
     [[nodiscard]] bool is_time() const { return unit == "nanoseconds"; }
     /// Its samples are spread evenly over the time on a CPU.
     [[nodiscard]] bool follows_cpu_time() const {

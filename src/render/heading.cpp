@@ -83,7 +83,7 @@ std::string describe_scope(const analysis::Selection& selection) {
     if (profile.runs.size() > 1) scope += ", in " + count_of(static_cast<double>(runs), "run");
     if (runs != std::ssize(profile.runs)) scope += fmt::format(" of the {}", profile.runs.size());
     if (event.user != event.kernel) scope += event.user ? ", user space only" : ", kernel only";
-    if (event.is_scaled()) scope += fmt::format(", scaled from {:.1f}% of the time", event.running_percent());
+    scope += event.describe_scaling();
     if (!event.filter.empty()) scope += ", where " + printable(event.filter);
     return scope;
 }

@@ -206,8 +206,8 @@ def test_shared_counters_are_scaled_and_marked(arm64_kernel):
         assert event["scaled"] and 30 < event["running_percent"] < 70
     assert_split(sums(report(arm64_kernel / "shared.kprof", "--children"), value="total_percent"))
     assert "scaled from" in kprof("report", arm64_kernel / "shared.kprof").stdout
-    assert "scaled from" in json.loads(kprof("export", "--format", "speedscope", arm64_kernel / "shared.kprof").stdout)[
-        "name"]
+    for_viewer = json.loads(kprof("export", "--format", "speedscope", arm64_kernel / "shared.kprof").stdout)
+    assert "scaled from" in for_viewer["name"]
     assert "estimates" in arm64_kernel.step("shared").err
 
     alone, shared = (json.loads(arm64_kernel.step(f"counted_{name}").err)["counters"] for name in ["alone", "shared"])
