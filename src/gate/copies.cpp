@@ -42,7 +42,7 @@ public:
     }
 
     void copy_working_tree(const Original& original, const std::string& place) {
-        const auto head = try_git(workshop_, original.top, {"rev-parse", "--verify", "-q", "HEAD"});
+        const auto head = find_with_git(workshop_, original.top, {"rev-parse", "--verify", "-q", "HEAD"});
         if (head) lend_history(original, *head, place);
         for (const std::string& name : head ? list_folder(original.git_folder) : std::vector<std::string>()) {
             if (name == "index" || name.starts_with("sharedindex."))

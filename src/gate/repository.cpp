@@ -16,6 +16,12 @@ Workshop::Result run_git(Workshop& workshop, const std::string& folder, const st
     return result;
 }
 
+std::string output_of(const Workshop::Result& result, const std::vector<std::string>& arguments) {
+    if (result.status != 0)
+        fail("`git {}` failed with status {}{}", join(arguments, " "), result.status, quote_end(result.errors, 20));
+    return result.output;
+}
+
 std::vector<std::string> first_words(const std::string& lines) {
     std::vector<std::string> words;
     for (std::string_view line : split(lines, '\n')) words.emplace_back(next_word(line));
@@ -25,9 +31,15 @@ std::vector<std::string> first_words(const std::string& lines) {
 }  // namespace
 
 std::string git(Workshop& workshop, const std::string& folder, const std::vector<std::string>& arguments) {
+    return output_of(run_git(workshop, folder, arguments), arguments);
+}
+
+std::optional<std::string> find_with_git(Workshop& workshop, const std::string& folder,
+                                         const std::vector<std::string>& arguments) {
     const Workshop::Result result = run_git(workshop, folder, arguments);
-    if (result.status != 0) fail("`git {}` failed:{}", join(arguments, " "), quote_end(result.errors, 20));
-    return result.output;
+    // git says that there is no such thing with status 1, or for a reflog's entry by dying in silence.
+    if (result.status == 1 || (result.status == 128 && result.errors.empty())) return std::nullopt;
+    return output_of(result, arguments);
 }
 
 std::optional<std::string> try_git(Workshop& workshop, const std::string& folder,
@@ -44,13 +56,8 @@ Repository::Repository(Workshop& workshop) : workshop_(workshop) {
 }
 
 Revision Repository::resolve(const std::string& name) const {
-    const auto look_up = [&](const std::string& spelling) -> std::optional<std::string> {
-        const Workshop::Result result = run_git(workshop_, top_, {"rev-parse", "--verify", "-q", spelling});
-        // git says that there is no such thing with status 1, or for a reflog's entry by dying in silence.
-        if (result.status > 1 && !(result.status == 128 && result.errors.empty()))
-            fail("git could not look up '{}', and ended with status {}{}", name, result.status,
-                 quote_end(result.errors, 20));
-        return result.status == 0 ? std::optional(result.output) : std::nullopt;
+    const auto look_up = [&](const std::string& spelling) {
+        return find_with_git(workshop_, top_, {"rev-parse", "--verify", "-q", spelling});
     };
     const auto commit_of = [&](const std::string& spelling) -> std::optional<std::string> {
         // In two steps, since a suffix would become part of a search such as :/text.
@@ -90,7 +97,7 @@ bool Repository::has_hidden_changes() const {
 }
 
 std::optional<std::string> Repository::merge_base(const std::string& a, const std::string& b) const {
-    return try_git(workshop_, top_, {"merge-base", a, b});
+    return find_with_git(workshop_, top_, {"merge-base", a, b});
 }
 
 std::vector<std::string> Repository::parents(const std::string& commit) const {

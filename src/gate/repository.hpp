@@ -13,7 +13,10 @@ using diff::Revision;
 
 /// Runs git in `folder`, and returns its output without a last line end. An error has git's own words.
 std::string git(Workshop& workshop, const std::string& folder, const std::vector<std::string>& arguments);
-/// Nothing if it fails.
+/// Nothing if git says that there is no such thing. Any other failure is an error.
+std::optional<std::string> find_with_git(Workshop& workshop, const std::string& folder,
+                                         const std::vector<std::string>& arguments);
+/// Nothing if it fails, for where there may be no repository.
 std::optional<std::string> try_git(Workshop& workshop, const std::string& folder,
                                    const std::vector<std::string>& arguments);
 

@@ -269,6 +269,16 @@ def test_a_missing_commit_is_told_from_a_failure_of_git():
     assert "no upstream configured" in kprof("gate", "@{upstream}", status=2).stderr
 
 
+def test_a_git_that_dies_is_not_taken_to_have_found_no_history(monkeypatch):
+    base = commit({"nap": "sleep 0.02", "kprof.toml": SLEEPY})
+    commit({"nap": "sleep 0.25"})
+    dying = pathlib.Path("../temporary/git").resolve()
+    dying.write_text(f'#!/bin/sh\ncase "$*" in *merge-base*) kill -KILL $$;; esac\nexec {shutil.which("git")} "$@"\n')
+    dying.chmod(0o755)
+    monkeypatch.setenv("PATH", f"{dying.parent}:{os.environ['PATH']}")
+    assert "failed with status 137" in kprof("gate", "--bisect", base, status=2).stderr
+
+
 def test_a_failed_build_shows_its_output_and_leaves_nothing_of_an_older_run():
     commit({"kprof.toml": QUICK})
     kprof("gate", "HEAD")
