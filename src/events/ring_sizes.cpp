@@ -31,14 +31,26 @@ u64 samples_a_second(const Plan& plan) {
 
 u32 copy_of(const Plan& plan) { return plan.call_graph != CallGraph::none ? plan.stack_bytes : 0; }
 
-/// Enough for the recorder to be kept from running for a tenth of a second, within a bound for the whole machine.
+u64 bytes_a_second(const Plan& plan) {
+    u64 bytes = samples_a_second(plan) * (bare_sample + copy_of(plan));
+    for (const EventSpec& spec : plan.events) bytes += is_of_calls(spec.role) ? 160 * mebibyte : 0;
+    return bytes;
+}
+
+/// Enough for a tenth of a second, within a bound for the whole machine.
 size_t suitable_pages(const Plan& plan, size_t cpus) {
-    u64 bytes_a_second = samples_a_second(plan) * (bare_sample + copy_of(plan));
-    for (const EventSpec& spec : plan.events) bytes_a_second += is_of_calls(spec.role) ? 160 * mebibyte : 0;
     const u64 largest = std::clamp(std::bit_floor(512 * mebibyte / cpus), mebibyte / 2, 64 * mebibyte);
     // A whole machine may keep the recorder waiting far longer than a command does, and at a low rate that is cheap.
     const u64 smallest = plan.samples_whole_cpus ? std::min(4 * mebibyte, largest) : mebibyte / 2;
-    return std::clamp(std::bit_ceil(bytes_a_second / 10), smallest, largest) / page_size();
+    return std::clamp(std::bit_ceil(bytes_a_second(plan) / 10), smallest, largest) / page_size();
+}
+
+/// Twice that, where it is cheap. Lent stacks take up to a third of a ring, and on a small machine the recorder has no
+/// other CPU to go to when its own is held up.
+size_t generous_pages(const Plan& plan, size_t cpus) {
+    if (plan.ring_pages != 0) return 0;
+    const u64 cheap = std::min(8 * mebibyte, std::bit_floor(32 * mebibyte / cpus));
+    return std::min(std::bit_ceil(bytes_a_second(plan) / 5), cheap) / page_size();
 }
 
 }  // namespace
@@ -49,7 +61,7 @@ RingSizes::RingSizes(const Plan& plan, size_t cpus, size_t most_pages)
     : plan_(&plan),
       wanted_(std::max(pages_for_two_samples(copy_of(plan)),
                        plan.ring_pages != 0 ? std::bit_ceil(plan.ring_pages) : suitable_pages(plan, cpus))),
-      pages_(std::min(wanted_, most_pages)) {}
+      pages_(std::min(std::max(wanted_, generous_pages(plan, cpus)), most_pages)) {}
 
 size_t RingSizes::pages_for_two_samples(u32 stack_bytes) {
     // That also holds the record of a mapping with the longest path.

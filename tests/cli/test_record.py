@@ -196,6 +196,14 @@ def test_every_sample_is_either_kept_or_counted_as_lost(split):
     assert result["lost"] > 400 and result["lost"] + result["samples"] == pytest.approx(500, rel=0.2)
 
 
+@pytest.mark.skipif(os.geteuid() != 0 or os.cpu_count() > 4, reason="the rings are smaller for this user or machine")
+def test_a_small_machine_may_hold_the_recorder_up_for_a_sixth_of_a_second(split):
+    cpu = min(os.sched_getaffinity(0))
+    record("taskset", "-c", cpu, "sh", "-c", f"kill -STOP $PPID; {split} 0.17; kill -CONT $PPID")
+    result = report()
+    assert result["lost"] == 0 and result["samples"] > 150
+
+
 @pytest.mark.parametrize("flag", ["-p", "-t"])
 def test_attaching_leaves_the_target_running(split, flag):
     target = subprocess.Popen([shutil.copy(split, "./app"), "100"])
