@@ -107,7 +107,8 @@ def calls(request, tmp_path_factory):
 def driver(request, tmp_path_factory):
     guest = Guest(tmp_path_factory.mktemp("driver"), request.param)
     build_modules(guest.series, guest / "built", 1)
-    build("machine.c", guest / "machine")
+    for name in ["machine", "ping_pong"]:
+        guest.build(f"{name}.c", name)
     build_timed_programs(guest.folder)
     return guest.play("driver", "--modules", "kvm_amd")
 

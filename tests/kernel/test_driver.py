@@ -168,7 +168,7 @@ def test_fields_and_code_hold_no_address(driver, name):
 
 
 def test_a_patched_call_is_shown_as_what_ran(driver):
-    arguments = ["-i", driver / "machine.kprof", "finish_task_switch*"]
+    arguments = ["-i", driver / "switches.kprof", "finish_task_switch*"]
     function, = annotate(*arguments, "-k", driver.files["VMLINUX"])["functions"]
     assert function["from_memory"]
     assert any(each["text"] == "sti" and "the file has call [" in each["patch"] for each in function["instructions"])
@@ -178,15 +178,16 @@ def test_a_patched_call_is_shown_as_what_ran(driver):
 
 
 def test_without_kcore_the_patched_sites_are_marked(driver):
-    def marks(*arguments):
-        function, = annotate("-i", driver / "no_kcore.kprof", *arguments)["functions"]
+    def marks(*arguments, trace="no_kcore.kprof"):
+        function, = annotate("-i", driver / trace, *arguments)["functions"]
         assert "from_memory" not in function
         return collections.Counter((each["text"].split()[0], each["patch"].partition("(")[2][:-1])
                                    for each in function["instructions"] if "patch" in each)
 
     assert marks("-p", driver / "built", "driver_step") == {("call", "tracing hook"): 1, ("jmp", "return thunk"): 1}
     assert marks("-k", driver.files["VMLINUX"], "ktime_get")["call", "retpoline"] == 1
-    assert marks("-k", driver.files["VMLINUX"], "finish_task_switch*")["call", "alternative"] >= 1
+    of_switch = marks("-k", driver.files["VMLINUX"], "finish_task_switch*", trace="no_kcore_switches.kprof")
+    assert of_switch["call", "alternative"] >= 1
 
 
 def test_a_module_is_exported_for_gprof(driver):

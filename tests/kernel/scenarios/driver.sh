@@ -50,9 +50,12 @@ step machine kprof record -o machine.kprof -- ./machine 3
 step named_machine kprof record -o named_machine.kprof --guest-kallsyms guest.kallsyms -- ./machine 1
 step machines kprof record -o machines.kprof -- sh -c './machine 1 & ./machine 1; wait'
 
+take switches -- ./ping_pong 5000
+
 step session bash -ec "kprof session start --time-calls driver_step; echo 20 >$knobs/steps; kprof session stop
     kprof export -o session.kprof session:current; kprof session shutdown"
 
 mount --bind /dev/null /proc/kcore
 turn no_kcore steps 100
+take no_kcore_switches -- ./ping_pong 5000
 turn no_kcore_steps steps 200 --time-calls driver_step
