@@ -467,6 +467,11 @@ void Collector::advise(Diagnostics& warnings) const {
         warnings.add(
             fmt::format("the elapsed time of those moments is under {}, and the CPU time of processes is not exact",
                         unrecorded_mark));
+    if (losses_.only_in_totals() != 0 && std::ranges::any_of(profile_.events, &Event::is_time))
+        warnings.add(fmt::format(
+            "of the lost samples, only perf's closing sum tells of {}; on Linux 7.3 that also counts the periods that "
+            "a late timer skipped, whose weight goes to a later sample",
+            format_count(static_cast<double>(losses_.only_in_totals()))));
     if (late_samples_ * 100 > counts.samples)
         warnings.add(
             fmt::format("the interrupt for {} of the kernel came after its return to user space, so they are [unknown] "

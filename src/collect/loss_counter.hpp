@@ -27,6 +27,8 @@ public:
             throttled_time_ += std::min(time - start.mapped(), 10 * millisecond);
         }
     }
+    /// Those that no record of the kernel's tells of.
+    [[nodiscard]] u64 only_in_totals() const { return in_totals_ - std::min(in_totals_, in_records_); }
     /// Since the last call, of all events.
     u64 take_throttled_time() {
         paused_since_.clear();

@@ -50,7 +50,8 @@ perf_event_attr attributes_for(const Plan& plan, const EventSpec& spec, const En
     attributes.freq = spec.frequency != 0 ? 1 : 0;
     attributes.sample_period = spec.frequency != 0 ? spec.frequency : spec.period;
     // With a fixed period, asking for it would make the kernel sample every single software event.
-    if (spec.frequency != 0) attributes.sample_type |= PERF_SAMPLE_PERIOD;
+    // A timer's never varies, except where the kernel adds skipped periods to a later sample, which wasn't in them.
+    if (spec.frequency != 0 && !is_timer(spec)) attributes.sample_type |= PERF_SAMPLE_PERIOD;
 
     if (is_of_calls(spec.role) || !spec.fields.empty()) attributes.sample_type |= PERF_SAMPLE_RAW;
 

@@ -244,6 +244,12 @@ void EventSet::drain(const Consumer& consumer) {
     suit_copies_to_switches();
 }
 
+bool EventSet::may_owe_loss() const {
+    return std::any_of(channels_.begin(), channels_.end(), [](const Channel& channel) {
+        return channel.role == Role::sampling && channel.ring.may_owe_loss();
+    });
+}
+
 void EventSet::suit_copies_to_switches() {
     // Switches a second on one CPU. At the higher rate whole copies take about a tenth of its time.
     constexpr u64 storm = 20'000;

@@ -98,6 +98,8 @@ public:
 
     /// Samples go first, so that every mapping that they depend on is in the same pass.
     void drain(const Consumer& consumer);
+    /// Whether a ring of samples may have lost some that it has yet to tell of.
+    [[nodiscard]] bool may_owe_loss() const;
     /// For each of the plan's events.
     [[nodiscard]] std::vector<Totals> totals() const;
     /// Of those that wait for a counter.

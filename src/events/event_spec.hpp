@@ -95,6 +95,9 @@ bool needs_kernel(const EventSpec& spec);
 /// Whether it may have to wait for one of a few counters.
 bool takes_counter(const EventSpec& spec);
 
+/// cpu-clock or task-clock.
+bool is_timer(const EventSpec& spec);
+
 /// "nanoseconds", "cycles" or "count".
 std::string unit_of(u32 type, u64 config);
 

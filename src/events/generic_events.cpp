@@ -95,4 +95,8 @@ std::string unit_of(u32 type, u64 config) {
     return name.ends_with("-clock") ? "nanoseconds" : name == "cycles" ? "cycles" : "count";
 }
 
+bool is_timer(const EventSpec& spec) {
+    return unit_of(spec.encodings.front().type, spec.encodings.front().config) == "nanoseconds";
+}
+
 }  // namespace kprof::events

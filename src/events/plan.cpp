@@ -43,8 +43,7 @@ bool happens_only_in_kernel(const Encoding& encoding) {
 }
 
 bool follows_all_cpu_time(const EventSpec& spec) {
-    const Encoding& encoding = spec.encodings.front();
-    return spec.user && spec.kernel && (spec.is_cycles || unit_of(encoding.type, encoding.config) == "nanoseconds");
+    return spec.user && spec.kernel && (spec.is_cycles || is_timer(spec));
 }
 
 class Negotiator {
@@ -208,8 +207,7 @@ private:
         }
         // The kernel's timer never fires sooner than this, yet its samples would claim the shorter period.
         constexpr u64 shortest_timer = 10 * microsecond;
-        if (unit_of(spec.encodings.front().type, spec.encodings.front().config) == "nanoseconds" && spec.period != 0 &&
-            spec.period < shortest_timer) {
+        if (is_timer(spec) && spec.period != 0 && spec.period < shortest_timer) {
             plan_.remarks.push_back(
                 fmt::format("sampling {} every {} ns, the shortest period there is", spec.name, shortest_timer));
             spec.period = shortest_timer;
@@ -324,7 +322,7 @@ Decoder Plan::decoder() const {
         const perf_event_attr attributes = attributes_for(*this, spec, spec.encodings.front());
         decoder.add_event({.sample_type = attributes.sample_type,
                            .user_registers = attributes.sample_regs_user,
-                           .period = spec.period,
+                           .period = is_timer(spec) && spec.frequency != 0 ? second / spec.frequency : spec.period,
                            .has_link_register = attributes.sample_regs_intr != 0});
     }
     return decoder;

@@ -51,7 +51,10 @@ bool Ring::drain(const Consume& consume, const Recall& recall) {
         next_ += size;
     }
     constexpr u64 small_record = 256;
-    return std::atomic_ref(control.data_head).load(std::memory_order_acquire) - tail + small_record > data.size();
+    constexpr u64 largest_record = 65536;
+    const u64 last_head = std::atomic_ref(control.data_head).load(std::memory_order_acquire);
+    if (last_head - tail + largest_record > data.size()) full_at_ = last_head;
+    return last_head - tail + small_record > data.size();
 }
 
 }  // namespace kprof::events

@@ -26,6 +26,8 @@ public:
     /// Hands over each waiting record, and frees all but a third of the ring at most, which loans may hold.
     /// Returns whether a small record may have found no room since the last time.
     bool drain(const Consume& consume, const Recall& recall);
+    /// Whether it may have been too full for a record, with none drained since that would have told of the loss.
+    [[nodiscard]] bool may_owe_loss() const { return full_at_ && next_ <= *full_at_; }
 
 private:
     struct Lent {
@@ -38,6 +40,7 @@ private:
 
     std::shared_ptr<Mapping> mapping_;
     u64 next_ = 0;
+    std::optional<u64> full_at_;
     std::deque<Lent> lent_;
     std::string straddling_;
 };

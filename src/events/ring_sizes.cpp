@@ -23,8 +23,7 @@ u64 samples_a_second(const Plan& plan) {
     u64 rate = 0;
     for (const EventSpec& spec : plan.events) {
         if (!spec.has_samples() || spec.is_brief || is_of_calls(spec.role)) continue;
-        const bool timer = unit_of(spec.encodings.front().type, spec.encodings.front().config) == "nanoseconds";
-        rate += spec.frequency != 0 ? spec.frequency : timer ? second / spec.period : assumed_rate;
+        rate += spec.frequency != 0 ? spec.frequency : is_timer(spec) ? second / spec.period : assumed_rate;
     }
     return rate;
 }

@@ -23,6 +23,7 @@ Intake::Intake(const Setup& setup, python::Walker* walker)
 void Intake::begin_run() {
     losses_before_run_ = buffer_.losses();
     earlier_readings_ = {};
+    skipped_periods_ = 0;
     horizon_ = monotonic_time() - ordering_margin;
 }
 
@@ -65,7 +66,7 @@ Readings Intake::read_events(const events::EventSet& events) {
     return now.since(std::exchange(earlier_readings_, now));
 }
 
-void Intake::count_last_losses() {
+void Intake::count_last_losses(const events::EventSet& events) {
     // The kernel tells of a loss with its next record, so the last ones show only in the counters.
     Losses counted = losses_before_run_;
     for (size_t i = 0; i < earlier_readings_.totals.size(); ++i) {
@@ -75,6 +76,9 @@ void Intake::count_last_losses() {
          : is_of_calls(role)    ? counted.calls
                                 : counted.in_kernel) += earlier_readings_.totals[i].lost;
     }
+    if (!events.may_owe_loss())
+        skipped_periods_ = counted.in_kernel - std::min(counted.in_kernel, buffer_.losses().in_kernel);
+    counted.in_kernel -= skipped_periods_;
     for (const auto counter : counted_by_events) {
         const u64 untold = counted.*counter - std::min(counted.*counter, buffer_.losses().*counter);
         buffer_.losses().*counter += untold;
@@ -85,14 +89,14 @@ void Intake::count_last_losses() {
 Readings Intake::end_part(events::EventSet& events, u64 end) {
     Readings readings = read_events(events);
     for (drain(events); horizon_ < end; drain(events)) std::this_thread::sleep_for(std::chrono::milliseconds(1));
-    count_last_losses();
+    count_last_losses(events);
     return readings;
 }
 
 Readings Intake::end_run(events::EventSet& events) {
     drain(events);
     Readings readings = read_events(events);
-    count_last_losses();
+    count_last_losses(events);
     if (walker_ != nullptr) walker_->take_overflows();
     to_discount_ = {};
     return readings;

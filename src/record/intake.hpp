@@ -40,7 +40,7 @@ public:
 private:
     void note_if_exec(Bytes record, const events::Decoder& decoder);
     Readings read_events(const events::EventSet& events);
-    void count_last_losses();
+    void count_last_losses(const events::EventSet& events);
 
     const Setup& setup_;
     python::Walker* walker_;
@@ -49,6 +49,9 @@ private:
     Losses losses_before_run_;
     /// What the rings have yet to tell of, and must not count: the walker's overflows, and what is counted already.
     Losses to_discount_;
+    /// What the events have counted as lost in this run, though the rings had room: Linux 7.3 counts the periods that
+    /// a late timer skips. Their time is in the run's account.
+    u64 skipped_periods_ = 0;
     u64 horizon_ = 0;
     /// When the current part began.
     Readings earlier_readings_;

@@ -39,7 +39,9 @@ void RunAccounts::close(Run run, const Readings& readings, Evidence evidence) {
     const auto lost_since = [this](u64 Losses::*counter) {
         return profile_.losses.*counter - losses_of_earlier_runs_.*counter;
     };
-    evidence.lost_samples = (plan_.counts_losses ? totals[chosen].lost : lost_since(&Losses::in_kernel)) +
+    // The rings' count is of all events, and a timer's own may include periods that it skipped.
+    const u64 in_rings = lost_since(&Losses::in_kernel);
+    evidence.lost_samples = (plan_.counts_losses ? std::min(totals[chosen].lost, in_rings) : in_rings) +
                             lost_since(&Losses::dropped) + lost_since(&Losses::in_hardware);
     evidence.throttles = lost_since(&Losses::throttles);
     // The records don't say whose pauses they were.

@@ -91,6 +91,17 @@ TEST_CASE("losses are counted once, though perf repeats them in a closing sum") 
     CHECK(script.profile.losses == Losses{.in_kernel = 10, .throttles = 1, .in_hardware = 5});
 }
 
+TEST_CASE("a timer's losses that only perf's closing sum has are said to be in doubt") {
+    const u64 sum = GENERATE(10U, 14U);
+    Script script;
+    script.profile.events[clock].unit = "nanoseconds";
+    script.at(1, events::LostRecord{10});
+    script.at(2, events::LostRecord{sum, true});
+    script.finish();
+    CHECK(script.profile.losses.in_kernel == sum);
+    CHECK(script.profile.warnings.all().size() == (sum > 10 ? 1 : 0));
+}
+
 TEST_CASE("generated kernel code has its name only while it is there") {
     Script script;
     script.exec(0, 7, "app");

@@ -14,10 +14,10 @@ namespace {
 class Producer {
 public:
     static constexpr size_t page = 4096;
-    static constexpr size_t capacity = 16 * page;
+    const size_t capacity;
 
-    explicit Producer(char* mapping)
-        : control_(*reinterpret_cast<perf_event_mmap_page*>(mapping)), data_(mapping + page) {
+    Producer(char* mapping, size_t size)
+        : capacity(size - page), control_(*reinterpret_cast<perf_event_mmap_page*>(mapping)), data_(mapping + page) {
         control_.data_offset = page;
         control_.data_size = capacity;
     }
@@ -40,12 +40,15 @@ private:
     char* data_;
 };
 
+Mapping memory_for_ring(size_t pages) {
+    return Mapping::create({}, (pages + 1) * Producer::page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS);
+}
+
 }  // namespace
 
 TEST_CASE("lent stacks keep their bytes however late they are read, and never fill the ring") {
-    Mapping mapping =
-        Mapping::create({}, Producer::page + Producer::capacity, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS);
-    Producer kernel(mapping.data());
+    Mapping mapping = memory_for_ring(16);
+    Producer kernel(mapping.data(), mapping.bytes().size());
     Ring ring(std::move(mapping));
     std::mt19937 random(1);
     std::deque<std::string> written;
@@ -63,12 +66,27 @@ TEST_CASE("lent stacks keep their bytes however late they are read, and never fi
                 loan.move_to(*copy, copy);
                 ++recalled;
             });
-        CHECK(kernel.room() >= Producer::capacity * 2 / 3);
+        CHECK(kernel.room() >= kernel.capacity * 2 / 3);
         // The reader keeps up for a while, and then stalls for a while.
         for (; pass % 40 < 30 && !unread.empty(); unread.pop_front(), written.pop_front(), ++read)
             REQUIRE(unread.front()->bytes() == written.front());
     }
     CHECK((recalled > read / 10 && recalled < read * 3 / 4));
+}
+
+TEST_CASE("a ring may owe word of a loss from when it is nearly full until its next record") {
+    Mapping mapping = memory_for_ring(64);
+    Producer kernel(mapping.data(), mapping.bytes().size());
+    Ring ring(std::move(mapping));
+    const auto owes_after = [&](int records) {
+        for (; records > 0; --records) kernel.write(std::string(40'000, 'x'));
+        ring.drain([](Bytes) { return nullptr; }, [](StackLoan&) {});
+        return ring.may_owe_loss();
+    };
+    CHECK(!owes_after(3));
+    CHECK(owes_after(6));
+    CHECK(owes_after(0));
+    CHECK(!owes_after(1));
 }
 
 TEST_CASE("a stack that is moved while it is being read is read again") {
