@@ -1,8 +1,8 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "base/heap.hpp"
 #include "cli/habits.hpp"
-#include "cli/heap.hpp"
 #include "cli/option_table.hpp"
 #include "cli/sudden_ends.hpp"
 #include "cli/verb.hpp"
@@ -103,7 +103,7 @@ int run(std::vector<std::string> words) {
 }  // namespace kprof::cli
 
 int main(int count, char** arguments) {
-    kprof::cli::arrange_heap();
+    kprof::arrange_heap();
     kprof::cli::occupy_standard_streams();
     kprof::cli::explain_sudden_ends(kprof::cli::exit_code::failure);
     return kprof::cli::run({arguments + 1, arguments + count});

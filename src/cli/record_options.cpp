@@ -1,6 +1,6 @@
 #include "cli/record_options.hpp"
 
-#include "cli/heap.hpp"
+#include "base/heap.hpp"
 #include "cli/query_options.hpp"
 #include "record/workload.hpp"
 

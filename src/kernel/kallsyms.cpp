@@ -1,7 +1,5 @@
 #include "kernel/kallsyms.hpp"
 
-#include <sys/mman.h>
-
 #include <cstring>
 
 #include "base/clock.hpp"
@@ -181,19 +179,13 @@ SymbolTable table_without_sections(std::vector<SymbolTable::Candidate> candidate
     return {std::move(candidates), SymbolTable::Rules::kernel};
 }
 
-std::string room_for_listing() {
-    std::string listing;
-    // Room that is never used costs nothing, while page faults would be a tenth of the time.
-    listing.reserve(size_t{32} << 20);
-    madvise(listing.data() - reinterpret_cast<uintptr_t>(listing.data()) % page, listing.capacity(), MADV_HUGEPAGE);
-    return listing;
-}
-
 KallsymsReader::KallsymsReader(const std::string& proc, std::function<void(const Kallsyms&)> on_read)
     : started_(monotonic_time()) {
     symbols_ = std::async(std::launch::async, [this, proc, on_read = std::move(on_read)]() -> std::optional<Kallsyms> {
         const Descriptor file = kallsyms_is_visible(proc) ? open_regular(proc + "/kallsyms") : Descriptor();
-        std::string listing = room_for_listing();
+        std::string listing;
+        // Room that is never used costs nothing.
+        listing.reserve(size_t{32} << 20);
         while (append_from(file, listing.size(), page, listing) != 0) {
             if (abandoned_) return std::nullopt;
         }

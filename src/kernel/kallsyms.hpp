@@ -55,9 +55,6 @@ std::vector<binary::ListedSymbol> parse_saved_listing(std::string_view text, con
 /// For symbols without sizes, where nothing tells where their code ends.
 binary::SymbolTable table_without_sections(std::vector<binary::SymbolTable::Candidate> candidates);
 
-/// An empty string that takes a kernel's listing with next to no page faults.
-std::string room_for_listing();
-
 /// Reads /proc/kallsyms on a thread of its own, since the kernel takes tens of milliseconds to write it.
 class KallsymsReader {
 public:

@@ -80,9 +80,7 @@ std::optional<SymbolCache::Found> SymbolCache::load(std::string_view head) const
     const Descriptor file = open_file();
     if (!file || head.empty()) return std::nullopt;
     const u64 size = std::min(static_cast<u64>(file.status().st_size), limits::chunk_bytes);
-    std::string content = room_for_listing();
-    append_from(file, 0, size, content);
-    return decode(std::move(content), head);
+    return decode(read_at(file, 0, size), head);
 }
 
 void SymbolCache::store(const Kallsyms& running) const {

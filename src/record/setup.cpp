@@ -1,5 +1,6 @@
 #include "record/setup.hpp"
 
+#include "base/heap.hpp"
 #include "base/procfs.hpp"
 #include "probes/matching.hpp"
 #include "record/named_programs.hpp"
@@ -12,6 +13,7 @@ namespace kprof::record {
 std::string Setup::processes_folder() const { return kprof::processes_folder(options.roots.proc); }
 
 Setup Setup::prepare(Options options) {
+    forgo_huge_pages();
     options.request.user_registers = unwind::sampled_registers();
     options.request.user_chains = involves_go(options);
     options.request.samples_whole_cpus = options.scope.is_per_cpu();

@@ -1,4 +1,4 @@
-#include "cli/heap.hpp"
+#include "base/heap.hpp"
 
 #include <malloc.h>
 #include <sys/mman.h>
@@ -6,8 +6,14 @@
 
 #include <cstdint>
 #include <cstdlib>
+#include <span>
 
-namespace kprof::cli {
+namespace kprof {
+namespace {
+
+std::span<char> in_huge_pages;
+
+}  // namespace
 
 void arrange_heap() {
     constexpr int room = 128 << 20;
@@ -25,10 +31,12 @@ void arrange_heap() {
     void* volatile block = malloc(1 << 20);
     free(block);
     mallopt(M_TOP_PAD, 128 << 10);
-    if (char* const grown = static_cast<char*>(sbrk(0)); grown > start)
-        madvise(start, static_cast<size_t>(grown - start), MADV_HUGEPAGE);
+    if (char* const grown = static_cast<char*>(sbrk(0)); grown > start) in_huge_pages = {start, grown};
+    madvise(in_huge_pages.data(), in_huge_pages.size(), MADV_HUGEPAGE);
 }
+
+void forgo_huge_pages() { madvise(in_huge_pages.data(), in_huge_pages.size(), MADV_NOHUGEPAGE); }
 
 void give_threads_own_heaps() { mallopt(M_ARENA_MAX, 8); }
 
-}  // namespace kprof::cli
+}  // namespace kprof
