@@ -4,7 +4,8 @@ import pathlib
 
 import pytest
 
-from harness import assert_reached, build, compile_text, kprof, passes_through, record, report, run, share, stacks
+from harness import (assert_reached, build, compile_text, kprof, passes_through, record, report, run, share, stacks,
+                     user_stacks)
 
 HOT = "KEEP void hot(void) { SPIN(0.3) }\n"
 
@@ -39,7 +40,7 @@ def test_fiber_ends_at_its_entry():
             there.uc_stack = (stack_t){.ss_sp = stack, .ss_size = sizeof stack}, there.uc_link = &back;
             makecontext(&there, fiber, 0), swapcontext(&back, &there);
         }"""))
-    assert share(stacks(), lambda stack: stack[1:] == ("__start_context", "fiber", "hot")) > 90
+    assert share(user_stacks(), lambda stack: stack[1:] == ("__start_context", "fiber", "hot")) > 90
 
 
 def test_return_address_that_was_planted_is_not_charged_to_the_function_before_it():
@@ -51,7 +52,7 @@ def test_return_address_that_was_planted_is_not_charged_to_the_function_before_i
             static _Alignas(16) void* stack[4096] = {[4001] = finish};
             __asm__ volatile("mov %0, %%rsp; jmp hot" : : "r"(&stack[4001]));
         }""", "-fno-toplevel-reorder", "-fno-align-functions"))
-    assert share(stacks(), lambda stack: stack[1:] == ("finish", "hot")) > 90
+    assert share(user_stacks(), lambda stack: stack[1:] == ("finish", "hot")) > 90
 
 
 @pytest.mark.parametrize("compiler", ["gcc", "clang"])
@@ -83,7 +84,7 @@ def test_frame_pointer_mode_marks_the_place_of_a_skipped_caller():
         }
         KEEP void skipped(void) { frameless(); }
         int main(void) { skipped(); return 0; }""", "-O0"), flags=["--call-graph", "fp"])
-    assert share(stacks(), lambda stack: stack[-4:] == ("main", "[cut]", "frameless", "hot")) > 90
+    assert share(user_stacks(), lambda stack: stack[-4:] == ("main", "[cut]", "frameless", "hot")) > 90
 
 
 def test_perf_data_that_lacks_callers_says_so():
@@ -193,7 +194,7 @@ def test_untouched_page_is_not_blamed_on_the_size_of_the_copy():
     assert "could not copy" in kprof("report").stdout
     record(compile_text("app", source, "-fno-stack-clash-protection", "-fno-omit-frame-pointer", "-O0"),
            flags=["--call-graph", "fp"])
-    assert share(stacks(), lambda stack: stack[-4:] == ("main", "below_what_was_touched", "sparse", "hot")) > 90
+    assert share(user_stacks(), lambda stack: stack[-4:] == ("main", "below_what_was_touched", "sparse", "hot")) > 90
 
 
 @pytest.mark.parametrize("flags", [[], ["-s"]])

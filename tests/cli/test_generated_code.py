@@ -8,7 +8,7 @@ import subprocess
 import pytest
 
 from harness import (KPROF, PROGRAMS, assert_reached, build, compile_text, record, remove_perf_maps, report, run,
-                     share, stacks, sums)
+                     share, stacks, sums, user_stacks)
 
 
 @pytest.fixture(scope="module")
@@ -60,7 +60,8 @@ def test_addresses_that_are_reused_at_length(generate):
 def test_callers_of_frameless_trampolines(generate):
     generate("trampolines")
     levels = [frame for name in ["outer", "between", "inner"] for frame in ["interpret", f"py::{name}:a.py"]]
-    assert share(stacks(), lambda stack: stack[1] == "_start" and stack[-8:] == ("main", *levels, "interpret")) > 90
+    path = ("main", *levels, "interpret")
+    assert share(user_stacks(), lambda stack: stack[1] == "_start" and stack[-8:] == path) > 90
 
 
 def test_advice_is_for_the_runtime_that_ran(generate):

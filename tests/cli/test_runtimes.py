@@ -7,7 +7,7 @@ import xml.etree.ElementTree
 import pytest
 
 from harness import (PROGRAMS, assert_reached, build, compile_text, kprof, needs_kernel, passes_through, record, report,
-                     run, share, stacks, sums)
+                     run, share, stacks, sums, user_stacks)
 
 
 @pytest.fixture(scope="module")
@@ -111,12 +111,12 @@ def test_hundreds_of_threads(lives):
 
 def test_handler_on_an_alternate_stack_is_named_and_its_stack_marked_as_cut(lives):
     record(lives, "altstack")
-    assert share(stacks(), lambda stack: stack[1] == "[cut]" and stack[-2:] == ("handler", "hot")) > 90
+    assert share(user_stacks(), lambda stack: stack[1] == "[cut]" and stack[-2:] == ("handler", "hot")) > 90
 
 
 def test_stack_deeper_than_the_copy_is_cut_and_the_setting_named(lives):
     assert "--call-graph dwarf,65528" in record(lives, "deep").stderr
-    assert share(stacks(), lambda stack: stack[1] == "[cut]" and stack[-1] == "hot") > 90
+    assert share(user_stacks(), lambda stack: stack[1] == "[cut]" and stack[-1] == "hot") > 90
 
 
 def test_libraries_that_reuse_an_address_keep_their_own_names(lives):

@@ -80,6 +80,14 @@ def stacks(*arguments, count="samples"):
     return {tuple(line.rpartition(" ")[0].split(";")): float(line.rpartition(" ")[2]) for line in lines}
 
 
+def user_stacks(*arguments):
+    """Without the kernel's frames, which a busy machine's interrupts add to any stack."""
+    counts = collections.Counter()
+    for stack, count in stacks(*arguments).items():
+        counts[tuple(frame for frame in stack if not frame.endswith("_[k]"))] += count
+    return counts
+
+
 def share(counts, test):
     return 100 * sum(count for stack, count in counts.items() if test(stack)) / sum(counts.values())
 
@@ -104,7 +112,7 @@ def compile_text(output, source, *flags, compiler="gcc", suffix=".c"):
 
 
 def assert_reached(leaves, *path, least=90, arguments=()):
-    assert share(stacks(*arguments), lambda stack: stack[-1] in leaves and passes_through(stack, *path)) >= least
+    assert share(user_stacks(*arguments), lambda stack: stack[-1] in leaves and passes_through(stack, *path)) >= least
 
 
 def printed_phases(output, *traces):
