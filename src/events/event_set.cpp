@@ -175,7 +175,7 @@ bool EventSet::attach(const Descriptor& event, u32 cpu, Role role, size_t pages)
         channel.writers.push_back(event.get());
         return true;
     }
-    std::optional<Ring> ring = Ring::map(event, pages);
+    std::optional<Ring> ring = Ring::map(event, pages, sizes_.largest_sample());
     if (!ring && errno != EPERM && errno != ENOMEM) fail("cannot map a sample buffer: {}", describe_errno());
     if (ring) channels_.push_back({cpu, role, std::move(*ring), {event.get()}});
     return ring.has_value();
@@ -233,21 +233,27 @@ bool EventSet::target_is_alive() const {
     });
 }
 
-void EventSet::drain(const Consumer& consumer) {
+u64 EventSet::drain(const Consumer& consumer) {
+    u64 debts = 0;
     for (Channel& channel : channels_) {
         const auto consume = [&](Bytes record) {
             ++channel.records;
+            if (std::exchange(channel.is_in_debt, false) && decoder_.header(record).type == PERF_RECORD_LOST)
+                debts += std::get<LostRecord>(decoder_.decode(record)).count;
             return consumer.record(record, channel.role);
         };
         consumer.end_of_ring(channel.role, channel.ring.drain(consume, consumer.recall));
     }
     suit_copies_to_switches();
+    return debts;
 }
 
-bool EventSet::may_owe_loss() const {
-    return std::any_of(channels_.begin(), channels_.end(), [](const Channel& channel) {
-        return channel.role == Role::sampling && channel.ring.may_owe_loss();
-    });
+bool EventSet::take_debts() {
+    bool has_any = false;
+    for (Channel& channel : channels_) {
+        if (channel.role == Role::sampling && channel.ring.take_debt()) has_any = channel.is_in_debt = true;
+    }
+    return has_any;
 }
 
 void EventSet::suit_copies_to_switches() {

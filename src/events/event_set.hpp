@@ -97,9 +97,10 @@ public:
     [[nodiscard]] bool target_is_alive() const;
 
     /// Samples go first, so that every mapping that they depend on is in the same pass.
-    void drain(const Consumer& consumer);
-    /// Whether a ring of samples may have lost some that it has yet to tell of.
-    [[nodiscard]] bool may_owe_loss() const;
+    /// Returns how many of the losses that were told of are debts that had been taken.
+    u64 drain(const Consumer& consumer);
+    /// Whether a ring of samples may have lost some since the last call, and has yet to tell of them.
+    bool take_debts();
     /// For each of the plan's events.
     [[nodiscard]] std::vector<Totals> totals() const;
     /// Of those that wait for a counter.
@@ -146,6 +147,7 @@ private:
         std::vector<int> writers;
         /// Since `counted_from_`.
         u64 records = 0;
+        bool is_in_debt = false;
     };
 
     /// Returns false if the rings don't fit in the locked-memory limit.

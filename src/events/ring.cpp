@@ -8,12 +8,12 @@
 
 namespace kprof::events {
 
-std::optional<Ring> Ring::map(const Descriptor& event, size_t pages) {
+std::optional<Ring> Ring::map(const Descriptor& event, size_t pages, size_t largest) {
     // A writable mapping tells the kernel not to overwrite what hasn't been read.
     Mapping mapping = Mapping::create(event, (pages + 1) * static_cast<size_t>(sysconf(_SC_PAGESIZE)),
                                       PROT_READ | PROT_WRITE, MAP_SHARED);
     if (!mapping) return std::nullopt;
-    return Ring(std::move(mapping));
+    return Ring(std::move(mapping), largest);
 }
 
 u64 Ring::end_loans_before(u64 position, const Recall& recall) {
@@ -51,10 +51,14 @@ bool Ring::drain(const Consume& consume, const Recall& recall) {
         next_ += size;
     }
     constexpr u64 small_record = 256;
-    constexpr u64 largest_record = 65536;
     const u64 last_head = std::atomic_ref(control.data_head).load(std::memory_order_acquire);
-    if (last_head - tail + largest_record > data.size()) full_at_ = last_head;
+    if (last_head - tail + largest_ > data.size()) full_at_ = last_head;
     return last_head - tail + small_record > data.size();
+}
+
+bool Ring::take_debt() {
+    const std::optional<u64> full_at = std::exchange(full_at_, std::nullopt);
+    return full_at && next_ <= *full_at;
 }
 
 }  // namespace kprof::events

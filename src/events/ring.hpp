@@ -18,16 +18,17 @@ public:
     /// Must move the loan's bytes out of the ring.
     using Recall = std::function<void(StackLoan&)>;
 
-    /// The mapping is a control page and then the data.
-    explicit Ring(Mapping mapping) : mapping_(std::make_shared<Mapping>(std::move(mapping))) {}
+    /// The mapping is a control page and then the data. No sample is larger than `largest`.
+    Ring(Mapping mapping, size_t largest)
+        : mapping_(std::make_shared<Mapping>(std::move(mapping))), largest_(largest) {}
     /// `pages` is a power of two. Nothing, with errno set, on failure.
-    static std::optional<Ring> map(const Descriptor& event, size_t pages);
+    static std::optional<Ring> map(const Descriptor& event, size_t pages, size_t largest);
 
     /// Hands over each waiting record, and frees all but a third of the ring at most, which loans may hold.
     /// Returns whether a small record may have found no room since the last time.
     bool drain(const Consume& consume, const Recall& recall);
-    /// Whether it may have been too full for a record, with none drained since that would have told of the loss.
-    [[nodiscard]] bool may_owe_loss() const { return full_at_ && next_ <= *full_at_; }
+    /// Whether it may have had no room for a sample since the last call, and has had no record that would tell of it.
+    bool take_debt();
 
 private:
     struct Lent {
@@ -39,6 +40,7 @@ private:
     u64 end_loans_before(u64 position, const Recall& recall);
 
     std::shared_ptr<Mapping> mapping_;
+    size_t largest_;
     u64 next_ = 0;
     std::optional<u64> full_at_;
     std::deque<Lent> lent_;

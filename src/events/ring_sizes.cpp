@@ -44,8 +44,8 @@ size_t suitable_pages(const Plan& plan, size_t cpus) {
     return std::clamp(std::bit_ceil(bytes_a_second(plan) / 10), smallest, largest) / page_size();
 }
 
-/// Twice that, where it is cheap. Lent stacks take up to a third of a ring, and on a small machine the recorder has no
-/// other CPU to go to when its own is held up.
+/// Enough for a fifth, where that is cheap. Lent stacks take up to a third of a ring, and on a small machine the
+/// recorder has no other CPU to go to when its own is held up.
 size_t generous_pages(const Plan& plan, size_t cpus) {
     if (plan.ring_pages != 0) return 0;
     const u64 cheap = std::min(8 * mebibyte, std::bit_floor(32 * mebibyte / cpus));
@@ -93,6 +93,13 @@ u32 RingSizes::stack_bytes() const {
     return static_cast<u32>(std::clamp<u64>(room - std::min(room, bare_sample), smallest_copy, whole));
 }
 
+size_t RingSizes::largest_sample() const {
+    constexpr u64 largest_fields = 8 * kibibyte;
+    const auto has_fields = [](const EventSpec& spec) { return !spec.fields.empty(); };
+    return 2 * bare_sample + 8 * u64{plan_->longest_chain} + stack_bytes() +
+           (std::ranges::any_of(plan_->events, has_fields) ? largest_fields : 0);
+}
+
 bool RingSizes::halve() {
     if (pages_ / 2 < pages_for_two_samples(smallest_copy)) return false;
     pages_ /= 2;
@@ -115,6 +122,8 @@ void RingSizes::fit_limit(std::span<const Role> roles, size_t cpus) {
         for (const Role role : roles) pages += (pages_for(role) + 1) * cpus;
         return pages;
     };
+    // What is merely generous is better left to other recorders.
+    if (4 * needed() > limit) pages_ = std::min(pages_, wanted_);
     while (needed() + for_another > limit && halve()) {
     }
 }

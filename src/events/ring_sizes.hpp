@@ -19,6 +19,8 @@ public:
     /// Of a ring that is to be that many times smaller than the usual one for its role.
     [[nodiscard]] size_t pages_for(Role role, size_t divisor = 1) const;
     [[nodiscard]] u32 stack_bytes() const;
+    /// An upper bound, in bytes.
+    [[nodiscard]] size_t largest_sample() const;
     [[nodiscard]] bool is_cramped() const { return pages_ < wanted_; }
 
     /// False if they can be no smaller.

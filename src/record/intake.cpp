@@ -23,7 +23,7 @@ Intake::Intake(const Setup& setup, python::Walker* walker)
 void Intake::begin_run() {
     losses_before_run_ = buffer_.losses();
     earlier_readings_ = {};
-    skipped_periods_ = 0;
+    advanced_ = skipped_periods_ = 0;
     horizon_ = monotonic_time() - ordering_margin;
 }
 
@@ -42,8 +42,9 @@ bool Intake::drain(events::EventSet& events) {
         if (ring == Role::tracking && setup_.options.request.wall) note_if_exec(record, events.decoder());
         return buffer_.add(record, ring, events.decoder());
     };
-    events.drain({keep, [this](events::StackLoan& loan) { buffer_.recall(loan); },
-                  [&](Role ring, bool overflowed) { buffer_.end_ring(ring, overflowed, before, monotonic_time()); }});
+    const u64 debts = events.drain(
+        {keep, [this](events::StackLoan& loan) { buffer_.recall(loan); },
+         [&](Role ring, bool overflowed) { buffer_.end_ring(ring, overflowed, before, monotonic_time()); }});
     arguments_.look();
     if (walker_ != nullptr && buffer_.losses().in_kernel != losses_before.in_kernel)
         to_discount_.in_kernel += walker_->take_overflows();
@@ -52,6 +53,9 @@ bool Intake::drain(events::EventSet& events) {
         buffer_.losses().*counter -= discount;
         to_discount_.*counter -= discount;
     }
+    const u64 repeated = std::min({debts, advanced_, buffer_.losses().in_kernel - losses_before.in_kernel});
+    buffer_.losses().in_kernel -= repeated;
+    advanced_ -= repeated;
     return has_news;
 }
 
@@ -66,7 +70,7 @@ Readings Intake::read_events(const events::EventSet& events) {
     return now.since(std::exchange(earlier_readings_, now));
 }
 
-void Intake::count_last_losses(const events::EventSet& events) {
+void Intake::count_last_losses(events::EventSet& events) {
     // The kernel tells of a loss with its next record, so the last ones show only in the counters.
     Losses counted = losses_before_run_;
     for (size_t i = 0; i < earlier_readings_.totals.size(); ++i) {
@@ -76,13 +80,13 @@ void Intake::count_last_losses(const events::EventSet& events) {
          : is_of_calls(role)    ? counted.calls
                                 : counted.in_kernel) += earlier_readings_.totals[i].lost;
     }
-    if (!events.may_owe_loss())
+    if (!events.take_debts())
         skipped_periods_ = counted.in_kernel - std::min(counted.in_kernel, buffer_.losses().in_kernel);
     counted.in_kernel -= skipped_periods_;
     for (const auto counter : counted_by_events) {
         const u64 untold = counted.*counter - std::min(counted.*counter, buffer_.losses().*counter);
         buffer_.losses().*counter += untold;
-        to_discount_.*counter += untold;
+        (counter == &Losses::in_kernel ? advanced_ : to_discount_.*counter) += untold;
     }
 }
 

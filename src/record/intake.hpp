@@ -40,15 +40,18 @@ public:
 private:
     void note_if_exec(Bytes record, const events::Decoder& decoder);
     Readings read_events(const events::EventSet& events);
-    void count_last_losses(const events::EventSet& events);
+    void count_last_losses(events::EventSet& events);
 
     const Setup& setup_;
     python::Walker* walker_;
     RecordBuffer buffer_;
     ArgumentReader arguments_;
     Losses losses_before_run_;
-    /// What the rings have yet to tell of, and must not count: the walker's overflows, and what is counted already.
+    /// What the rings have yet to tell of, and must not count: the walker's overflows, and other records that are
+    /// counted already.
     Losses to_discount_;
+    /// Samples that are counted already, and that only the rings which were full then can tell of.
+    u64 advanced_ = 0;
     /// What the events have counted as lost in this run, though the rings had room: Linux 7.3 counts the periods that
     /// a late timer skips. Their time is in the run's account.
     u64 skipped_periods_ = 0;

@@ -24,7 +24,7 @@ double cpu_seconds() {
 
 class ImaginedCpu {
 public:
-    ImaginedCpu(u32 number, size_t ring_bytes) : number_(number), ring_(map(ring_bytes)) {}
+    ImaginedCpu(u32 number, size_t ring_bytes) : number_(number), ring_(map(ring_bytes), 0) {}
 
     /// Like the kernel, it writes no more of the copy than the stack has.
     void write(Bytes record, Bytes stack, u64 time) {

@@ -196,13 +196,21 @@ def test_every_sample_is_either_kept_or_counted_as_lost(split):
     assert result["lost"] > 400 and result["lost"] + result["samples"] == pytest.approx(500, rel=0.2)
 
 
-def test_periods_that_a_late_timer_skipped_are_neither_lost_nor_given_to_a_sample(split):
+@pytest.mark.parametrize("rate, pages", [(20000, 512), (99, 4)])
+def test_periods_that_a_late_timer_skipped_are_neither_lost_nor_given_to_a_sample(split, rate, pages):
     environment = {**os.environ, "LD_PRELOAD": str(build("late_timer.c", "late.so", "-shared", "-fPIC"))}
-    # At this rate a real timer is often late too.
-    said = kprof("record", "-e", "cpu-clock", "-F", 20000, "--call-graph", "none", "-m", 512, split, 0.3, env=environment)
+    # At the higher rate a real timer is often late too.
+    flags = ["-e", "cpu-clock", "-F", rate, "--call-graph", "none", "-m", pages]
+    said = kprof("record", *flags, split, 0.3, env=environment)
     event, = info()["events"]
     assert report()["lost"] == 0 and "lost" not in said.stderr
     assert event["weight"] == event["samples"] * (10**9 // event["frequency"])
+
+
+def test_the_recorders_heap_asks_for_no_huge_pages():
+    maps = record("sh", "-c", "cat /proc/$PPID/smaps").stdout
+    flags = re.findall(r"\[heap]\n.*?VmFlags:([^\n]*)", maps, re.S)
+    assert flags and not any("hg" in each.split() for each in flags)
 
 
 @pytest.mark.skipif(os.geteuid() != 0 or os.cpu_count() > 4, reason="the rings are smaller for this user or machine")

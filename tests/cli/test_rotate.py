@@ -230,6 +230,20 @@ def test_a_loss_is_told_once_by_the_part_that_had_it(split):
     assert report("parts")["lost"] == pytest.approx(report(longest)["lost"], abs=20)
 
 
+@pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="one CPU's ring must stay full while another is used")
+def test_a_late_timers_periods_in_one_part_hide_no_loss_in_a_later_one(split):
+    first, second = sorted(os.sched_getaffinity(0))[:2]
+    overflow = f"kill -STOP $PPID; taskset -c {first} {split} 0.6; kill -CONT $PPID"
+    closed = "ls parts | grep -c 'kprof$'"
+    script = (f"{overflow}; before=$({closed}); until [ $({closed}) -ge $((before + 2)) ]; do sleep 0.1; done; "
+              f"{closed}; taskset -c {first} {split} 0.1; {overflow}; taskset -c {first} {split} 0.1")
+    environment = {**os.environ, "LD_PRELOAD": str(build("late_timer.c", "late.so", "-shared", "-fPIC"))}
+    flags = ["-e", "cpu-clock", "-F", 100, "-m", 256, "--rotate", 1.5, "-o", "parts"]
+    earlier = int(kprof("record", *flags, "taskset", "-c", second, "sh", "-c", script, env=environment).stdout)
+    # The ring holds 31 of the 60 samples, or a third fewer while stacks are lent.
+    assert 25 <= report(*parts()[earlier:])["lost"] <= 45
+
+
 def test_a_lull_that_may_be_a_loss_is_said_to_be(split):
     with subprocess.Popen([KPROF, "record", "-e", "cpu-clock", "-m", "16", "--rotate", "0.5", "-o", "parts", "--",
                            split, "3"]) as recorder:

@@ -14,10 +14,10 @@ namespace {
 class Producer {
 public:
     static constexpr size_t page = 4096;
-    const size_t capacity;
+    static constexpr size_t capacity = 16 * page;
 
-    Producer(char* mapping, size_t size)
-        : capacity(size - page), control_(*reinterpret_cast<perf_event_mmap_page*>(mapping)), data_(mapping + page) {
+    explicit Producer(char* mapping)
+        : control_(*reinterpret_cast<perf_event_mmap_page*>(mapping)), data_(mapping + page) {
         control_.data_offset = page;
         control_.data_size = capacity;
     }
@@ -40,16 +40,17 @@ private:
     char* data_;
 };
 
-Mapping memory_for_ring(size_t pages) {
-    return Mapping::create({}, (pages + 1) * Producer::page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS);
+Mapping memory_for_ring() {
+    return Mapping::create({}, Producer::page + Producer::capacity, PROT_READ | PROT_WRITE,
+                           MAP_PRIVATE | MAP_ANONYMOUS);
 }
 
 }  // namespace
 
 TEST_CASE("lent stacks keep their bytes however late they are read, and never fill the ring") {
-    Mapping mapping = memory_for_ring(16);
-    Producer kernel(mapping.data(), mapping.bytes().size());
-    Ring ring(std::move(mapping));
+    Mapping mapping = memory_for_ring();
+    Producer kernel(mapping.data());
+    Ring ring(std::move(mapping), 3000);
     std::mt19937 random(1);
     std::deque<std::string> written;
     std::deque<std::shared_ptr<StackLoan>> unread;
@@ -66,7 +67,7 @@ TEST_CASE("lent stacks keep their bytes however late they are read, and never fi
                 loan.move_to(*copy, copy);
                 ++recalled;
             });
-        CHECK(kernel.room() >= kernel.capacity * 2 / 3);
+        CHECK(kernel.room() >= Producer::capacity * 2 / 3);
         // The reader keeps up for a while, and then stalls for a while.
         for (; pass % 40 < 30 && !unread.empty(); unread.pop_front(), written.pop_front(), ++read)
             REQUIRE(unread.front()->bytes() == written.front());
@@ -75,18 +76,20 @@ TEST_CASE("lent stacks keep their bytes however late they are read, and never fi
 }
 
 TEST_CASE("a ring may owe word of a loss from when it is nearly full until its next record") {
-    Mapping mapping = memory_for_ring(64);
-    Producer kernel(mapping.data(), mapping.bytes().size());
-    Ring ring(std::move(mapping));
-    const auto owes_after = [&](int records) {
-        for (; records > 0; --records) kernel.write(std::string(40'000, 'x'));
-        ring.drain([](Bytes) { return nullptr; }, [](StackLoan&) {});
-        return ring.may_owe_loss();
+    Mapping mapping = memory_for_ring();
+    Producer kernel(mapping.data());
+    Ring ring(std::move(mapping), 10'008);
+    const auto owes_after = [&](std::initializer_list<int> passes) {
+        for (int records : passes) {
+            for (; records > 0; --records) kernel.write(std::string(10'000, 'x'));
+            ring.drain([](Bytes) { return nullptr; }, [](StackLoan&) {});
+        }
+        return ring.take_debt();
     };
-    CHECK(!owes_after(3));
-    CHECK(owes_after(6));
-    CHECK(owes_after(0));
-    CHECK(!owes_after(1));
+    CHECK(!owes_after({5}));
+    CHECK(!owes_after({6, 1}));
+    CHECK(owes_after({6, 0}));
+    CHECK(!owes_after({0}));
 }
 
 TEST_CASE("a stack that is moved while it is being read is read again") {
