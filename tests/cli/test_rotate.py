@@ -45,11 +45,12 @@ def end_spinning():
 
 def test_every_sample_is_in_exactly_one_part():
     flags = ["-e", "page-faults", "-c", 1, "-m", 4096, "--call-graph", "dwarf,1024", "--rotate", 0.1, "-o", "parts"]
-    kprof("record", *flags, "--", build("faults.c", "faults"), 256_000)
+    # Back to back they fill a ring in 30 ms, and a virtual machine can take longer than that to supply memory.
+    kprof("record", *flags, "--", build("faults.c", "faults"), 51_200, 100_000)
     each = [report(part) for part in parts()]
     assert len(each) >= 3 and sum(result["lost"] for result in each) == 0
     counts = [sum(row["samples"] for row in result["rows"] if row["image"] == "faults") for result in each]
-    assert 256_000 <= sum(counts) <= 256_005
+    assert 51_200 <= sum(counts) <= 51_205
     assert report("parts")["samples"] == sum(result["samples"] for result in each)
 
 
