@@ -33,8 +33,15 @@ static void describe(const char* path, const char* mode, long index, size_t size
     fclose(map);
 }
 
+// A hypervisor can hold the CPU for a tenth of a second, which the kernel charges to the thread and nothing can sample.
 KEEP static void execute(long index, double seconds) {
-    for (double end = cpu_seconds() + seconds; cpu_seconds() < end;) ((void (*)(long))(code + index * slot))(400000);
+    const double longest_turn = 0.005;
+    for (double start = cpu_seconds(); seconds > 0;) {
+        ((void (*)(long))(code + index * slot))(400000);
+        const double turn = cpu_seconds() - start;
+        seconds -= turn < longest_turn ? turn : longest_turn;
+        start += turn;
+    }
 }
 
 KEEP static void interpret(long depth) {
