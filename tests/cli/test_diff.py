@@ -122,8 +122,9 @@ def test_names_stay_text_in_markdown_and_xml():
 
 
 def test_one_run_a_side_across_file_names_and_rates(split):
-    record(split, flags=["-F", 3000])
-    record(build("split.c", "other", "-DTEN=0.4"), flags=["-F", 1000])
+    # Only the program's own time is known: the kernel may do other work in its interrupts.
+    record(split, flags=["-F", 3000, "--no-kernel"])
+    record(build("split.c", "other", "-DTEN=0.4"), flags=["-F", 1000, "--no-kernel"])
     result = diff(status=1)
     assert verdicts(result) == {"ten": "regression"} and result["rows"][0]["change_percent"] == pytest.approx(
         300, abs=60
